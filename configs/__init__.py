@@ -1,0 +1,1 @@
+"""TOML presets for games and training runs."""

@@ -1,0 +1,1 @@
+"""The `tapisserie` command. Its flags are public; its modules are not."""

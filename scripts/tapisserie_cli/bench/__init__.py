@@ -1,0 +1,1 @@
+"""Timing of the environment beside its peers."""

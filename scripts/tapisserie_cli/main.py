@@ -1,0 +1,55 @@
+"""The entry point: picks a subcommand, and turns a user's mistake into one line."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+COMMANDS = {
+    "play": "play in the terminal",
+    "serve": "play in the browser",
+    "train": "train a policy from a config or a preset",
+    "evaluate": "measure one policy among copies of another, or rate several",
+    "replay": "step through a saved game, or write it as a GIF",
+    "bench": "time the environment beside its peers",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = _parser(words[0] if words else None).parse_args(words)
+        return int(arguments.run(arguments))
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError) as error:
+        from tapisserie_env.files import printable
+
+        lines = "\n".join(printable(line) for line in str(error).splitlines())
+        print(f"tapisserie: {lines}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tapisserie", description="La Tapisserie de Bayeux: play it, or train a player."
+    )
+    parser.add_argument("--version", action="version", version=version("tapisserie"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        # No abbreviations: a flag added later would make a released one ambiguous.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:  # the others' libraries are slow to import, or not installed
+            module = importlib.import_module(f"tapisserie_cli.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,1 @@
+"""The rules as compiled functions. Private: programs use the views built on it."""
