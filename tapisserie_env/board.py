@@ -1,0 +1,170 @@
+"""The labyrinth: its squares, its passages and the walks that a roll allows."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from tapisserie_env.board_file import (
+    BOARD_FORMAT,
+    MAX_BOARD_BYTES,
+    MAX_SQUARES,
+    Cell,
+    Passage,
+    read_drawing,
+)
+from tapisserie_env.files import printable, read_text
+from tapisserie_env.squares import LABELS, SQUARES, Kind
+
+__all__ = ["DIE_FACES", "MAX_SQUARES", "Board", "Kind", "load_board", "parse_board"]
+
+DIE_FACES = 6
+
+_Walks = dict[int, tuple[int, ...]]  # end square -> one walk that stops there
+
+
+@dataclass(frozen=True)
+class Board:
+    """A labyrinth. Squares are numbered row by row from 0; a gap takes no number.
+
+    Get one from `load_board`, `parse_board` or `generate_board`: the constructor checks nothing.
+    """
+
+    kinds: tuple[Kind, ...]
+    episodes: tuple[int, ...]  # -1 on a square that is neither a place nor a zoom
+    cells: tuple[Cell, ...]  # (row, column)
+    neighbours: tuple[tuple[int, ...], ...]  # in rising order
+
+    @property
+    def size(self) -> int:
+        """The number of squares."""
+        return len(self.kinds)
+
+    @cached_property
+    def rows(self) -> int:
+        """The height of the grid."""
+        return 1 + max(row for row, _ in self.cells)
+
+    @cached_property
+    def columns(self) -> int:
+        """The width of the grid."""
+        return 1 + max(column for _, column in self.cells)
+
+    @cached_property
+    def start(self) -> int:
+        """The square on which every pawn begins."""
+        return self.kinds.index(Kind.START)
+
+    @cached_property
+    def text(self) -> str:
+        """The board as a clean file, which `parse_board` reads back to an equal board."""
+        lines = [""] * (2 * self.rows - 1)
+        for square, (row, column) in enumerate(self.cells):
+            joined = {self.cells[other] for other in self.neighbours[square]}
+            east = "-" if (row, column + 1) in joined else ""
+            lines[2 * row] = lines[2 * row].ljust(4 * column) + self.label(square) + east
+            if (row + 1, column) in joined:
+                lines[2 * row + 1] = lines[2 * row + 1].ljust(4 * column + 1) + "|"
+        return "\n".join([f"format = {BOARD_FORMAT}", *lines, ""])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of all that matters in play: kinds, episodes and passages."""
+        import hashlib
+
+        content = ";".join(
+            f"{self.label(square)}:{','.join(map(str, neighbours))}"
+            for square, neighbours in enumerate(self.neighbours)
+        )
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def label(self, square: int) -> str:
+        """The square's name in a board file, such as "P06"."""
+        return LABELS[self.kinds[square], self.episodes[square]]
+
+    def walk_ends(self, square: int, die: int, exact_roll: bool = True) -> tuple[int, ...]:
+        """The squares on which a pawn may stop after this roll, in rising order."""
+        return tuple(sorted(self._walks(square, die, exact_roll)))
+
+    def path(self, square: int, end: int, die: int, exact_roll: bool = True) -> tuple[int, ...]:
+        """One legal walk, both ends included: a shortest one, if it may stop short."""
+        walks = self._walks(square, die, exact_roll)
+        if end not in walks:
+            raise ValueError(f"a roll of {die} does not lead from square {square} to square {end}")
+        return walks[end]
+
+    def distances(self, square: int) -> tuple[int, ...]:
+        """The fewest steps from this square to each square."""
+        steps = {square: 0}
+        queue = [square]
+        for here in queue:
+            for there in self.neighbours[here]:
+                if there not in steps:
+                    steps[there] = steps[here] + 1
+                    queue.append(there)
+        return tuple(steps[each] for each in range(self.size))
+
+    def __repr__(self) -> str:
+        return f"<Board of {self.size} squares, {self.fingerprint}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copies and pickles leave the cached walks behind.
+        return Board, (self.kinds, self.episodes, self.cells, self.neighbours)
+
+    def _walks(self, square: int, die: int, exact_roll: bool) -> _Walks:
+        if not 0 <= square < self.size:
+            raise ValueError(f"square must be 0 to {self.size - 1}, not {square}")
+        if not 1 <= die <= DIE_FACES:
+            raise ValueError(f"die must be 1 to {DIE_FACES}, not {die}")
+        within_roll = self._walks_by_length[square][:die]
+        if exact_roll:
+            return within_roll[-1]  # The longest there are, where none is as long as the roll.
+        return {end: walk for walks in reversed(within_roll) for end, walk in walks.items()}
+
+    @cached_property
+    def _walks_by_length(self) -> list[list[_Walks]]:
+        return [self._search(square) for square in range(self.size)]
+
+    def _search(self, square: int) -> list[_Walks]:
+        """The walks of 1 step, of 2 steps and so on, for as long as there are any."""
+        neighbours = self.neighbours
+        by_length = []
+        walks: list[tuple[int, ...]] = [(square,)]
+        for _ in range(DIE_FACES):
+            walks = [
+                (*walk, step) for walk in walks for step in neighbours[walk[-1]] if step not in walk
+            ]
+            if walks:
+                by_length.append({walk[-1]: walk for walk in walks})
+        return by_length
+
+
+def assemble_board(names: Mapping[Cell, str], passages: Iterable[Passage]) -> Board:
+    """Number the squares of a grid that is known to be valid."""
+    cells = tuple(sorted(names))
+    numbers = {cell: square for square, cell in enumerate(cells)}
+    neighbours: list[list[int]] = [[] for _ in cells]
+    for one, other in passages:
+        neighbours[numbers[one]].append(numbers[other])
+        neighbours[numbers[other]].append(numbers[one])
+    kinds, episodes = zip(*(SQUARES[names[cell]] for cell in cells), strict=True)
+    return Board(kinds, episodes, cells, tuple(tuple(sorted(each)) for each in neighbours))
+
+
+def parse_board(text: str, source: str = "<board>") -> Board:
+    """Read a board from its drawing. A ValueError gives the source, the line and the cause."""
+    return assemble_board(*read_drawing(text, printable(source)))
+
+
+def load_board(path: str | os.PathLike[str] | None = None) -> Board:
+    """Read a board file, or with no path the built-in board."""
+    if path is None:
+        return _built_in_board()
+    return parse_board(read_text(path, what="board", max_bytes=MAX_BOARD_BYTES), os.fspath(path))
+
+
+@cache
+def _built_in_board() -> Board:
+    return load_board(Path(__file__).parent / "data" / "board.txt")

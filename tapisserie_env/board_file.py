@@ -1,0 +1,220 @@
+"""Read the drawing in a board file, and say on which line it goes wrong.
+
+Blank lines can be skipped safely. A row of nothing but gaps, or a line of passages with no
+passage on it, would cut the board in two, so no valid board depends on one.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tapisserie_env.files import check_format, plain_lines, quoted, unknown_key
+from tapisserie_env.squares import EPISODES, NO_EPISODE, REQUIRED_SQUARES, SQUARES
+
+BOARD_FORMAT = 1
+MAX_SQUARES = 256
+MAX_BOARD_BYTES = 256 * 1024
+
+Cell = tuple[int, int]  # (row, column)
+Passage = tuple[Cell, Cell]
+Drawing = tuple[dict[Cell, str], set[Passage]]
+
+_PITCH = 4  # A name and the passage after it.
+_TAB_WIDTHS = (4, 8, 2, 1)
+_GAP = "..."
+_LOOKALIKES = str.maketrans(
+    dict.fromkeys("‐‑‒–—―−─", "-")
+    | dict.fromkeys("│¦", "|")
+    | dict.fromkeys("\u200b\u2060\ufeff", "")
+    | {"…": _GAP}
+)
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+
+
+class _Mark(NamedTuple):
+    """A square's name or a passage, and where it is drawn."""
+
+    text: str
+    line: int
+    offset: int  # from the left margin
+    row: int  # of squares; the row above, for a mark that lies between two
+
+
+class _DrawingError(ValueError):
+    def __init__(self, line: int, cause: object) -> None:
+        super().__init__(f"line {line}: {cause}")
+        self.line = line
+
+
+def read_drawing(text: str, source: str) -> Drawing:
+    """Return the name in each cell and the passages of a valid board."""
+    if len(text) > MAX_BOARD_BYTES:
+        raise ValueError(f"{source} is too large: the limit is {MAX_BOARD_BYTES:,} bytes")
+    lines = _drawn_lines(text, source)
+    try:
+        return _read_with_tabs(lines) if any("\t" in each.text for each in lines) else _read(lines)
+    except _DrawingError as error:
+        raise ValueError(f"{source}, {error}") from None
+
+
+def _drawn_lines(text: str, source: str) -> list[_Line]:
+    """Leave out comments, blank lines and the version line."""
+    lines = [
+        _Line(number, drawn)
+        for number, line in enumerate(plain_lines(text).split("\n"), 1)
+        if (drawn := line.partition("#")[0].translate(_LOOKALIKES).rstrip())
+    ]
+    if lines and (
+        version := re.fullmatch(r"(?i)\s*+(?:format|version)[\s=:]*+(.*)", lines[0].text)
+    ):
+        found = int(version[1]) if re.fullmatch(r"[0-9]{1,9}", version[1]) else version[1]
+        check_format(found, newest=BOARD_FORMAT, source=f"{source}, line {lines.pop(0).number}")
+    if not lines:
+        raise ValueError(f"{source}: there is no board in it: no square is drawn")
+    return lines
+
+
+def _read_with_tabs(lines: list[_Line]) -> Drawing:
+    """Editors disagree on a tab's width: take the board that the usual widths agree on."""
+    drawings, errors = [], []
+    for width in _TAB_WIDTHS:
+        try:
+            drawings.append(_read([_Line(n, text.expandtabs(width)) for n, text in lines]))
+        except _DrawingError as error:
+            errors.append(error)
+    if not drawings:
+        raise errors[0]
+    if any(drawing != drawings[0] for drawing in drawings):
+        line = next(number for number, text in lines if "\t" in text)
+        raise _DrawingError(line, "the board changes with the width of a tab: use spaces")
+    return drawings[0]
+
+
+def _read(lines: list[_Line]) -> Drawing:
+    squares: list[_Mark] = []
+    strokes: list[_Mark] = []
+    for mark in _marks(lines):
+        (strokes if mark.text in "-|" else squares).append(mark)
+        if len(squares) > MAX_SQUARES:
+            raise _DrawingError(mark.line, f"too many squares: the limit is {MAX_SQUARES}")
+    if not squares:
+        raise _DrawingError(lines[0].number, "no square is drawn")
+    grid, margin = _place_on_grid(squares)
+    passages = {_passage(stroke, grid, margin) for stroke in strokes}
+    _check_required(squares)
+    _check_reachable(grid, passages)
+    return {cell: mark.text for cell, mark in grid.items()}, passages
+
+
+def _marks(lines: list[_Line]) -> Iterator[_Mark]:
+    row = -1
+    for number, text in lines:
+        has_squares = re.search(r"[^\s|.-]", text) is not None
+        row += has_squares
+        for match in re.finditer(r"[-|]|\.\.\.|[^\s|-]+", text):
+            word = match[0]
+            if word == "|" and has_squares:
+                raise _DrawingError(number, "'|' goes on a line of its own, between two rows")
+            if word == "-" and not has_squares:
+                raise _DrawingError(number, "passage to nowhere: this line has '-' but no square")
+            if word != _GAP:
+                name = word if word in "-|" else _square_name(word, number)
+                yield _Mark(name, number, match.start(), row)
+
+
+def _square_name(word: str, line: int) -> str:
+    name = word.upper()
+    if name in SQUARES:
+        return name
+    if numbered := re.fullmatch(r"([PZ])([0-9O]{1,3})", name):
+        episode = int(numbered[2].replace("O", "0"))
+        advice = (
+            f"did you mean '{numbered[1]}{episode:02}'?"
+            if episode < EPISODES
+            else f"episodes are numbered 00 to {EPISODES - 1}"
+        )
+        raise _DrawingError(line, f"unknown square {quoted(word)}: {advice}")
+    raise _DrawingError(line, unknown_key(word, SQUARES, what="square"))
+
+
+def _place_on_grid(squares: list[_Mark]) -> tuple[dict[Cell, _Mark], int]:
+    """Return the square in each cell, and the offset of the first column."""
+    # The majority sets the grid, so that the error names the line that is out of step.
+    shifts = [mark.offset % _PITCH for mark in squares]
+    usual = max(range(_PITCH), key=shifts.count)
+    for mark, shift in zip(squares, shifts, strict=True):
+        if shift != usual:
+            raise _DrawingError(
+                mark.line,
+                f"{mark.text} at column {mark.offset + 1} is out of line with the other squares: "
+                f"names start every {_PITCH} characters",
+            )
+    margin = min(mark.offset for mark in squares)
+    return {(mark.row, (mark.offset - margin) // _PITCH): mark for mark in squares}, margin
+
+
+def _passage(stroke: _Mark, grid: dict[Cell, _Mark], margin: int) -> Passage:
+    column, within = divmod(stroke.offset - margin, _PITCH)
+    between_columns = within == _PITCH - 1
+    here = (stroke.row, column)
+    if stroke.text == "-":
+        there, aligned, sides = (stroke.row, column + 1), between_columns, "on each side"
+    else:
+        there, aligned, sides = (stroke.row + 1, column), not between_columns, "above and below"
+    if not (aligned and here in grid and there in grid):
+        raise _DrawingError(
+            stroke.line,
+            f"passage to nowhere: the '{stroke.text}' at column {stroke.offset + 1} "
+            f"needs a square {sides}",
+        )
+    return here, there
+
+
+def _check_required(squares: list[_Mark]) -> None:
+    lines: dict[str, int] = {}
+    for name, line, _, _ in squares:
+        if name in REQUIRED_SQUARES and name in lines:
+            cause = f"a second {_describe(name)}: the first is on line {lines[name]}"
+            absent = [each for each in REQUIRED_SQUARES if all(m.text != each for m in squares)]
+            raise _DrawingError(line, cause + (f", and {absent[0]} is missing" if absent else ""))
+        lines[name] = line
+    missing = [_describe(name) for name in REQUIRED_SQUARES if name not in lines]
+    if missing:
+        more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
+        cause = f"the board ends here, and is missing: {', '.join(missing[:3])}{more}"
+        raise _DrawingError(squares[-1].line, cause)
+
+
+def _describe(name: str) -> str:
+    kind, episode = SQUARES[name]
+    of_episode = "" if episode == NO_EPISODE else f" of episode {episode}"
+    return f"{kind.name.lower()}{of_episode} ({name})"
+
+
+def _check_reachable(grid: dict[Cell, _Mark], passages: set[Passage]) -> None:
+    joined: dict[Cell, list[Cell]] = {cell: [] for cell in grid}
+    for one, other in passages:
+        joined[one].append(other)
+        joined[other].append(one)
+    frontier = [cell for cell, mark in grid.items() if mark.text == "STA"]
+    reached = set(frontier)
+    while frontier:
+        fresh = set(joined[frontier.pop()]) - reached
+        reached |= fresh
+        frontier += fresh
+    entered_from_above = {0} | {below[0] for above, below in passages if above[0] != below[0]}
+    for (row, _), mark in grid.items():
+        if row not in entered_from_above:
+            cause = "unreachable squares: no '|' joins this row to the one above"
+            raise _DrawingError(mark.line, cause)
+    for cell, mark in grid.items():
+        if cell not in reached:
+            raise _DrawingError(
+                mark.line,
+                f"unreachable square: no passages lead from the start to {mark.text} "
+                f"at column {mark.offset + 1}",
+            )

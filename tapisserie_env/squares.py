@@ -1,0 +1,42 @@
+"""The kinds of square, and the three-letter names that a board file gives them."""
+
+from enum import IntEnum
+
+EPISODES = 11
+NO_EPISODE = -1
+
+
+class Kind(IntEnum):
+    """What a square does to the pawn that stops on it."""
+
+    START = 0
+    PLACE = 1
+    ZOOM = 2
+    EXCHANGE = 3
+    DRAW = 4
+    CRANE = 5
+    LION = 6
+    CROW = 7
+    WOLF = 8
+    DOG = 9
+    TWO_DOGS = 10
+
+
+# The squares that every board has exactly once: name -> (kind, episode).
+REQUIRED_SQUARES = {
+    "STA": (Kind.START, NO_EPISODE),
+    **{f"P{episode:02}": (Kind.PLACE, episode) for episode in range(EPISODES)},
+    **{f"Z{episode:02}": (Kind.ZOOM, episode) for episode in range(EPISODES)},
+}
+SQUARES = {
+    **REQUIRED_SQUARES,
+    "EXC": (Kind.EXCHANGE, NO_EPISODE),
+    "DRW": (Kind.DRAW, NO_EPISODE),
+    "CRN": (Kind.CRANE, NO_EPISODE),
+    "LIO": (Kind.LION, NO_EPISODE),
+    "CRW": (Kind.CROW, NO_EPISODE),
+    "WLF": (Kind.WOLF, NO_EPISODE),
+    "DG1": (Kind.DOG, NO_EPISODE),
+    "DG2": (Kind.TWO_DOGS, NO_EPISODE),
+}
+LABELS = {square: name for name, square in SQUARES.items()}
