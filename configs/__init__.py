@@ -1,1 +1,25 @@
 """TOML presets for games and training runs."""
+
+import os
+from pathlib import Path
+
+__all__ = ["find_config"]
+
+
+def find_config(name_or_path: str | os.PathLike[str]) -> Path:
+    """Return the file at this path, or else the preset of this name.
+
+    "short", "short.toml" and "configs/short.toml" all name one preset, from any folder.
+    """
+    written = os.fspath(name_or_path)
+    path = Path(written)
+    if path.is_file():
+        return path
+    presets = {each.stem: each for each in sorted(Path(__file__).parent.glob("*.toml"))}
+    name = path.as_posix().replace("\\", "/").lower().removeprefix("configs/").removesuffix(".toml")
+    if name not in presets:
+        raise ValueError(
+            f"{written!r} is neither a config file nor a preset: "
+            f"the presets are {', '.join(presets)}"
+        )
+    return presets[name]

@@ -1,0 +1,98 @@
+"""The game's options as command-line flags and as a TOML file, shared by every command."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from tapisserie_configs import find_config
+
+from tapisserie_env.files import check_format, fold_keys, parse_toml, printable, quoted, read_text
+
+GAME_FORMAT = 1
+MAX_GAME_BYTES = 64 * 1024
+
+
+def _episodes(text: str) -> int | list[int]:
+    """Read "4" as a count, and "0,3,5" or "3," as a list."""
+    words = re.findall(r"[^\s,;\[\]]+", text)
+    if not words or not all(re.fullmatch(r"[0-9]{1,9}", word) for word in words):
+        raise argparse.ArgumentTypeError(
+            f"give a count, such as 4, or episode numbers, such as 0,3,5, not {quoted(text)}"
+        )
+    return int(text) if text.strip() == words[0] else [int(word) for word in words]
+
+
+_NUMBER = {"type": int, "metavar": "N"}
+_FILE = {"type": os.path.expanduser, "metavar": "FILE"}
+_SWITCH = {"action": argparse.BooleanOptionalAction}
+_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
+    "players": (_NUMBER, "seats at the table, 2 to 6"),
+    "episodes": (
+        {"type": _episodes, "metavar": "N|LIST"},
+        "play the first N of the 11 episodes, or those listed: 0,3,5 ('3,' is episode 3 alone)",
+    ),
+    "episodes_to_win": (_NUMBER, "end the game as soon as someone has laid N episodes"),
+    "hand_size": (_NUMBER, "cards dealt to each player (default: 7, fewer if the deck is short)"),
+    "board": (_FILE, "your own board"),
+    "deck": (_FILE, "your own card names"),
+    "exact_roll": (_SWITCH, "walk the whole roll (the default), or be free to stop short"),
+    "draw_needs_place": (_SWITCH, "draw only with a place card in hand (default: no)"),
+    "crow_victim": (
+        {"type": str.lower, "choices": ("opponent", "self")},
+        "who loses a card to the crow (default: opponent)",
+    ),
+    "max_turns": (_NUMBER, "stop with no winner after N turns (default: 5000)"),
+}
+
+
+def add_game_flags(parser: argparse.ArgumentParser) -> None:
+    """Add --game, and one flag for each option of the rules. A flag left out is None."""
+    group = parser.add_argument_group("the game")
+    group.add_argument(
+        "--game",
+        type=os.path.expanduser,
+        metavar="PRESET_OR_TOML",
+        help="read the options below from a preset (short, strict) or a file; flags win",
+    )
+    for option, (settings, summary) in _FLAGS.items():
+        group.add_argument("--" + option.replace("_", "-"), help=summary, **settings)
+
+
+def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the options that were given, as keywords for `make_options`, which checks them."""
+    from_file = {} if arguments.game is None else _read_game(find_config(arguments.game))
+    flags = {option: getattr(arguments, option) for option in _FLAGS}
+    return from_file | {option: value for option, value in flags.items() if value is not None}
+
+
+def _read_game(path: Path) -> dict[str, Any]:
+    source = printable(str(path))
+    document = parse_toml(read_text(path, what="game", max_bytes=MAX_GAME_BYTES), source=source)
+    check_format(document.get("format", 1), newest=GAME_FORMAT, source=source)
+    try:
+        return _game_table(document, path.parent)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def _game_table(document: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if stray := next((key for key in document if key in _FLAGS), None):
+        raise ValueError(f"{stray} belongs under a [game] line")
+    document = fold_keys(document, ("format", "game"), what="key")
+    if "game" not in document:
+        raise ValueError("it has no [game] table")
+    options = fold_keys(document["game"], _FLAGS, what="game option")
+    for option in ("board", "deck"):
+        if option in options:
+            options[option] = _beside(folder, options[option], option)
+    if isinstance(options.get("crow_victim"), str):
+        options["crow_victim"] = options["crow_victim"].strip().lower()
+    return options
+
+
+def _beside(folder: Path, written: object, option: str) -> str:
+    if not isinstance(written, str) or not written:
+        raise ValueError(f"{option} must be a path in quotes, not {quoted(written)}")
+    return str(folder / os.path.expanduser(written))  # noqa: PTH111 (Path's raises on "~nobody")
