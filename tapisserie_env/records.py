@@ -1,0 +1,230 @@
+"""Game records: a game's options, seed and actions, as a JSON file that replays exactly."""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tapisserie_env import tapisserie_v0
+from tapisserie_env.files import parse_json, read_text, unknown_key, write_atomically
+from tapisserie_env.options import Options, make_options
+
+if TYPE_CHECKING:
+    from tapisserie_env.view import SeatView
+
+__all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
+
+FORMAT = 1
+MAX_BYTES = 4 * 2**20
+MAX_MOVES = 200_000
+MAX_SEED = 2**63 - 1
+MAX_NAME = 40
+MAX_POLICY = 4096
+_KEYS = ("format", "options", "seed", "seats", "finished", "actions", "checks")
+# Part of the format. The notebook and the random stream are left out, so that a release may
+# store them in another way; a different stream shows in the next roll or draw.
+_CHECKED = ("to_act", "phase", "turn", "positions", "places", "leader", "winner")
+_CHECKED_SETS = ("hands", "taken", "laid")
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Who plays a seat: a policy's name or path, or None for a person."""
+
+    name: str
+    policy: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not 0 < len(self.name) <= MAX_NAME:
+            raise ValueError(f"a player's name must be a text of 1 to {MAX_NAME} characters")
+        if self.policy is not None and (
+            not isinstance(self.policy, str) or not 0 < len(self.policy) <= MAX_POLICY
+        ):
+            raise ValueError(f"a seat's policy must be a text of 1 to {MAX_POLICY} characters")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One game, finished or not. `checks` has a value for the deal, then one for each move."""
+
+    options: Options
+    seed: int
+    actions: tuple[int, ...] = ()
+    checks: tuple[str, ...] = ()
+    seats: tuple[Seat, ...] = ()
+    finished: bool = False
+
+    def __post_init__(self) -> None:
+        if type(self.seed) is not int or not 0 <= self.seed <= MAX_SEED:
+            raise ValueError(f"the seed must be a whole number from 0 to {MAX_SEED}")
+        if len(self.actions) > MAX_MOVES or len(self.checks) > MAX_MOVES + 1:
+            raise ValueError(f"a record holds at most {MAX_MOVES:,} moves")
+        if self.seats and len(self.seats) != self.options.players:
+            raise ValueError(
+                f"{len(self.seats)} seats are named for {self.options.players} players"
+            )
+
+
+class Game:
+    """An env that is played one legal action at a time, and notes a check value after each."""
+
+    def __init__(self, options: Options, seed: int, seats: Sequence[Seat] = ()) -> None:
+        self._start = Record(options, seed, seats=tuple(seats))
+        self.env = tapisserie_v0.env(**options.to_json()).unwrapped
+        self.env.reset(seed=seed)
+        self.actions: list[int] = []
+        self.checks: list[str] = []
+        self._note(None)
+
+    def view(self, seat: int | None) -> SeatView:
+        view: SeatView = self.env.view(seat)
+        return view
+
+    def step(self, action: int) -> None:
+        if self.over:
+            raise ValueError("the game is already over")
+        if action not in self.legal:
+            raise ValueError(f"action {action} is not legal in phase {self.phase!r}")
+        self.env.step(action)
+        self.actions.append(int(action))
+        self._note(int(action))
+
+    def record(self) -> Record:
+        start, moves = self._start, tuple(self.actions)
+        return Record(start.options, start.seed, moves, tuple(self.checks), start.seats, self.over)
+
+    def _note(self, action: int | None) -> None:
+        position = self.env.snapshot()
+        self.phase: str = position["phase"]
+        self.over = self.phase == "over"
+        self.to_act: int | None = None if self.over else position["to_act"]
+        self.legal: tuple[int, ...] = () if self.over else tuple(self.view(self.to_act).legal)
+        self.checks.append(_check_value(action, position))
+
+
+def _check_value(action: int | None, position: dict[str, Any]) -> str:
+    facts = [action, position["die"] if position["phase"] == "move" else None]
+    facts += [position[key] for key in _CHECKED]
+    facts += [[sorted(items) for items in position[key]] for key in _CHECKED_SETS]
+    return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
+
+
+def record_game(actions: Iterable[int], *, seed: int, **options: Any) -> Record:
+    """The record of the game that `env(**options)` plays from `reset(seed=seed)`."""
+    game = Game(make_options(**options), seed)
+    for action in actions:
+        game.step(action)
+    return game.record()
+
+
+def replay(record: Record) -> Iterator[Any]:
+    """Yield the same env after the deal and after each move. Read it, but do not step it.
+
+    Raises `ValueError` at the first move where the record stops agreeing with the game.
+    """
+    for game in replay_game(record):
+        yield game.env
+
+
+def replay_game(record: Record) -> Iterator[Game]:
+    """As `replay`, for a caller that goes on playing."""
+    game = Game(record.options, record.seed, record.seats)
+    if record.checks and record.checks[0] != game.checks[0]:
+        raise ValueError("the record stops agreeing at the deal: its seed or options have changed")
+    yield game
+    for move, action in enumerate(record.actions, start=1):
+        try:
+            game.step(action)
+        except ValueError as error:
+            raise _disagreement(move, str(error)) from None
+        if record.checks and move >= len(record.checks):
+            raise _disagreement(move, "this move has no check value")
+        if record.checks and record.checks[move] != game.checks[move]:
+            raise _disagreement(move, f"action {action} does not lead to the recorded position")
+        yield game
+    if len(record.checks) > len(game.checks) or (record.finished and not game.over):
+        raise _disagreement(len(record.actions) + 1, "the game went on, but this move is missing")
+
+
+def _disagreement(move: int, cause: str) -> ValueError:
+    return ValueError(f"the record stops agreeing at move {move}: {cause}")
+
+
+def save_record(record: Record, path: str | os.PathLike[str]) -> None:
+    """Write the file whole or not at all."""
+    values = {
+        "format": FORMAT,
+        "options": record.options.to_json(),
+        "seed": record.seed,
+        "seats": [{"name": seat.name, "policy": seat.policy} for seat in record.seats],
+        "finished": record.finished,
+        "actions": record.actions,
+        "checks": record.checks,
+    }
+    lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in values.items())
+    write_atomically(Path(path), f"{{\n{lines}\n}}\n".encode())
+
+
+def load_record(path: str | os.PathLike[str]) -> Record:
+    """Read a record and check its form. `replay` checks its moves."""
+    text = read_text(Path(path), what="game record", max_bytes=MAX_BYTES)
+    values = parse_json(text, source=str(path))
+    try:
+        return _from_json(values)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _from_json(values: object) -> Record:
+    if not isinstance(values, dict) or not {"format", "actions"} <= values.keys():
+        raise ValueError('this is not a game record, which has a "format" and "actions"')
+    if type(values["format"]) is not int or values["format"] != FORMAT:
+        raise ValueError(f"this version reads record format {FORMAT}, not {values['format']!r:.20}")
+    _refuse_unknown(values, _KEYS, "record key")
+    if not isinstance(values.get("finished", False), bool):
+        raise ValueError('"finished" must be true or false')
+    return Record(
+        options=_options(values.get("options", {})),
+        seed=values.get("seed", -1),
+        actions=tuple(_list(values, "actions", int, "whole numbers")),
+        checks=tuple(check.lower() for check in _list(values, "checks", str, "texts")),
+        seats=tuple(_seat(seat) for seat in _list(values, "seats", dict, "objects")),
+        finished=values.get("finished", False),
+    )
+
+
+def _options(values: object) -> Options:
+    if not isinstance(values, dict):
+        raise ValueError('"options" must be an object')
+    for key in ("board", "deck"):
+        given = values.get(key)
+        # A record may come from anyone, so it never gets to name a file for us to open.
+        if given is not None and not (isinstance(given, dict) and given.keys() == {"text"}):
+            raise ValueError(f'a record holds its {key} as {{"text": ...}}, never as a path')
+    return make_options(**values)
+
+
+def _seat(values: dict[str, Any]) -> Seat:
+    _refuse_unknown(values, ("name", "policy"), "seat key")
+    return Seat(values.get("name", ""), values.get("policy"))
+
+
+def _list(values: dict[str, Any], key: str, kind: type, kind_name: str) -> list[Any]:
+    items = values.get(key, [])
+    if not isinstance(items, list):
+        raise ValueError(f'"{key}" must be a list of {kind_name}')
+    for number, item in enumerate(items, start=1):
+        if type(item) is not kind:
+            raise ValueError(f'"{key}" must hold {kind_name}, but item {number} is {item!r:.20}')
+    return items
+
+
+def _refuse_unknown(values: dict[str, Any], known: Sequence[str], what: str) -> None:
+    for key in values:
+        if key not in known:
+            raise unknown_key(key, known, what=what)
