@@ -5,7 +5,8 @@ passage on it, would cut the board in two, so no valid board depends on one.
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tapisserie_env.files import check_format, plain_lines, quoted, unknown_key
@@ -47,7 +48,6 @@ class _Mark(NamedTuple):
 class _DrawingError(ValueError):
     def __init__(self, line: int, cause: object) -> None:
         super().__init__(f"line {line}: {cause}")
-        self.line = line
 
 
 def read_drawing(text: str, source: str) -> Drawing:
@@ -59,6 +59,20 @@ def read_drawing(text: str, source: str) -> Drawing:
         return _read_with_tabs(lines) if any("\t" in each.text for each in lines) else _read(lines)
     except _DrawingError as error:
         raise ValueError(f"{source}, {error}") from None
+
+
+def reachable(origin: Cell, passages: Iterable[Passage]) -> set[Cell]:
+    """The cells to which passages lead from this one, itself included."""
+    joined: defaultdict[Cell, set[Cell]] = defaultdict(set)
+    for one, other in passages:
+        joined[one].add(other)
+        joined[other].add(one)
+    reached, frontier = {origin}, [origin]
+    while frontier:
+        fresh = joined[frontier.pop()] - reached
+        reached |= fresh
+        frontier += fresh
+    return reached
 
 
 def _drawn_lines(text: str, source: str) -> list[_Line]:
@@ -101,6 +115,8 @@ def _read(lines: list[_Line]) -> Drawing:
         (strokes if mark.text in "-|" else squares).append(mark)
         if len(squares) > MAX_SQUARES:
             raise _DrawingError(mark.line, f"too many squares: the limit is {MAX_SQUARES}")
+        if len(strokes) > 4 * MAX_SQUARES:
+            raise _DrawingError(mark.line, f"more passages than {MAX_SQUARES} squares can have")
     if not squares:
         raise _DrawingError(lines[0].number, "no square is drawn")
     grid, margin = _place_on_grid(squares)
@@ -111,10 +127,16 @@ def _read(lines: list[_Line]) -> Drawing:
 
 
 def _marks(lines: list[_Line]) -> Iterator[_Mark]:
-    row = -1
+    row, after_passages = -1, False
     for number, text in lines:
         has_squares = re.search(r"[^\s|.-]", text) is not None
-        row += has_squares
+        is_passages = "|" in text and not has_squares
+        if is_passages and after_passages:
+            cause = "passage to nowhere: two lines of '|' have no row of squares between them"
+            raise _DrawingError(number, cause)
+        after_passages = is_passages
+        if has_squares or (row >= 0 and not is_passages):  # Gaps above the board are no row.
+            row += 1
         for match in re.finditer(r"[-|]|\.\.\.|[^\s|-]+", text):
             word = match[0]
             if word == "|" and has_squares:
@@ -138,6 +160,9 @@ def _square_name(word: str, line: int) -> str:
             else f"episodes are numbered 00 to {EPISODES - 1}"
         )
         raise _DrawingError(line, f"unknown square {quoted(word)}: {advice}")
+    for label, (kind, episode) in SQUARES.items():
+        if name == kind.name and episode == NO_EPISODE:
+            raise _DrawingError(line, f"unknown square {quoted(word)}: did you mean {label!r}?")
     raise _DrawingError(line, unknown_key(word, SQUARES, what="square"))
 
 
@@ -196,16 +221,7 @@ def _describe(name: str) -> str:
 
 
 def _check_reachable(grid: dict[Cell, _Mark], passages: set[Passage]) -> None:
-    joined: dict[Cell, list[Cell]] = {cell: [] for cell in grid}
-    for one, other in passages:
-        joined[one].append(other)
-        joined[other].append(one)
-    frontier = [cell for cell, mark in grid.items() if mark.text == "STA"]
-    reached = set(frontier)
-    while frontier:
-        fresh = set(joined[frontier.pop()]) - reached
-        reached |= fresh
-        frontier += fresh
+    reached = reachable(next(cell for cell in grid if grid[cell].text == "STA"), passages)
     entered_from_above = {0} | {below[0] for above, below in passages if above[0] != below[0]}
     for (row, _), mark in grid.items():
         if row not in entered_from_above:

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tapisserie_env.files import (
-    check_format,
     fold_keys,
     is_control,
-    parse_toml,
+    parse_versioned_toml,
     plain_lines,
     printable,
     quoted,
@@ -95,8 +94,7 @@ def parse_deck(text: str, source: str = "<deck>") -> Deck:
     source = printable(source)
     if len(text) > MAX_DECK_BYTES:
         raise ValueError(f"{source} is too large: the limit is {MAX_DECK_BYTES:,} bytes")
-    document = parse_toml(text, source=source)
-    check_format(document.get("format", 1), newest=DECK_FORMAT, source=source)
+    document = parse_versioned_toml(text, newest=DECK_FORMAT, source=source)
     try:
         episodes = _episode_tables(document)
     except ValueError as error:
@@ -184,8 +182,10 @@ def _read_cards(value: object, key: str, limit: int) -> tuple[str, ...]:
 def _read_words(value: object, key: str, limit: int) -> str:
     if not isinstance(value, str):
         raise ValueError(f"{key} must be text in quotes, not {quoted(value)}")
-    # Text may be wrapped over lines. No-break spaces stay: French puts one before "!".
-    words = unicodedata.normalize("NFC", re.sub(r"[ \t\n]+", " ", value))
+    if key.endswith("anecdote"):  # The one field that is long enough to be wrapped over lines.
+        value = value.replace("\n", " ").replace("\t", " ")
+    # No-break spaces stay as they are: French puts one before "!".
+    words = unicodedata.normalize("NFC", " ".join(filter(None, value.split(" "))))
     if not words.isprintable() and (control := next(filter(is_control, words), None)):
         raise ValueError(f"{key} holds the control character U+{ord(control):04X}: remove it")
     words = words.strip()

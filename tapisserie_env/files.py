@@ -28,6 +28,8 @@ def read_text(path: str | os.PathLike[str], *, what: str, max_bytes: int) -> str
     `what` names the file in messages ("board"). Every failure is a ValueError.
     """
     name = f"{what} {printable(os.fspath(path))}"
+    if "\0" in os.fspath(path):
+        raise ValueError(f"cannot read {name}: a path cannot hold a zero byte")
     try:
         # Checked before opening, since opening a named pipe would wait for ever.
         if not stat.S_ISREG(Path(path).stat().st_mode):
@@ -93,10 +95,8 @@ def parse_toml(text: str, *, source: str) -> dict[str, Any]:
     """Parse TOML, refusing repeated keys and deep nesting."""
     import tomllib
 
-    text = plain_lines(text)
-    # tomllib takes quadratic time and memory over a long dotted key, so catch that first.
-    part = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
-    if re.search(rf"(?m)(?:^|[\[{{,])(?:{part}){{{MAX_NESTING}}}", text):
+    text = _with_plain_spaces(plain_lines(text))
+    if _has_long_dotted_key(text):  # tomllib would take quadratic time and memory over it.
         raise _too_deep(source)
     try:
         value = tomllib.loads(text)
@@ -106,6 +106,14 @@ def parse_toml(text: str, *, source: str) -> dict[str, Any]:
         raise _toml_error(str(error), text, source) from None
     _check_nesting(value, source)
     return value
+
+
+def parse_versioned_toml(text: str, *, newest: int, source: str) -> dict[str, Any]:
+    """Parse TOML, and check and remove its `format`. A file without one is format 1."""
+    document = parse_toml(text, source=source)
+    for key in [key for key in document if key.lower() == "format"]:
+        check_format(document.pop(key), newest=newest, source=source)
+    return document
 
 
 def check_format(found: object, *, newest: int, source: str) -> None:
@@ -123,11 +131,15 @@ def fold_keys(table: object, known: Collection[str], *, what: str) -> dict[str, 
     """Return a table under its known keys, however they were capitalised or hyphenated."""
     if not isinstance(table, dict):
         raise ValueError(f"expected a table of {what}s ({', '.join(known)}), not {quoted(table)}")
-    pairs = [(key.strip().lower().replace("-", "_"), value) for key, value in table.items()]
-    for written, (key, _) in zip(table, pairs, strict=True):
+    spellings: dict[str, str] = {}
+    for written in table:
+        key = written.strip().lower().replace("-", "_")
         if key not in known:
             raise unknown_key(written, known, what=what)
-    return _without_repeats(pairs)
+        if key in spellings:
+            raise ValueError(f"{quoted(spellings[key])} and {quoted(written)} are the same key")
+        spellings[key] = written
+    return {key: table[written] for key, written in spellings.items()}
 
 
 def is_control(character: str) -> bool:
@@ -193,15 +205,41 @@ def _finite(spelling: str) -> float:
     return number
 
 
-def _toml_error(cause: str, text: str, source: str) -> ValueError:
+def _with_plain_spaces(toml: str) -> str:
+    """Outside strings, mend the no-break spaces that come with text copied from a page."""
+    if "\xa0" not in toml:
+        return toml
+    # A closing quote is optional, so that an open string is not scanned again and again.
+    basic = r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
+    literal = r"'{3}(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?"
+    return re.sub(rf"(#.*|{basic}|{literal})|\xa0", lambda match: match[1] or " ", toml)
+
+
+def _has_long_dotted_key(toml: str) -> bool:
+    part = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
+    return any(
+        re.search(rf"(?:^|[\[{{,])(?:{part}){{{MAX_NESTING}}}", line)
+        for line in toml.split("\n")
+        if line.count(".") >= MAX_NESTING
+    )
+
+
+def _toml_error(cause: str, toml: str, source: str) -> ValueError:
     cause = printable(cause).replace("Cannot overwrite a value", "a key is given twice")
     position = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", cause)
     if position is None:
         return ValueError(f"{source}: not valid TOML: {cause[:200]}")
-    cause, line, column = position.groups()
-    if re.search(r"""(^|[=\[,])\s*[“”‘’«]""", text.split("\n")[int(line) - 1].strip()):
-        cause += '; put text between straight quotes (")'
-    return ValueError(f"{source}, line {line}, column {column}: not valid TOML: {cause[:200]}")
+    cause, number, column = position.groups()
+    line = toml.split("\n")[int(number) - 1].strip()
+    advice = ""
+    if re.search(r"(^|[=\[,])\s*[“”‘’«]", line):
+        advice = '; put text between straight quotes (")'
+    elif "\\" in line:
+        advice = "; write a path with / in place of \\"
+    return ValueError(
+        f"{source}, line {number}, column {column}: "
+        f"not valid TOML: {cause[:200]} in {quoted(line)}{advice}"
+    )
 
 
 def _check_nesting(value: object, source: str) -> None:

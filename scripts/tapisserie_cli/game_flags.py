@@ -8,7 +8,7 @@ from typing import Any
 
 from tapisserie_configs import find_config
 
-from tapisserie_env.files import check_format, fold_keys, parse_toml, printable, quoted, read_text
+from tapisserie_env.files import fold_keys, parse_versioned_toml, printable, quoted, read_text
 
 GAME_FORMAT = 1
 MAX_GAME_BYTES = 64 * 1024
@@ -69,8 +69,8 @@ def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _read_game(path: Path) -> dict[str, Any]:
     source = printable(str(path))
-    document = parse_toml(read_text(path, what="game", max_bytes=MAX_GAME_BYTES), source=source)
-    check_format(document.get("format", 1), newest=GAME_FORMAT, source=source)
+    text = read_text(path, what="game", max_bytes=MAX_GAME_BYTES)
+    document = parse_versioned_toml(text, newest=GAME_FORMAT, source=source)
     try:
         return _game_table(document, path.parent)
     except ValueError as error:
