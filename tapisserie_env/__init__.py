@@ -1,0 +1,17 @@
+"""La Tapisserie de Bayeux as a reinforcement-learning environment."""
+
+import gymnasium
+import pettingzoo
+
+from tapisserie_env import tapisserie_v0
+from tapisserie_env.batch import BatchEnv
+from tapisserie_env.layout import fields
+
+__all__ = ["BatchEnv", "fields", "tapisserie_v0"]
+
+pettingzoo.register("aec", "tapisserie_v0", "tapisserie_env.tapisserie_v0:env")
+gymnasium.register(
+    "Tapisserie-v0",
+    entry_point="tapisserie_env.solo:SoloEnv",
+    vector_entry_point="tapisserie_env.solo_vector:SoloVectorEnv",
+)

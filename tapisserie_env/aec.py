@@ -1,0 +1,249 @@
+"""The game as a PettingZoo AEC environment."""
+
+import operator
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from tapisserie_env import layout, positions
+from tapisserie_env.arguments import one_of, seed_number, shown, whole_number
+from tapisserie_env.deck import LANGUAGES
+from tapisserie_env.events import Event, History
+from tapisserie_env.games import Games
+from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, pay_one, step_one
+from tapisserie_env.kernel.state import NOBODY
+from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.options import split_keywords
+from tapisserie_env.render.screen import RENDER_MODES, Screen
+from tapisserie_env.view import SeatView, seat_view
+
+Observation = dict[str, Bytes]
+
+
+class TapisserieEnv(AECEnv):  # type: ignore[misc]
+    """La Tapisserie de Bayeux, for 2 to 6 seats named `player_0`, `player_1`, and so on.
+
+    The keywords are the options of the rules, and `reward`, `illegal_action` and `memory`.
+    It checks order and legality itself, and needs no wrapper.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "tapisserie_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 4,
+        "is_parallelizable": False,
+    }
+
+    def __init__(self, *, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__()
+        self.options, self._settings = split_keywords(options)
+        self._screen = Screen(render_mode)
+        self.render_mode = self._screen.mode
+        self._games = Games(1, self.options, self._settings.reward)
+        self._games.seed(None)
+        self.actions = self._games.actions
+
+        self.possible_agents = [f"player_{seat}" for seat in range(self.options.players)]
+        self.agents: list[str] = []
+        self.observation_spaces = {
+            agent: layout.observation_space(self._settings.memory, self.actions.size)
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {
+            agent: spaces.Discrete(self.actions.size) for agent in self.possible_agents
+        }
+        self.state_space = layout.box(layout.STATE)
+
+        self._history: History | None = None  # None until the first reset
+        self._played: list[int] = []
+        self._in_play = False
+        self._stale = False  # the last step left a reward or a note that the next must clear
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a new game. With no seed the random stream goes on. `options` is not used."""
+        if seed is not None:
+            self._games.seed(seed_number(seed))
+        self._games.deal(self._games.rows)
+        self._begin(dealt=True)
+
+    def step(self, action: Any) -> None:
+        if not self._in_play:
+            self._retire(action)
+            return
+        if type(action) is not int:
+            action = _action_number(action)
+        games = self._games
+        outcome = ILLEGAL
+        if 0 <= action < self._action_count:
+            outcome = step_one(games.table, games.data, action, self._memory, *self._latest)
+        if outcome == ILLEGAL:
+            self._step_illegal(action)
+            return
+        self._played.append(action)
+        if self._stale or outcome == EVENTFUL:
+            self._settle()
+        else:
+            self.agent_selection = self.possible_agents[outcome]
+        if self.render_mode == "human":
+            self.render()
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise _no_game()
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def observe(self, agent: str) -> Observation:
+        if self._in_play and agent == self.agent_selection:
+            observations, masks = self._latest
+            return {"observation": observations[0].copy(), "action_mask": masks[0].copy()}
+        return self._started().observe_one(0, self._seat_of(agent), self._memory)
+
+    def state(self) -> Bytes:
+        """The table with every card face up, for a central critic."""
+        state: Bytes = self._started().state(self._games.rows)[0]
+        return state
+
+    def snapshot(self) -> dict[str, Any]:
+        """The whole position, secrets included, ready for JSON."""
+        return positions.snapshot(self._started(), 0)
+
+    def restore(self, position: dict[str, Any]) -> None:
+        """Continue from a position. An impossible one raises ValueError and changes nothing."""
+        positions.restore(self._games, 0, position)
+        self._begin(dealt=False)
+
+    @property
+    def played(self) -> tuple[int, ...]:
+        """The actions played since the last `reset` or `restore`."""
+        return tuple(self._played)
+
+    def view(self, seat: int | str | None) -> SeatView:
+        """What a seat may know, as plain data. None is an onlooker."""
+        return seat_view(self._started(), 0, None if seat is None else self._seat_of(seat))
+
+    def history(self, seat: int | str | None) -> list[Event]:
+        """Every event since the last `reset` or `restore`, as that seat saw it."""
+        if self._history is None:
+            raise _no_game()
+        return self._history.events(self._played, None if seat is None else self._seat_of(seat))
+
+    def history_text(self, seat: int | str | None, language: str = "en") -> str:
+        """The same in words, an event a line."""
+        from tapisserie_env.words import event_text
+
+        language = one_of(language, "language", LANGUAGES)
+        return "\n".join(
+            event_text(event, self.options, self.possible_agents, language)
+            for event in self.history(seat)
+        )
+
+    def describe_action(self, action: int, language: str = "en") -> str:
+        """An action of the seat to act, in words."""
+        from tapisserie_env.words import action_text
+
+        language = one_of(language, "language", LANGUAGES)
+        game = self._games.records[0]
+        actor, phase = int(game["to_act"]), layout.PHASES[game["phase"]]
+        return action_text(action, actor, phase, self.options, self.possible_agents, language)
+
+    def render(self) -> str | NDArray[np.uint8] | None:
+        """The table as an onlooker sees it: anyone may read this, so it shows no hand."""
+        if self.render_mode is None:
+            warnings.warn("render() needs a render_mode: give one to env()", stacklevel=2)
+            return None
+        return self._screen.draw(self.view(None))
+
+    def close(self) -> None:
+        self._screen.close()
+
+    def _begin(self, dealt: bool) -> None:
+        games = self._games
+        self._history = History(games, dealt)
+        self._played = []
+        self._memory = self._settings.memory
+        self._action_count = self.actions.size
+        # `step_one` writes the next actor's observation here, and `observe` hands out copies.
+        self._latest = games.observe(games.rows, games.to_act(games.rows), self._memory)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._stale = False
+        self._read_status()
+        if self.render_mode == "human":
+            self.render()
+
+    def _settle(self) -> None:
+        """The full bookkeeping of a step, which most steps can skip."""
+        actor = self.agent_selection
+        self._cumulative_rewards[actor] = 0.0
+        self.infos[actor] = {}
+        rewards = np.empty(len(self.agents))
+        pay_one(self._games.table, self._games.data, rewards)
+        self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
+        self._accumulate_rewards()
+        self._stale = any(self._cumulative_rewards.values()) or any(self.infos.values())
+        self._read_status()
+
+    def _read_status(self) -> None:
+        games = self._games
+        over, won = bool(games.over(games.rows)[0]), bool(games.winners(games.rows)[0] != NOBODY)
+        self.terminations = dict.fromkeys(self.agents, won)
+        self.truncations = dict.fromkeys(self.agents, over and not won)
+        self.agent_selection = self.possible_agents[games.to_act(games.rows)[0]]
+        self._in_play = not over
+
+    def _step_illegal(self, action: int) -> None:
+        if self._settings.illegal_action == "raise":
+            raise self._games.refusal(0, action)
+        actor, substitute = self.agent_selection, int(self._games.sample(self._games.rows)[0])
+        self.step(substitute)
+        self.infos[actor] = {"illegal_action": action, "played_action": substitute}
+        self._stale = True
+
+    def _retire(self, action: object) -> None:
+        if not self.agents:
+            raise _no_game()
+        if action is not None:
+            raise ValueError(f"illegal action {shown(action)} in phase 'over': step with None")
+        self._was_dead_step(None)
+
+    def _started(self) -> Games:
+        if self._history is None:
+            raise _no_game()
+        return self._games
+
+    def _seat_of(self, agent: int | str) -> int:
+        if isinstance(agent, str):
+            return self.possible_agents.index(one_of(agent, "agent", self.possible_agents))
+        return whole_number(agent, "seat", 0, self.options.players - 1)
+
+
+def _action_number(action: Any) -> int:
+    try:
+        if not isinstance(action, bool):
+            return operator.index(action)
+    except TypeError:
+        pass
+    raise ValueError(f"an action is a whole number while the game goes on, not {shown(action)}")
+
+
+def _no_game() -> RuntimeError:
+    return RuntimeError("no game is in progress: call reset() first")

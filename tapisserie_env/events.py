@@ -1,0 +1,66 @@
+"""A game's history as data, for each seat."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tapisserie_env.games import Games
+from tapisserie_env.kernel.log import NO_VALUE, value_seen
+from tapisserie_env.kernel.state import LOG_LENGTH, NOBODY, Happening
+
+Entry = tuple[int, int, int, int]  # a line of the kernel's log, secrets included
+
+_VALUE_NAMES = {
+    "die": (Happening.ROLL,),
+    "square": (Happening.MOVE, Happening.JUMP, Happening.SEND),
+    "card": (Happening.HIT, Happening.MISS, Happening.DRAW, Happening.CROW),
+    "episode": (Happening.PLACE, Happening.LAY, Happening.DOG),
+}
+VALUE_NAME = {kind: name for name, kinds in _VALUE_NAMES.items() for kind in kinds}
+
+
+class Event(NamedTuple):
+    """Something that `seat` did, maybe to `other`. What is unused or was hidden is None."""
+
+    kind: str
+    seat: int
+    other: int | None = None
+    die: int | None = None
+    square: int | None = None
+    card: int | None = None
+    episode: int | None = None
+
+
+class History:
+    """The events of one game, worked out on demand from its actions, so that play pays nothing."""
+
+    def __init__(self, games: Games, dealt: bool) -> None:
+        """Begin at the present position of the first game."""
+        self._replay = games.select(games.rows[:1])
+        self._replayed = 0
+        self._entries = logged_since(self._replay, 0) if dealt else []
+
+    def events(self, played: Sequence[int], seat: int | None) -> list[Event]:
+        for action in played[self._replayed :]:
+            before = int(self._replay.records["logged"][0])
+            self._replay.play(self._replay.rows, np.array([action], np.int64))
+            self._entries += logged_since(self._replay, before)
+        self._replayed = len(played)
+        return [_as_seen(entry, NOBODY if seat is None else seat) for entry in self._entries]
+
+
+def logged_since(games: Games, first: int, row: int = 0) -> list[Entry]:
+    record = games.records[row]
+    slots = np.arange(first, record["logged"]) % LOG_LENGTH
+    return [
+        (kind, seat, other, value) for kind, seat, other, value in record["log"][slots].tolist()
+    ]
+
+
+def _as_seen(entry: Entry, observer: int) -> Event:
+    kind, seat, other, _ = entry
+    happening = Happening(kind)
+    value = value_seen(*entry, observer)
+    named = {} if value == NO_VALUE else {VALUE_NAME[happening]: value}
+    return Event(happening.name.lower(), seat, None if other == NOBODY else other, **named)

@@ -1,0 +1,187 @@
+"""Games at one kind of table, as rows of an array: the base of every view.
+
+This is the unchecked layer. Rows and seats are trusted, and `play` takes only actions that
+`checked` returned.
+"""
+
+import functools
+import secrets
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tapisserie_env.actions import Actions
+from tapisserie_env.arguments import shown
+from tapisserie_env.board import Kind
+from tapisserie_env.kernel import entries
+from tapisserie_env.kernel.state import ANYWHERE, FACES, GAME, NO_LION, RULES, SQUARE_WORDS, Phase
+from tapisserie_env.kernel.structs import Bytes, Integers
+from tapisserie_env.layout import PHASES, STATE, observation_layout
+from tapisserie_env.options import Options
+from tapisserie_env.sets import bit_set, episode_set
+
+LAY_REWARD = 0.1
+CACHE_LINE = 64
+
+
+class Games:
+    """`size` games under the same options. They hold no game until `seed` and `deal`."""
+
+    def __init__(self, size: int, options: Options, reward: str = "win") -> None:
+        self.options = options
+        self.reward = reward
+        self.actions = Actions(options.board.size)
+        self.table = rules_table(options, reward)
+        self.rows = np.arange(size, dtype=np.int64)
+        self.data = aligned_rows(size, GAME.itemsize)
+        self.records = self.data.view(GAME)[:, 0]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `records` must stay a view of `data`, which a plain copy of both would break.
+        return Games, (len(self), self.options, self.reward), self.data
+
+    def __setstate__(self, data: Bytes) -> None:
+        self.data[:] = data
+
+    def select(self, rows: Integers) -> "Games":
+        """A copy of some of the games."""
+        chosen = Games(len(rows), self.options, self.reward)
+        chosen.data[:] = self.data[rows]
+        return chosen
+
+    def seed(self, first: int | None, rows: Integers | None = None) -> None:
+        """Give the rows the seeds `first`, `first + 1`, and so on. None takes a secret one."""
+        rows = self.rows if rows is None else rows
+        start = np.uint64(secrets.randbits(64) if first is None else first)
+        entries.seed_rows(self.data, rows, start + np.arange(len(rows), dtype=np.uint64))
+
+    def deal(self, rows: Integers) -> None:
+        entries.deal_rows(self.table, self.data, rows)
+
+    def to_act(self, rows: Integers) -> Integers:
+        seats: Integers = self.records["to_act"][rows]
+        return seats
+
+    def over(self, rows: Integers) -> NDArray[np.bool_]:
+        ended: NDArray[np.bool_] = self.records["phase"][rows] == Phase.OVER.value
+        return ended
+
+    def winners(self, rows: Integers) -> Integers:
+        """The seat that won each game, or -1."""
+        return self.records["winner"][rows].astype(np.int64)
+
+    def turns(self, rows: Integers) -> Integers:
+        return self.records["turn"][rows].astype(np.int64)
+
+    def observe(self, rows: Integers, seats: Integers, memory: bool = True) -> tuple[Bytes, Bytes]:
+        """Fresh observations and masks: what `seats[i]` may know of game `rows[i]`."""
+        observations = np.empty((len(rows), observation_layout(memory).itemsize), np.int8)
+        masks = np.empty((len(rows), self.actions.size), np.int8)
+        entries.observe_rows(self.table, self.data, rows, seats, memory, observations, masks)
+        return observations, masks
+
+    def observe_one(self, row: int, seat: int, memory: bool = True) -> dict[str, Bytes]:
+        observations, masks = self.observe(self.rows[row : row + 1], np.array([seat]), memory)
+        return {"observation": observations[0], "action_mask": masks[0]}
+
+    def state(self, rows: Integers) -> Bytes:
+        states = np.empty((len(rows), STATE.itemsize), np.int8)
+        entries.reveal_rows(self.table, self.data, rows, states)
+        return states
+
+    def sample(self, rows: Integers) -> Integers:
+        """A uniformly random legal action in each unfinished game, fixed by that game's seed."""
+        actions = np.empty(len(rows), np.int64)
+        entries.sample_rows(self.table, self.data, rows, actions)
+        return actions
+
+    def checked(
+        self, rows: Integers, actions: ArrayLike, illegal_action: str = "raise"
+    ) -> tuple[Integers, NDArray[np.bool_]]:
+        """Legal actions for unfinished games, and which of the given ones were replaced."""
+        given = action_array(actions, len(rows))
+        wrong = np.empty(len(rows), np.bool_)
+        if not entries.check_rows(self.table, self.data, rows, given, wrong):
+            return given, wrong
+        if illegal_action == "raise":
+            first = int(wrong.argmax())
+            raise self.refusal(int(rows[first]), int(given[first]))
+        return np.where(wrong, self.sample(rows), given), wrong
+
+    def play(self, rows: Integers, actions: Integers) -> NDArray[np.float64]:
+        """Play legal actions, and return the rewards by game and seat."""
+        rewards = np.empty((len(rows), self.options.players), np.float64)
+        entries.play_rows(self.table, self.data, rows, actions, rewards)
+        return rewards
+
+    def refusal(self, row: int, action: int) -> ValueError:
+        record = self.records[row]
+        where = f" in game {row}" if len(self) > 1 else ""
+        if 0 <= action < self.actions.size:
+            named = self.actions.decode(action)._asdict().items()
+            meaning = ", ".join(f"{name} {value}" for name, value in named if value is not None)
+        else:
+            meaning = f"actions run from 0 to {self.actions.size - 1}"
+        return ValueError(
+            f"illegal action {shown(action)} ({meaning}) for player_{record['to_act']} in phase "
+            f"{PHASES[record['phase']]!r}{where}: choose one that the action mask allows"
+        )
+
+
+def action_array(actions: ArrayLike, size: int) -> Integers:
+    """`size` whole numbers, in the one form of array that the kernel is compiled for."""
+    given = np.asarray(actions)
+    if given.shape != (size,) or given.dtype.kind not in "iu":
+        raise ValueError(
+            f"expected {size} whole-number actions, one per game, "
+            f"not {given.dtype} of shape {given.shape}"
+        )
+    return given if given.dtype == np.int64 and given.flags.carray else given.astype(np.int64)
+
+
+def aligned_rows(rows: int, width: int) -> Bytes:
+    """Zeros that start on a cache line, so that a game spans as few lines as it can."""
+    spare = np.zeros(rows * width + CACHE_LINE, np.int8)
+    start = -spare.ctypes.data % CACHE_LINE
+    return spare[start : start + rows * width].reshape(rows, width)
+
+
+@functools.lru_cache(maxsize=32)
+def rules_table(options: Options, reward: str = "win") -> Bytes:
+    """The options as the kernel reads them, with every walk worked out."""
+    board, actions = options.board, Actions(options.board.size)
+    table = aligned_rows(1, RULES.itemsize)
+    rules = table.view(RULES)[0, 0]
+    rules["players"] = options.players
+    rules["episodes"] = episode_set(options.episodes)
+    rules["episodes_to_win"] = options.episodes_to_win or 0
+    rules["hand_size"] = options.hand_size
+    rules["max_turns"] = options.max_turns
+    rules["exact_roll"] = options.exact_roll
+    rules["draw_needs_place"] = options.draw_needs_place
+    rules["crow_robs_self"] = options.crow_victim == "self"
+    rules["lay_reward"] = LAY_REWARD if reward == "episodes" else 0
+    rules["loss_reward"] = -1 / (options.players - 1) if reward == "zero_sum" else 0
+    rules["first_ask"] = actions.ask(0, 0)
+    rules["first_pick"] = actions.pick(0)
+    rules["first_dog"] = actions.dog(0)
+    rules["actions"] = actions.size
+    rules["start"] = board.start
+    rules["kind"][: board.size] = board.kinds
+    rules["episode"][: board.size] = board.episodes
+
+    squares = range(board.size)
+    sets = {
+        square * FACES + die - 1: board.walk_ends(square, die, options.exact_roll)
+        for square in squares
+        for die in range(1, FACES + 1)
+    }
+    sets[NO_LION] = tuple(square for square in squares if board.kinds[square] != Kind.LION)
+    sets[ANYWHERE] = tuple(squares)
+    words = b"".join(bit_set(ends).to_bytes(8 * SQUARE_WORDS, "little") for ends in sets.values())
+    rules["square_sets"][list(sets)] = np.frombuffer(words, "<i8").reshape(-1, SQUARE_WORDS)
+    return table

@@ -1,0 +1,41 @@
+"""Random numbers from a stream inside each game: SplitMix64 (Steele, Lea and Flood, 2014)."""
+
+import numpy as np
+
+from tapisserie_env.kernel.cards import nth_member
+from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.machine import count
+from tapisserie_env.kernel.state import Game
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+
+
+@compiled
+def scramble(bits: np.uint64) -> np.uint64:
+    """A one-to-one mix, after which near inputs look unrelated."""
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+@compiled
+def nth_key(stream: np.uint64, n: int) -> np.uint64:
+    """The random bits that come n steps into a stream."""
+    return scramble(stream + np.uint64(n) * _STEP)
+
+
+@compiled
+def below(key: np.uint64, limit: int) -> int:
+    """Random bits as a number from 0 to `limit - 1`. No value is favoured by more than 2**-48."""
+    return int(np.int64(key >> np.uint64(16)) * limit >> 48)
+
+
+@compiled
+def random_below(game: Game, limit: int) -> int:
+    game.rng += _STEP
+    return below(scramble(game.rng), limit)
+
+
+@compiled
+def random_card(game: Game, cards: int) -> int:
+    return nth_member(cards, random_below(game, count(cards)))

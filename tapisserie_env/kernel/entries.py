@@ -1,0 +1,160 @@
+"""The kernel's doors from Python. They trust their caller for shapes, row numbers and seats.
+
+`table` is one row of `Rules`, `games` has a `Game` in each row, and `rows` picks some of them.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.kernel.chance import nth_key, scramble
+from tapisserie_env.kernel.jit import compiled, entry
+from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
+from tapisserie_env.kernel.memory import deduce, know_only_own_hand
+from tapisserie_env.kernel.observe import observe, reveal
+from tapisserie_env.kernel.play import pay, play
+from tapisserie_env.kernel.state import NOBODY, SEATS, Game, Phase, game_at, rules_at
+from tapisserie_env.kernel.structs import Bytes, Integers
+from tapisserie_env.kernel.table import leader_has_won
+from tapisserie_env.kernel.turns import deal
+
+Rewards = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+ILLEGAL = -1
+EVENTFUL = SEATS  # someone is paid, or the game is over
+
+
+@entry
+def seed_rows(games: Bytes, rows: Integers, seeds: NDArray[np.uint64]) -> None:
+    for index in range(len(rows)):
+        game_at(games, rows[index]).rng = scramble(seeds[index])
+
+
+@entry
+def deal_rows(table: Bytes, games: Bytes, rows: Integers) -> None:
+    """Start new games, each from where its random stream stands."""
+    for row in rows:
+        game = game_at(games, row)
+        rng = game.rng
+        for byte in range(games.shape[1]):
+            games[row, byte] = 0
+        game.rng = rng
+        deal(rules_at(table, 0), game)
+
+
+@entry
+def observe_rows(
+    table: Bytes,
+    games: Bytes,
+    rows: Integers,
+    seats: Integers,
+    memory: bool,
+    observations: Bytes,
+    masks: Bytes,
+) -> None:
+    rules = rules_at(table, 0)
+    for index in range(len(rows)):
+        game = game_at(games, rows[index])
+        observe(rules, game, seats[index], memory, observations, index)
+        write_mask(rules, game, seats[index], masks[index])
+
+
+@entry
+def reveal_rows(table: Bytes, games: Bytes, rows: Integers, states: Bytes) -> None:
+    for index in range(len(rows)):
+        reveal(rules_at(table, 0), game_at(games, rows[index]), states, index)
+
+
+@entry
+def check_rows(table: Bytes, games: Bytes, rows: Integers, actions: Integers, wrong: Flags) -> int:
+    """Flag the illegal actions, and count them."""
+    found = 0
+    for index in range(len(rows)):
+        wrong[index] = not is_legal(rules_at(table, 0), game_at(games, rows[index]), actions[index])
+        found += wrong[index]
+    return found
+
+
+@entry
+def sample_rows(table: Bytes, games: Bytes, rows: Integers, actions: Integers) -> None:
+    for index in range(len(rows)):
+        game = game_at(games, rows[index])
+        actions[index] = random_action(rules_at(table, 0), game, _side_key(game))
+
+
+@compiled
+def _side_key(game: Game) -> np.uint64:
+    """Random bits that change with each action, and leave the game's own stream as it is."""
+    return nth_key(~game.rng, game.logged)
+
+
+@entry
+def play_rows(
+    table: Bytes, games: Bytes, rows: Integers, actions: Integers, rewards: Rewards
+) -> None:
+    rules = rules_at(table, 0)
+    for index in range(len(rows)):
+        game = game_at(games, rows[index])
+        play(rules, game, actions[index])
+        pay(rules, game, rewards[index])
+
+
+@entry
+def step_one(
+    table: Bytes, games: Bytes, action: int, memory: bool, observations: Bytes, masks: Bytes
+) -> int:
+    """Check, play and observe in one call. Returns the seat to act, ILLEGAL or EVENTFUL."""
+    rules, game = rules_at(table, 0), game_at(games, 0)
+    if not is_legal(rules, game, action):
+        return ILLEGAL
+    play(rules, game, action)
+    observe(rules, game, game.to_act, memory, observations, 0)
+    write_mask(rules, game, game.to_act, masks[0])
+    return EVENTFUL if game.just_laid or game.phase == Phase.OVER.value else game.to_act
+
+
+@entry
+def pay_one(table: Bytes, games: Bytes, rewards: Rewards) -> None:
+    pay(rules_at(table, 0), game_at(games, 0), rewards)
+
+
+@entry
+def step_range(
+    table: Bytes,
+    games: Bytes,
+    actions: Integers,
+    memory: bool,
+    observations: Bytes,
+    masks: Bytes,
+    to_act: Integers,
+    rewards: Rewards,
+    terminated: Flags,
+    truncated: Flags,
+    start: int,
+    stop: int,
+) -> int:
+    """Play checked actions and observe the next actors. Returns how many games ended."""
+    rules = rules_at(table, 0)
+    ended = 0
+    for row in range(start, stop):
+        game = game_at(games, row)
+        play(rules, game, actions[row])
+        pay(rules, game, rewards[row])
+        observe(rules, game, game.to_act, memory, observations, row)
+        write_mask(rules, game, game.to_act, masks[row])
+        to_act[row] = game.to_act
+        terminated[row] = game.winner != NOBODY
+        truncated[row] = game.phase == Phase.OVER.value and game.winner == NOBODY
+        ended += game.phase == Phase.OVER.value
+    return ended
+
+
+@entry
+def finish_position(table: Bytes, games: Bytes, remembers: bool) -> bool:
+    """Complete the memory of a written position, and say whether its leader has won."""
+    rules, game = rules_at(table, 0), game_at(games, 0)
+    if remembers:
+        deduce(game, rules.players)
+    else:
+        know_only_own_hand(game, rules.players)
+    return leader_has_won(rules, game)

@@ -1,0 +1,126 @@
+"""Writing what a seat may know. Every byte of the row is written, so it need not be clean."""
+
+from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, write_tally
+from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
+from tapisserie_env.kernel.machine import copier, count, unpacker
+from tapisserie_env.kernel.sight import (
+    SQUARE_BASE,
+    Recent,
+    Remembered,
+    Table,
+    everything_at,
+    recent_at,
+    remembered_at,
+    sight_at,
+    table_at,
+)
+from tapisserie_env.kernel.state import (
+    LOG_LENGTH,
+    NOBODY,
+    OPPONENTS,
+    PILE,
+    SEATS,
+    Game,
+    Phase,
+    Rules,
+)
+from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.kernel.table import seat_after
+
+_write_phases = unpacker(len(Phase), stride=1, mask=1)
+_write_seats = unpacker(SEATS, stride=1, mask=1)
+_copy_clues = copier(CARDS)
+
+
+@compiled
+def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
+    _write_table(rules, game, seat, table_at(out, row))
+    write_cards(game.cards[seat], sight_at(out, row).hand, 0)
+    if memory:
+        _write_memory(rules, game, seat, remembered_at(out, row))
+    else:
+        _write_events(rules, game, seat, recent_at(out, row))
+
+
+@compiled
+def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
+    """The full view, for a central critic."""
+    _write_table(rules, game, 0, table_at(out, row))
+    state = everything_at(out, row)
+    for seat in range(SEATS):
+        write_cards(game.cards[seat], state.hands[seat], 0)
+    write_cards(game.cards[PILE], state.pile, 0)
+
+
+@compiled
+def _absolute(rules: Rules, observer: int, relative: int) -> int:
+    """Seats that the table lacks stay where they are, and hold zeros."""
+    return seat_after(rules, observer, relative) if relative < rules.players else relative
+
+
+@compiled
+def _relative(rules: Rules, observer: int, seat: int) -> int:
+    return NOBODY if seat == NOBODY else seat_after(rules, seat, rules.players - observer)
+
+
+@compiled
+def _one_seat(rules: Rules, observer: int, seat: int) -> int:
+    """A set that holds the seat's relative place, and is empty for NOBODY."""
+    return 1 << _relative(rules, observer, seat) + 1 >> 1
+
+
+@compiled
+def _write_table(rules: Rules, game: Game, observer: int, out: Table) -> None:
+    _write_phases(1 << game.phase, out.phase, 0)
+    out.die = game.die
+    out.pile_size = count(game.cards[PILE])
+    out.episodes_to_win = rules.episodes_to_win
+    out.exact_roll = rules.exact_roll
+    out.draw_needs_place = rules.draw_needs_place
+    out.crow_robs_self = rules.crow_robs_self
+    _write_seats((1 << rules.players) - 1, out.seated, 0)
+    _write_seats(_one_seat(rules, observer, game.to_act), out.to_act, 0)
+    _write_seats(_one_seat(rules, observer, game.target), out.target, 0)
+    _write_seats(_one_seat(rules, observer, game.leader), out.leader, 0)
+    write_episodes(game.open, out.open, 0)
+    for relative in range(SEATS):
+        seat = _absolute(rules, observer, relative)
+        out.skips[relative] = game.skips[seat]
+        out.hand_size[relative] = count(game.cards[seat])
+        out.square[relative, 0] = game.square[seat] // SQUARE_BASE
+        out.square[relative, 1] = game.square[seat] % SQUARE_BASE
+        write_episodes(game.places[seat], out.places[relative], 0)
+        write_episodes(game.taken[seat], out.taken[relative], 0)
+        write_episodes(game.laid[seat], out.laid[relative], 0)
+
+
+@compiled
+def _write_memory(rules: Rules, game: Game, observer: int, out: Remembered) -> None:
+    write_cards(game.may_hold[observer, PILE], out.may_be_in_pile, 0)
+    for opponent in range(OPPONENTS):
+        seat = _absolute(rules, observer, opponent + 1)
+        write_cards(game.may_hold[observer, seat], out.may_hold[opponent], 0)
+        write_tally(game.at_least[observer, seat], out.at_least[opponent], 0)
+        write_tally(game.at_most[observer, seat], out.at_most[opponent], 0)
+        _copy_clues(game.clues[seat], out.clues[opponent])
+
+
+@compiled
+def _write_events(rules: Rules, game: Game, observer: int, out: Recent) -> None:
+    first = max(game.acted_at[observer], game.logged - LOG_LENGTH)
+    out.events_lost = first > game.acted_at[observer]
+    for index in range(LOG_LENGTH):
+        out.event_kind[index] = out.event_seat[index] = out.event_other[index] = 0
+        out.event_value[index] = out.event_square[index, 0] = out.event_square[index, 1] = 0
+    for index in range(game.logged - first):
+        event = game.log[(first + index) % LOG_LENGTH]
+        value = value_seen(event[KIND], event[SEAT], event[OTHER], event[VALUE], observer)
+        out.event_kind[index] = event[KIND]
+        out.event_seat[index] = _relative(rules, observer, event[SEAT])
+        out.event_other[index] = _relative(rules, observer, event[OTHER])
+        if names_a_square(event[KIND]):
+            out.event_square[index, 0] = value // SQUARE_BASE
+            out.event_square[index, 1] = value % SQUARE_BASE
+            value = NO_VALUE
+        out.event_value[index] = value

@@ -1,0 +1,99 @@
+"""Playing one action, unchecked: the caller has made sure that it is legal (see `legal.py`)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.kernel import memory
+from tapisserie_env.kernel.cards import CARDS, cards_of
+from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.log import NO_VALUE, log
+from tapisserie_env.kernel.squares import AGAIN, PASS, land, rob
+from tapisserie_env.kernel.state import NOBODY, Game, Happening, Phase, Rules
+from tapisserie_env.kernel.table import opponent_seat
+from tapisserie_env.kernel.turns import move_card, pass_turn, roll
+
+
+@compiled
+def play(rules: Rules, game: Game, action: int) -> None:
+    """Play `action`, and all that follows by itself, up to the next decision."""
+    game.acted_at[game.to_act] = game.logged
+    game.just_laid = False
+    following = _act(rules, game, action)
+    if following == PASS:
+        pass_turn(rules, game)
+    elif following == AGAIN:
+        roll(game)
+    else:
+        game.phase = following
+
+
+@compiled
+def pay(rules: Rules, game: Game, rewards: NDArray[np.float64]) -> None:
+    """Write each seat's reward for the action just played."""
+    for seat in range(rules.players):
+        rewards[seat] = 0.0
+    if not game.just_laid:  # only laying an episode pays, or wins
+        return
+    rewards[game.to_act] += rules.lay_reward
+    if game.winner != NOBODY:
+        for seat in range(rules.players):
+            rewards[seat] += 1.0 if seat == game.winner else rules.loss_reward
+
+
+@compiled
+def _act(rules: Rules, game: Game, action: int) -> int:
+    phase = game.phase
+    if phase == Phase.MOVE.value or phase == Phase.LION.value:
+        how = Happening.MOVE if phase == Phase.MOVE.value else Happening.JUMP
+        log(game, how, game.to_act, NOBODY, action)
+        return land(rules, game, action)
+    if phase == Phase.ASK.value:
+        opponent, card = divmod(action - rules.first_ask, CARDS)
+        return _ask(rules, game, opponent_seat(rules, game, opponent), card)
+    if phase == Phase.CROW.value:
+        rob(rules, game, opponent_seat(rules, game, action - rules.first_pick))
+        return PASS
+    if phase == Phase.DOG.value:
+        return _return_place(rules, game, action - rules.first_dog)
+    if phase == Phase.SEND_WHO.value:
+        return _pick(game, opponent_seat(rules, game, action - rules.first_pick))
+    return _send(game, action)
+
+
+@compiled
+def _ask(rules: Rules, game: Game, asked: int, card: int) -> int:
+    seat = game.to_act
+    hit = game.cards[asked] >> card & 1
+    log(game, Happening.HIT if hit else Happening.MISS, seat, asked, card)
+    if hit:
+        move_card(game, card, asked, seat)
+        memory.note_handover(game, rules.players, asked, seat, card)
+    else:
+        memory.note_lacks(game, rules.players, seat, 1 << card)
+        memory.note_lacks(game, rules.players, asked, 1 << card)
+    memory.deduce(game, rules.players)
+    return AGAIN if hit else PASS
+
+
+@compiled
+def _return_place(rules: Rules, game: Game, episode: int) -> int:
+    for holder in range(rules.players):
+        if game.places[holder] & cards_of(episode):
+            game.places[holder] &= ~cards_of(episode)
+            log(game, Happening.DOG, game.to_act, holder, episode)
+    return PASS
+
+
+@compiled
+def _pick(game: Game, target: int) -> int:
+    game.target = target
+    log(game, Happening.PICK, game.to_act, target, NO_VALUE)
+    return Phase.SEND_WHERE.value
+
+
+@compiled
+def _send(game: Game, square: int) -> int:
+    game.square[game.target] = square
+    log(game, Happening.SEND, game.to_act, game.target, square)
+    game.target = NOBODY
+    return PASS

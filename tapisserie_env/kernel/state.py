@@ -1,0 +1,132 @@
+"""What the kernel works on: the `Rules` of a table, and the `Game` in progress.
+
+Seats that the table lacks keep zeros in every field. `cards.py` explains sets and tallies.
+"""
+
+from enum import IntEnum
+from typing import Annotated
+
+import numpy as np
+
+from tapisserie_env.kernel.cards import CARDS
+from tapisserie_env.kernel.structs import Grid, Row, dtype_of, row_reader
+
+SEATS = 6
+OPPONENTS = SEATS - 1
+PILE = SEATS  # where the pile stands in a field that has an entry per holder of cards
+NOBODY = -1
+FACES = 6
+MAX_SQUARES = 256
+SQUARE_WORDS = MAX_SQUARES // 64
+LOG_LENGTH = 96
+HELD = -1  # the clue of a card that the seat was last shown to hold
+
+# Rows of `Rules.square_sets`, after one row for each square and roll.
+NO_LION = MAX_SQUARES * FACES
+ANYWHERE = NO_LION + 1
+
+
+class Phase(IntEnum):
+    """What the seat to act must choose."""
+
+    MOVE = 0
+    ASK = 1
+    LION = 2
+    CROW = 3
+    DOG = 4
+    SEND_WHO = 5
+    SEND_WHERE = 6
+    OVER = 7
+
+
+class Happening(IntEnum):
+    """The kinds of event in the log. Zero is an empty entry."""
+
+    ROLL = 1
+    MOVE = 2
+    JUMP = 3
+    PLACE = 4
+    HIT = 5
+    MISS = 6
+    DRAW = 7
+    CROW = 8
+    LAY = 9
+    CRANE = 10
+    WOLF = 11
+    SKIP = 12
+    DOG = 13
+    PICK = 14
+    SEND = 15
+    WIN = 16
+    TRUNCATE = 17
+
+
+class Rules:
+    """The options and the board, fixed for a table."""
+
+    players: Annotated[int, np.int64]
+    episodes: Annotated[int, np.int64]  # the set in play
+    episodes_to_win: Annotated[int, np.int64]  # 0: none agreed
+    hand_size: Annotated[int, np.int64]
+    max_turns: Annotated[int, np.int64]
+    exact_roll: Annotated[bool, np.bool_]
+    draw_needs_place: Annotated[bool, np.bool_]
+    crow_robs_self: Annotated[bool, np.bool_]
+    lay_reward: Annotated[float, np.float64]
+    loss_reward: Annotated[float, np.float64]
+
+    # Action ids come in four blocks: squares from 0, then asks, picks and dogs.
+    first_ask: Annotated[int, np.int64]
+    first_pick: Annotated[int, np.int64]
+    first_dog: Annotated[int, np.int64]
+    actions: Annotated[int, np.int64]
+
+    start: Annotated[int, np.int64]
+    kind: Annotated[Row, np.int8, MAX_SQUARES]
+    episode: Annotated[Row, np.int8, MAX_SQUARES]  # of a place or zoom square, else -1
+    square_sets: Annotated[Grid, np.int64, ANYWHERE + 1, SQUARE_WORDS]  # a bit per square
+
+
+class Game:
+    """One game, whole: copy its bytes and it continues the same."""
+
+    # Open on the table.
+    phase: Annotated[int, np.int64]
+    to_act: Annotated[int, np.int64]
+    die: Annotated[int, np.int8]
+    target: Annotated[int, np.int8]  # whom SEND_WHERE moves, else NOBODY
+    leader: Annotated[int, np.int8]
+    winner: Annotated[int, np.int8]
+    turn: Annotated[int, np.int32]
+    square: Annotated[Row, np.uint8, SEATS]
+    skips: Annotated[Row, np.int8, SEATS]
+    just_laid: Annotated[bool, np.bool_]  # by the last action
+    open: Annotated[int, np.int64]  # episodes in play and not yet laid
+    logged: Annotated[int, np.int64]  # events so far
+
+    # Secret. The pile has no order: a draw picks any of its cards.
+    rng: Annotated[np.uint64, np.uint64]
+    cards: Annotated[Row, np.int64, SEATS + 1]
+
+    # Open on the table: sets of episodes by seat.
+    places: Annotated[Row, np.int64, SEATS]
+    taken: Annotated[Row, np.int64, SEATS]
+    laid: Annotated[Row, np.int64, SEATS]
+
+    # What each observer (first axis) knows of each holder.
+    may_hold: Annotated[Grid, np.int64, SEATS, SEATS + 1]
+    at_least: Annotated[Grid, np.int64, SEATS, SEATS]
+    at_most: Annotated[Grid, np.int64, SEATS, SEATS]
+    # Known to all: cards received unseen since a seat was last shown to lack this one, or HELD.
+    clues: Annotated[Grid, np.int8, SEATS, CARDS + 1]  # the spare byte keeps rows whole words
+
+    # The latest events, in a ring: kind, seat, other seat or NOBODY, value. Values may be secret.
+    acted_at: Annotated[Row, np.int64, SEATS]  # `logged` when each seat last acted
+    log: Annotated[Grid, np.int8, LOG_LENGTH, 4]
+    padding: Annotated[Row, np.int8, 40]  # to a whole number of cache lines
+
+
+RULES = dtype_of(Rules)
+GAME = dtype_of(Game)
+rules_at = row_reader(Rules)
+game_at = row_reader(Game)

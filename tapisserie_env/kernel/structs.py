@@ -1,0 +1,61 @@
+"""Records with named fields, declared as classes so that a type checker knows them too.
+
+A field is `Annotated[type, numpy dtype, *shape]`. Records are stored as the rows of a plain
+int8 array, which numba takes from Python faster than a structured one.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias, TypeVar, cast, overload
+
+import numpy as np
+from numba import from_dtype, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.int8]
+Integers: TypeAlias = NDArray[np.int64]
+Struct = TypeVar("Struct")
+
+
+class Row(Protocol):
+    """A field with one axis."""
+
+    def __getitem__(self, index: int) -> int: ...
+    def __setitem__(self, index: int, value: int) -> None: ...
+
+
+class Grid(Protocol):
+    """A field with two axes."""
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: tuple[int, int]) -> int: ...
+    def __setitem__(self, index: tuple[int, int], value: int) -> None: ...
+
+
+def dtype_of(struct: type) -> np.dtype[np.void]:
+    """The numpy dtype of a record class, inherited fields first."""
+    fields = [
+        (name, hint.__metadata__[0], hint.__metadata__[1:])
+        for base in reversed(struct.__mro__)
+        for name, hint in vars(base).get("__annotations__", {}).items()
+    ]
+    return np.dtype(fields, align=True)
+
+
+def row_reader(struct: type[Struct]) -> Callable[[Bytes, int], Struct]:
+    """A compiled `(rows, index) -> record` that reads and writes that row in place."""
+    record = from_dtype(dtype_of(struct))
+
+    def typer(_context: Any, rows: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            array = context.make_array(rows)(context, builder, arguments[0])
+            offset = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
+            return builder.bitcast(
+                builder.gep(array.data, [offset]), context.get_value_type(record)
+            )
+
+        return record(rows, types.intp), generate
+
+    return cast(Callable[[Bytes, int], Struct], intrinsic(typer))

@@ -1,0 +1,50 @@
+"""Setting up, rolling, and passing the turn (rules 1 to 3, and `max_turns`)."""
+
+from tapisserie_env.kernel.chance import random_below, random_card
+from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.log import NO_VALUE, log
+from tapisserie_env.kernel.memory import know_only_own_hand
+from tapisserie_env.kernel.state import FACES, NOBODY, PILE, Game, Happening, Phase, Rules
+from tapisserie_env.kernel.table import seat_after
+
+
+@compiled
+def deal(rules: Rules, game: Game) -> None:
+    """Start a game in a record that is all zeros, but for its random stream."""
+    game.target = game.leader = game.winner = NOBODY
+    game.open = game.cards[PILE] = rules.episodes
+    for seat in range(rules.players):
+        game.square[seat] = rules.start
+        for _ in range(rules.hand_size):
+            move_card(game, random_card(game, game.cards[PILE]), PILE, seat)
+    know_only_own_hand(game, rules.players)
+    roll(game)
+
+
+@compiled
+def move_card(game: Game, card: int, giver: int, taker: int) -> None:
+    game.cards[giver] &= ~(1 << card)
+    game.cards[taker] |= 1 << card
+
+
+@compiled
+def roll(game: Game) -> None:
+    die = 1 + random_below(game, FACES)
+    game.die = die
+    game.phase = Phase.MOVE.value
+    log(game, Happening.ROLL, game.to_act, NOBODY, die)
+
+
+@compiled
+def pass_turn(rules: Rules, game: Game) -> None:
+    game.turn += 1
+    game.to_act = seat_after(rules, game.to_act, 1)
+    while game.skips[game.to_act]:
+        game.skips[game.to_act] = False
+        log(game, Happening.SKIP, game.to_act, NOBODY, NO_VALUE)
+        game.to_act = seat_after(rules, game.to_act, 1)
+    if game.turn < rules.max_turns:
+        roll(game)
+    else:
+        game.phase = Phase.OVER.value
+        log(game, Happening.TRUNCATE, game.to_act, NOBODY, NO_VALUE)
