@@ -1,0 +1,11 @@
+"""Players for Tapisserie: scripts, trained networks and search, and an arena to compare them."""
+
+import os
+
+# onnxruntime reads this once, when it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from tapisserie_policies.loader import load_policy
+from tapisserie_policies.policy import Policy
+
+__all__ = ["Policy", "load_policy"]

@@ -1,0 +1,1 @@
+"""The compiled parts of the policies. They read observations, never a real game."""

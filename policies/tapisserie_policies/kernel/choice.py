@@ -1,0 +1,65 @@
+"""Turning logits into an action."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.kernel.chance import scramble
+from tapisserie_env.kernel.jit import compiled, entry
+from tapisserie_env.kernel.structs import Bytes, Integers
+
+Floats = NDArray[np.float32]
+Keys = NDArray[np.uint64]
+
+NO_LEGAL_ACTION = -1
+NOT_A_NUMBER = -2
+NEGLIGIBLE = -20.0  # a logit this far below the best has odds under 1 in 400 million
+
+
+@compiled
+def list_legal(mask: Bytes, legal: Integers) -> int:
+    """Write the legal actions at the start of `legal`, and count them."""
+    found = 0
+    for action in range(len(mask)):
+        legal[found] = action
+        found += mask[action] != 0
+    return found
+
+
+@compiled
+def draw_action(logits: Floats, legal: Integers, found: int, key: np.uint64) -> int:
+    """Sample from the softmax over the first `found` actions of `legal`."""
+    if not found:
+        return NO_LEGAL_ACTION
+    best = -math.inf
+    for index in range(found):
+        if math.isnan(logits[legal[index]]):
+            return NOT_A_NUMBER
+        best = max(best, logits[legal[index]])
+    if math.isinf(best):
+        return NOT_A_NUMBER
+    whole = 0.0
+    for index in range(found):
+        whole += _weight(logits[legal[index]] - best)
+    remaining = whole * float(scramble(key) >> np.uint64(11)) * 2.0**-53
+    for index in range(found - 1):
+        remaining -= _weight(logits[legal[index]] - best)
+        if remaining < 0:
+            return int(legal[index])
+    return int(legal[found - 1])
+
+
+@compiled
+def _weight(logit: float) -> float:
+    return math.exp(logit) if logit > NEGLIGIBLE else 0.0
+
+
+@entry
+def draw_actions(logits: Floats, masks: Bytes, keys: Keys, scratch: Integers, out: Integers) -> int:
+    """An action for each row. Returns the lowest, which is negative if some row failed."""
+    lowest = 0
+    for row in range(len(out)):
+        out[row] = draw_action(logits[row], scratch, list_legal(masks[row], scratch), keys[row])
+        lowest = min(lowest, out[row])
+    return lowest

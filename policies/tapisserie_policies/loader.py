@@ -1,0 +1,49 @@
+"""Finding a policy by name or path."""
+
+import os
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from tapisserie_env.arguments import shown
+from tapisserie_env.files import unknown_key
+from tapisserie_env.options import split_keywords
+from tapisserie_policies.policy import Policy
+from tapisserie_policies.scripted import Expert, Novice, RandomPolicy
+
+NAMES = ("random", "novice", "expert", "champion", "search")
+_SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
+
+
+def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: Any) -> Policy:
+    """The policy of that name ("random", "novice", "expert", "champion", "search") or file.
+
+    `options` are the game's, where they are not the defaults. With `memory` among them, a policy
+    that cannot read that observation is refused. Every failure is a ValueError.
+    """
+    if not isinstance(name, str | os.PathLike):
+        raise ValueError(f"a policy is a name or a path, not {shown(name)}")
+    game, settings = split_keywords(options)
+    word = name.strip().lower() if isinstance(name, str) else None
+    if word in _SCRIPTS:
+        policy = _SCRIPTS[word](word, game, seed)
+    elif word == "search":
+        from tapisserie_policies.search import Search
+
+        policy = Search(word, game, seed)
+    else:
+        from tapisserie_policies.policy_file import PolicyFile
+
+        policy = PolicyFile(_path_of(name, word), game, seed, name=word if word in NAMES else None)
+    if "memory" in options and policy.memory not in (None, settings.memory):
+        raise ValueError(f"{policy.name} reads the observation of memory={policy.memory} only")
+    return policy
+
+
+def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:
+    if word == "champion":
+        return Path(str(resources.files("tapisserie_policies") / "data/champion.onnx"))
+    path = Path(name)
+    if word is not None and word.isalpha() and not path.exists():
+        raise unknown_key(name, NAMES, what="policy")
+    return path / "policy.onnx" if (path / "policy.onnx").is_file() else path

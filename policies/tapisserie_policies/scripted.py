@@ -1,0 +1,71 @@
+"""The scripted players: `random`, `novice` and `expert`."""
+
+import functools
+import json
+from importlib import resources
+
+import numpy as np
+
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.kernel.structs import Bytes, Integers
+from tapisserie_env.layout import fields
+from tapisserie_env.options import Options
+from tapisserie_policies.kernel.choice import Floats, Keys
+from tapisserie_policies.kernel.expert import expert_logits
+from tapisserie_policies.kernel.novice import novice_logits
+from tapisserie_policies.kernel.reading import READING
+from tapisserie_policies.kernel.weights import WEIGHTS
+from tapisserie_policies.policy import Policy
+from tapisserie_policies.routes import route_table
+
+
+class RandomPolicy(Policy):
+    """Any legal action, all equally likely."""
+
+    memory = None
+
+    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+        return np.zeros(masks.shape, np.float32)
+
+
+class Novice(Policy):
+    """Sensible play from the table and its own hand alone."""
+
+    memory = None
+
+    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+        logits = np.empty(masks.shape, np.float32)
+        routes = route_table(self.options.board, self.options.exact_roll)
+        novice_logits(routes, observations, masks, *_scratch(masks), logits)
+        return logits
+
+
+class Expert(Policy):
+    """The best script: it plays the weights that were tuned for the table it sees."""
+
+    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+        players = (fields(observations)["seated"] != 0).sum(axis=1, dtype=np.int64)
+        return weighted_logits(self.options, tuned_weights(), players, observations, masks)
+
+
+def weighted_logits(
+    options: Options, weights: Floats, weight_rows: Integers, observations: Bytes, masks: Bytes
+) -> Floats:
+    """The logits of `expert`, with `weights[weight_rows[i]]` for observation i."""
+    logits = np.empty(masks.shape, np.float32)
+    routes, as_rows = route_table(options.board, options.exact_roll), weights.view(np.int8)
+    expert_logits(routes, as_rows, weight_rows, observations, masks, *_scratch(masks), logits)
+    return logits
+
+
+@functools.cache
+def tuned_weights() -> Floats:
+    """A row of weights for each number of players, from 0."""
+    tuned = json.loads((resources.files("tapisserie_policies") / "data/expert.json").read_bytes())
+    weights = np.zeros((SEATS + 1, len(WEIGHTS)), np.float32)
+    weights[2:] = np.transpose([tuned[name] for name in WEIGHTS.names or ()])
+    return weights
+
+
+def _scratch(masks: Bytes) -> tuple[Bytes, Integers]:
+    return np.zeros((1, READING.itemsize), np.int8), np.zeros(masks.shape[1], np.int64)
