@@ -9,11 +9,12 @@ from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
 from tapisserie_env.board import Kind
+from tapisserie_env.deck import CARDS_PER_EPISODE
 
 if TYPE_CHECKING:
     from tapisserie_env.view import SeatView
 
-CARDS_PER_EPISODE = 5
+__all__ = ["CARDS_PER_EPISODE", "Outcome", "cards_of", "goal", "goal_squares", "outcome"]
 
 
 class Outcome(StrEnum):
@@ -66,6 +67,14 @@ _ALWAYS = {
     Kind.WOLF: Outcome.MISS_TURN,
     Kind.TWO_DOGS: Outcome.SEND,
 }
+_GOAL_KINDS = {
+    "lay": Kind.ZOOM,
+    "ask": Kind.EXCHANGE,
+    "place": Kind.PLACE,
+    "dog": Kind.DOG,
+    "draw": Kind.DRAW,
+    "hinder": Kind.CROW,
+}
 
 
 def cards_of(view: SeatView, episode: int) -> list[int]:
@@ -104,15 +113,31 @@ def goal(view: SeatView) -> tuple[str, int | None]:
         raise ValueError("an onlooker has no goal")
     fullest_first = sorted(view.open_episodes, key=lambda e: -len(cards_of(view, e)))
     for episode in fullest_first:
-        if _zoom(view, view.seat, episode) is Outcome.LAY:
+        at_zoom = _zoom(view, view.seat, episode)
+        if at_zoom is Outcome.LAY:
             return "lay", episode
-        if view.places[episode] == view.seat and _exchange(view) is Outcome.ASK:
+        if view.places[episode] == view.seat and _an_opponent_may_hold(view, episode):
             return "ask", episode
         if _place(view, episode) is Outcome.TAKE_PLACE:
             return "place", episode
-    if view.hand and not _held(view):
+        if at_zoom is Outcome.NEEDS_PLACE:
+            return "dog", episode
+    if view.hand and not _held(view) and not view.pile_size:
         return "dog", fullest_first[0]
     return ("draw" if view.pile_size else "hinder"), None
+
+
+def goal_squares(view: SeatView) -> list[int]:
+    """The squares on which the seat's `goal` is met."""
+    step, episode = goal(view)
+    board, kind = view.options.board, _GOAL_KINDS[step]
+    squares = [square for square in range(board.size) if board.kinds[square] is kind]
+    return [square for square in squares if board.episodes[square] in (-1, episode)]
+
+
+def _an_opponent_may_hold(view: SeatView, episode: int) -> bool:
+    others = (cards for seat, cards in enumerate(view.may_hold) if seat != view.seat)
+    return any(card // CARDS_PER_EPISODE == episode for cards in others for card in cards)
 
 
 def _held(view: SeatView) -> list[int]:

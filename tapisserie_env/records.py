@@ -7,14 +7,22 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tapisserie_env import tapisserie_v0
-from tapisserie_env.files import parse_json, read_text, unknown_key, write_atomically
-from tapisserie_env.options import Options, make_options
+from tapisserie_env.files import (
+    check_format,
+    fold_keys,
+    parse_json,
+    printable,
+    quoted,
+    read_text,
+    write_atomically,
+)
+from tapisserie_env.options import OPTION_NAMES, Options, make_options
 
 if TYPE_CHECKING:
+    from tapisserie_env.aec import TapisserieEnv
     from tapisserie_env.view import SeatView
 
 __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
@@ -28,7 +36,7 @@ MAX_POLICY = 4096
 _KEYS = ("format", "options", "seed", "seats", "finished", "actions", "checks")
 # Part of the format. The notebook and the random stream are left out, so that a release may
 # store them in another way; a different stream shows in the next roll or draw.
-_CHECKED = ("to_act", "phase", "turn", "positions", "places", "leader", "winner")
+_CHECKED = ("to_act", "phase", "turn", "positions", "skips", "places", "leader", "winner")
 _CHECKED_SETS = ("hands", "taken", "laid")
 
 
@@ -75,15 +83,18 @@ class Game:
 
     def __init__(self, options: Options, seed: int, seats: Sequence[Seat] = ()) -> None:
         self._start = Record(options, seed, seats=tuple(seats))
-        self.env = tapisserie_v0.env(**options.to_json()).unwrapped
+        self.env = tapisserie_v0.env(**options.keywords())
         self.env.reset(seed=seed)
         self.actions: list[int] = []
         self.checks: list[str] = []
+        self.phase: str
+        self.over: bool
+        self.to_act: int | None
+        self.legal: tuple[int, ...]
         self._note(None)
 
     def view(self, seat: int | None) -> SeatView:
-        view: SeatView = self.env.view(seat)
-        return view
+        return self.env.view(seat)
 
     def step(self, action: int) -> None:
         if self.over:
@@ -100,10 +111,10 @@ class Game:
 
     def _note(self, action: int | None) -> None:
         position = self.env.snapshot()
-        self.phase: str = position["phase"]
+        self.phase = position["phase"]
         self.over = self.phase == "over"
-        self.to_act: int | None = None if self.over else position["to_act"]
-        self.legal: tuple[int, ...] = () if self.over else tuple(self.view(self.to_act).legal)
+        self.to_act = None if self.over else position["to_act"]
+        self.legal = () if self.over else tuple(self.view(self.to_act).legal)
         self.checks.append(_check_value(action, position))
 
 
@@ -122,7 +133,7 @@ def record_game(actions: Iterable[int], *, seed: int, **options: Any) -> Record:
     return game.record()
 
 
-def replay(record: Record) -> Iterator[Any]:
+def replay(record: Record) -> Iterator[TapisserieEnv]:
     """Yield the same env after the deal and after each move. Read it, but do not step it.
 
     Raises `ValueError` at the first move where the record stops agreeing with the game.
@@ -167,30 +178,32 @@ def save_record(record: Record, path: str | os.PathLike[str]) -> None:
         "checks": record.checks,
     }
     lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in values.items())
-    write_atomically(Path(path), f"{{\n{lines}\n}}\n".encode())
+    write_atomically(path, f"{{\n{lines}\n}}\n".encode())
 
 
 def load_record(path: str | os.PathLike[str]) -> Record:
     """Read a record and check its form. `replay` checks its moves."""
-    text = read_text(Path(path), what="game record", max_bytes=MAX_BYTES)
-    values = parse_json(text, source=str(path))
+    text = read_text(path, what="game record", max_bytes=MAX_BYTES)
+    source = printable(os.fspath(path))
+    document = parse_json(text, source=source)
+    by_key = {key.lower(): v for key, v in document.items()} if isinstance(document, dict) else {}
+    if "format" in by_key:  # first, since a newer format may have other keys
+        check_format(by_key["format"], newest=FORMAT, source=source)
+    if not by_key.keys() >= {"format", "seed", "actions"}:
+        raise ValueError(f'{source} is not a game record, which has "format", "seed" and "actions"')
     try:
-        return _from_json(values)
+        return _from_json(document)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{source}: {error}") from None
 
 
-def _from_json(values: object) -> Record:
-    if not isinstance(values, dict) or not {"format", "actions"} <= values.keys():
-        raise ValueError('this is not a game record, which has a "format" and "actions"')
-    if type(values["format"]) is not int or values["format"] != FORMAT:
-        raise ValueError(f"this version reads record format {FORMAT}, not {values['format']!r:.20}")
-    _refuse_unknown(values, _KEYS, "record key")
+def _from_json(document: dict[str, Any]) -> Record:
+    values = fold_keys(document, _KEYS, what="record key")
     if not isinstance(values.get("finished", False), bool):
         raise ValueError('"finished" must be true or false')
     return Record(
         options=_options(values.get("options", {})),
-        seed=values.get("seed", -1),
+        seed=values["seed"],
         actions=tuple(_list(values, "actions", int, "whole numbers")),
         checks=tuple(check.lower() for check in _list(values, "checks", str, "texts")),
         seats=tuple(_seat(seat) for seat in _list(values, "seats", dict, "objects")),
@@ -198,9 +211,8 @@ def _from_json(values: object) -> Record:
     )
 
 
-def _options(values: object) -> Options:
-    if not isinstance(values, dict):
-        raise ValueError('"options" must be an object')
+def _options(written: object) -> Options:
+    values = fold_keys(written, OPTION_NAMES, what="option")
     for key in ("board", "deck"):
         given = values.get(key)
         # A record may come from anyone, so it never gets to name a file for us to open.
@@ -209,8 +221,8 @@ def _options(values: object) -> Options:
     return make_options(**values)
 
 
-def _seat(values: dict[str, Any]) -> Seat:
-    _refuse_unknown(values, ("name", "policy"), "seat key")
+def _seat(written: object) -> Seat:
+    values = fold_keys(written, ("name", "policy"), what="seat key")
     return Seat(values.get("name", ""), values.get("policy"))
 
 
@@ -220,11 +232,5 @@ def _list(values: dict[str, Any], key: str, kind: type, kind_name: str) -> list[
         raise ValueError(f'"{key}" must be a list of {kind_name}')
     for number, item in enumerate(items, start=1):
         if type(item) is not kind:
-            raise ValueError(f'"{key}" must hold {kind_name}, but item {number} is {item!r:.20}')
+            raise ValueError(f'"{key}" must hold {kind_name}, but item {number} is {quoted(item)}')
     return items
-
-
-def _refuse_unknown(values: dict[str, Any], known: Sequence[str], what: str) -> None:
-    for key in values:
-        if key not in known:
-            raise unknown_key(key, known, what=what)

@@ -61,7 +61,7 @@ def goal_text(view: SeatView, language: str = "en") -> str:
 
 def question_text(view: SeatView, names: Sequence[str], language: str = "en") -> str:
     """What the seat to act is asked. Empty once the game is over."""
-    if view.to_act is None or view.phase == "over":
+    if view.phase == "over":
         return ""
     other = "" if view.target is None else names[view.target]
     seat = names[view.to_act]
@@ -83,7 +83,7 @@ def event_text(event: Event, options: Options, names: Sequence[str], language: s
     return say(
         key,
         language,
-        seat=None if event.seat is None else names[event.seat],
+        seat=names[event.seat],
         other=None if event.other is None else names[event.other],
         die=event.die,
         **_things(options, language, event.square, event.card, event.episode),

@@ -194,13 +194,14 @@ class Table:
 
     def _probabilities(self, policy: Any) -> NDArray[np.float64]:
         env = self._game.env
-        probabilities = np.asarray(policy.probabilities(env.observe(env.agent_selection)), float)
-        return probabilities / float(probabilities.sum())
+        probabilities = np.array(policy.probabilities(env.observe(env.agent_selection)), float)
+        probabilities /= probabilities.sum()  # a float32 sum is not exactly 1
+        return probabilities
 
     def _load(self, source: str) -> Any:
         from tapisserie_policies import load_policy
 
-        return load_policy(source, seed=self._derived_seed("policy"), **self.options.to_json())
+        return load_policy(source, seed=self._derived_seed("policy"), **self.options.keywords())
 
     def _derived_seed(self, purpose: str) -> int:
         """Hashed, since the game's own seed would give away every hand."""

@@ -1,0 +1,107 @@
+"""Screens of text beside the game: rules, cards, notebook, log and anecdotes."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from tapisserie_cli.seats import policy_label
+from tapisserie_cli.terminal.screen import Screen
+from tapisserie_env import words
+from tapisserie_env.board import Kind
+from tapisserie_env.events import Event
+from tapisserie_env.options import Options
+from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of
+from tapisserie_env.records import Seat
+from tapisserie_env.render.text import hand_lines, label, seat_line
+from tapisserie_env.view import SeatView
+
+LOGGED_EVENTS = 400
+
+
+def show_rules(screen: Screen, options: Options, seats: Sequence[Seat]) -> None:
+    say = screen.console.say
+    aim, walk, *steps, advice = words.how_to_play(screen.language)
+    if options.episodes_to_win:
+        aim += " " + say("page.to_win", count=options.episodes_to_win)
+    person = next((number for number, seat in enumerate(seats) if seat.policy is None), 0)
+    marks = say("page.marks", pawn=screen.pawns[person], name=screen.names[person])
+    players = ", ".join(
+        f"{name} ({policy_label(seat)})" if seat.policy else name
+        for name, seat in zip(screen.names, seats, strict=True)
+    )
+    text = [aim, "", walk, *(f" {step}" for step in steps), advice, "", marks, ""]
+    screen.console.page(say("page.rules"), [*text, say("page.players", players=players)])
+
+
+def show_squares(screen: Screen, options: Options) -> None:
+    language, episode = screen.language, options.episodes[0]
+    place = options.deck.place(episode, language)
+    lines = [
+        Text.assemble(
+            (f" {label(kind, episode, language)}  ", "bold"),
+            words.say(f"square.{kind.name.lower()}", language, place=place),
+            f" · {words.square_rule(kind, options, language)}",
+        )
+        for kind in Kind
+    ]
+    screen.console.page(screen.console.say("page.squares"), lines)
+
+
+def show_cards(screen: Screen, view: SeatView) -> None:
+    lines = [f" {line}" for line in hand_lines(view, screen.language)]
+    seats = [
+        f" @{screen.pawns[seat]} {seat_line(view, seat, name, screen.language)}"
+        for seat, name in enumerate(screen.names)
+    ]
+    title = Text(screen.console.say("screen.hand"), "bold")
+    screen.console.page(screen.console.say("page.cards"), [title, *lines, "", *seats])
+
+
+def show_notebook(screen: Screen, view: SeatView) -> None:
+    """The episodes that the seat is nearest to finishing come first."""
+    deck, lines = view.options.deck, list[str | Text]()
+    for episode in sorted(view.open_episodes, key=lambda e: -len(cards_of(view, e))):
+        known = [
+            screen.console.say("page.at_least", name=name, count=view.at_least[seat][episode])
+            for seat, name in enumerate(screen.names)
+            if seat != view.seat and view.at_least[seat][episode]
+        ]
+        title = f"{episode:02} {deck.place(episode, screen.language)}"
+        title += f" {len(cards_of(view, episode))}/5"
+        lines.append(Text.assemble((title, "bold"), *(f" · {fact}" for fact in known)))
+        first = episode * CARDS_PER_EPISODE
+        lines += [
+            f"   {deck.card(card, screen.language):<24} {_holders(screen, view, card)}"
+            for card in range(first, first + CARDS_PER_EPISODE)
+            if card not in view.hand
+        ]
+    screen.console.page(screen.console.say("page.notebook"), lines)
+
+
+def show_log(screen: Screen, options: Options, events: Sequence[Event]) -> None:
+    """A paragraph for each roll, the newest first."""
+    rolls: list[list[str]] = []
+    for event in events[-LOGGED_EVENTS:]:
+        if event.kind == "roll" or not rolls:
+            rolls.append([])
+        rolls[-1].append(words.event_text(event, options, screen.names, screen.language))
+    paragraphs = [" " + " ".join(sentences) for sentences in reversed(rolls)]
+    screen.console.page(screen.console.say("page.log"), paragraphs)
+
+
+def show_anecdote(screen: Screen, options: Options, laying: Event) -> None:
+    episode, language = laying.episode or 0, screen.language
+    title = screen.console.say("page.zoom", place=options.deck.place(episode, language))
+    news = Text(words.event_text(laying, options, screen.names, language), "bold")
+    screen.console.page(title, [news, "", options.deck.anecdote(episode, language), ""])
+
+
+def _holders(screen: Screen, view: SeatView, card: int) -> str:
+    holders = [
+        name for name, cards in zip(screen.names, view.may_hold, strict=True) if card in cards
+    ]
+    if card in view.may_be_in_pile:
+        holders.append(screen.console.say("page.pile"))
+    if len(holders) == 1:
+        return screen.console.say("page.sure", holder=holders[0])
+    return ", ".join(holders)

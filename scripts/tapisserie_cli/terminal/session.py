@@ -1,0 +1,190 @@
+"""One game in the terminal, from the first roll to the last."""
+
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from tapisserie_cli.seats import policy_label
+from tapisserie_cli.table import Odds, Table
+from tapisserie_cli.terminal import pages
+from tapisserie_cli.terminal.console import Console, number_in
+from tapisserie_cli.terminal.menu import Menu, make_menu
+from tapisserie_cli.terminal.phrases import command
+from tapisserie_cli.terminal.screen import Screen
+from tapisserie_env import words
+from tapisserie_env.events import Event
+from tapisserie_env.files import printable
+from tapisserie_env.render.text import status_line
+from tapisserie_env.view import SeatView
+
+
+class Session:
+    """Plays a table to its end. `Leave` and Ctrl-C may cut in anywhere: each move is saved."""
+
+    def __init__(self, table: Table, console: Console, pause: float, notice: str = "") -> None:
+        self.table, self.console, self.language = table, console, console.language
+        self.screen = Screen(console, table.names)
+        self.pause = pause if console.is_screen else 0.0
+        self.notice = [Text(notice, "bold")] if notice else []
+        self.told = len(table.events())
+        self.seen = dict.fromkeys((None, *table.people), self.told)  # events, by viewer
+
+    def play(self) -> None:
+        table = self.table
+        if table.people and not table.moves:
+            pages.show_rules(self.screen, table.options, table.seats)
+        while not table.over:
+            if table.policy_to_act:
+                self._policy_move()
+            else:
+                self._person_move()
+            news = self._announce()
+            if len(table.people) > 1 and table.viewer not in (None, table.to_act):
+                self._put_cards_away(news)
+        self._show_result()
+
+    def _show(self, panel: Sequence[Text], menu: Menu | None = None) -> None:
+        view, events = self.table.view(), self.table.events()
+        goal = words.goal_text(view, self.language)
+        notice = self.notice or ([Text(goal, "green")] if goal else [])
+        news_from = self.seen[self.table.viewer]
+        self.screen.show(view, events, news_from=news_from, menu=menu, panel=panel, notice=notice)
+
+    def _waiting_panel(self) -> list[Text]:
+        name = self.table.names[self.table.to_act or 0]
+        line = words.say("table.to_act", self.language, name=name)
+        return self.screen.paragraphs(self.table.view(), line)
+
+    def _policy_move(self) -> None:
+        if not self.table.people:
+            self._watched_move()
+            return
+        if self.pause:
+            self._show(self._waiting_panel())
+            time.sleep(self.pause)
+        self.table.play_policy()
+
+    def _watched_move(self) -> None:
+        table, seat = self.table, self.table.to_act or 0
+        view, events = table.watch(seat), table.events()
+        move = table.play_policy()
+        policy = policy_label(table.seats[seat])
+        heading = self.console.say("screen.odds", name=table.names[seat], policy=policy)
+        lines = [Text(heading, "bold")]
+        for odds in move.top:
+            played = "*" if odds.action == move.action else " "
+            lines.append(Text(played + self._odds_text(view, odds)))
+        if not self.console.is_screen:
+            news = table.events()[len(events) :]
+            told = (words.event_text(e, table.options, table.names, self.language) for e in news)
+            self.console.write(*lines, *told)
+            return
+        panel = self.screen.paragraphs(view, *lines)
+        self.screen.show(view, events, news_from=len(events) - 2, panel=panel, own_hand=False)
+        time.sleep(self.pause)
+
+    def _person_move(self) -> None:
+        table = self.table
+        if table.next_person is not None:
+            self._show(self._waiting_panel())
+            self.console.ask(
+                self.console.say("prompt.hand_over", name=table.names[table.next_person])
+            )
+            self.seen[None] = self.told
+            table.hand_over()
+        action = self._choose(table.view())
+        self.seen[table.viewer] = self.told
+        table.play(action)
+
+    def _choose(self, view: SeatView) -> int:
+        menus, page = [make_menu(view, self.table.names, self.language)], 0
+        while True:
+            menu = menus[-1]
+            self._show(self.screen.choices(view, menu, page, can_go_back=len(menus) > 1), menu)
+            is_forced = len(menu.items) == 1
+            answer = self.console.ask(
+                self.console.say("prompt.forced" if is_forced else "prompt.choose")
+            )
+            self.notice = []
+            if number := number_in(answer or ("1" if is_forced else ""), 1, len(menu.items)):
+                chosen = menu.items[number - 1].leads_to
+                if isinstance(chosen, int):
+                    return chosen
+                menus, page = [*menus, chosen], 0
+            elif command(answer) == "back":
+                menus, page = menus[:-1] or menus, 0
+            elif command(answer) == "more":
+                page += 1
+            else:
+                self._obey(answer, view, menu)
+
+    def _obey(self, answer: str, view: SeatView, menu: Menu) -> None:
+        match command(answer):
+            case "hint":
+                self.notice = self._hint(view, menu)
+            case "cards":
+                pages.show_cards(self.screen, view)
+            case "notebook":
+                pages.show_notebook(self.screen, view)
+            case "log":
+                pages.show_log(self.screen, view.options, self.table.events())
+            case "help":
+                pages.show_squares(self.screen, view.options)
+                pages.show_rules(self.screen, view.options, self.table.seats)
+            case _:
+                self.notice = [Text(self.console.complaint(answer, 1, len(menu.items)), "bold red")]
+
+    def _hint(self, view: SeatView, menu: Menu) -> list[Text]:
+        try:
+            top = self.table.hint()
+        except ValueError as error:  # a hint that cannot load must not end the game
+            return [self._one_line(printable(str(error)))]
+        policy = printable(self.table.hint_policy)
+        lines = [self._one_line(self.console.say("screen.hint", policy=policy))]
+        for odds in top:
+            keys = ", ".join(map(str, menu.keys_to(odds.action)))
+            how = f"[{self.console.say('screen.type', keys=keys)}] " if keys else ""
+            lines.append(self._one_line(self._odds_text(view, odds, how)))
+        return lines
+
+    def _one_line(self, text: str) -> Text:
+        line = Text(text, "yellow")
+        line.truncate(self.console.width, overflow="ellipsis")
+        return line
+
+    def _odds_text(self, view: SeatView, odds: Odds, how: str = "") -> str:
+        action = words.action_text(
+            odds.action, view.seat or 0, view.phase, view.options, self.table.names, self.language
+        )
+        return f"{odds.probability:>4.0%} {how}{action}"
+
+    def _announce(self) -> list[Event]:
+        """Tell the anecdote of an episode just laid, and return the last move's events."""
+        news = self.table.events()[self.told :]
+        self.told += len(news)
+        for event in news:
+            if event.kind == "lay":
+                pages.show_anecdote(self.screen, self.table.options, event)
+                if not self.console.has_keyboard:
+                    time.sleep(5 * self.pause)
+        return news
+
+    def _put_cards_away(self, news: Sequence[Event]) -> None:
+        has_a_secret = any(e.kind in ("draw", "crow") and e.card is not None for e in news)
+        if has_a_secret and not self.table.over:
+            self._show([])
+            self.console.ask(self.console.say("prompt.hide"))
+            self.seen[self.table.viewer] = self.told
+        self.table.look_away()
+        self.console.wipe()
+
+    def _show_result(self) -> None:
+        view, names = self.table.view(), self.table.names
+        ranking = sorted(range(len(names)), key=lambda s: (s != view.winner, -len(view.laid[s])))
+        scores = ", ".join(f"{names[seat]} {len(view.laid[seat])}" for seat in ranking)
+        verdict = Text(status_line(view, names, self.language), "bold green")
+        self.notice = []
+        self._show(
+            self.screen.paragraphs(view, verdict, self.console.say("screen.score", scores=scores))
+        )
