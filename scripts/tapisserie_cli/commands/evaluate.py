@@ -1,0 +1,164 @@
+"""`tapisserie evaluate`: one policy among copies of another, or a round robin with ratings."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_env.files import printable, write_atomically
+from tapisserie_env.options import make_options
+from tapisserie_policies import ratings
+from tapisserie_policies.arena import MapTasks, Result, evaluate, ready_to_play
+from tapisserie_policies.ratings import Tournament
+
+FORMAT = 1
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "policies",
+        nargs="+",
+        type=os.path.expanduser,
+        metavar="POLICY",
+        help="random, novice, expert, champion, search, or a policy file. "
+        "A B seats one A among copies of B; three or more play a round robin",
+    )
+    parser.add_argument(
+        "--games", type=int, default=1000, metavar="N", help="in each match (default: 1000)"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="of the first game (default: 0)"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--round-robin", action="store_true", help="rate even two policies")
+    parser.add_argument(
+        "--plot",
+        type=os.path.expanduser,
+        metavar="FILE",
+        help="play a round robin, and draw it in a .png, .svg or .pdf file",
+    )
+    parser.add_argument(
+        "--batch-size", type=int, metavar="N", help="games played at once; the result is the same"
+    )
+    parser.add_argument(
+        "--ray",
+        metavar="local|ADDRESS",
+        help="play on Ray workers: an instance started for this run, or a cluster",
+    )
+    add_game_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    names = arguments.policies
+    if len(names) < 2:
+        raise ValueError("name two policies or more, as in: tapisserie evaluate expert novice")
+    plot = None if arguments.plot is None else _plot_path(arguments.plot)
+    is_round_robin = len(names) > 2 or arguments.round_robin or plot is not None
+    if is_round_robin and len(set(names)) < len(names):
+        raise ValueError(f"{max(names, key=names.count)} is in the round robin twice")
+    options = make_options(**game_options(arguments))
+    field = {name: ready_to_play(name, **options.keywords()) for name in names}
+    matches = len(ratings.pairings(names, options.players)) if is_round_robin else 1
+    heading = {"format": FORMAT, "players": options.players, "seed": arguments.seed}
+
+    with _workers(arguments.ray) as map_tasks, _progress_bar(matches * arguments.games) as progress:
+        keywords = options.keywords() | {"map_tasks": map_tasks, "progress": progress}
+        keywords |= {name: getattr(arguments, name) for name in ("games", "seed", "batch_size")}
+        if is_round_robin:
+            tournament = ratings.round_robin(field, **keywords)
+            report, text = _tournament_json(tournament), _tournament_text(tournament)
+        else:
+            policy, opponent = names
+            result = evaluate(field[policy], field[opponent], **keywords)
+            report = _match_json(policy, opponent, result)
+            text = _match_text(policy, opponent, result)
+    print(json.dumps(heading | report) if arguments.json else text)
+    if plot is not None:
+        write_atomically(plot, ratings.plot(tournament, plot.suffix.lower()[1:]))
+    return 0
+
+
+def _plot_path(name: str) -> Path:
+    """Checked first, so that a typo does not cost a long run its picture."""
+    path = Path(name)
+    if path.suffix.lower() not in PLOT_SUFFIXES or path.is_dir():
+        raise ValueError(f"--plot takes a file name that ends in {', '.join(PLOT_SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {name}: its folder does not exist")
+    return path
+
+
+@contextlib.contextmanager
+def _workers(ray: str | None) -> Iterator[MapTasks | None]:
+    if ray is None:
+        yield None
+        return
+    from tapisserie_training.workers import task_runner
+
+    with task_runner(ray) as map_tasks:
+        yield map_tasks.lazily
+
+
+@contextlib.contextmanager
+def _progress_bar(games: int) -> Iterator[Callable[[int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("games", total=games)
+        yield lambda finished: bar.advance(task, finished)
+
+
+def _match_json(policy: str, opponent: str, result: Result) -> dict[str, Any]:
+    return {"policy": policy, "opponent": opponent} | asdict(result)
+
+
+def _tournament_json(tournament: Tournament) -> dict[str, Any]:
+    return {
+        "ratings": [asdict(rating) for rating in tournament.ratings],
+        "matches": [_match_json(*pair, result) for pair, result in tournament.matches.items()],
+    }
+
+
+def _match_text(policy: str, opponent: str, result: Result) -> str:
+    players = len(result.seat_wins)
+    rivals = printable(opponent) if players == 2 else f"{players - 1} x {printable(opponent)}"
+    by_seat = "  ".join(f"{wins / result.games:.1%}" for wins in result.seat_wins)
+    return (
+        f"{printable(policy)} won {result.wins:,} of {result.games:,} games against {rivals}\n"
+        f"  win rate      {result.win_rate:.1%}  (95% interval {result.low:.1%} to "
+        f"{result.high:.1%}; a fair share is {1 / players:.1%})\n"
+        f"  truncated     {result.truncated:,}\n"
+        f"  mean turns    {result.mean_turns:.1f}\n"
+        f"  wins by seat  {by_seat}"
+    )
+
+
+def _tournament_text(tournament: Tournament) -> str:
+    names = [rating.name for rating in tournament.ratings]
+    rows = [["policy", "Elo", "95% interval", *(f"v {rank + 1}" for rank in range(len(names)))]]
+    for rank, rating in enumerate(tournament.ratings):
+        rates = [
+            "-" if other == rating.name else f"{tournament.win_rate(rating.name, other):.1%}"
+            for other in names
+        ]
+        elo, low, high = (round(points) for points in (rating.elo, rating.low, rating.high))
+        rows.append([f"{rank + 1}. {printable(rating.name)}", str(elo), f"{low} to {high}", *rates])
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+    results = list(tournament.matches.values())
+    return "\n".join(lines) + (
+        f"\n\nWin rates of one seat at a table of {tournament.players}, over {results[0].games:,} "
+        f"games a match. Truncated games in all: {sum(result.truncated for result in results):,}."
+    )
