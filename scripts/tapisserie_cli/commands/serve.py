@@ -1,0 +1,113 @@
+"""`tapisserie serve`: a game in the browser."""
+
+import argparse
+import socket
+import sys
+from contextlib import suppress
+
+import uvicorn
+
+from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.saves import default_folder
+from tapisserie_cli.seats import make_seats
+from tapisserie_cli.terminal.flags import user_path
+from tapisserie_cli.web.app import make_app
+from tapisserie_cli.web.guard import is_loopback
+from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby
+from tapisserie_cli.web.offer import Offer
+from tapisserie_env.arguments import whole_number
+from tapisserie_env.files import quoted
+from tapisserie_env.records import MAX_SEED
+
+MAX_CONNECTIONS = 128
+SHUTDOWN_SECONDS = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The game's options are the values that the page's set-up starts with."
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on (default: %(default)s, this machine only)",
+    )
+    parser.add_argument(
+        "--port", type=int, default=8066, help="0 picks a free one (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--policy",
+        action="append",
+        default=[],
+        metavar="POLICY",
+        help="also offer this policy, by name or file, as a player; may be repeated",
+    )
+    parser.add_argument(
+        "--hint", metavar="POLICY", help="who gives hints (default: the default opponent)"
+    )
+    parser.add_argument(
+        "--seed",
+        type=int,
+        help="fix the first game's deal and dice; later games count on from it (default: secret)",
+    )
+    parser.add_argument(
+        "--saves", type=user_path, metavar="FOLDER", help="where games are saved (default: yours)"
+    )
+    add_game_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.seed is not None:
+        whole_number(arguments.seed, "--seed", 0, MAX_SEED - MAX_NEW_GAMES)
+    offer = Offer(game_options(arguments), arguments.policy)
+    for policy in arguments.policy:
+        _loadable(policy, offer)
+    hint = None if arguments.hint is None else _loadable(arguments.hint, offer)
+    lobby = Lobby(arguments.saves or default_folder(), arguments.seed, hint)
+    config = uvicorn.Config(
+        make_app(lobby, offer, arguments.host),
+        log_level="warning",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    with _listen(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
+        _announce(*listener.getsockname()[:2])
+        uvicorn.Server(config).run(sockets=[listener])
+    return 0
+
+
+def _loadable(word: str, offer: Offer) -> str:
+    """The policy that a word names, loaded once so that a wrong one stops the command."""
+    from tapisserie_policies import load_policy
+
+    source = make_seats([word, "random"])[0].policy
+    if source is None:
+        raise ValueError(f"{quoted(word)} is not a policy: people take their seats on the page")
+    load_policy(source, **offer.options().to_json())
+    return source
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    whole_number(port, "--port", 0, 65535)
+    if not host:  # the socket library would take it for every network
+        raise ValueError("--host is empty: give an address, such as 127.0.0.1")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise ValueError(
+            f"cannot listen on {quoted(host)}, port {port}: {error.strerror}. "
+            "Check --host, or let --port 0 pick a free port"
+        ) from None
+    # Connections inherit this. Without it each small answer waits for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(address: str, port: int) -> None:
+    if not is_loopback(address):
+        print("Whoever can reach this address can open and play your games.", file=sys.stderr)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    host = f"[{host}]" if ":" in host else host
+    print(f"Play at http://{host}:{port}/ (Ctrl-C stops; games are saved)", flush=True)

@@ -1,0 +1,81 @@
+"""The server's games: a few in memory, all of them on disk."""
+
+import hashlib
+import os
+from collections import deque
+from collections.abc import Sequence
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from tapisserie_cli.seats import shown_names
+from tapisserie_cli.table import Table
+from tapisserie_cli.web.guard import RefusedError
+from tapisserie_env.options import Options
+from tapisserie_env.records import Seat, load_record
+
+MAX_OPEN_GAMES = 16  # an older one is read back from its save when it is next played
+MAX_NEW_GAMES = 500  # in one run of the server, so that a page cannot fill the disk
+MAX_LISTED = 5
+MAX_SEARCHED = 30
+
+
+def game_id(path: Path) -> str:
+    """The page's name for a save. It is only ever compared, never made into a path."""
+    return hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]
+
+
+class Lobby:
+    """Starts games and finds them again. With a `seed`, new games use it, then the next ones."""
+
+    def __init__(self, folder: Path, seed: int | None = None, hints: str | None = None) -> None:
+        self._folder, self._seed, self._hints = folder, seed, hints
+        self._open: deque[Table] = deque(maxlen=MAX_OPEN_GAMES)
+        self._started = 0
+
+    def start(self, options: Options, seats: Sequence[Seat]) -> Table:
+        if self._started >= MAX_NEW_GAMES:
+            message = f"{MAX_NEW_GAMES} games were started: restart the server to start more"
+            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message)
+        seed = None if self._seed is None else self._seed + self._started
+        table = Table.start(options, seats, seed=seed, folder=self._folder, hint_policy=self._hints)
+        self._started += 1
+        self._open.append(table)
+        return table
+
+    def find(self, wanted: str) -> Table:
+        table = next((t for t in self._open if game_id(t.path) == wanted), None)
+        if table is None:
+            table = self._resume(wanted)
+        else:
+            self._open.remove(table)
+        self._open.append(table)
+        return table
+
+    def unfinished(self) -> list[dict[str, Any]]:
+        """The latest games that can go on."""
+        saves = sorted(self._saves(), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+        summaries = (_summary(path) for path in saves[:MAX_SEARCHED])
+        return [summary for summary in summaries if summary][:MAX_LISTED]
+
+    def _saves(self) -> list[Path]:
+        return [path for path in self._folder.glob("game-*.json") if path.is_file()]
+
+    def _resume(self, wanted: str) -> Table:
+        path = next((path for path in self._saves() if game_id(path) == wanted), None)
+        if path is None:
+            raise RefusedError(HTTPStatus.NOT_FOUND, "there is no such game")
+        try:
+            return Table.resume(path, hint_policy=self._hints)
+        except ValueError as error:
+            raise ValueError(str(error).replace(str(path), path.name)) from None
+
+
+def _summary(path: Path) -> dict[str, Any] | None:
+    summary = {"id": game_id(path), "saved": path.stat().st_mtime}
+    try:
+        record = load_record(path)
+    except ValueError:  # listed all the same: opening it says what is wrong
+        return summary | {"names": [], "moves": None}
+    names = shown_names(record.seats)
+    return None if record.finished else summary | {"names": names, "moves": len(record.actions)}

@@ -1,0 +1,81 @@
+"""What the command line lets the page choose from. The page itself never names a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tapisserie_cli.seats import LEVELS, PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
+from tapisserie_cli.web.guard import checked
+from tapisserie_env.files import printable, unknown_key
+from tapisserie_env.options import Options, make_options
+from tapisserie_env.records import MAX_NAME, Seat
+
+FILE_OPTIONS = ("board", "deck")
+PAGE_OPTIONS = (
+    "episodes",
+    "episodes_to_win",
+    "hand_size",
+    "exact_roll",
+    "draw_needs_place",
+    "crow_victim",
+    "max_turns",
+)
+FIRST_GAME = {"players": 2, "episodes": SHORT_GAME_EPISODES}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`game` holds the game flags that were given; `policies` are extra names or files."""
+
+    game: Mapping[str, Any] = field(default_factory=dict)
+    policies: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.options()  # a wrong flag stops the command, not the first game
+
+    def options(self) -> Options:
+        return make_options(**(FIRST_GAME | dict(self.game)))
+
+    def form(self, language: str) -> dict[str, Any]:
+        """The set-up form's choices, and the values that it starts with."""
+        options = self.options()
+        values = {name: getattr(options, name) for name in PAGE_OPTIONS}
+        return {
+            "players": options.players,
+            "options": values | {"hand_size": self.game.get("hand_size")},
+            "short_game": SHORT_GAME_EPISODES,
+            "places": [options.deck.place(e, language) for e in range(len(options.deck.wordings))],
+            "levels": list(LEVELS),
+            "policies": {key: printable(Path(p).name) for key, p in self._extras().items()},
+            "files": [name for name in FILE_OPTIONS if name in self.game],
+            "champion_fits": default_opponent(options) == LEVELS["hard"],
+            "longest_name": MAX_NAME,
+        }
+
+    def read(self, body: object, language: str) -> tuple[Options, tuple[Seat, ...]]:
+        """The game that a filled form asks for."""
+        form = checked(body, seats=list, options=dict, files=list)
+        for name in form["options"].keys() - set(PAGE_OPTIONS):
+            raise unknown_key(name, PAGE_OPTIONS, what="option")
+        offered = {name: self.game[name] for name in FILE_OPTIONS if name in self.game}
+        if any(name not in list(offered) for name in form["files"]):
+            raise ValueError("only a board or a deck named on the command line can be used")
+        files = {name: offered[name] for name in form["files"]}
+        options = make_options(players=len(form["seats"]), **form["options"], **files)
+        return options, make_seats([self._player(s, options) for s in form["seats"]], language)
+
+    def _extras(self) -> dict[str, str]:
+        return {f"extra-{number}": policy for number, policy in enumerate(self.policies)}
+
+    def _player(self, value: object, options: Options) -> str:
+        seat = checked(value, player=str, name=str)
+        players = {
+            PERSON: f"{PERSON}:{seat['name']}",
+            **LEVELS,
+            "hard": default_opponent(options),
+            **self._extras(),
+        }
+        if seat["player"] not in players:
+            raise unknown_key(seat["player"], players, what="player")
+        return players[seat["player"]]

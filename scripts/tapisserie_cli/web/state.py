@@ -1,0 +1,136 @@
+"""A game's present state for the page, made only from what the person at the screen may know."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tapisserie_cli.table import Odds, PolicyMove, Table
+from tapisserie_cli.web.lobby import game_id
+from tapisserie_env import words
+from tapisserie_env.actions import Actions
+from tapisserie_env.events import Event
+from tapisserie_env.options import Options
+from tapisserie_env.outlook import outcome
+from tapisserie_env.view import SeatView
+
+LOG_LINES = 120
+_OPEN_FIELDS = (
+    "phase",
+    "die",
+    "target",
+    "positions",
+    "skips",
+    "hand_sizes",
+    "pile_size",
+    "places",
+    "laid",
+    "open_episodes",
+    "leader",
+    "winner",
+)
+
+
+def state(table: Table, language: str) -> dict[str, Any]:
+    view = table.view() if table.people or table.to_act is None else table.watch(table.to_act)
+    is_my_turn = table.viewer is not None and table.viewer == table.to_act
+    squares = range(table.options.board.size)
+    return {
+        "id": game_id(table.path),
+        "moves": table.moves,
+        "to_act": table.to_act,
+        "policy_to_act": table.policy_to_act,
+        "next_person": table.next_person,
+        **{name: getattr(view, name) for name in _OPEN_FIELDS},
+        "seat": view.seat,
+        "hand": view.hand,
+        "notebook": None if view.seat is None else _notebook(view),
+        "effects": [words.square_effect(view, square, language) for square in squares],
+        "question": words.question_text(view, table.names, language) if is_my_turn else "",
+        "goal": "" if table.viewer is None else words.goal_text(view, language),
+        "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
+        "log": list(_log(table, language)),
+        "save": table.path.name if table.over else None,
+    }
+
+
+def odds(
+    top: Sequence[Odds], seat: int, phase: str, table: Table, language: str
+) -> list[dict[str, Any]]:
+    """A policy's favourite actions for `seat`, in words."""
+    actions = Actions(table.options.board.size)
+    return [
+        {
+            "action": each.action,
+            "probability": each.probability,
+            "square": actions.decode(each.action).square,
+            "text": words.action_text(
+                each.action, seat, phase, table.options, table.names, language
+            ),
+        }
+        for each in top
+    ]
+
+
+def thought(move: PolicyMove, table: Table, language: str) -> dict[str, Any] | None:
+    """What a watched policy weighed. None while a person plays."""
+    if not move.top:
+        return None
+    top = odds(move.top, move.seat, move.phase, table, language)
+    return {"seat": move.seat, "action": move.action, "odds": top}
+
+
+def _notebook(view: SeatView) -> dict[str, Any]:
+    return {
+        "may_hold": [sorted(cards) for cards in view.may_hold],
+        "may_be_in_pile": sorted(view.may_be_in_pile),
+        "at_least": view.at_least,
+        "at_most": view.at_most,
+    }
+
+
+def _choice(view: SeatView, action: int) -> dict[str, Any]:
+    assert view.seat is not None
+    options = view.options
+    choice = Actions(options.board.size).decode(action)
+    if choice.square is not None:
+        result = outcome(view, choice.square)
+        path = None
+        if view.phase == "move":
+            path = _walk(options, view.positions[view.seat], choice.square, view.die)
+        details = {"square": choice.square, "tone": result.tone, "rank": result.rank, "path": path}
+        return {"action": action, **details}
+    seat = None if choice.opponent is None else (view.seat + choice.opponent + 1) % options.players
+    return {"action": action, "seat": seat, "card": choice.card, "episode": choice.episode}
+
+
+def _log(table: Table, language: str) -> Iterator[dict[str, Any]]:
+    """The latest events. Earlier ones are read too, to know where each walk began."""
+    options, events = table.options, table.events()
+    positions, die = [options.board.start] * options.players, None
+    for number, event in enumerate(events):
+        pawn = event.other if event.kind == "send" else event.seat
+        line = _line(number, event, table, language) if number >= len(events) - LOG_LINES else None
+        die = event.die if event.kind == "roll" else die
+        if event.kind in ("move", "jump", "send") and pawn is not None and event.square is not None:
+            start, positions[pawn] = positions[pawn], event.square
+            if line:
+                walked = event.kind == "move"
+                path = _walk(options, start, event.square, die) if walked else (start, event.square)
+                line |= {"pawn": pawn, "path": path}
+        if line:
+            yield line
+
+
+def _line(number: int, event: Event, table: Table, language: str) -> dict[str, Any]:
+    return {
+        "number": number,
+        "kind": event.kind,
+        "seat": event.seat,
+        "episode": event.episode,
+        "is_secret": event.kind in ("draw", "crow") and event.card is not None,
+        "text": words.event_text(event, table.options, table.names, language),
+    }
+
+
+def _walk(options: Options, start: int, end: int, die: int | None) -> tuple[int, ...]:
+    assert die is not None
+    return options.board.path(start, end, die, options.exact_roll)

@@ -1,0 +1,132 @@
+// The labyrinth: its squares as buttons, and the pawns that walk on it.
+
+import { capitalised, fill, html, picture, stamps, svg } from "./dom.js";
+import { paced, say } from "./settings.js";
+
+const STEP_MS = 190;
+const LEAP_MS = 650;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const DIRECTIONS = { "-1,0": "up", "1,0": "down", "0,-1": "left", "0,1": "right" };
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+export class Board {
+  /** `play(action)` is called when a reachable square is chosen. */
+  constructor(scene, play) {
+    const { width, height, tile, floor } = scene.board;
+    Object.assign(this, { scene, play, choices: new Map() });
+    this.squares = scene.squares.map((_, square) => this.#square(square));
+    this.squares[0].tabIndex = 0;
+    this.pawns = scene.players.map((_, seat) => html("div.pawn", {}, picture(`pawn-${seat}`)));
+    this.trail = svg("polyline", { class: "trail" });
+    this.caption = html("p.caption", { "aria-hidden": "true" });
+    const layer = (...children) => svg("svg", { class: "layer", viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" }, children);
+    const style = { "--ratio": width / height, "--across": width / tile, "--tile": `${(100 * tile) / width}%` };
+    const board = html("div.board", { style, role: "group", "aria-label": say("board") }, layer(stamps(floor)), this.squares, layer(this.trail), this.pawns);
+    this.node = html("section.labyrinth", {}, html("div.scroller", {}, board), this.caption);
+  }
+
+  /** `choices` are the lettered choices of squares; `odds` are probabilities to write on squares. */
+  show(state, choices, odds) {
+    this.state = state;
+    this.choices = new Map(choices.map((choice) => [choice.square, choice]));
+    const percentages = new Map(odds.map(({ square, percentage }) => [square, percentage]));
+    this.node.classList.toggle("anywhere", state.phase !== "move");
+    this.squares.forEach((node, square) => {
+      const { episode } = this.scene.squares[square];
+      const choice = this.choices.get(square);
+      node.className = `square ${choice ? `reachable ${choice.tone}` : ""}`;
+      node.classList.toggle("closed", episode >= 0 && !state.open_episodes.includes(episode));
+      node.setAttribute("aria-disabled", !choice);
+      node.setAttribute("aria-label", this.#label(square));
+      fill(
+        node.lastChild,
+        choice?.letter && html(`span.letter.${choice.tone}`, {}, choice.letter),
+        percentages.has(square) && html("span.percentage", {}, percentages.get(square)),
+      );
+    });
+    this.pawns.forEach((node, seat) => this.#stand(node, seat));
+    this.point(null);
+  }
+
+  /** Names a square under the board, and traces the walk to it. */
+  point(square) {
+    const { squares, board } = this.scene;
+    const centre = (each) => `${squares[each].x + board.tile / 2},${squares[each].y + board.tile / 2}`;
+    this.trail.setAttribute("points", (this.choices.get(square)?.path ?? []).map(centre).join(" "));
+    this.squares.forEach((node, each) => node.classList.toggle("pointed", each === square));
+    if (square === null) fill(this.caption, say("point_at_a_square"));
+    else fill(this.caption, html("b", {}, squares[square].name), ` — ${this.state.effects[square]}`);
+  }
+
+  async walk(seat, path, isLeap) {
+    const node = this.pawns[seat];
+    const duration = reducedMotion.matches ? 0 : paced(isLeap ? LEAP_MS : STEP_MS * (path.length - 1));
+    const stops = path.map((square) => ({ ...this.#corner(square), easing: "ease-in-out" }));
+    Object.assign(node.style, this.#corner(path.at(-1)));
+    if (duration) await node.animate(stops, duration).finished;
+  }
+
+  #square(square) {
+    const attributes = {
+      type: "button",
+      tabindex: "-1",
+      "data-square": square,
+      style: this.#corner(square),
+      onclick: () => (this.choices.has(square) ? this.play(this.choices.get(square).action) : this.point(square)),
+      onpointerenter: () => this.point(square),
+      onpointerleave: (event) => event.pointerType === "mouse" && this.point(null),
+      onfocus: () => this.#focused(square),
+      onkeydown: (event) => this.#steer(event, square),
+    };
+    return html("button.square", attributes, picture(this.scene.squares[square].emblem), html("span"));
+  }
+
+  #corner(square) {
+    const { x, y } = this.scene.squares[square];
+    return { left: `${(100 * x) / this.scene.board.width}%`, top: `${(100 * y) / this.scene.board.height}%` };
+  }
+
+  /** Pawns that share a square stand in a ring, so that none hides another. */
+  #stand(node, seat) {
+    const { positions, to_act } = this.state;
+    const crowd = [...positions.keys()].filter((other) => positions[other] === positions[seat]);
+    const angle = (2 * Math.PI * crowd.indexOf(seat)) / crowd.length;
+    const reach = crowd.length > 1 ? 28 : 0;
+    Object.assign(node.style, this.#corner(positions[seat]));
+    node.firstChild.style.translate = `${-reach * Math.cos(angle)}% ${-reach * Math.sin(angle)}%`;
+    node.firstChild.style.scale = [0.66, 0.56, 0.52][crowd.length - 1] ?? 0.44;
+    node.classList.toggle("active", seat === to_act);
+  }
+
+  #label(square) {
+    const { squares, players } = this.scene;
+    const { name, row, column, neighbours } = squares[square];
+    const ways = neighbours.map((other) => say(DIRECTIONS[[squares[other].row - row, squares[other].column - column]]));
+    const here = players.filter((_, seat) => this.state.positions[seat] === square).map((player) => player.name);
+    return [
+      this.choices.has(square) && say("reachable"),
+      name,
+      capitalised(this.state.effects[square]),
+      here.length && say("standing_here", { names: here.join(", ") }),
+      say("coordinates", { row: row + 1, column: column + 1, ways: ways.join(", ") }),
+    ]
+      .filter(Boolean)
+      .join(". ");
+  }
+
+  /** The board is one stop for the Tab key: arrows move within it. */
+  #focused(square) {
+    this.squares.forEach((node, each) => (node.tabIndex = each === square ? 0 : -1));
+    this.point(square);
+  }
+
+  #steer(event, square) {
+    if (!(event.key in ARROWS)) return;
+    event.preventDefault();
+    const [down, right] = ARROWS[event.key];
+    const { squares } = this.scene;
+    const { row, column } = squares[square];
+    const inLine = [...squares.keys()].filter((other) => (down ? squares[other].column === column : squares[other].row === row));
+    this.squares[inLine[inLine.indexOf(square) + down + right]]?.focus();
+  }
+}

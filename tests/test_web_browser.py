@@ -1,0 +1,180 @@
+"""The page in real Chromium, against the real command, played by clicking."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tapisserie_env.records import load_record, replay
+from web_tools import corridor, serving
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+OFFLINE_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_MS = 120_000  # the first game may have to compile the kernel
+MARKUP = "<img src=x onerror=alert(1)>"
+PHONE = {"width": 360, "height": 740}
+
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM and not os.environ.get("CI"), reason="no chromium on PATH or in $CHROMIUM"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert CHROMIUM, "CI must install Chromium"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE_FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("web")
+
+
+@pytest.fixture(scope="module")
+def address(folder):
+    (folder / "board.txt").write_text(corridor(60))
+    flags = ["--seed", "1", "--hint", "expert", "--board", folder / "board.txt"]
+    with serving(folder / "saves", *flags) as address:
+        yield address
+
+
+@pytest.fixture
+def page(browser, address):
+    """The set-up screen. The test fails on any console error, or any request to another site."""
+    page, faults = browser.new_page(locale="en-GB"), []
+    page.set_default_timeout(PATIENCE_MS)
+    expect.set_options(timeout=PATIENCE_MS)
+    page.add_init_script("localStorage.speed ??= 'instant'")
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
+    page.goto(address)
+    yield page
+    page.close()
+    assert faults == []
+
+
+def start(page, *players, own_board=False):
+    for seat, (player, _, name) in enumerate(word.partition(":") for word in players):
+        if seat >= 2:
+            page.click("#add-player")
+        page.select_option(f"#player-{seat}", player)
+        if name:
+            page.fill(f"#name-{seat}", name)
+    page.click("summary")
+    page.get_by_label("Use my own board").set_checked(own_board)
+    page.click(".start")
+    page.wait_for_selector(".game")
+
+
+def wait_for_my_turn(page):
+    """Read any anecdote on the way. Returns the game's element, and the stories read."""
+    stories = []
+    mine = ".game:not(.busy):has(.hint), .game:not(.busy)[data-phase=over]"
+    while True:
+        page.wait_for_selector(f"dialog, {mine}")
+        if not page.locator("dialog").count():
+            return page.locator(".game"), stories
+        stories.append(page.inner_text("dialog .anecdote"))
+        page.click("dialog button")
+        page.wait_for_selector("dialog", state="detached")
+
+
+def click_the_best_move(page, address, moves):
+    game = f"{address}api/games/{page.url.partition('#')[2]}"
+    best = page.request.post(f"{game}/hint", data={"moves": moves}).json()["odds"][0]["action"]
+    choices = page.request.get(game).json()["choices"]
+    (choice,) = (choice for choice in choices if choice["action"] == best)
+    if "square" in choice:
+        page.click(f".reachable[data-square='{choice['square']}']")
+        return
+    if choice["card"] is not None:
+        page.click(f"[data-card='{choice['card']}']")
+        if sum(other["card"] == choice["card"] for other in choices) == 1:
+            return
+    page.click(f".pick[data-action='{best}']")
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_whole_short_game_with_a_reload(page, address, folder):
+    expect(page.locator("#length-short")).to_be_checked()
+    expect(page.locator("#player-1")).to_have_value("hard")
+    start(page, f"human:{MARKUP}", "easy", "easy")
+    phases, stories = [], []
+    while True:
+        game, read = wait_for_my_turn(page)
+        stories += read
+        phases.append(game.get_attribute("data-phase"))
+        if phases[-1] == "over":
+            break
+        if len(phases) == 8:
+            before = game.inner_text()
+            page.reload()
+            assert wait_for_my_turn(page)[0].inner_text() == before
+        click_the_best_move(page, address, int(game.get_attribute("data-moves")))
+    assert len(phases) > 8
+    assert {"move", "ask"} <= set(phases)
+    assert MARKUP in page.inner_text(".players")
+    assert page.locator("img").count() == 0
+    (save,) = (s for s in (folder / "saves").iterdir() if s.name in page.inner_text(".prompt"))
+    record = load_record(save)
+    *_, env = replay(record)
+    end = env.view(None)
+    assert page.inner_text(".prompt h2") == f"{record.seats[end.winner].name} wins the game!"
+    laid = [episode for episodes in end.laid for episode in episodes]
+    assert len(stories) == len(laid) == page.locator(".tapestry .laid").count()
+    assert all(record.options.deck.anecdote(e) in "".join(stories) for e in laid)
+
+
+def test_two_people_share_a_phone_by_keyboard_in_french(page):
+    page.set_viewport_size(PHONE)
+    page.emulate_media(reduced_motion="reduce")
+    page.wait_for_selector(".start")
+    assert fits_the_screen(page)
+    start(page, "human:Ada", "human:Bo")
+    page.click("#language")
+    expect(page.locator(".prompt h2")).to_contain_text("l'écran à Ada")
+    assert page.locator(".card").count() == 0
+    page.press(".reveal", "Enter")
+    expect(page.locator(".prompt h2")).to_be_focused()
+    assert page.locator(".card").count() > 0
+    assert fits_the_screen(page)
+    page.press("[data-square='40']", "ArrowUp")
+    expect(page.locator("[data-square='31']")).to_be_focused()
+    assert page.inner_text(".caption").startswith("Zoom")
+    page.press(".hint", "Enter")
+    expect(page.locator(".odds h3")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator(".game")).to_have_attribute("data-moves", "1")
+
+
+def test_watching_policies_on_a_board_of_ones_own(page):
+    page.evaluate("localStorage.speed = 'slow'")
+    page.reload()
+    start(page, "medium", "easy", own_board=True)
+    assert page.locator(".square").count() == 60
+    assert fits_the_screen(page)
+    page.click(".pause")
+    page.select_option("#speed", "fast")
+    page.wait_for_selector(".game:not(.busy)")
+    moves = int(page.get_attribute(".game", "data-moves"))
+    page.click(".step")
+    expect(page.locator(".game")).to_have_attribute("data-moves", str(moves + 1))
+    assert "%" in page.inner_text(".odds")
+    page.click("#show-notebook")
+    expect(page.locator(".notebook table").first).to_be_visible()
