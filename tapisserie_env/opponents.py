@@ -1,0 +1,105 @@
+"""The policies that a lone learner plays against."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.arguments import shown
+from tapisserie_env.games import Games
+from tapisserie_env.kernel.structs import Integers
+from tapisserie_env.options import Options, Settings
+
+
+class Opponent:
+    """One policy, shown the kind of observation that it reads."""
+
+    def __init__(self, policy: Any, options: Options, settings: Settings) -> None:
+        self.policy = _resolved(policy, options)
+        reads = getattr(self.policy, "memory", None)
+        self._memory = reads if isinstance(reads, bool) else settings.memory
+        self._illegal_action = settings.illegal_action
+        self._batched = hasattr(self.policy, "act_batch")
+        self._takes_keys = self._batched and _has_keys(self.policy.act_batch)
+
+    def choose(self, games: Games, rows: Integers, keys: NDArray[np.uint64]) -> Integers:
+        """A legal action for the seat to act in each of these games."""
+        observations, masks = games.observe(rows, games.to_act(rows), self._memory)
+        if self._takes_keys:
+            actions = self.policy.act_batch(observations, masks, keys=keys)
+        elif self._batched:
+            actions = self.policy.act_batch(observations, masks)
+        else:
+            actions = [
+                self.policy.act({"observation": observation, "action_mask": mask})
+                for observation, mask in zip(observations, masks, strict=True)
+            ]
+        try:
+            return games.checked(rows, actions, self._illegal_action)[0]
+        except ValueError as error:
+            raise ValueError(f"opponent {shown(self.policy)}: {error}") from None
+
+
+class Lineup:
+    """Who may sit in the other seats.
+
+    A list with an entry for each other seat fills them in order of play after the learner.
+    Any other list is a pool, from which each seat draws for each game.
+    """
+
+    def __init__(self, opponents: Any, options: Options, settings: Settings) -> None:
+        given = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        if not given:
+            raise ValueError("opponents must name at least one policy")
+        # A policy that is listed twice is loaded once, and moves in one batch.
+        labels = [entry if isinstance(entry, str | os.PathLike) else id(entry) for entry in given]
+        distinct = dict(zip(labels, given, strict=True))
+        self.opponents = [Opponent(entry, options, settings) for entry in distinct.values()]
+        self._listed = np.array([list(distinct).index(label) for label in labels])
+        self._seats = options.players - 1
+
+    def draw(self, chance: np.random.Generator) -> Integers:
+        """For each seat after the learner's, its policy's place in `opponents`."""
+        if len(self._listed) == self._seats:
+            return self._listed
+        return self._listed[chance.integers(len(self._listed), size=self._seats)]
+
+
+def _resolved(policy: Any, options: Options) -> Any:
+    if isinstance(policy, str | os.PathLike):
+        return _policy_loader()(policy, **options.keywords())
+    if isinstance(policy, type) or not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
+        raise ValueError(
+            f"an opponent is a name, a path, or an object with an act method, not {shown(policy)}"
+        )
+    made_for = getattr(policy, "options", None)
+    if isinstance(made_for, Options) and made_for.board.fingerprint != options.board.fingerprint:
+        raise ValueError(
+            f"opponent {shown(policy)} is for another board: give load_policy the game's options"
+        )
+    return policy
+
+
+@functools.cache
+def _policy_loader() -> Callable[..., Any]:
+    """`load_policy`, found as a plugin, since this package does not depend on the policies."""
+    from importlib.metadata import entry_points
+
+    for plugin in entry_points(group="tapisserie.plugins", name="load_policy"):
+        loader: Callable[..., Any] = plugin.load()
+        return loader
+    raise ValueError(
+        "opponents can be named only where tapisserie is installed: "
+        "run pip install -e . in its checkout, or pass policy objects"
+    )
+
+
+def _has_keys(act_batch: Callable[..., Any]) -> bool:
+    try:
+        return "keys" in inspect.signature(act_batch).parameters
+    except ValueError:  # a compiled method may have no signature
+        return False
