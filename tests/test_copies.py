@@ -1,0 +1,68 @@
+"""One seed gives one game, in a copy, a pickle and any kind of process."""
+
+import json
+import os
+import pickle
+import random
+import subprocess
+import sys
+from copy import deepcopy
+from pathlib import Path
+
+import pytest
+
+from drawings import COMB
+from positions import play_randomly, started
+from seeded_play import batch_digest, digests, env_digest
+from tapisserie_env import BatchEnv
+
+COPIERS = {"deepcopy": deepcopy, "pickle": lambda thing: pickle.loads(pickle.dumps(thing))}
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"render_mode": "ansi"},
+        {"board": {"text": COMB}, "memory": False, "episodes": 2, "reward": "episodes"},
+    ],
+    ids=["default", "own board"],
+)
+def test_a_copied_env_continues_identically_and_apart(copier, options):
+    env = started(**options)
+    play_randomly(env, random.Random(0), 60)
+    env.history(0)
+    twin, before = COPIERS[copier](env), env.snapshot()
+    continued = env_digest(twin)
+    assert env.snapshot() == before != twin.snapshot()
+    assert env_digest(env) == continued
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_copied_batch_continues_identically_and_apart(copier, threads):
+    batch = BatchEnv(2048, threads=threads, max_turns=10)
+    batch.reset(seed=0)
+    batch_digest(batch)
+    twin = COPIERS[copier](batch)
+    assert batch_digest(twin) == batch_digest(batch)
+
+
+def test_other_seeds_and_no_seed_give_other_games():
+    hands = [started(seed).snapshot()["hands"] for seed in (0, 1, 2**32, 2**64 - 1, None, None)]
+    assert len({str(deal) for deal in hands}) == len(hands)
+
+
+def test_workers_of_every_kind_play_the_same_games_under_another_hash_seed():
+    expected = digests()  # first, so that the workers find the kernel compiled
+    done = subprocess.run(
+        [sys.executable, Path(__file__).with_name("seeded_play.py")],
+        env=os.environ | {"PYTHONHASHSEED": "4242"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    assert "spawn" in results
+    assert results == dict.fromkeys(results, expected)
