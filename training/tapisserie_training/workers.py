@@ -1,0 +1,145 @@
+"""Where tasks run: in this process, on a Ray instance of our own, or on a Ray cluster.
+
+A task is a pure function of its argument, so one whose worker dies is simply run again. It
+carries all that it needs, policy files included: nodes share no disk. Torch is not imported here.
+"""
+
+import contextlib
+import logging
+import os
+import pickle
+import socket
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+from unittest import mock
+from urllib.parse import urlsplit
+
+from tapisserie_env.arguments import shown
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+RETRIES = 5
+MAX_IN_FLIGHT = 4096
+CONNECT_SECONDS = 10
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class TaskRunner:
+    """`map_tasks(function, tasks)`: the outcomes, in the order of the tasks."""
+
+    def __call__(self, function: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
+        return list(self.lazily(function, tasks))
+
+    def lazily(
+        self, function: Callable[[Task], Outcome], tasks: Iterable[Task]
+    ) -> Iterator[Outcome]:
+        """The same outcomes, each as soon as its turn has come."""
+        return map(function, tasks)
+
+
+@contextlib.contextmanager
+def task_runner(ray: str | None) -> Iterator[TaskRunner]:
+    """None runs tasks here; "local" starts Ray and stops it after; else a cluster's address."""
+    if ray is None:
+        yield TaskRunner()
+        return
+    address = ray.strip().lower() if isinstance(ray, str) else ""
+    is_on_loopback = address == "local" or (address != "auto" and _reach(address) in _LOOPBACK)
+    library = _import_ray()
+    if library.is_initialized():
+        if address != "auto":
+            raise ValueError('this program is connected to Ray already: set ray to "auto"')
+        yield _RayRunner(library)
+        return
+    with loopback_only() if is_on_loopback else contextlib.nullcontext():
+        try:
+            settings = {"include_dashboard": False} if address == "local" else {}
+            library.init(address, logging_level=logging.ERROR, log_to_driver=False, **settings)
+            yield _RayRunner(library)
+        finally:
+            library.shutdown()
+
+
+@contextlib.contextmanager
+def loopback_only() -> Iterator[None]:
+    """Nodes started meanwhile listen on 127.0.0.1 alone, and contact nothing else."""
+    _import_ray()
+    environment = {
+        # Despite its name, this is what makes Ray take 127.0.0.1 as its address on any system.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+    }
+    with (
+        mock.patch.dict(os.environ, environment),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Under `uv run`, Ray would copy the working folder and install the project again.
+        mock.patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False, create=True),
+        # With the dashboard and statistics off, Ray still starts a process that asks the clouds'
+        # metadata addresses where it is running. No setting stops that, and tasks do not need it.
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+class _RayRunner(TaskRunner):
+    """Arguments and outcomes go as bytes, for Ray would hand over their arrays read-only."""
+
+    def __init__(self, ray: Any) -> None:
+        self._ray = ray
+        self._run = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
+
+    def lazily(
+        self, function: Callable[[Task], Outcome], tasks: Iterable[Task]
+    ) -> Iterator[Outcome]:
+        pack = self._ray.cloudpickle.dumps
+        shared = self._ray.put(pack(function))  # sent once to each node
+        running: deque[Any] = deque()
+        for task in tasks:
+            running.append(self._run.remote(shared, pack(task)))
+            if len(running) == MAX_IN_FLIGHT:
+                yield self._outcome(running.popleft())
+        while running:
+            yield self._outcome(running.popleft())
+
+    def _outcome(self, reference: Any) -> Any:
+        try:
+            return pickle.loads(self._ray.get(reference))
+        except self._ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except self._ray.exceptions.RayError as error:
+            cause = type(error).__name__
+            raise OSError(
+                f"Ray gave up on a task, which it retries {RETRIES} times: {cause}"
+            ) from error
+
+
+def _run(function: bytes, task: bytes) -> bytes:
+    return bytes(_import_ray().cloudpickle.dumps(pickle.loads(function)(pickle.loads(task))))
+
+
+def _import_ray() -> Any:
+    try:
+        import ray
+    except ImportError:
+        raise ValueError("running on Ray needs: pip install 'tapisserie[ray]'") from None
+    return ray
+
+
+def _reach(address: str) -> str:
+    """The host of an address that answers. Ray itself would retry a wrong one for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"ray://{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port or parts.scheme != "ray":
+        raise ValueError(
+            f'ray must be "local", "auto", HOST:PORT or ray://HOST:PORT, not {shown(address)}'
+        )
+    try:
+        socket.create_connection((host, port), CONNECT_SECONDS).close()
+    except OSError as error:
+        raise ValueError(f"no Ray cluster answers at {shown(address)}: {error}") from None
+    return host
