@@ -32,9 +32,12 @@ class Typist(io.StringIO):
         self.capsys, self.reply, self.screens = capsys, reply, []
 
     def readline(self, size=-1):
+        if rest := super().readline(size):
+            return rest
         self.screens.append(self.capsys.readouterr().out)
         answer = self.reply(self.screens[-1])
-        return "" if answer is None else f"{answer}\n"
+        super().__init__("" if answer is None else f"{answer}\n")
+        return super().readline(size)
 
 
 class Terminal:

@@ -10,10 +10,10 @@ from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.words import default_names
 
 LEVELS = {"easy": "novice", "medium": "expert", "hard": "champion"}
-SHORT_GAME_EPISODES = 3
+SHORT_GAME_EPISODES = 4  # as in the preset `short`
 PERSON = "human"
-# People of the tapestry's story, chosen so that the log is not full of Harolds and Williams.
-_OPPONENT_NAMES = ("Turold", "Wadard", "Vital", "Edith", "Gyrth", "Aelfgyva", "Eustace")
+# People of the tapestry's story, but none whom a card names: the log would be confusing.
+_OPPONENT_NAMES = ("Vital", "Edith", "Gyrth", "Leofwine", "Stigand", "Robert")
 
 
 def default_opponent(options: Options) -> str:

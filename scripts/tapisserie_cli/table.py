@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +13,12 @@ from numpy.typing import NDArray
 from tapisserie_cli.saves import SaveFile
 from tapisserie_cli.seats import default_opponent, shown_names
 from tapisserie_env import words
+from tapisserie_env.aec import TapisserieEnv
 from tapisserie_env.events import Event
 from tapisserie_env.options import Options
 from tapisserie_env.records import Game, Seat, load_record, replay_game
 from tapisserie_env.view import SeatView
+from tapisserie_policies import Policy, load_policy
 
 TOP_MOVES = 3
 SEED_BITS = 53  # the most that every JSON reader keeps exactly
@@ -53,13 +54,15 @@ class Table:
         record = game.record()
         self._game, self._seed = game, record.seed
         self._save: SaveFile
+        self._events: dict[int | None, list[Event]] = {}  # by viewer, until the next move
         self.options = record.options
         self.seats = record.seats
         self.names = shown_names(self.seats)
         self.people = tuple(number for number, s in enumerate(self.seats) if s.policy is None)
         self.viewer = self.people[0] if len(self.people) == 1 else None
         self.hint_policy = hint_policy or default_opponent(self.options)
-        self._hinter: Any = None
+        self._hinter: Policy | None = None
+        self._forgetful: TapisserieEnv | None = None
         sources = dict.fromkeys(seat.policy for seat in self.seats if seat.policy)
         self._policies = {source: self._load(source) for source in sources}
 
@@ -147,7 +150,9 @@ class Table:
 
     def events(self) -> list[Event]:
         """All that `viewer` has seen happen."""
-        return list(self._game.env.history(self.viewer))
+        if self.viewer not in self._events:
+            self._events[self.viewer] = self._game.env.history(self.viewer)
+        return list(self._events[self.viewer])
 
     def describe(self, action: int, language: str) -> str:
         """An action of the seat to act, in words."""
@@ -190,17 +195,23 @@ class Table:
 
     def _step(self, action: int) -> None:
         self._game.step(action)
+        self._events.clear()
         self._save.write(self._game.record())
 
-    def _probabilities(self, policy: Any) -> NDArray[np.float64]:
-        env = self._game.env
-        probabilities = np.array(policy.probabilities(env.observe(env.agent_selection)), float)
-        probabilities /= probabilities.sum()  # a float32 sum is not exactly 1
-        return probabilities
+    def _probabilities(self, policy: Policy) -> NDArray[np.float64]:
+        env = self._env_without_memory() if policy.memory is False else self._game.env
+        return policy.probabilities(env.observe(env.agent_selection))
 
-    def _load(self, source: str) -> Any:
-        from tapisserie_policies import load_policy
+    def _env_without_memory(self) -> TapisserieEnv:
+        """The same game, for a policy that was trained on the other observation."""
+        if self._forgetful is None:
+            self._forgetful = TapisserieEnv(**self.options.keywords(), memory=False)
+            self._forgetful.reset(seed=self._seed)
+        for action in self._game.actions[len(self._forgetful.played) :]:
+            self._forgetful.step(action)
+        return self._forgetful
 
+    def _load(self, source: str) -> Policy:
         return load_policy(source, seed=self._derived_seed("policy"), **self.options.keywords())
 
     def _derived_seed(self, purpose: str) -> int:

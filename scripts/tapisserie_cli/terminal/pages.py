@@ -104,4 +104,7 @@ def _holders(screen: Screen, view: SeatView, card: int) -> str:
         holders.append(screen.console.say("page.pile"))
     if len(holders) == 1:
         return screen.console.say("page.sure", holder=holders[0])
+    somewhere = sum(size > 0 for size in (*view.hand_sizes, view.pile_size)) - bool(view.hand)
+    if len(holders) == somewhere > 2:
+        return screen.console.say("page.anywhere")
     return ", ".join(holders)

@@ -12,7 +12,7 @@ from tapisserie_cli.terminal.menu import Menu
 from tapisserie_env import words
 from tapisserie_env.board import Kind
 from tapisserie_env.events import Event
-from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of
+from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of, goal_squares
 from tapisserie_env.render.text import LABEL_WIDTH, Span, board_rows, is_closed, label, seats_on
 from tapisserie_env.view import SeatView
 
@@ -97,6 +97,7 @@ class Screen:
     def _board(self, view: SeatView, menu: Menu | None) -> list[Text]:
         marks = menu.marks if menu else {}
         tones = {item.square: item.tone for item in menu.items} if menu else {}
+        goals = goal_squares(view) if view.legal else []
 
         def paint(span: Span) -> Text:
             if span.square is None:
@@ -107,6 +108,8 @@ class Screen:
                 return Text(span.text, f"bold reverse {SEAT_COLOURS[here[0]]}")
             if is_closed(view, span.square):
                 return Text(span.text.replace(".", "·"), "dim")
+            if span.square in goals:
+                return Text(span.text, "bold underline green")
             return Text(span.text, _KINDS.get(view.options.board.kinds[span.square], ""))
 
         rows = board_rows(view, self.language, self.pawns, marks)

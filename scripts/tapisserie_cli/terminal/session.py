@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from tapisserie_cli.seats import policy_label
-from tapisserie_cli.table import Odds, Table
+from tapisserie_cli.table import Odds, PolicyMove, Table
 from tapisserie_cli.terminal import pages
 from tapisserie_cli.terminal.console import Console, number_in
-from tapisserie_cli.terminal.menu import Menu, make_menu
+from tapisserie_cli.terminal.menu import Item, Menu, make_menu
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env import words
 from tapisserie_env.events import Event
 from tapisserie_env.files import printable
-from tapisserie_env.render.text import status_line
+from tapisserie_env.outlook import goal_squares
+from tapisserie_env.render.text import square_label, status_line
 from tapisserie_env.view import SeatView
 
 
@@ -46,10 +47,16 @@ class Session:
 
     def _show(self, panel: Sequence[Text], menu: Menu | None = None) -> None:
         view, events = self.table.view(), self.table.events()
-        goal = words.goal_text(view, self.language)
-        notice = self.notice or ([Text(goal, "green")] if goal else [])
+        notice = self.notice or self._goal(view)
         news_from = self.seen[self.table.viewer]
         self.screen.show(view, events, news_from=news_from, menu=menu, panel=panel, notice=notice)
+
+    def _goal(self, view: SeatView) -> list[Text]:
+        goal = words.goal_text(view, self.language)
+        if not goal:
+            return []
+        labels = {square_label(view.options.board, s, self.language) for s in goal_squares(view)}
+        return [Text(" ".join([goal, *(f"[{label}]" for label in labels)]), "green")]
 
     def _waiting_panel(self) -> list[Text]:
         name = self.table.names[self.table.to_act or 0]
@@ -66,23 +73,33 @@ class Session:
         self.table.play_policy()
 
     def _watched_move(self) -> None:
+        """Show a policy's odds on the position that it saw, with a star by the move it drew."""
         table, seat = self.table, self.table.to_act or 0
         view, events = table.watch(seat), table.events()
         move = table.play_policy()
         policy = policy_label(table.seats[seat])
         heading = self.console.say("screen.odds", name=table.names[seat], policy=policy)
-        lines = [Text(heading, "bold")]
-        for odds in move.top:
-            played = "*" if odds.action == move.action else " "
-            lines.append(Text(played + self._odds_text(view, odds)))
-        if not self.console.is_screen:
-            news = table.events()[len(events) :]
-            told = (words.event_text(e, table.options, table.names, self.language) for e in news)
-            self.console.write(*lines, *told)
+        items = tuple(self._watched_item(view, move, odds) for odds in move.top)
+        menu = Menu(heading, items)
+        if self.console.is_screen:
+            panel = self.screen.choices(view, menu, page=0, can_go_back=False)
+            self.screen.show(
+                view, events, news_from=len(events) - 2, menu=menu, panel=panel, own_hand=False
+            )
+            time.sleep(self.pause)
             return
-        panel = self.screen.paragraphs(view, *lines)
-        self.screen.show(view, events, news_from=len(events) - 2, panel=panel, own_hand=False)
-        time.sleep(self.pause)
+        news = table.events()[len(events) :]
+        told = (words.event_text(e, table.options, table.names, self.language) for e in news)
+        self.console.write(heading, *(f"  {item.text}" for item in items), *told)
+
+    def _watched_item(self, view: SeatView, move: PolicyMove, odds: Odds) -> Item:
+        what = words.action_text(
+            odds.action, move.seat, move.phase, view.options, self.table.names, self.language
+        )
+        is_played = odds.action == move.action
+        square = odds.action if odds.action < view.options.board.size else None
+        text = f"{_percent(odds)}{'*' if is_played else ' '} {what}"
+        return Item(text, odds.action, square, "great" if is_played else "good")
 
     def _person_move(self) -> None:
         table = self.table
@@ -145,19 +162,17 @@ class Session:
         for odds in top:
             keys = ", ".join(map(str, menu.keys_to(odds.action)))
             how = f"[{self.console.say('screen.type', keys=keys)}] " if keys else ""
-            lines.append(self._one_line(self._odds_text(view, odds, how)))
+            if odds.action < view.options.board.size:  # a square's id is nowhere on the screen
+                what = words.square_name(odds.action, view.options, self.language)
+            else:
+                what = self.table.describe(odds.action, self.language)
+            lines.append(self._one_line(f"{_percent(odds)} {how}{what}"))
         return lines
 
     def _one_line(self, text: str) -> Text:
         line = Text(text, "yellow")
         line.truncate(self.console.width, overflow="ellipsis")
         return line
-
-    def _odds_text(self, view: SeatView, odds: Odds, how: str = "") -> str:
-        action = words.action_text(
-            odds.action, view.seat or 0, view.phase, view.options, self.table.names, self.language
-        )
-        return f"{odds.probability:>4.0%} {how}{action}"
 
     def _announce(self) -> list[Event]:
         """Tell the anecdote of an episode just laid, and return the last move's events."""
@@ -182,9 +197,13 @@ class Session:
     def _show_result(self) -> None:
         view, names = self.table.view(), self.table.names
         ranking = sorted(range(len(names)), key=lambda s: (s != view.winner, -len(view.laid[s])))
-        scores = ", ".join(f"{names[seat]} {len(view.laid[seat])}" for seat in ranking)
+        scores = ", ".join(f"{names[seat]} ({len(view.laid[seat])})" for seat in ranking)
         verdict = Text(status_line(view, names, self.language), "bold green")
         self.notice = []
         self._show(
             self.screen.paragraphs(view, verdict, self.console.say("screen.score", scores=scores))
         )
+
+
+def _percent(odds: Odds) -> str:
+    return f"{odds.probability:>4.0%}" if odds.probability >= 0.01 else " <1%"
