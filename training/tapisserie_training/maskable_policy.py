@@ -1,0 +1,67 @@
+"""Our network in the form that sb3-contrib's MaskablePPO trains."""
+
+from typing import Any
+
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableCategorical
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import CombinedExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from tapisserie_env.options import Options
+from tapisserie_training.network import Scorer
+
+
+class ScorerPolicy(MaskableActorCriticPolicy):
+    """A `Scorer` and a value head.
+
+    It reads the mask in the observation, so a call that leaves out `action_masks` plays legally.
+    """
+
+    def __init__(self, *arguments: Any, options: Options, width: int, **keywords: Any) -> None:
+        self._options, self._width = options, width
+        super().__init__(*arguments, features_extractor_class=CombinedExtractor, **keywords)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.scorer = Scorer(self._options, self._width)
+        self.critic = nn.Sequential(
+            nn.Linear(self.scorer.summary_size, self._width), nn.ReLU(), nn.Linear(self._width, 1)
+        )
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
+
+    # These two skip torch's Categorical, which is slower than the network over so many actions.
+    def forward(
+        self, obs: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self._judge(obs)
+        actions = logits.argmax(1) if deterministic else _sample(logits)
+        return actions, values, logits.log_softmax(1).gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Any, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self._judge(obs)
+        log_odds = logits.log_softmax(1)
+        entropy = -(logits.softmax(1) * log_odds).sum(1)
+        return values, log_odds.gather(1, actions[:, None])[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        # torch's check that the odds sum to 1 fails now and then on rounding alone.
+        choice = MaskableCategorical(logits=self._judge(obs)[0], validate_args=False)
+        self.action_dist.distribution = choice
+        return self.action_dist
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._judge(obs)[1]
+
+    def _judge(self, obs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        logits, summary = self.scorer.judge(obs["observation"], obs["action_mask"])
+        return logits, self.critic(summary)
+
+
+def _sample(logits: Tensor) -> Tensor:
+    """One draw a row. The mark is above 0 and at most the total, so it misses odds of zero."""
+    totals = logits.softmax(1).cumsum(1)
+    mark = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+    return torch.searchsorted(totals, mark)[:, 0]
