@@ -3,11 +3,12 @@
 import random
 from collections import Counter
 from copy import deepcopy
+from itertools import islice
 
 import pytest
 
 from drawings import COMB
-from positions import PHASES, is_over, legal_actions, started
+from positions import PHASES, is_over, legal_actions, play_randomly, started
 from referee import open_facts
 from refereeing import eager_game
 from tapisserie_env.render.text import render_text
@@ -19,6 +20,7 @@ VARIANTS = [
     {"players": 3, "draw_needs_place": True, "reward": "episodes"},
     {"players": 4, "crow_victim": "self", "exact_roll": False},
     {"players": 6},
+    {"players": 3, "episodes": 3, "hand_size": 5},  # with no pile, what a crow returns stands out
 ]
 
 
@@ -68,7 +70,7 @@ def restored(env, position):
 @pytest.mark.parametrize("memory", [True, False])
 def test_reshuffling_hidden_cards_and_future_dice_shows_in_no_phase(memory):
     rng, compared = random.Random(0), Counter()
-    for variant in VARIANTS:
+    for variant in VARIANTS[:4]:
         options = SMALL | variant | {"memory": memory, "max_turns": 60}
         env, twin = started(**options), started(**options)
         for _, position in eager_game(1, 300, **options):
@@ -127,6 +129,36 @@ def test_games_with_other_hidden_cards_and_one_public_history_read_the_same_thro
     assert phases.total() > 200
     assert events >= {("hit", False), ("miss", False), ("place", True)}
     assert events >= {(kind, hidden) for kind in ("draw", "crow") for hidden in (True, False)}
+
+
+def secret_steps(options):
+    """Draws and crows of random play: the position before, the action, the kind, and who sees."""
+    env, rng = started(**options), random.Random(0)
+    after = env.unwrapped.snapshot()
+    while actions := play_randomly(env, rng, 1):
+        before, after = after, env.unwrapped.snapshot()
+        if before["pile"] != after["pile"]:
+            kind = "draw" if len(after["pile"]) < len(before["pile"]) else "crow"
+            (witness,) = (s for s, hand in enumerate(after["hands"]) if hand != before["hands"][s])
+            yield before, actions[0], kind, witness
+
+
+@pytest.mark.parametrize("memory", [True, False])
+def test_which_card_chance_picks_shows_to_no_other_seat_whatever_it_remembers(memory):
+    compared = Counter()
+    for variant in ({"crow_victim": "self"}, {"hand_size": 4}):
+        options = SMALL | VARIANTS[-1] | variant | {"memory": memory}
+        env = started(**options)
+        for position, action, kind, witness in islice(secret_steps(options), 8):
+            first_by_roll = {}
+            for stream in range(10):
+                restored(env, position | {"rng": stream}).step(action)
+                others = [readable(env, seat) for seat in range(3) if seat != witness]
+                state = env.state().tobytes()
+                first, first_state = first_by_roll.setdefault(env.view(None).die, (others, state))
+                assert others == first
+                compared[kind] += state != first_state
+    assert min(compared["draw"], compared["crow"]) >= 5
 
 
 def test_only_the_seat_to_act_gets_a_mask():
