@@ -1,0 +1,139 @@
+"""Ratings, the round robin, and `tapisserie evaluate`."""
+
+import io
+import json
+import math
+import re
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+from tapisserie_cli.main import main
+from tapisserie_policies.arena import Result, evaluate
+from tapisserie_policies.ratings import pairings, plot, rate, round_robin
+
+SAMPLES = Path(__file__).parent / "samples"
+QUICK = ["--episodes", "2", "--games", "12"]
+
+
+def score(wins, games, truncated=0):
+    return Result(games, wins, wins / games, 0.0, 1.0, truncated, 1.0, ())
+
+
+@pytest.mark.parametrize("players", [2, 4, 6])
+def test_ratings_recover_known_strengths(players):
+    strength, games = {"weak": 0.1, "strong": 10.0, "fair": 1.0}, 10**6
+    matches = {
+        (a, b): score(round(games / (1 + (players - 1) * strength[b] / strength[a])), games)
+        for a, b in pairings(list(strength), players)
+    }
+    ratings = rate(matches, players)
+    assert [rating.name for rating in ratings] == ["strong", "fair", "weak"]
+    assert [rating.elo for rating in ratings] == pytest.approx([400, 0, -400], abs=0.5)
+
+
+def test_the_interval_has_the_width_that_theory_gives():
+    best, _ = rate({("a", "b"): score(500, 1000)}, 2)
+    error = 400 / math.log(10) / math.sqrt(1000)  # of half the log odds of a fair coin
+    assert best.high - best.low == pytest.approx(2 * 1.96 * error, rel=0.2)
+
+
+def test_perfect_scores_give_finite_ratings_in_order():
+    ratings = rate(dict.fromkeys(pairings("abcd", 2), score(4000, 4000)), 2)
+    assert [rating.name for rating in ratings] == list("abcd")
+    assert all(-5000 < rating.low <= rating.elo <= rating.high < 5000 for rating in ratings)
+
+
+@pytest.mark.parametrize("result", [score(10, 100, truncated=80), score(0, 9, truncated=9)])
+def test_truncated_games_favour_nobody(result):
+    assert [rating.elo for rating in rate({("a", "b"): result}, 2)] == pytest.approx([0, 0])
+
+
+@pytest.mark.parametrize(("players", "matches"), [(2, 3), (3, 6)])
+def test_a_round_robin_is_made_of_the_arenas_matches(players, matches):
+    keywords = {"players": players, "episodes": 3, "games": 40, "seed": 3}
+    tournament = round_robin(["novice", "random", "expert"], **keywords)
+    assert len(tournament.matches) == matches
+    assert tournament.matches["novice", "expert"] == evaluate("novice", "expert", **keywords)
+    assert [rating.name for rating in tournament.ratings] == ["expert", "novice", "random"]
+    assert tournament.win_rate("expert", "random") > 0.9
+
+
+@pytest.mark.parametrize("policies", [["expert"], "expert", ["expert", "novice", "expert"]])
+def test_a_round_robin_needs_different_policies(policies):
+    with pytest.raises(ValueError, match="round robin"):
+        round_robin(policies)
+
+
+def test_names_stay_text_in_the_plot():
+    field = {r"$\broken{$": "expert", "--><script>x</script>\x1b[2J": "random"}
+    picture = plot(round_robin(field, players=2, episodes=1, games=2), "svg")
+    assert not [node for node in ElementTree.fromstring(picture).iter() if "script" in node.tag]
+
+
+def run(capsys, *words):
+    status = main(["evaluate", *map(str, words)])
+    return status, *capsys.readouterr()
+
+
+def test_the_command_prints_the_arenas_result(capsys):
+    expected = evaluate("expert", "novice", players=3, episodes=2, games=12, seed=4)
+    words = ["expert", "novice", "--players", 3, "--seed", 4, *QUICK]
+    status, out, errors = run(capsys, *words, "--json")
+    assert (status, errors) == (0, "")
+    assert json.loads(out).items() >= json.loads(json.dumps(asdict(expected))).items()
+    assert f"won {expected.wins} of 12 games against 2 x novice" in run(capsys, *words)[1]
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return {key: shape(item) for key, item in value.items()}
+    return [shape(value[0])] if isinstance(value, list) else type(value)
+
+
+@pytest.mark.parametrize(("sample", "more"), [("match", []), ("round_robin", ["random"])])
+def test_the_json_keeps_the_shape_of_its_sample(capsys, sample, more):
+    printed = json.loads(run(capsys, "expert", "novice", *more, *QUICK, "--json")[1])
+    assert shape(printed) == shape(json.loads((SAMPLES / f"{sample}_v1.json").read_text()))
+
+
+def test_the_command_ranks_and_draws_a_round_robin(capsys, tmp_path):
+    status, out, _ = run(capsys, "random", "expert", *QUICK, "--plot", tmp_path / "ratings.PNG")
+    assert status == 0
+    assert re.findall(r"^(\d)\. (\w+)", out, re.MULTILINE) == [("1", "expert"), ("2", "random")]
+    with Image.open(tmp_path / "ratings.PNG") as picture:
+        assert len(picture.getcolors(10**6)) > 50
+
+
+def test_a_terminal_gets_a_progress_bar_apart_from_the_result(capsys, monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setenv("TERM", "xterm")
+    assert json.loads(run(capsys, "expert", "novice", *QUICK, "--json")[1])["games"] == 12
+    assert "12/12" in screen.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["expert"], "two policies"),
+        (["expert", "novice", "expert"], "expert is in the round robin twice"),
+        (["expert", "missing\x1b[2J.onnx"], "cannot read it"),
+        (["expert", "novice", "--games", "0"], "games must be"),
+        (["expert", "novice", "--players", "7"], "players must be"),
+        (["expert", "novice", "--plot", "notes.txt"], ".png"),
+        (["expert", "novice", "--plot", "missing/a.png"], "folder does not exist"),
+        (["expert", "novice", "--ray", "nonsense"], "HOST:PORT"),
+    ],
+)
+def test_a_wrong_command_gets_one_line(capsys, words, message):
+    status, out, errors = run(capsys, *words)
+    assert (status, out) == (2, "")
+    assert message in errors
+    assert errors.count("\n") == 1
+    assert "\x1b" not in errors
