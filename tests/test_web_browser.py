@@ -1,6 +1,7 @@
 """The page in real Chromium, against the real command, played by clicking."""
 
 import os
+import random
 import shutil
 
 import pytest
@@ -60,6 +61,7 @@ def page(browser, address):
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
     page.goto(address)
+    page.faults = faults
     yield page
     page.close()
     assert faults == []
@@ -91,11 +93,19 @@ def wait_for_my_turn(page):
         page.wait_for_selector("dialog", state="detached")
 
 
-def click_the_best_move(page, address, moves):
-    game = f"{address}api/games/{page.url.partition('#')[2]}"
-    best = page.request.post(f"{game}/hint", data={"moves": moves}).json()["odds"][0]["action"]
-    choices = page.request.get(game).json()["choices"]
-    (choice,) = (choice for choice in choices if choice["action"] == best)
+def api(page, part=""):
+    address, _, game = page.url.partition("#")
+    return f"{address}api/games/{game}{part}"
+
+
+def click_the_best_move(page):
+    state = page.request.get(api(page)).json()
+    best = page.request.post(api(page, "/hint"), data={"moves": state["moves"]}).json()["odds"][0]
+    click_choice(page, state["choices"], best["action"])
+
+
+def click_choice(page, choices, action):
+    (choice,) = (choice for choice in choices if choice["action"] == action)
     if "square" in choice:
         page.click(f".reachable[data-square='{choice['square']}']")
         return
@@ -103,17 +113,26 @@ def click_the_best_move(page, address, moves):
         page.click(f"[data-card='{choice['card']}']")
         if sum(other["card"] == choice["card"] for other in choices) == 1:
             return
-    page.click(f".pick[data-action='{best}']")
+    page.click(f".pick[data-action='{action}']")
+
+
+def play_elsewhere(page, state, choice):
+    """Play as another tab would, and hand the screen over if need be."""
+    body = {"moves": state["moves"], "action": choice["action"]}
+    state = page.request.post(api(page, "/move"), data=body).json()
+    if state["next_person"] is None:
+        return state
+    return page.request.post(api(page, "/reveal"), data={"moves": state["moves"]}).json()
 
 
 def fits_the_screen(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_a_whole_short_game_with_a_reload(page, address, folder):
+def test_a_whole_short_game_with_a_reload(page, folder):
     expect(page.locator("#length-short")).to_be_checked()
     expect(page.locator("#player-1")).to_have_value("hard")
-    start(page, f"human:{MARKUP}", "easy", "easy")
+    start(page, f"human:{MARKUP}", "easy")
     phases, stories = [], []
     while True:
         game, read = wait_for_my_turn(page)
@@ -125,7 +144,7 @@ def test_a_whole_short_game_with_a_reload(page, address, folder):
             before = game.inner_text()
             page.reload()
             assert wait_for_my_turn(page)[0].inner_text() == before
-        click_the_best_move(page, address, int(game.get_attribute("data-moves")))
+        click_the_best_move(page)
     assert len(phases) > 8
     assert {"move", "ask"} <= set(phases)
     assert MARKUP in page.inner_text(".players")
@@ -138,6 +157,47 @@ def test_a_whole_short_game_with_a_reload(page, address, folder):
     laid = [episode for episodes in end.laid for episode in episodes]
     assert len(stories) == len(laid) == page.locator(".tapestry .laid").count()
     assert all(record.options.deck.anecdote(e) in "".join(stories) for e in laid)
+
+
+def test_every_kind_of_decision_can_be_clicked(page, folder):
+    page.check("#length-whole")
+    start(page, "human", "human", "human")
+    save = max((folder / "saves").iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    untried, chance = {"ask", "lion", "crow", "dog", "send_who", "send_where"}, random.Random(0)
+    state = page.request.post(api(page, "/reveal"), data={"moves": 0}).json()
+    while untried:
+        choice = chance.choice(
+            [c for c in state["choices"] if c.get("tone") != "none"] or state["choices"]
+        )
+        if state["phase"] not in untried:
+            state = play_elsewhere(page, state, choice)
+            continue
+        untried.remove(state["phase"])
+        page.reload()
+        click_choice(page, state["choices"], choice["action"])
+        page.wait_for_selector(f".game:not(.busy)[data-moves='{state['moves'] + 1}']")
+        assert load_record(save).actions[-1] == choice["action"]
+        if page.request.get(api(page)).json()["next_person"] is not None:
+            page.wait_for_selector(".game:not(.busy) :is(.hide, .reveal)")
+            if page.locator(".hide").count():
+                page.click(".hide")
+            page.wait_for_selector(".game:not(.busy) .reveal")
+            assert page.locator(".card").count() == 0
+            page.click(".reveal")
+            page.wait_for_selector(".hint")
+        state = page.request.get(api(page)).json()
+
+
+def test_a_page_left_behind_catches_up_instead_of_moving(page):
+    start(page, "human", "human")
+    page.click(".reveal")
+    page.wait_for_selector(".hint")
+    state = page.request.get(api(page)).json()
+    play_elsewhere(page, state, state["choices"][0])
+    click_choice(page, state["choices"], state["choices"][-1]["action"])
+    page.wait_for_selector(".game:not(.busy)[data-moves='1']")
+    assert page.request.get(api(page)).json()["moves"] == 1
+    assert "409" in page.faults.pop()
 
 
 def test_two_people_share_a_phone_by_keyboard_in_french(page):

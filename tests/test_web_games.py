@@ -33,7 +33,8 @@ def test_a_whole_game_is_saved_at_every_move_and_never_shows_its_seed(site, tmp_
         assert str(SEED) not in json.dumps(state)
         assert len(load_record(save).actions) == state["moves"]
     assert state["save"] == save.name
-    assert state["log"][-1]["text"] == f"{('Ada', 'Turold')[state['winner']]} wins the game!"
+    winner = load_record(save).seats[state["winner"]].name
+    assert state["log"][-1]["text"] == f"{winner} wins the game!"
     assert accepted(site.client.get("/api/setup"))["unfinished"] == []
     for verb, fields in (("move", {"action": 0}), ("advance", {}), ("hint", {}), ("reveal", {})):
         assert site.try_to(verb, state, **fields).status_code == 400
@@ -123,7 +124,7 @@ def test_a_game_goes_on_after_a_restart(site, tmp_path):
         state = site.step(state)
     restarted = Site(tmp_path)
     (listed,) = accepted(restarted.client.get("/api/setup"))["unfinished"]
-    assert (listed["id"], listed["names"], listed["moves"]) == (state["id"], ["Ada", "Turold"], 8)
+    assert (listed["id"], listed["names"][0], listed["moves"]) == (state["id"], "Ada", 8)
     assert restarted.get(state) == site.get(state)
     assert restarted.step(state)["moves"] == 9
 

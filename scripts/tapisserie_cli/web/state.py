@@ -1,6 +1,7 @@
 """A game's present state for the page, made only from what the person at the screen may know."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from tapisserie_cli.table import Odds, PolicyMove, Table
@@ -44,6 +45,7 @@ def state(table: Table, language: str) -> dict[str, Any]:
         "hand": view.hand,
         "notebook": None if view.seat is None else _notebook(view),
         "effects": [words.square_effect(view, square, language) for square in squares],
+        "targets": _targets(view) if table.viewer is not None and not table.over else [],
         "question": words.question_text(view, table.names, language) if is_my_turn else "",
         "goal": "" if table.viewer is None else words.goal_text(view, language),
         "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
@@ -56,18 +58,16 @@ def odds(
     top: Sequence[Odds], seat: int, phase: str, table: Table, language: str
 ) -> list[dict[str, Any]]:
     """A policy's favourite actions for `seat`, in words."""
-    actions = Actions(table.options.board.size)
-    return [
-        {
-            "action": each.action,
-            "probability": each.probability,
-            "square": actions.decode(each.action).square,
-            "text": words.action_text(
-                each.action, seat, phase, table.options, table.names, language
-            ),
-        }
-        for each in top
-    ]
+    options, rows = table.options, []
+    for each in top:
+        square = Actions(options.board.size).decode(each.action).square
+        text = (
+            words.action_text(each.action, seat, phase, options, table.names, language)
+            if square is None
+            else words.square_name(square, options, language)  # the page numbers no square
+        )
+        rows.append(asdict(each) | {"square": square, "text": text})
+    return rows
 
 
 def thought(move: PolicyMove, table: Table, language: str) -> dict[str, Any] | None:
@@ -76,6 +76,12 @@ def thought(move: PolicyMove, table: Table, language: str) -> dict[str, Any] | N
         return None
     top = odds(move.top, move.seat, move.phase, table, language)
     return {"seat": move.seat, "action": move.action, "odds": top}
+
+
+def _targets(view: SeatView) -> list[int]:
+    """The squares worth walking towards, however far they are."""
+    squares = range(view.options.board.size)
+    return [square for square in squares if outcome(view, square).tone == "great"]
 
 
 def _notebook(view: SeatView) -> dict[str, Any]:

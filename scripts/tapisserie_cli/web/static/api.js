@@ -7,13 +7,22 @@ export const STALE = 409;
 let queue = Promise.resolve();
 
 async function send(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${path}?language=${setting("language")}`, body ? post : {}).catch(() => {
+  const post = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
+  const response = await fetch(
+    `/api/${path}?language=${setting("language")}`,
+    body ? post : {},
+  ).catch(() => {
     throw new Error(say("offline"));
   });
   const answer = await response.json().catch(() => ({ error: response.statusText }));
   if (!response.ok) {
-    throw Object.assign(new Error(say("refused", { reason: answer.error })), { status: response.status });
+    throw Object.assign(new Error(say("refused", { reason: answer.error })), {
+      status: response.status,
+    });
   }
   return answer;
 }

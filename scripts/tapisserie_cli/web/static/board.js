@@ -1,6 +1,6 @@
 // The labyrinth: its squares as buttons, and the pawns that walk on it.
 
-import { capitalised, fill, html, picture, stamps, svg } from "./dom.js";
+import { capitalised, fill, html, picture, refill, stamps, svg } from "./dom.js";
 import { paced, say } from "./settings.js";
 
 const STEP_MS = 190;
@@ -16,12 +16,34 @@ export class Board {
     Object.assign(this, { scene, play, choices: new Map() });
     this.squares = scene.squares.map((_, square) => this.#square(square));
     this.squares[0].tabIndex = 0;
+    // Pictures have a layer of their own, so that marking a square does not paint them again.
+    this.emblems = scene.squares.map(({ x, y, emblem }) =>
+      svg("g", { transform: `translate(${x} ${y})` }, stamps(emblem)),
+    );
+    this.marks = html("div.layer", { "aria-hidden": "true" });
     this.pawns = scene.players.map((_, seat) => html("div.pawn", {}, picture(`pawn-${seat}`)));
     this.trail = svg("polyline", { class: "trail" });
     this.caption = html("p.caption", { "aria-hidden": "true" });
-    const layer = (...children) => svg("svg", { class: "layer", viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" }, children);
-    const style = { "--ratio": width / height, "--across": width / tile, "--tile": `${(100 * tile) / width}%` };
-    const board = html("div.board", { style, role: "group", "aria-label": say("board") }, layer(stamps(floor)), this.squares, layer(this.trail), this.pawns);
+    const layer = (...children) =>
+      svg(
+        "svg",
+        { class: "layer", viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" },
+        children,
+      );
+    const style = {
+      "--ratio": width / height,
+      "--across": width / tile,
+      "--tile": `${(100 * tile) / width}%`,
+    };
+    const layers = [
+      layer(stamps(floor)),
+      html("div.layer", {}, this.squares),
+      layer(this.emblems),
+      layer(this.trail),
+      this.pawns,
+      this.marks,
+    ];
+    const board = html("div.board", { style, role: "group", "aria-label": say("board") }, layers);
     this.node = html("section.labyrinth", {}, html("div.scroller", {}, board), this.caption);
   }
 
@@ -35,15 +57,17 @@ export class Board {
       const { episode } = this.scene.squares[square];
       const choice = this.choices.get(square);
       node.className = `square ${choice ? `reachable ${choice.tone}` : ""}`;
-      node.classList.toggle("closed", episode >= 0 && !state.open_episodes.includes(episode));
+      this.emblems[square].classList.toggle(
+        "closed",
+        episode >= 0 && !state.open_episodes.includes(episode),
+      );
       node.setAttribute("aria-disabled", !choice);
       node.setAttribute("aria-label", this.#label(square));
-      fill(
-        node.lastChild,
-        choice?.letter && html(`span.letter.${choice.tone}`, {}, choice.letter),
-        percentages.has(square) && html("span.percentage", {}, percentages.get(square)),
-      );
     });
+    refill(
+      this.marks,
+      this.squares.map((_, square) => this.#mark(square, percentages.get(square))),
+    );
     this.pawns.forEach((node, seat) => this.#stand(node, seat));
     this.point(null);
   }
@@ -51,16 +75,21 @@ export class Board {
   /** Names a square under the board, and traces the walk to it. */
   point(square) {
     const { squares, board } = this.scene;
-    const centre = (each) => `${squares[each].x + board.tile / 2},${squares[each].y + board.tile / 2}`;
+    const centre = (each) =>
+      `${squares[each].x + board.tile / 2},${squares[each].y + board.tile / 2}`;
     this.trail.setAttribute("points", (this.choices.get(square)?.path ?? []).map(centre).join(" "));
     this.squares.forEach((node, each) => node.classList.toggle("pointed", each === square));
-    if (square === null) fill(this.caption, say("point_at_a_square"));
-    else fill(this.caption, html("b", {}, squares[square].name), ` — ${this.state.effects[square]}`);
+    if (square === null)
+      fill(this.caption, say(this.state.targets.length ? "aim_for_a_star" : "point_at_a_square"));
+    else
+      fill(this.caption, html("b", {}, squares[square].name), ` — ${this.state.effects[square]}`);
   }
 
   async walk(seat, path, isLeap) {
     const node = this.pawns[seat];
-    const duration = reducedMotion.matches ? 0 : paced(isLeap ? LEAP_MS : STEP_MS * (path.length - 1));
+    const duration = reducedMotion.matches
+      ? 0
+      : paced(isLeap ? LEAP_MS : STEP_MS * (path.length - 1));
     const stops = path.map((square) => ({ ...this.#corner(square), easing: "ease-in-out" }));
     Object.assign(node.style, this.#corner(path.at(-1)));
     if (duration) await node.animate(stops, duration).finished;
@@ -72,18 +101,32 @@ export class Board {
       tabindex: "-1",
       "data-square": square,
       style: this.#corner(square),
-      onclick: () => (this.choices.has(square) ? this.play(this.choices.get(square).action) : this.point(square)),
+      onclick: () =>
+        this.choices.has(square) ? this.play(this.choices.get(square).action) : this.point(square),
       onpointerenter: () => this.point(square),
       onpointerleave: (event) => event.pointerType === "mouse" && this.point(null),
       onfocus: () => this.#focused(square),
       onkeydown: (event) => this.#steer(event, square),
     };
-    return html("button.square", attributes, picture(this.scene.squares[square].emblem), html("span"));
+    return html("button.square", attributes);
+  }
+
+  #mark(square, percentage) {
+    const { letter, tone } = this.choices.get(square) ?? {};
+    const signs = [
+      letter && html(`span.letter.${tone}`, {}, letter),
+      this.state.targets.includes(square) && html("span.target", {}, "★"),
+      percentage && html("span.percentage", {}, percentage),
+    ];
+    return signs.some(Boolean) && html("div.mark", { style: this.#corner(square) }, signs);
   }
 
   #corner(square) {
     const { x, y } = this.scene.squares[square];
-    return { left: `${(100 * x) / this.scene.board.width}%`, top: `${(100 * y) / this.scene.board.height}%` };
+    return {
+      left: `${(100 * x) / this.scene.board.width}%`,
+      top: `${(100 * y) / this.scene.board.height}%`,
+    };
   }
 
   /** Pawns that share a square stand in a ring, so that none hides another. */
@@ -101,8 +144,12 @@ export class Board {
   #label(square) {
     const { squares, players } = this.scene;
     const { name, row, column, neighbours } = squares[square];
-    const ways = neighbours.map((other) => say(DIRECTIONS[[squares[other].row - row, squares[other].column - column]]));
-    const here = players.filter((_, seat) => this.state.positions[seat] === square).map((player) => player.name);
+    const ways = neighbours.map((other) =>
+      say(DIRECTIONS[[squares[other].row - row, squares[other].column - column]]),
+    );
+    const here = players
+      .filter((_, seat) => this.state.positions[seat] === square)
+      .map((player) => player.name);
     return [
       this.choices.has(square) && say("reachable"),
       name,
@@ -126,7 +173,9 @@ export class Board {
     const [down, right] = ARROWS[event.key];
     const { squares } = this.scene;
     const { row, column } = squares[square];
-    const inLine = [...squares.keys()].filter((other) => (down ? squares[other].column === column : squares[other].row === row));
+    const inLine = [...squares.keys()].filter((other) =>
+      down ? squares[other].column === column : squares[other].row === row,
+    );
     this.squares[inLine[inLine.indexOf(square) + down + right]]?.focus();
   }
 }

@@ -5,7 +5,9 @@ import { say, setting } from "./settings.js";
 
 const TONE_SIGNS = { great: "★ ", bad: "⚠\ufe0e " };
 
-const letterFor = (index) => (index >= 26 ? letterFor(Math.floor(index / 26) - 1) : "") + String.fromCharCode(65 + (index % 26));
+const letterFor = (index) =>
+  (index >= 26 ? letterFor(Math.floor(index / 26) - 1) : "") +
+  String.fromCharCode(65 + (index % 26));
 
 function groupBy(items, key) {
   const groups = new Map();
@@ -19,45 +21,76 @@ export function squareChoices(scene, state) {
   return state.choices
     .filter((choice) => "square" in choice)
     .sort((a, b) => a.rank - b.rank || name(a).localeCompare(name(b)))
-    .map((choice, index) => ({ ...choice, letter: (state.phase === "move" || choice.tone === "great") && letterFor(index) }));
+    .map((choice, index) => ({
+      ...choice,
+      letter: (state.phase === "move" || choice.tone === "great") && letterFor(index),
+    }));
 }
 
 function squareRows(scene, state, { play, point }) {
   const lettered = squareChoices(scene, state).filter((choice) => choice.letter);
-  const rows = [...groupBy(lettered, (choice) => scene.squares[choice.square].name).values()].map((alike) => {
-    const { square, tone } = alike[0];
-    const { name, emblem } = scene.squares[square];
-    const effect = state.effects[square];
-    const letters = alike.map(({ action, square, letter }) => {
-      const { row, column } = scene.squares[square];
-      const attributes = {
-        type: "button",
-        "data-action": action,
-        "aria-label": say("square_choice", { letter, name, effect, row: row + 1, column: column + 1 }),
-        onclick: () => play(action),
-        onpointerenter: () => point(square),
-        onpointerleave: () => point(null),
-        onfocus: () => point(square),
-      };
-      return html(`button.letter.${tone}`, attributes, letter);
-    });
-    const words = html("span.words", {}, html("b", {}, TONE_SIGNS[tone], capitalised(effect)), html("small", {}, name));
-    return html(`li.${tone}`, {}, picture(emblem), words, html("span.letters", {}, letters));
-  });
-  return [html("ul.destinations", {}, rows), state.phase !== "move" && html("p.note", {}, say("any_square"))];
+  const rows = [...groupBy(lettered, (choice) => scene.squares[choice.square].name).values()].map(
+    (alike) => {
+      const { square, tone } = alike[0];
+      const { name, emblem } = scene.squares[square];
+      const effect = state.effects[square];
+      const letters = alike.map(({ action, square, letter }) => {
+        const { row, column } = scene.squares[square];
+        const attributes = {
+          type: "button",
+          "data-action": action,
+          "aria-label": say("square_choice", {
+            letter,
+            name,
+            effect,
+            row: row + 1,
+            column: column + 1,
+          }),
+          onclick: () => play(action),
+          onpointerenter: () => point(square),
+          onpointerleave: () => point(null),
+          onfocus: () => point(square),
+        };
+        return html(`button.letter.${tone}`, attributes, letter);
+      });
+      const words = html(
+        "span.words",
+        {},
+        html("b", {}, TONE_SIGNS[tone], capitalised(effect)),
+        html("small", {}, name),
+      );
+      return html(`li.${tone}`, {}, picture(emblem), words, html("span.letters", {}, letters));
+    },
+  );
+  return [
+    html("ul.destinations", {}, rows),
+    state.phase !== "move" && html("p.note", {}, say("any_square")),
+  ];
 }
 
 function playerButton(scene, state, { seat, action }, play) {
   const cards = html("small", {}, say("cards", { count: state.hand_sizes[seat] }));
   const onclick = () => play(action);
-  return html("button.pick", { type: "button", "data-action": action, onclick }, pawn(seat), html("b", {}, scene.players[seat].name), cards);
+  return html(
+    "button.pick",
+    { type: "button", "data-action": action, onclick },
+    pawn(seat),
+    html("b", {}, scene.players[seat].name),
+    cards,
+  );
 }
 
 function placeButton(scene, state, { episode, action }, play) {
   const { place, place_emblem } = scene.episodes[episode];
   const holder = html("small", {}, scene.players[state.places[episode]].name);
   const onclick = () => play(action);
-  return html("button.pick", { type: "button", "data-action": action, onclick }, picture(place_emblem), html("b", {}, place), holder);
+  return html(
+    "button.pick",
+    { type: "button", "data-action": action, onclick },
+    picture(place_emblem),
+    html("b", {}, place),
+    holder,
+  );
 }
 
 /** First a card, then whom to ask. With one player to ask, the card is enough. */
@@ -67,18 +100,37 @@ function askForm(scene, state, play) {
   const chooseCard = (event, card) => {
     const choices = asks.get(card.id);
     if (choices.length === 1) return play(choices[0].action);
-    form.querySelectorAll(".card").forEach((node) => node.setAttribute("aria-pressed", node === event.currentTarget));
+    form
+      .querySelectorAll(".card")
+      .forEach((node) => node.setAttribute("aria-pressed", node === event.currentTarget));
     const players = choices.map((choice) => playerButton(scene, state, choice, play));
-    fill(whom, html("h3", {}, say("ask_whom", { card: card.name })), html("div.picks", {}, players));
-    players[0].focus();
+    fill(
+      whom,
+      html("h3", {}, say("ask_whom", { card: card.name })),
+      html("div.picks", {}, players),
+    );
+    players[0].focus({ preventScroll: true });
+    whom.scrollIntoView({ block: "nearest" });
   };
   const episodes = Object.entries(scene.episodes).map(([episode, { place, cards }]) => {
-    const wanted = cards.filter((card) => asks.has(card.id)).map((card) => {
-      const node = button(".card", (event) => chooseCard(event, card), picture(`episode-${episode}`), card.name);
-      node.dataset.card = card.id;
-      return node;
-    });
-    return wanted.length > 0 && [html("h3", {}, place), html("div.wanted", { role: "group", "aria-label": place }, wanted)];
+    const wanted = cards
+      .filter((card) => asks.has(card.id))
+      .map((card) => {
+        const node = button(
+          ".card",
+          (event) => chooseCard(event, card),
+          picture(`episode-${episode}`),
+          card.name,
+        );
+        node.dataset.card = card.id;
+        return node;
+      });
+    return (
+      wanted.length > 0 && [
+        html("h3", {}, place),
+        html("div.wanted", { role: "group", "aria-label": place }, wanted),
+      ]
+    );
   });
   const form = html("div", {}, episodes, whom);
   return form;
@@ -90,20 +142,42 @@ export function decision(scene, state, controls) {
   if ("square" in state.choices[0]) return squareRows(scene, state, controls);
   if (state.phase === "ask") return askForm(scene, state, controls.play);
   const make = state.phase === "dog" ? placeButton : playerButton;
-  return html("div.picks", {}, state.choices.map((choice) => make(scene, state, choice, controls.play)));
+  return html(
+    "div.picks",
+    {},
+    state.choices.map((choice) => make(scene, state, choice, controls.play)),
+  );
 }
 
 export function withPercentages(odds) {
   const format = new Intl.NumberFormat(setting("language"), { style: "percent" }).format;
-  return odds.map((each) => ({ ...each, percentage: each.probability < 0.005 ? `<${format(0.01)}` : format(each.probability) }));
+  return odds.map((each) => ({
+    ...each,
+    percentage: each.probability < 0.005 ? `<${format(0.01)}` : format(each.probability),
+  }));
 }
 
-/** A policy's favourite moves. With `play` each is a button; `chosen` marks the one that it made. */
-export function oddsList(title, odds, { play, chosen }) {
+/** A policy's favourite moves. With `play` each is a button; `chosen` marks the one that it made.
+ * `choices` give the letters of squares. */
+export function oddsList(title, odds, { play, chosen, choices = [] }) {
   const rows = withPercentages(odds).map(({ action, text, probability, percentage }) => {
     const style = { "--share": `${100 * probability}%` };
-    const content = [html("b", {}, percentage), html("span", {}, capitalised(text), action === chosen && ` ✓ ${say("played")}`)];
-    return html("li", { style }, play ? button("", () => play(action), content) : html("div", {}, content));
+    const letter = choices.find((choice) => choice.action === action)?.letter;
+    const content = [
+      html("b", {}, percentage),
+      html(
+        "span",
+        {},
+        letter && `${letter} · `,
+        capitalised(text),
+        action === chosen && ` ✓ ${say("played")}`,
+      ),
+    ];
+    return html(
+      "li",
+      { style },
+      play ? button("", () => play(action), content) : html("div", {}, content),
+    );
   });
   return html("div.odds", {}, html("h3", { tabindex: "-1" }, title), html("ol", {}, rows));
 }

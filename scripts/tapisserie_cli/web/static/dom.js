@@ -5,7 +5,8 @@ const SVG = "http://www.w3.org/2000/svg";
 function dress(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach(([key, each]) => node.style.setProperty(key, each));
+    else if (name === "style")
+      Object.entries(value).forEach(([key, each]) => node.style.setProperty(key, each));
     else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
   }
   return fill(node, children);
@@ -15,6 +16,12 @@ function dress(node, attributes, children) {
 export function fill(node, ...children) {
   node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
+}
+
+/** As `fill`, but leaves the node alone if it would look the same: pictures are slow to paint. */
+export function refill(node, ...children) {
+  const draft = fill(node.cloneNode(), children);
+  if (!draft.isEqualNode(node)) fill(node, [...draft.childNodes]);
 }
 
 /** `html("p.note", {id: "x"}, "text")` */
@@ -34,12 +41,17 @@ export const button = (classes, onclick, ...children) =>
 /** Text for screen readers alone. */
 export const spoken = (text) => html("span.spoken", {}, text);
 
-export const stamps = (list) => list.map(([name, transform]) => svg("use", { href: `#${name}`, transform: transform || null }));
+export const stamps = (list) =>
+  list.map(([name, transform]) => svg("use", { href: `#${name}`, transform: transform || null }));
 
 /** A picture of the sprite, by name or as the server's list of stamps. Its meaning is always in text too. */
 export function picture(what, className = "picture") {
   const list = typeof what === "string" ? [[what]] : what;
-  return svg("svg", { class: className, viewBox: "0 0 100 100", "aria-hidden": "true" }, stamps(list));
+  return svg(
+    "svg",
+    { class: className, viewBox: "0 0 100 100", "aria-hidden": "true" },
+    stamps(list),
+  );
 }
 
 export const pawn = (seat) => picture(`pawn-${seat}`, "small-pawn");

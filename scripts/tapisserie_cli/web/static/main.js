@@ -16,14 +16,23 @@ async function loadArt() {
   const text = await (await fetch("/art.svg")).text();
   const sprite = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
   document.body.append(html("div.sprite", { "aria-hidden": "true" }, sprite));
-  const beasts = [...BORDER_BEASTS, ...BORDER_BEASTS].map((name) => html("span", {}, picture(name)));
+  const beasts = [...BORDER_BEASTS, ...BORDER_BEASTS].map((name) =>
+    html("span", {}, picture(name)),
+  );
   fill(document.getElementById("frieze"), beasts);
 }
 
 function speedChooser() {
-  const options = SPEEDS.map((value) => html("option", { value, selected: value === setting("speed") }, say(value)));
+  const options = SPEEDS.map((value) =>
+    html("option", { value, selected: value === setting("speed") }, say(value)),
+  );
   const onchange = (event) => choose("speed", event.target.value);
-  return html("label", {}, html("span", {}, say("speed")), html("select", { id: "speed", onchange }, options));
+  return html(
+    "label",
+    {},
+    html("span", {}, say("speed")),
+    html("select", { id: "speed", onchange }, options),
+  );
 }
 
 function showTools(isGame, scene) {

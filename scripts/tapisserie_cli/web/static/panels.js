@@ -4,7 +4,8 @@ import { html, pawn, picture, spoken } from "./dom.js";
 import { showAnecdote } from "./reading.js";
 import { say } from "./settings.js";
 
-const episodesOf = (scene) => Object.entries(scene.episodes).map(([id, episode]) => ({ id: Number(id), ...episode }));
+const episodesOf = (scene) =>
+  Object.entries(scene.episodes).map(([id, episode]) => ({ id: Number(id), ...episode }));
 
 export function players(scene, state) {
   const rows = scene.players.map(({ name, policy }, seat) => {
@@ -23,7 +24,12 @@ export function players(scene, state) {
       "li",
       { "aria-current": seat === state.to_act && "true" },
       pawn(seat),
-      html("span.words", {}, html("span", {}, html("b", {}, name), policy && html("i", {}, ` ${policy}`)), html("small", {}, facts.filter(Boolean).join(" · "))),
+      html(
+        "span.words",
+        {},
+        html("span", {}, html("b", {}, name), policy && html("i", {}, ` ${policy}`)),
+        html("small", {}, facts.filter(Boolean).join(" · ")),
+      ),
       html(
         "span.tokens",
         {},
@@ -33,7 +39,11 @@ export function players(scene, state) {
     );
   });
   const target = scene.episodes_to_win && ` · ${say("first_to", { count: scene.episodes_to_win })}`;
-  return [html("h2", {}, say("players")), html("ol", {}, rows), html("p.note", {}, say("pile", { count: state.pile_size }), target)];
+  return [
+    html("h2", {}, say("players")),
+    html("ol", {}, rows),
+    html("p.note", {}, say("pile", { count: state.pile_size }), target),
+  ];
 }
 
 /** The episodes in the tapestry's order. One that is laid can be opened, to read its story again. */
@@ -44,27 +54,55 @@ export function tapestry(scene, state) {
     const status =
       seat === null
         ? html("small", {}, say("place_free"))
-        : html("small", {}, say(owner >= 0 ? "laid_by" : "place_with"), pawn(seat), spoken(scene.players[seat].name));
-    const content = [picture(`episode-${id}`), html("span.words", {}, html("b", {}, place), status)];
+        : html(
+            "small",
+            {},
+            say(owner >= 0 ? "laid_by" : "place_with"),
+            pawn(seat),
+            spoken(scene.players[seat].name),
+          );
+    const content = [
+      picture(`episode-${id}`),
+      html("span.words", {}, html("b", {}, place), status),
+    ];
     if (owner < 0) return html("li", {}, html("div", { title }, content));
-    return html("li.laid", {}, html("button", { type: "button", title, onclick: () => showAnecdote(scene, id) }, content));
+    return html(
+      "li.laid",
+      {},
+      html("button", { type: "button", title, onclick: () => showAnecdote(scene, id) }, content),
+    );
   });
   return html("ol", { "aria-label": say("which_episodes") }, items);
 }
 
 export function hand(scene, state) {
-  if (state.seat === null) return [html("h2", {}, say("hand")), html("p.note", {}, say("hands_hidden"))];
+  if (state.seat === null)
+    return [html("h2", {}, say("hand")), html("p.note", {}, say("hands_hidden"))];
   const isMine = (episode) => state.places[episode.id] === state.seat;
   const groups = episodesOf(scene)
-    .map((episode) => ({ ...episode, count: episode.cards.filter((card) => state.hand.includes(card.id)).length }))
-    .filter((episode) => state.open_episodes.includes(episode.id) && (episode.count || isMine(episode)))
+    .map((episode) => ({
+      ...episode,
+      count: episode.cards.filter((card) => state.hand.includes(card.id)).length,
+    }))
+    .filter(
+      (episode) => state.open_episodes.includes(episode.id) && (episode.count || isMine(episode)),
+    )
     .sort((a, b) => isMine(b) - isMine(a) || b.count - a.count)
     .map((episode) => {
       const cards = episode.cards.map(({ id, name }) =>
-        state.hand.includes(id) ? html("li.card", { title: name }, name) : html("li.card.missing", { title: name }, spoken(say("missing")), name),
+        state.hand.includes(id)
+          ? html("li.card", { title: name }, name)
+          : html("li.card.missing", { title: name }, spoken(say("missing")), name),
       );
       const badge = isMine(episode) && html("span.badge", {}, picture("place"), say("place_card"));
-      const heading = html("h3", {}, picture(`episode-${episode.id}`), episode.place, html("small", {}, `${episode.count}/${cards.length}`), badge);
+      const heading = html(
+        "h3",
+        {},
+        picture(`episode-${episode.id}`),
+        episode.place,
+        html("small", {}, `${episode.count}/${cards.length}`),
+        badge,
+      );
       return html("li", {}, heading, html("ul.cards", {}, cards));
     });
   const title = html("h2", {}, say("hand_of", { name: scene.players[state.seat].name }));
@@ -76,25 +114,46 @@ export function notebook(scene, state) {
   const { may_hold, may_be_in_pile, at_least, at_most } = state.notebook;
   const others = [...scene.players.keys()].filter((seat) => seat !== state.seat);
   const holders = [...others.map((seat) => may_hold[seat]), may_be_in_pile];
-  const cell = (sign, key) => html(`td.${key}`, {}, html("span", { "aria-hidden": "true" }, sign), spoken(say(key)));
+  const cell = (sign, key) =>
+    html(`td.${key}`, {}, html("span", { "aria-hidden": "true" }, sign), spoken(say(key)));
   const cardRow = ({ id, name }) => {
     const isSure = holders.filter((cards) => cards.includes(id)).length === 1;
-    const cells = holders.map((cards) => (!cards.includes(id) ? cell("–", "no") : isSure ? cell("✓", "yes") : cell("?", "maybe")));
+    const cells = holders.map((cards) =>
+      !cards.includes(id) ? cell("–", "no") : isSure ? cell("✓", "yes") : cell("?", "maybe"),
+    );
     return html("tr", {}, html("th", { scope: "row" }, name), cells);
   };
   const range = (low, high) => html("td", {}, low === high ? low : `${low}–${high}`);
   const tables = episodesOf(scene)
-    .filter(({ id, cards }) => state.open_episodes.includes(id) && cards.some((card) => !state.hand.includes(card.id)))
+    .filter(
+      ({ id, cards }) =>
+        state.open_episodes.includes(id) && cards.some((card) => !state.hand.includes(card.id)),
+    )
     .sort((a, b) => (state.places[b.id] === state.seat) - (state.places[a.id] === state.seat))
     .map(({ id, place, cards }) => {
-      const heads = [...others.map((seat) => [pawn(seat), spoken(scene.players[seat].name)]), say("the_pile")];
+      const heads = [
+        ...others.map((seat) => [pawn(seat), spoken(scene.players[seat].name)]),
+        say("the_pile"),
+      ];
       const counts = others.map((seat) => range(at_least[seat][id], at_most[seat][id]));
       return html(
         "table",
         {},
-        html("thead", {}, html("tr", {}, [place, ...heads].map((head) => html("th", { scope: "col" }, head)))),
+        html(
+          "thead",
+          {},
+          html(
+            "tr",
+            {},
+            [place, ...heads].map((head) => html("th", { scope: "col" }, head)),
+          ),
+        ),
         html("tbody", {}, cards.filter((card) => !state.hand.includes(card.id)).map(cardRow)),
-        html("tfoot", {}, html("tr", {}, html("th", { scope: "row" }, say("how_many")), counts, html("td"))),
+        html(
+          "tfoot",
+          {},
+          html("tr", {}, html("th", { scope: "row" }, say("how_many")), counts, html("td")),
+        ),
       );
     });
   return [html("p.note", {}, say("notebook_key")), tables];

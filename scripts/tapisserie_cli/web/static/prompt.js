@@ -3,7 +3,14 @@
 import { button, html, pawn, picture } from "./dom.js";
 import { say } from "./settings.js";
 
-const PHASE_PICTURES = { ask: "exchange", lion: "lion", crow: "crow", dog: "dog", send_who: "two_dogs", send_where: "two_dogs" };
+const PHASE_PICTURES = {
+  ask: "exchange",
+  lion: "lion",
+  crow: "crow",
+  dog: "dog",
+  send_who: "two_dogs",
+  send_where: "two_dogs",
+};
 
 function headline(emblem, text, ...more) {
   const words = html("div.words", {}, html("h2", { tabindex: "-1" }, text), more);
@@ -14,7 +21,10 @@ function headline(emblem, text, ...more) {
 function news(state) {
   const line = state.log.findLast((each) => each.kind !== "roll" && each.kind !== "move");
   const isRecent = line && line.number > state.log.at(-1).number - 4;
-  return isRecent && html("p.news", { "aria-hidden": "true" }, line.seat !== null && pawn(line.seat), line.text);
+  return (
+    isRecent &&
+    html("p.news", { "aria-hidden": "true" }, line.seat !== null && pawn(line.seat), line.text)
+  );
 }
 
 function ending(state) {
@@ -34,7 +44,11 @@ function handOver(scene, state, send) {
   return [
     headline(`pawn-${state.next_person}`, say(isHidden ? "pass_the_screen" : "next_up", { name })),
     secrets.length ? html("p.news", {}, secrets.at(-1).text) : news(state),
-    html("div.actions", {}, button(`.primary.${step}`, () => send(step), say(step, { name }))),
+    html(
+      "div.actions",
+      {},
+      button(`.primary.${step}`, () => send(step), say(step, { name })),
+    ),
   ];
 }
 

@@ -8,7 +8,12 @@ const QUIET_EVENTS = ["roll", "move"];
 export function showRules(scene) {
   const legend = scene.legend.map(({ square, rule }) => {
     const { name, emblem } = scene.squares[square];
-    return html("li", {}, picture(emblem), html("span.words", {}, html("b", {}, name), html("small", {}, capitalised(rule))));
+    return html(
+      "li",
+      {},
+      picture(emblem),
+      html("span.words", {}, html("b", {}, name), html("small", {}, capitalised(rule))),
+    );
   });
   const paragraphs = [...scene.how_to_play, say("keyboard")].map((text) => html("p", {}, text));
   return showDialog(say("rules"), [paragraphs, html("ul.legend", {}, legend)], say("close"));
@@ -16,7 +21,13 @@ export function showRules(scene) {
 
 export function showAnecdote(scene, episode, news) {
   const { place, title, anecdote } = scene.episodes[episode];
-  const story = html("div.anecdote", {}, picture(`episode-${episode}`), news && html("p.note", {}, news), html("p", {}, anecdote));
+  const story = html(
+    "div.anecdote",
+    {},
+    picture(`episode-${episode}`),
+    news && html("p.note", {}, news),
+    html("p", {}, anecdote),
+  );
   return showDialog(`${place} · ${title}`, story, say("close"));
 }
 
@@ -24,10 +35,30 @@ export class Journal {
   constructor(scene) {
     this.scene = scene;
     this.lines = html("ol");
-    this.log = html("div.log", { role: "log", tabindex: "0", "aria-label": say("log") }, this.lines);
-    this.notebook = html("div.notebook", { role: "region", tabindex: "0", "aria-label": say("notebook") });
-    this.tabs = ["log", "notebook"].map((name) => html("button", { type: "button", id: `show-${name}`, onclick: () => this.#open(name) }, say(name)));
-    this.node = html("section.panel.journal", {}, html("div.tabs", {}, this.tabs), this.log, this.notebook);
+    this.log = html(
+      "div.log",
+      { role: "log", tabindex: "0", "aria-label": say("log") },
+      this.lines,
+    );
+    this.notebook = html("div.notebook", {
+      role: "region",
+      tabindex: "0",
+      "aria-label": say("notebook"),
+    });
+    this.tabs = ["log", "notebook"].map((name) =>
+      html(
+        "button",
+        { type: "button", id: `show-${name}`, onclick: () => this.#open(name) },
+        say(name),
+      ),
+    );
+    this.node = html(
+      "section.panel.journal",
+      {},
+      html("div.tabs", {}, this.tabs),
+      this.log,
+      this.notebook,
+    );
     this.#open("log");
   }
 
@@ -35,12 +66,21 @@ export class Journal {
   show(state) {
     // Another person's log has other secrets in it: start afresh.
     const reader = this.scene.players[state.seat]?.policy ? null : state.seat;
-    if (reader !== this.reader) {
+    if (reader === this.reader) {
+      this.lines.append(
+        ...state.log.filter((line) => line.number > this.last).map((line) => this.#line(line)),
+      );
+    } else {
       this.reader = reader;
-      this.last = -1;
-      fill(this.lines);
+      this.lines = html(
+        "ol",
+        {},
+        state.log.map((line) => this.#line(line)),
+      );
+      const fresh = fill(this.log.cloneNode(), this.lines); // a new live region is not read out
+      this.log.replaceWith(fresh);
+      this.log = fresh;
     }
-    this.lines.append(...state.log.filter((line) => line.number > this.last).map((line) => this.#line(line)));
     this.last = state.log.at(-1)?.number ?? -1;
     while (this.lines.children.length > state.log.length) this.lines.firstChild.remove();
     this.log.scrollTop = this.log.scrollHeight;
@@ -48,7 +88,12 @@ export class Journal {
 
   #line({ kind, seat, episode, text }) {
     const anecdote = kind === "lay" && html("i", {}, this.scene.episodes[episode].anecdote);
-    return html(QUIET_EVENTS.includes(kind) ? "li.quiet" : "li", {}, seat !== null && pawn(seat), html("span", {}, text, anecdote));
+    return html(
+      QUIET_EVENTS.includes(kind) ? "li.quiet" : "li",
+      {},
+      seat !== null && pawn(seat),
+      html("span", {}, text, anecdote),
+    );
   }
 
   #open(name) {

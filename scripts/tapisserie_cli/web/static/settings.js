@@ -35,7 +35,8 @@ export const SPEEDS = Object.keys(TIME_FACTORS);
 
 export const paced = (milliseconds) => milliseconds * TIME_FACTORS[setting("speed")];
 
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, paced(milliseconds)));
+export const pause = (milliseconds) =>
+  new Promise((resolve) => setTimeout(resolve, paced(milliseconds)));
 
 /** A phrase with its {blanks} filled. "one|many" is chosen by the blank named `count`. */
 export function say(key, blanks = {}) {

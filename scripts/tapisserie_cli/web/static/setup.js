@@ -13,7 +13,8 @@ let draft = null; // outlives the form, so that "play again" and a change of lan
 const first = (count) => [...Array(count).keys()];
 const newSeat = (player) => ({ player, name: "" });
 const defaultOpponent = (offer) => Object.keys(offer.policies)[0] ?? DEFAULT_LEVEL;
-const toggled = (list, item, isIn) => (isIn ? [...list, item] : list.filter((each) => each !== item));
+const toggled = (list, item, isIn) =>
+  isIn ? [...list, item] : list.filter((each) => each !== item);
 
 function checkbox(label, checked, set) {
   const onchange = (event) => set(event.target.checked);
@@ -21,10 +22,20 @@ function checkbox(label, checked, set) {
 }
 
 function numberField(option, placeholder, max) {
-  const oninput = ({ target }) => (draft.options[option] = target.value === "" ? null : Number(target.value));
+  const oninput = ({ target }) =>
+    (draft.options[option] = target.value === "" ? null : Number(target.value));
   const value = draft.options[option];
   const min = option === "hand_size" ? 0 : 1;
-  const input = html("input", { type: "number", id: option, min, max, value, placeholder, required: !placeholder, oninput });
+  const input = html("input", {
+    type: "number",
+    id: option,
+    min,
+    max,
+    value,
+    placeholder,
+    required: !placeholder,
+    oninput,
+  });
   return html("label.field", {}, say(option), input);
 }
 
@@ -37,8 +48,21 @@ function lengths(offer, redraw) {
       draft.options.episodes = first(count);
       redraw();
     };
-    const radio = html("input", { type: "radio", name: "length", id: `length-${name}`, checked, onchange });
-    return html("label.length", {}, radio, picture(pictures[name]), html("b", {}, say(name)), say("episodes", { count }));
+    const radio = html("input", {
+      type: "radio",
+      name: "length",
+      id: `length-${name}`,
+      checked,
+      onchange,
+    });
+    return html(
+      "label.length",
+      {},
+      radio,
+      picture(pictures[name]),
+      html("b", {}, say(name)),
+      say("episodes", { count }),
+    );
   });
 }
 
@@ -69,10 +93,18 @@ function seatRow(offer, seat, index, redraw) {
     "li",
     {},
     pawn(index),
-    html("select", { id: `player-${index}`, "aria-label": say("who_plays", { number }), onchange }, options),
+    html(
+      "select",
+      { id: `player-${index}`, "aria-label": say("who_plays", { number }), onchange },
+      options,
+    ),
     seat.player === PERSON && name,
     draft.seats.length > FEWEST_PLAYERS &&
-      html("button.remove", { type: "button", "aria-label": say("remove", { number }), onclick: remove }, "×"),
+      html(
+        "button.remove",
+        { type: "button", "aria-label": say("remove", { number }), onclick: remove },
+        "×",
+      ),
   );
 }
 
@@ -81,9 +113,19 @@ function seats(offer, redraw) {
   const people = draft.seats.filter((seat) => seat.player === PERSON).length;
   const isStandIn = !offer.champion_fits && draft.files.includes("board");
   return [
-    html("ol.seats", {}, draft.seats.map((seat, index) => seatRow(offer, seat, index, redraw))),
-    draft.seats.length < MOST_PLAYERS && html("button", { type: "button", id: "add-player", onclick }, say("add_player")),
-    html("p.note", {}, say(["note_watch", "note_alone"][people] ?? "note_shared"), isStandIn && ` ${say("note_own_board")}`),
+    html(
+      "ol.seats",
+      {},
+      draft.seats.map((seat, index) => seatRow(offer, seat, index, redraw)),
+    ),
+    draft.seats.length < MOST_PLAYERS &&
+      html("button", { type: "button", id: "add-player", onclick }, say("add_player")),
+    html(
+      "p.note",
+      {},
+      say(["note_watch", "note_alone"][people] ?? "note_shared"),
+      isStandIn && ` ${say("note_own_board")}`,
+    ),
   ];
 }
 
@@ -104,15 +146,32 @@ function moreOptions(offer, redraw) {
   const fields = [
     html("fieldset.episodes", {}, html("legend", {}, say("which_episodes")), episodes),
     numberField("episodes_to_win", say("the_most"), options.episodes.length),
-    numberField("hand_size", say("usual"), Math.floor((5 * options.episodes.length) / draft.seats.length)),
+    numberField(
+      "hand_size",
+      say("usual"),
+      Math.floor((5 * options.episodes.length) / draft.seats.length),
+    ),
     numberField("max_turns"),
     checkbox(say("stop_short"), !options.exact_roll, (isOn) => (options.exact_roll = !isOn)),
-    checkbox(say("draw_needs_place"), options.draw_needs_place, (isOn) => (options.draw_needs_place = isOn)),
-    checkbox(say("crow_self"), options.crow_victim === "self", (isOn) => (options.crow_victim = isOn ? "self" : "opponent")),
+    checkbox(
+      say("draw_needs_place"),
+      options.draw_needs_place,
+      (isOn) => (options.draw_needs_place = isOn),
+    ),
+    checkbox(
+      say("crow_self"),
+      options.crow_victim === "self",
+      (isOn) => (options.crow_victim = isOn ? "self" : "opponent"),
+    ),
     files,
   ];
   const ontoggle = (event) => (draft.isUnfolded = event.target.open);
-  return html("details", { open: draft.isUnfolded, ontoggle }, html("summary", {}, say("more_options")), fields);
+  return html(
+    "details",
+    { open: draft.isUnfolded, ontoggle },
+    html("summary", {}, say("more_options")),
+    fields,
+  );
 }
 
 async function start(event) {
@@ -155,11 +214,18 @@ function newGameForm(offer) {
 }
 
 function unfinished(games) {
-  const dates = new Intl.DateTimeFormat(setting("language"), { dateStyle: "medium", timeStyle: "short" });
+  const dates = new Intl.DateTimeFormat(setting("language"), {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   const links = games.map(({ id, names, moves, saved }) => {
     const progress = moves === null ? say("damaged") : say("moves", { count: moves });
     const details = html("small", {}, `${progress} · ${dates.format(saved * 1000)}`);
-    return html("li", {}, html("a.button", { href: `#${id}` }, html("b", {}, names.join(", ")), details));
+    return html(
+      "li",
+      {},
+      html("a.button", { href: `#${id}` }, html("b", {}, names.join(", ")), details),
+    );
   });
   return html("section.panel.saved", {}, html("h2", {}, say("go_on")), html("ul", {}, links));
 }
@@ -170,7 +236,13 @@ function welcome() {
     ["exchange", "step_gather"],
     [[["zoom"], ["episode-8", "translate(17 16) scale(.62)"]], "step_zoom"],
   ].map(([emblem, key]) => html("li", {}, picture(emblem), html("span", {}, say(key))));
-  return html("section.panel.welcome", {}, html("h2", {}, say("welcome")), html("p", {}, say("aim")), html("ol", {}, steps));
+  return html(
+    "section.panel.welcome",
+    {},
+    html("h2", {}, say("welcome")),
+    html("p", {}, say("aim")),
+    html("ol", {}, steps),
+  );
 }
 
 export function setupScreen(offer) {
@@ -180,6 +252,11 @@ export function setupScreen(offer) {
     files: offer.files,
     isUnfolded: false,
   };
-  const aside = html("div", {}, offer.unfinished.length > 0 && unfinished(offer.unfinished), welcome());
+  const aside = html(
+    "div",
+    {},
+    offer.unfinished.length > 0 && unfinished(offer.unfinished),
+    welcome(),
+  );
   return html("div.setup", {}, newGameForm(offer), aside);
 }
