@@ -129,6 +129,8 @@ def goal(view: SeatView) -> tuple[str, int | None]:
 
 def goal_squares(view: SeatView) -> list[int]:
     """The squares on which the seat's `goal` is met."""
+    if view.phase == "send_where" and view.legal:
+        return []
     step, episode = goal(view)
     board, kind = view.options.board, _GOAL_KINDS[step]
     squares = [square for square in range(board.size) if board.kinds[square] is kind]

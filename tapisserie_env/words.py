@@ -54,6 +54,8 @@ def goal_text(view: SeatView, language: str = "en") -> str:
     """One sentence that tells a beginner what to aim for. Empty for an onlooker and at the end."""
     if view.seat is None or view.phase == "over":
         return ""
+    if view.phase == "send_where" and view.legal:
+        return say("goal.send", language)
     step, episode = goal(view)
     place = "" if episode is None else view.options.deck.place(episode, language)
     return say(f"goal.{step}", language, place=place)

@@ -9,6 +9,7 @@ from tapisserie_cli.seats import make_seats
 from tapisserie_cli.table import Table
 from tapisserie_env.options import make_options
 from tapisserie_env.records import Seat, load_record
+from tapisserie_policies.scripted import Novice
 
 
 @pytest.fixture
@@ -125,6 +126,16 @@ def test_an_illegal_move_changes_nothing(start):
 def test_a_policy_shows_its_odds_only_where_no_person_plays(start):
     assert start("random", "human").play_policy().top == ()
     watched = start("random", "random")
-    legal = watched.watch(0).legal
-    odds = [odds.probability for odds in watched.play_policy().top]
-    assert odds == pytest.approx([1 / len(legal)] * min(3, len(legal)))
+    while watched.moves < 20:
+        legal = watched.watch(watched.to_act).legal
+        move = watched.play_policy()
+        assert move.action in [odds.action for odds in move.top]
+        assert min(3, len(legal)) <= len(move.top) <= 4
+        assert all(odds.probability == pytest.approx(1 / len(legal)) for odds in move.top)
+
+
+def test_a_policy_trained_without_memory_gets_that_observation(start, monkeypatch):
+    with_memory = advance(start("human", "novice"), 40)
+    monkeypatch.setattr(Novice, "memory", False)  # now it refuses the longer observation
+    without = advance(start("human", "novice"), 40)
+    assert load_record(without.path) == load_record(with_memory.path)

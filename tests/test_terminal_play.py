@@ -1,13 +1,14 @@
 """`tapisserie play`, driven as a person or a pipe would."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from tables import Terminal
+from tables import Terminal, Typist
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
 from tapisserie_env.records import load_record, replay
@@ -148,6 +149,17 @@ def test_policies_alone_play_to_the_end_and_show_their_odds(terminal):
     assert terminal.output.count("weighs its moves") == len(record.actions)
 
 
+def test_a_keyboard_is_offered_another_game_with_a_new_deal(terminal, monkeypatch):
+    monkeypatch.setattr(Typist, "isatty", lambda _: True)
+    wishes = iter(["Y", "n"])
+    short = ("--opponent", "easy", "--players", 2, "--max-turns", 2, "--seed", 1)
+    terminal.play(*short, answers=lambda shown: next(wishes) if "Another game" in shown else "1")
+    first, second = map(load_record, terminal.saves)
+    assert (first.finished, second.finished) == (True, True)
+    assert first.seed != second.seed
+    assert terminal.output.count("How to play") == 1
+
+
 def test_the_default_opponent_is_champion(terminal):
     assert terminal.play("--players", 2, answers=["h", "1", "1", "1"]) == 0
     assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion"]
@@ -179,3 +191,19 @@ def test_wrong_flags_get_one_clear_line(words, message, terminal):
     assert terminal.play(*words) == 2
     assert message in terminal.errors
     assert not terminal.saves
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--seats human human:Marie-Antoinette-Joséphine-de-Lorraine --language fr --hand-size 0",
+        "--seats human easy easy easy easy easy --episodes 1 --no-exact-roll --crow-victim self",
+    ],
+)
+def test_random_typing_never_crashes_or_overflows_the_window(flags, terminal, monkeypatch):
+    monkeypatch.setattr(Typist, "isatty", lambda _: True)
+    keys = random.Random(0).choices([*"111112223456789hcnl?bm", "", "12", "x" * 99], k=120)
+    assert terminal.play(*flags.split(), "--seed", 0, "--hint", "novice", answers=keys) == 0
+    assert load_record(terminal.saves[0]).actions
+    for screen in terminal.screens[:-1]:
+        assert max(map(len, screen.splitlines())) < 80

@@ -34,7 +34,11 @@ class Odds:
 
 @dataclass(frozen=True)
 class PolicyMove:
-    """What a policy played. `top` would betray its hand, so it is empty if a person plays."""
+    """What a policy played.
+
+    `top` has its likeliest moves and the one that it drew. They would betray its hand, so it is
+    empty if a person plays.
+    """
 
     seat: int
     phase: str
@@ -174,9 +178,10 @@ class Table:
         # A stream for each move: a resumed game goes on as it would have without the break.
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
         action = int(stream.choice(len(probabilities), p=probabilities))
-        move = PolicyMove(
-            seat, self._game.phase, action, () if self.people else _top(probabilities)
-        )
+        top = _top(probabilities)
+        if action not in (odds.action for odds in top):
+            top += (Odds(action, float(probabilities[action])),)
+        move = PolicyMove(seat, self._game.phase, action, () if self.people else top)
         self._step(action)
         return move
 

@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
             table = Table.start(
                 table.options, table.seats, folder=arguments.saves, hint_policy=table.hint_policy
             )
-            Session(table, console, arguments.pause).play()
+            Session(table, console, arguments.pause).play(teach=False)
     except KeyboardInterrupt:
         console.write("")
     except Leave:

@@ -95,7 +95,7 @@ class Console:
 
     def ask(self, prompt: str, *, may_quit: bool = True) -> str:
         """Read one answer. Raises `Leave` on q and at the end of the input."""
-        self._send(f"{prompt} ")
+        self._send("\n".join(line.plain for line in self.wrap(prompt, self.width - 1)) + " ")
         line = rest = sys.stdin.readline(MAX_ANSWER) if sys.stdin else ""
         while len(rest) == MAX_ANSWER and not rest.endswith("\n"):
             rest = sys.stdin.readline(MAX_ANSWER)

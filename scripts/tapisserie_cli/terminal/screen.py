@@ -108,7 +108,7 @@ class Screen:
                 return Text(span.text, f"bold reverse {SEAT_COLOURS[here[0]]}")
             if is_closed(view, span.square):
                 return Text(span.text.replace(".", "·"), "dim")
-            if span.square in goals:
+            if goals == [span.square]:  # a score of exchange squares would be noise
                 return Text(span.text, "bold underline green")
             return Text(span.text, _KINDS.get(view.options.board.kinds[span.square], ""))
 

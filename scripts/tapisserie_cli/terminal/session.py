@@ -31,9 +31,9 @@ class Session:
         self.told = len(table.events())
         self.seen = dict.fromkeys((None, *table.people), self.told)  # events, by viewer
 
-    def play(self) -> None:
+    def play(self, teach: bool = True) -> None:
         table = self.table
-        if table.people and not table.moves:
+        if teach and table.people and not table.moves:
             pages.show_rules(self.screen, table.options, table.seats)
         while not table.over:
             if table.policy_to_act:
@@ -197,12 +197,10 @@ class Session:
     def _show_result(self) -> None:
         view, names = self.table.view(), self.table.names
         ranking = sorted(range(len(names)), key=lambda s: (s != view.winner, -len(view.laid[s])))
-        scores = ", ".join(f"{names[seat]} ({len(view.laid[seat])})" for seat in ranking)
+        scores = [f"{len(view.laid[seat]):>2}  {names[seat]}" for seat in ranking]
         verdict = Text(status_line(view, names, self.language), "bold green")
         self.notice = []
-        self._show(
-            self.screen.paragraphs(view, verdict, self.console.say("screen.score", scores=scores))
-        )
+        self._show(self.screen.paragraphs(view, verdict, self.console.say("screen.score"), *scores))
 
 
 def _percent(odds: Odds) -> str:
