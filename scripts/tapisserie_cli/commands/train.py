@@ -1,0 +1,56 @@
+"""`tapisserie train`."""
+
+import argparse
+import itertools
+import shlex
+from pathlib import Path
+
+from tapisserie_env.files import printable
+
+RUNS = Path("runs")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", help="a TOML file, or a preset such as quick or champion")
+    parser.add_argument("--out", type=Path, help="the run's folder (default: a new one in runs/)")
+    parser.add_argument("--resume", action="store_true", help="continue the run in --out")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        dest="overrides",
+        help="change a setting, such as seed=3 or league.steps=64; may be repeated",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        from tapisserie_training.config import load_config
+        from tapisserie_training.recipes import train
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"training needs {error.name}: install the project with its train extra, '.[train]'"
+        ) from None
+
+    config = load_config(arguments.config, arguments.overrides)
+    if arguments.resume and arguments.out is None:
+        raise ValueError("--resume needs --out, the folder of the run")
+    out = arguments.out or _new_folder(Path(arguments.config).stem)
+    try:
+        policy = train(config, out, resume=arguments.resume)
+    except KeyboardInterrupt:
+        again = f"tapisserie train {_word(out / 'config.toml')} --out {_word(out)} --resume"
+        print(f"\nStopped. To continue from the last checkpoint:\n  {again}")
+        raise
+    print(f"Wrote {_word(policy)}")
+    return 0
+
+
+def _new_folder(name: str) -> Path:
+    numbered = (RUNS / (name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
+    return next(folder for folder in numbered if not folder.exists())
+
+
+def _word(path: Path) -> str:
+    return printable(shlex.quote(str(path)))

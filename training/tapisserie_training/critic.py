@@ -1,0 +1,73 @@
+"""The league's critic: from the full state, a value for every seat."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tapisserie_env.games import Games
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.kernel.structs import Integers
+from tapisserie_policies.routes import route_table
+from tapisserie_training.kernel.critic import (
+    COUNT_ROWS,
+    LUCK_FEATURES,
+    SEAT_FEATURES,
+    write_critic_features,
+)
+
+WIDTH = 64
+EMPTY_SEAT_LOGIT = -30.0
+
+
+class Positions(NamedTuple):
+    seats: Tensor  # [game, seat, feature]; the first feature is 0 for an empty seat
+    luck: Tensor  # [game, feature]
+
+
+class Values(NamedTuple):
+    """[game, seat]. The first is exactly the mean of the second over the faces of the die."""
+
+    before_roll: Tensor
+    after_roll: Tensor
+
+
+def positions_of(games: Games, rows: Integers) -> Positions:
+    found = Positions(
+        torch.empty(len(rows), SEATS, SEAT_FEATURES), torch.empty(len(rows), LUCK_FEATURES)
+    )
+    routes = route_table(games.options.board, games.options.exact_roll)
+    scratch = np.zeros((COUNT_ROWS, EPISODES), np.int64)
+    write_critic_features(
+        routes, games.state(rows), scratch, found.seats.numpy(), found.luck.numpy()
+    )
+    return found
+
+
+class Critic(nn.Module):
+    """A value is the odds of winning, discounted for the time left, plus other rewards to come."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seat = nn.Linear(SEAT_FEATURES, WIDTH)
+        self.table = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.mixed = nn.Linear(WIDTH, WIDTH)
+        self.value = nn.Linear(WIDTH, 3)
+        self.luck = nn.Linear(LUCK_FEATURES, WIDTH, bias=False)
+        nn.init.zeros_(self.luck.weight)
+
+    def forward(self, positions: Positions) -> Values:
+        seated = positions.seats[:, :, :1]
+        alone = self.seat(positions.seats).relu_() * seated
+        table = self.table(alone.sum(1, keepdim=True) / seated.sum(1, keepdim=True))
+        hidden = (self.mixed(alone) + table).relu_().float()
+        # Advantages are small differences of values, so the last step keeps full precision.
+        with torch.autocast(hidden.device.type, enabled=False):
+            seated = seated[:, :, 0].float()
+            strength, haste, extra = self.value(hidden).unbind(2)
+            odds = (strength + EMPTY_SEAT_LOGIT * (1 - seated)).softmax(1)
+            before = (odds * haste.sigmoid() + 0.1 * extra) * seated
+            luck = (hidden * self.luck(positions.luck.float())[:, None]).sum(2)
+            return Values(before, before + 0.05 * luck * seated)

@@ -1,0 +1,35 @@
+"""Learning curves as a picture."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+POINTS = 60
+PANELS = {
+    "evaluation/win_rate": "Win rate among expert, at the first table",
+    "outsider_win_rate": "Win rate among outsiders, in training games",
+    "turns": "Turns in a self-play game",
+    "truncated": "Share of self-play games truncated",
+    "entropy": "Entropy of the policy (nats)",
+    "value_error": "Error of the critic",
+}
+
+
+def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
+    """Each curve is averaged down to at most POINTS points."""
+    figure = Figure(figsize=(12, 6.5), layout="constrained")
+    names = sorted({name for line in lines for name in line})
+    for axes, (prefix, title) in zip(figure.subplots(2, 3).flat, PANELS.items(), strict=True):
+        for name in (name for name in names if name.startswith(prefix)):
+            points = np.array(
+                [(line["decisions"] / 1e6, line[name]) for line in lines if name in line]
+            )
+            means = [part.mean(axis=0) for part in np.array_split(points, min(POINTS, len(points)))]
+            axes.plot(*np.transpose(means), label=name.removeprefix(prefix).lstrip("/"))
+        axes.set(title=title, xlabel="million learner decisions")
+        axes.grid(alpha=0.3)
+        if len(axes.lines) > 1:
+            axes.legend(fontsize="small")
+    figure.savefig(path, dpi=90)

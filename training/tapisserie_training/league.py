@@ -1,0 +1,192 @@
+"""The self-play league: collect, learn, log and save, until the budget is spent."""
+
+import contextlib
+import functools
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_training.checkpoints import load_checkpoint, save_checkpoint
+from tapisserie_training.config import Config
+from tapisserie_training.curves import plot_curves
+from tapisserie_training.export import export_policy
+from tapisserie_training.league_settings import ramp
+from tapisserie_training.learner import Learner
+from tapisserie_training.network import Scorer
+from tapisserie_training.network_policy import NetworkPolicy
+from tapisserie_training.rollout import Plan, collect
+from tapisserie_training.run_folder import (
+    RunFolder,
+    pick_device,
+    polite_interrupts,
+    training_record,
+)
+from tapisserie_training.run_log import RunLog, game_measures
+from tapisserie_training.shard import new_shard
+from tapisserie_training.workers import TaskRunner, task_runner
+
+EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
+FEATURED_FOR = 25  # iterations; few past selves play at once, so each gets a batch worth running
+
+
+class League:
+    """All that a run is between two iterations. Chance follows from the seed and the iteration."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.settings = config, config.league
+        self.tables = config.table_options()
+        game = config.options.keywords()
+        self.outsiders = [
+            load_policy(name, memory=True, **game) for name in self.settings.outsiders
+        ]
+        self.expert = load_policy("expert", **game)
+        self.learner = Learner(config, pick_device(config.device))
+        self.shards = [new_shard(config, number) for number in range(self.settings.shards)]
+        self.past_selves: dict[int, Scorer] = {}
+        self.iteration = self.decisions = 0
+        self.seconds = 0.0
+
+    @property
+    def progress(self) -> float:
+        if self.settings.minutes is None:
+            return self.iteration / self.settings.iterations
+        return self.seconds / (60 * self.settings.minutes)
+
+    def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
+        started, plan = time.perf_counter(), self._plan()
+        harvests = map_tasks(functools.partial(collect, plan), self.shards)
+        self.shards = [harvest.shard for harvest in harvests]
+        counts = sum((harvest.counts for harvest in harvests), Counter[str]())
+        collected = time.perf_counter()
+
+        lessons = [lesson for harvest in harvests for lesson in harvest.lessons]
+        rng = np.random.default_rng([self.config.seed, self.iteration, 0, 1])
+        measures = self.learner.learn(lessons, self.progress, plan.teacher is not None, rng)
+        self.iteration += 1
+        self._renew_pool()
+        learned = time.perf_counter()
+
+        self.decisions += counts["decisions"]
+        self.seconds += learned - started
+        measures |= {
+            "decisions": self.decisions,
+            "seconds": self.seconds,
+            "speed/decisions_per_second": counts["decisions"] / (learned - started),
+            "speed/collecting_seconds": collected - started,
+            "speed/learning_seconds": learned - collected,
+        }
+        names = [
+            f"{n}: {t.players} players, {len(t.episodes)} episodes"
+            for n, t in enumerate(self.tables)
+        ]
+        return measures | game_measures(counts, names)
+
+    def evaluate(self) -> dict[str, float]:
+        """The averaged network among `expert`, in games of their own that leave the run alone."""
+        result = evaluate(
+            NetworkPolicy(self.learner.average, self.tables[0]),
+            self.expert,
+            games=self.settings.evaluation_games,
+            seed=EVALUATION_SEED,
+            **self.tables[0].keywords(),
+        )
+        return {f"evaluation/{name}": getattr(result, name) for name in ("win_rate", "low", "high")}
+
+    def save(self, path: Path) -> None:
+        pool = {f"past_{age}": network.state_dict() for age, network in self.past_selves.items()}
+        facts = {
+            "iteration": self.iteration,
+            "decisions": self.decisions,
+            "seconds": self.seconds,
+            "past_selves": list(self.past_selves),
+            "shards": [shard.to_json() for shard in self.shards],
+        }
+        save_checkpoint(path, self.learner.tensors() | pool, facts)
+
+    def load(self, path: Path) -> None:
+        parts, facts = load_checkpoint(path)
+        try:
+            self.learner.load_tensors(parts)
+            for age in facts["past_selves"]:
+                self.past_selves[age] = self.learner.frozen_copy()
+                self.past_selves[age].load_state_dict(parts[f"past_{age}"])
+            for shard, saved in zip(self.shards, facts["shards"], strict=True):
+                shard.load_json(saved)
+            self.iteration, self.decisions = int(facts["iteration"]), int(facts["decisions"])
+            self.seconds = float(facts["seconds"])
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise ValueError(f"{path} is not a checkpoint of this config: {error}") from None
+
+    def _plan(self) -> Plan:
+        pool, featured = self._pool(), None
+        if pool:
+            period = self.iteration // FEATURED_FOR
+            featured = int(np.random.default_rng([self.config.seed, period, 0, 2]).choice(pool))
+        needed = self._in_play() | {featured}
+        return Plan(
+            settings=self.settings,
+            seed=self.config.seed,
+            iteration=self.iteration,
+            lay_reward=ramp(self.settings.lay_reward, self.progress),
+            actor=self.learner.actor,
+            critic=self.learner.critic,
+            past_selves={age: net for age, net in self.past_selves.items() if age in needed},
+            featured=featured,
+            outsiders=self.outsiders,
+            teacher=self.expert if self.iteration < self.settings.imitation_iterations else None,
+        )
+
+    def _pool(self) -> list[int]:
+        return sorted(self.past_selves)[-self.settings.pool_size :]
+
+    def _in_play(self) -> set[int | None]:
+        return {opponent for shard in self.shards for opponent in shard.opponent.tolist()}
+
+    def _renew_pool(self) -> None:
+        """A past self that leaves the pool still finishes its games."""
+        if self.settings.pool_share and self.iteration % self.settings.pool_every == 0:
+            self.past_selves[self.iteration] = self.learner.frozen_copy()
+        kept = self._in_play() | set(self._pool())
+        self.past_selves = {age: net for age, net in self.past_selves.items() if age in kept}
+
+
+def train_league(config: Config, out: Path, resume: bool = False) -> None:
+    folder, league = RunFolder(out), League(config)
+    with task_runner(config.ray) as map_tasks:
+        if folder.open(config, resume):
+            league.load(folder.checkpoint)
+        with contextlib.closing(RunLog(folder, league.iteration)) as log:
+            _run(league, map_tasks, folder, log)
+    measured = {"decisions": league.decisions, "seconds": round(league.seconds)}
+    record = training_record(config, iterations=league.iteration, **measured)
+    export_policy(league.learner.average, folder.policy, record=record, **config.options.keywords())
+    plot_curves(log.lines, folder.curves)
+
+
+def _run(league: League, map_tasks: TaskRunner, folder: RunFolder, log: RunLog) -> None:
+    settings, saved_at = league.settings, time.monotonic()
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
+    with (
+        polite_interrupts() as interrupted,
+        Progress(*columns, console=Console(stderr=True)) as bar,
+    ):
+        task = bar.add_task("self-play", total=1, completed=league.progress, note="")
+        while league.progress < 1 and not interrupted.is_set():
+            measures = league.iterate(map_tasks)
+            if settings.evaluate_every and league.iteration % settings.evaluate_every == 0:
+                measures |= league.evaluate()
+                bar.update(task, note=f"{measures['evaluation/win_rate']:.0%} among expert")
+            log.write(league.iteration, measures)
+            bar.update(task, completed=league.progress)
+            if time.monotonic() - saved_at >= settings.checkpoint_seconds:
+                league.save(folder.checkpoint)
+                saved_at = time.monotonic()
+        league.save(folder.checkpoint)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

@@ -1,0 +1,66 @@
+"""The `[league]` table of a training config."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from tapisserie_training.section import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2, max_length=2)]
+"""A setting's first and last value; it moves between them in a straight line."""
+
+
+class TableSettings(Section):
+    """So many games at once, under `[game]` with these options changed."""
+
+    games: Annotated[int, Field(ge=1, le=100_000)] = 128
+    game: dict[str, Any] = Field(default_factory=dict)
+
+
+class LeagueSettings(Section):
+    """docs/training.md explains each."""
+
+    iterations: Count = 500
+    minutes: Annotated[float, Field(gt=0)] | None = None  # replaces `iterations`
+
+    tables: Annotated[list[TableSettings], Field(min_length=1, max_length=64)] = [TableSettings()]
+    shards: Annotated[int, Field(ge=1, le=4096)] = 1
+    steps: Annotated[int, Field(ge=1, le=4096)] = 32
+
+    pool_share: Share = 0.1
+    pool_size: Annotated[int, Field(ge=1, le=256)] = 8
+    pool_every: Count = 100
+    outsider_share: Share = 0.05
+    outsiders: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
+    imitation_iterations: Annotated[int, Field(ge=0)] = 0
+
+    discount: Share = 0.999
+    trace: Share = 0.85
+    lay_reward: Ramp = [0.1, 0.1]
+    cancel_dice: bool = True
+    kept_share: Annotated[float, Field(gt=0, le=1)] = 0.5
+
+    learning_rate: Ramp = [2e-3, 5e-5]
+    entropy: Ramp = [0.02, 0.003]
+    clip: Annotated[float, Field(gt=0, le=1)] = 0.2
+    minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
+    bfloat16: bool = True
+    average: Annotated[float, Field(ge=0, lt=1)] = 0.95
+
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
+    evaluate_every: Annotated[int, Field(ge=0)] = 250
+    evaluation_games: Count = 200
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.pool_share + self.outsider_share > 1:
+            raise ValueError("pool_share and outsider_share add up to more than 1")
+        if self.shards > max(table.games for table in self.tables):
+            raise ValueError("there are more shards than games at any table")
+        return self
+
+
+def ramp(ends: list[float], progress: float) -> float:
+    return ends[0] + (ends[1] - ends[0]) * min(progress, 1.0)

@@ -1,0 +1,112 @@
+"""Masked PPO on lessons: the networks, their optimiser, and one iteration's updates."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tapisserie_training.checkpoints import Tensors, optimiser_tensors, restore_optimiser
+from tapisserie_training.config import Config
+from tapisserie_training.critic import Critic
+from tapisserie_training.decisions import log_softmax
+from tapisserie_training.league_settings import ramp
+from tapisserie_training.lessons import Lesson, join_lessons
+from tapisserie_training.network import Scorer
+from tapisserie_training.precision import reduced_precision
+
+MAX_GRADIENT_NORM = 1.0
+VALUE_WEIGHT = 100.0  # lifts the critic's tiny errors above Adam's epsilon
+
+
+class Learner:
+    def __init__(self, config: Config, device: torch.device) -> None:
+        self.settings, self.device = config.league, device
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(config.seed)
+            self.actor = Scorer(config.options, config.width, config.compiled_features).to(device)
+            self.critic = Critic().to(device)
+        self.average = self.frozen_copy()  # a running mean of the actor: the policy that we ship
+        weights = [*self.actor.parameters(), *self.critic.parameters()]
+        self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=True)
+
+    def frozen_copy(self) -> Scorer:
+        return copy.deepcopy(self.actor).requires_grad_(False)
+
+    def learn(
+        self, lessons: Sequence[Lesson], progress: float, imitating: bool, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """One pass over the lessons, in minibatches. Returns the means of what it measured."""
+        settings = self.settings
+        self.optimiser.param_groups[0]["lr"] = ramp(settings.learning_rate, progress)
+        measures: dict[str, list[float]] = defaultdict(list)
+        order = rng.permutation(len(lessons))
+        for chosen in np.array_split(order, min(settings.minibatches, len(lessons))):
+            lesson = join_lessons([lessons[index].to(self.device) for index in chosen])
+            with reduced_precision(self.device, settings.bfloat16):
+                loss, measured = self._critic_loss(lesson)
+                if lesson.decisions.size:
+                    entropy_bonus = ramp(settings.entropy, progress)
+                    policy_loss, more = self._policy_loss(lesson, entropy_bonus, imitating)
+                    loss, measured = loss + policy_loss, measured | more
+            self._descend(loss)
+            for name, value in measured.items():
+                measures[name].append(value.item())
+        with torch.no_grad():
+            for mean, now in zip(self.average.parameters(), self.actor.parameters(), strict=True):
+                mean.lerp_(now, 1 - settings.average)
+        return {name: float(np.mean(values)) for name, values in measures.items()}
+
+    def tensors(self) -> dict[str, Tensors]:
+        parts = {name: network.state_dict() for name, network in self._networks().items()}
+        return parts | {"optimiser": optimiser_tensors(self.optimiser)}
+
+    def load_tensors(self, parts: dict[str, Tensors]) -> None:
+        for name, network in self._networks().items():
+            network.load_state_dict(parts[name])
+        restore_optimiser(self.optimiser, parts.get("optimiser", {}))
+
+    def _networks(self) -> dict[str, torch.nn.Module]:
+        return {"actor": self.actor, "critic": self.critic, "average": self.average}
+
+    def _descend(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise ValueError("training has diverged: lower league.learning_rate")
+        self.optimiser.zero_grad()
+        loss.backward()
+        for network in (self.actor, self.critic):
+            torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        self.optimiser.step()
+
+    def _critic_loss(self, lesson: Lesson) -> tuple[Tensor, dict[str, Tensor]]:
+        values = self.critic(lesson.positions)
+        seated = lesson.positions.seats[:, :, 0] > 0
+        predicted = values.after_roll if self.settings.cancel_dice else values.before_roll
+        returns = lesson.returns[seated]
+        error = (predicted[seated] - returns).square().mean()
+        explained = 1 - error.detach() / (returns.var() + 1e-12)
+        return VALUE_WEIGHT * error, {"value_error": error.sqrt(), "explained_variance": explained}
+
+    def _policy_loss(
+        self, lesson: Lesson, entropy_bonus: float, imitating: bool
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        decisions, owners = lesson.decisions, lesson.decisions.owners()
+        log_odds = log_softmax(self.actor.score(decisions), owners, decisions.size)
+        entropy = -(log_odds.exp() * log_odds).sum() / decisions.size
+        was_taken = decisions.actions() == lesson.actions.index_select(0, owners)
+        taken = log_odds.new_zeros(decisions.size).index_add(0, owners, log_odds * was_taken)
+        if imitating:
+            return -taken.mean(), {"entropy": entropy, "imitation_loss": -taken.mean()}
+
+        clip, shift = self.settings.clip, taken - lesson.log_odds
+        ratio = shift.exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        gain = torch.minimum(ratio * lesson.advantages, clipped * lesson.advantages).mean()
+        measured = {
+            "entropy": entropy,
+            "kl": (ratio - 1 - shift).mean(),
+            "clipped_share": (ratio != clipped).float().mean(),
+        }
+        return -gain - entropy_bonus * entropy, measured

@@ -1,0 +1,39 @@
+"""Running the recipe that a config names."""
+
+import ctypes
+import os
+import platform
+from pathlib import Path
+
+import torch
+
+from tapisserie_training.config import Config
+from tapisserie_training.run_folder import RunFolder
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
+_GIGABYTE = 1 << 30
+
+
+def train(config: Config, out: str | os.PathLike[str], resume: bool = False) -> Path:
+    """Train in the folder `out`, and return the policy file.
+
+    Ctrl-C saves a checkpoint, then raises KeyboardInterrupt.
+    """
+    torch.set_num_threads(config.threads)
+    _keep_freed_memory()
+    if config.recipe == "league":
+        from tapisserie_training.league import train_league
+
+        train_league(config, Path(out), resume)
+    else:
+        from tapisserie_training.maskable import train_maskable
+
+        train_maskable(config, Path(out), resume)
+    return RunFolder(Path(out)).policy
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands each large tensor back to the system, and pays to fault in the next."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, _GIGABYTE)

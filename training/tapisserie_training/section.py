@@ -1,0 +1,18 @@
+"""The base of every table in a training config."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from tapisserie_env.files import fold_keys
+
+
+class Section(BaseModel):
+    """Frozen settings. An unknown key is refused with the nearest right one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_keys(cls, table: Any) -> Any:
+        return table if isinstance(table, cls) else fold_keys(table, cls.model_fields, what="key")

@@ -1,0 +1,86 @@
+"""A share of the league's games in progress, and who plays in each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tapisserie_env.games import Games
+from tapisserie_env.kernel.structs import Integers
+from tapisserie_env.positions import restore, snapshot
+from tapisserie_training.config import Config
+from tapisserie_training.league_settings import LeagueSettings
+
+# A player is the learner, a past self (by the iteration that froze it), or an outsider.
+LEARNER = -1
+FIRST_OUTSIDER = -2  # and down from there
+
+# Training deals from the upper half of all seeds; evaluations use small ones.
+FIRST_TRAINING_SEED = 2**63
+
+
+@dataclass
+class Shard:
+    """Games are numbered through the tables. The learner has `seat`, and `opponent` the rest."""
+
+    number: int
+    tables: list[Games]
+    seat: Integers
+    opponent: Integers
+
+    def spans(self) -> Iterator[tuple[Games, slice]]:
+        start = 0
+        for games in self.tables:
+            yield games, slice(start, start + len(games))
+            start += len(games)
+
+    def match(
+        self,
+        games: Integers,
+        players: int,
+        settings: LeagueSettings,
+        past_self: int | None,
+        rng: np.random.Generator,
+    ) -> None:
+        """Choose the opponents of games that are just starting; they stay to the end."""
+        lots = rng.random(len(games))
+        outsiders = FIRST_OUTSIDER - rng.integers(len(settings.outsiders), size=len(games))
+        opponents = np.where(lots < settings.outsider_share, outsiders, LEARNER)
+        if past_self is not None:
+            opponents[lots >= 1 - settings.pool_share] = past_self
+        self.opponent[games] = opponents
+        self.seat[games] = rng.integers(players, size=len(games))
+
+    def to_json(self) -> dict[str, Any]:
+        """As positions, which later releases read whatever becomes of the kernel's bytes."""
+        return {
+            "positions": [
+                [snapshot(games, row) | {"options": {}} for row in range(len(games))]
+                for games in self.tables
+            ],
+            "seat": self.seat.tolist(),
+            "opponent": self.opponent.tolist(),
+        }
+
+    def load_json(self, saved: dict[str, Any]) -> None:
+        for games, positions in zip(self.tables, saved["positions"], strict=True):
+            for row, position in zip(range(len(games)), positions, strict=True):
+                restore(games, row, position)
+        self.seat[:], self.opponent[:] = saved["seat"], saved["opponent"]
+
+
+def new_shard(config: Config, number: int) -> Shard:
+    settings = config.league
+    rng = np.random.default_rng([config.seed, number])
+    tables = [
+        Games(len(range(number, table.games, settings.shards)), options)
+        for table, options in zip(settings.tables, config.table_options(), strict=True)
+    ]
+    size = sum(map(len, tables))
+    shard = Shard(number, tables, np.zeros(size, np.int64), np.zeros(size, np.int64))
+    for games, span in shard.spans():
+        games.seed(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
+        games.deal(games.rows)
+        shard.match(span.start + games.rows, games.options.players, settings, None, rng)
+    return shard
