@@ -41,7 +41,7 @@ class Opponent:
         try:
             return games.checked(rows, actions, self._illegal_action)[0]
         except ValueError as error:
-            raise ValueError(f"opponent {shown(self.policy)}: {error}") from None
+            raise ValueError(f"{shown(self.policy)} cannot move: {error}") from None
 
 
 class Lineup:
@@ -74,12 +74,12 @@ def _resolved(policy: Any, options: Options) -> Any:
         return _policy_loader()(policy, **options.keywords())
     if isinstance(policy, type) or not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
         raise ValueError(
-            f"an opponent is a name, a path, or an object with an act method, not {shown(policy)}"
+            f"a policy is a name, a path, or an object with an act method, not {shown(policy)}"
         )
     made_for = getattr(policy, "options", None)
     if isinstance(made_for, Options) and made_for.board.fingerprint != options.board.fingerprint:
         raise ValueError(
-            f"opponent {shown(policy)} is for another board: give load_policy the game's options"
+            f"{shown(policy)} is for another board: give load_policy the game's options"
         )
     return policy
 

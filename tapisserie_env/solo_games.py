@@ -13,7 +13,7 @@ from tapisserie_env.arguments import seed_number, whole_number
 from tapisserie_env.games import Games, action_array
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.opponents import Lineup
+from tapisserie_env.opponents import Lineup, Opponent
 from tapisserie_env.options import split_keywords
 from tapisserie_env.view import SeatView, seat_view
 
@@ -55,6 +55,7 @@ class SoloGames:
         self._chances: dict[int, np.random.Generator] = {}  # by game, apart from its dice
         self._keys = np.zeros(size, np.uint64)  # for the opponents' next decisions
         self._owed = np.zeros(size)  # what each learner has earned since it last acted
+        self._dealt = np.zeros(size, np.bool_)
         self._in_play = np.zeros(size, np.bool_)  # dealt, and its end not yet reported
 
     def reset(self, rows: Integers, seeds: Sequence[int | None] | None = None) -> None:
@@ -70,7 +71,7 @@ class SoloGames:
         self._owed[rows] = 0
         self._games.deal(rows)
         self._play_opponents(rows)
-        self._in_play[rows] = True
+        self._dealt[rows] = self._in_play[rows] = True
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Play each learner's action and the replies. One illegal action changes no game."""
@@ -88,11 +89,19 @@ class SoloGames:
         self._play_opponents(rows)
         return self._outcome(notes)
 
+    def stand_in(self, policy: Opponent, keys: NDArray[np.uint64]) -> Integers:
+        """What a policy would do in each learner's seat."""
+        actions = np.full(len(self.rows), PASS, np.int64)
+        rows = self.rows[~self._games.over(self.rows)]
+        if len(rows):
+            actions[rows] = policy.choose(self._games, rows, keys[rows])
+        return actions
+
     def observe(self, rows: Integers) -> Observation:
         """What the learners of these games see, in fresh arrays."""
-        self._require_deal()
+        self._require_deal(rows)
         observations, masks = self._games.observe(rows, self.seats[rows], self._settings.memory)
-        # Dealing again would drop a loss, and an empty mask would break a trainer's sampling.
+        # Dealing again would drop a game, and an empty mask would break a trainer's sampling.
         masks[self._in_play[rows] & self._games.over(rows), PASS] = 1
         return {"observation": observations, "action_mask": masks}
 
@@ -103,11 +112,11 @@ class SoloGames:
         return self.observe(self.rows)["action_mask"].view(np.bool_)
 
     def view(self, row: int) -> SeatView:
-        self._require_deal()
+        self._require_deal(self.rows[row : row + 1])
         return seat_view(self._games, row, int(self.seats[row]))
 
-    def _require_deal(self) -> None:
-        if len(self._chances) < len(self.rows):
+    def _require_deal(self, rows: Integers) -> None:
+        if not self._dealt[rows].all():
             raise _no_game()
 
     def _take_seats(self, row: int, chance: np.random.Generator) -> None:

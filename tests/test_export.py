@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from tapisserie_env import BatchEnv
+from tapisserie_policies import load_policy
+from tapisserie_training.export import export_policy
+
+
+class Sparse(nn.Module):
+    """Scores only the legal actions, so that its shapes depend on its input."""
+
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.read, self.action = nn.Linear(12, 4), nn.Embedding(372, 4)
+        self.dropout, self.frozen = nn.Dropout(), nn.Dropout().eval()
+
+    def forward(self, seen, legal):
+        row, action = legal.nonzero().unbind(1)
+        scores = (self.dropout(self.read(seen[:, :12] / 8))[row] * self.action(action)).sum(1)
+        return torch.full(legal.shape, -1e8).index_put((row, action), scores)
+
+
+class Formula(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, observation, action_mask):
+        return self.function(action_mask.float())
+
+
+def test_an_export_is_one_quiet_file_with_the_modules_odds(tmp_path, capfd):
+    module = Sparse()
+    path = export_policy(module, tmp_path / "new" / "p.onnx", memory=False, record={"steps": 3})
+    assert capfd.readouterr().out == ""
+    assert list(path.parent.iterdir()) == [path]
+    assert (module.training, module.dropout.training, module.frozen.training) == (True, True, False)
+    for local in (Path(__file__).name, Path(torch.__file__).parent):
+        assert str(local).encode() not in path.read_bytes()
+
+    policy, now = load_policy(path), BatchEnv(3, memory=False).reset(seed=99)
+    assert (policy.memory, policy.record) == (False, {"steps": 3})
+    logits = module.eval()(torch.tensor(now.observation), torch.tensor(now.action_mask))
+    for seen, mask, row in zip(now.observation, now.action_mask, logits.detach(), strict=True):
+        odds = policy.probabilities({"observation": seen, "action_mask": mask})
+        np.testing.assert_allclose(odds, row.softmax(0), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda mask: mask[:, :5], "logits of shape"),
+        (lambda mask: (mask, mask), "not tuple"),
+        (lambda mask: mask / 0, "not finite"),
+        (lambda mask: mask.cumsum(0), "odds differ"),
+    ],
+)
+def test_a_wrong_module_leaves_the_old_file(function, reason, tmp_path):
+    path = tmp_path / "p.onnx"
+    path.write_bytes(b"old")
+    with pytest.raises(ValueError, match=reason):
+        export_policy(Formula(function), path)
+    assert path.read_bytes() == b"old"
