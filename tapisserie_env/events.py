@@ -40,14 +40,18 @@ class History:
         self._replay = games.select(games.rows[:1])
         self._replayed = 0
         self._entries = logged_since(self._replay, 0) if dealt else []
+        self._told: dict[int, list[Event]] = {}  # by observer, as front ends ask after every move
 
     def events(self, played: Sequence[int], seat: int | None) -> list[Event]:
         for action in played[self._replayed :]:
             before = int(self._replay.records["logged"][0])
             self._replay.play(self._replay.rows, np.array([action], np.int64))
             self._entries += logged_since(self._replay, before)
-        self._replayed = len(played)
-        return [_as_seen(entry, NOBODY if seat is None else seat) for entry in self._entries]
+            self._replayed += 1
+        observer = NOBODY if seat is None else seat
+        told = self._told.setdefault(observer, [])
+        told += [_as_seen(entry, observer) for entry in self._entries[len(told) :]]
+        return told.copy()
 
 
 def logged_since(games: Games, first: int, row: int = 0) -> list[Entry]:

@@ -146,7 +146,8 @@ def test_history_names_a_crows_card_to_the_victim_alone():
 
 def test_history_is_the_same_however_often_it_is_read():
     for often, _ in eager_game(0, 200):
-        often.unwrapped.history(1)
+        often.unwrapped.history(1).clear()
+        often.unwrapped.history(2)
     *_, (once, _) = eager_game(0, 200)
     assert often.unwrapped.history(1) == once.unwrapped.history(1)
 
