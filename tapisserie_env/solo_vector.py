@@ -16,7 +16,7 @@ from tapisserie_env.solo_games import Flags, Observation, SoloGames
 BATCH_RENDER_MODES = ("ansi", "rgb_array")
 
 
-class SoloVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class SoloVectorEnv(VectorEnv):
     """`num_envs` of `SoloEnv`, with its keywords, and with the opponents' moves batched.
 
     A finished game restarts in the same step, so every mask that is returned allows an action.
@@ -97,7 +97,7 @@ class SoloVectorEnv(VectorEnv):  # type: ignore[type-arg]
         flags = np.asarray(reset_mask)
         if flags.dtype != np.bool_ or flags.shape != (self.num_envs,):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per game")
-        return self._games.rows[flags]
+        return np.flatnonzero(flags)
 
     def _with_seats(self, infos: dict[str, Any], rows: Integers) -> dict[str, Any]:
         for row in rows.tolist():

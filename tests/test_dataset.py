@@ -65,3 +65,10 @@ def test_a_failed_export_leaves_nothing(tmp_path):
     with pytest.raises(ValueError, match="illegal action"):
         export_dataset("broken-v0", Broken(), "random", games=1)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_relative_folder_is_refused_before_any_game_is_played(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
+    with pytest.raises(ValueError, match="absolute path"):
+        export_dataset("mine-v0", "random")

@@ -1,3 +1,4 @@
+import os
 import runpy
 import shutil
 import subprocess
@@ -38,16 +39,24 @@ def test_an_own_network_learns_from_the_observation_without_memory(run_example):
     assert evaluate(policy, "random", games=60, players=2).low > 0.5
 
 
+def rllib_python(folder):
+    """A new environment, installed as the manual says."""
+    project, python = folder / "project", folder / "venv" / "bin" / "python"
+    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".*", "__pycache__", "runs"))
+    venv.create(folder / "venv", with_pip=True)
+    for wanted in (
+        [f"torch=={version('torch').partition('+')[0]}"],
+        [".", "-r", "examples/requirements-rllib.txt"],
+    ):
+        subprocess.run([python, "-m", "pip", "install", "-q", *wanted], cwd=project, check=True)
+    return python
+
+
 @pytest.mark.slow
 def test_rllib_trains_in_an_environment_of_its_own(tmp_path):
-    project, python = tmp_path / "project", tmp_path / "venv" / "bin" / "python"
-    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".*", "__pycache__", "runs"))
-    venv.create(tmp_path / "venv", with_pip=True)
-    install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
-    subprocess.run([*install, f"torch=={version('torch').partition('+')[0]}"], check=True)
-    subprocess.run(
-        [*install, ".", "-r", "examples/requirements-rllib.txt"], cwd=project, check=True
-    )
-    subprocess.run([python, project / "examples" / "rllib.py", "10"], cwd=tmp_path, check=True)
-    result = evaluate(tmp_path / "rllib.onnx", "random", games=200, players=2, episodes=3)
+    """Set TAPISSERIE_RLLIB_PYTHON to use an environment that exists."""
+    python = os.environ.get("TAPISSERIE_RLLIB_PYTHON") or rllib_python(tmp_path)
+    home = os.environ | {"HOME": str(tmp_path)}  # RLlib writes its logs there
+    subprocess.run([python, ROOT / "examples/rllib.py", "6"], cwd=tmp_path, env=home, check=True)
+    result = evaluate(tmp_path / "rllib.onnx", "random", games=100, players=2, episodes=3)
     assert result.low > 0.5

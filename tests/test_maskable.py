@@ -8,7 +8,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tapisserie_env import BatchEnv
-from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
 from tapisserie_training import maskable
 from tapisserie_training.checkpoints import load_checkpoint
 from tapisserie_training.config import load_config
@@ -33,7 +33,9 @@ def logged(folder, name):
 def exports(monkeypatch):
     """Stands in for the export, which takes longer than these runs."""
     calls = []
-    monkeypatch.setattr(maskable, "export_policy", lambda *_, **keywords: calls.append(keywords))
+    monkeypatch.setattr(
+        maskable, "export_policy", lambda *given, record, **_: calls.append((*given, record))
+    )
     return calls
 
 
@@ -50,14 +52,18 @@ def stop_after(iterations, stop, monkeypatch):
     monkeypatch.setattr(maskable, "_iterate", stopping)
 
 
-def test_a_short_run_learns_to_beat_random_and_leaves_no_pickle(tmp_path):
-    from tapisserie_policies.arena import evaluate
-
+def test_a_short_run_learns_to_beat_random_and_leaves_no_pickle(tmp_path, exports):
     game = ["game.episodes=2", "game.max_turns=200", "width=16"]
     train_maskable(tiny(*game, iterations=12, games=128, steps=16, minibatches=8), tmp_path)
-    policy = load_policy(tmp_path / "policy.onnx")
-    assert policy.record["decisions"] == 12 * 128 * 16
-    assert evaluate(policy, "random", games=100, players=2, episodes=2).low > 0.7
+    ((network, path, _),) = exports
+    assert path == tmp_path / "policy.onnx"
+
+    class Trained:
+        def act_batch(self, observations, masks):
+            logits = network(torch.from_numpy(observations), torch.from_numpy(masks))
+            return _sample(logits.detach()).numpy()
+
+    assert evaluate(Trained(), "random", games=100, players=2, episodes=2).low > 0.7
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(zipfile.is_zipfile(path) or path.suffix == ".pkl" for path in files)
 
@@ -78,7 +84,7 @@ def test_ctrl_c_saves_and_a_resume_continues_optimiser_schedule_and_logs(
     steps, rates = logged(folder, "train/learning_rate")
     assert steps == [64, 128, 192, 256]
     assert rates == pytest.approx([0.004, 0.003, 0.002, 0.001])
-    assert exports[0]["record"]["decisions"] == 256
+    assert exports[0][-1]["decisions"] == 256
 
 
 def test_a_run_that_diverges_keeps_its_last_checkpoint(tmp_path, monkeypatch, exports):

@@ -132,6 +132,8 @@ def _new_folder(minari: Any, dataset_id: object) -> Any:
     if not isinstance(dataset_id, str) or not _DATASET_ID.fullmatch(dataset_id):
         raise ValueError(f'a dataset id looks like "tapisserie/expert-v0", not {shown(dataset_id)}')
     folder = minari.storage.get_dataset_path(dataset_id)
+    if not folder.is_absolute():  # Minari would fail, but only after the last game
+        raise ValueError("MINARI_DATASETS_PATH must be an absolute path")
     if folder.exists():
         raise ValueError(f"the dataset {dataset_id} exists already: choose another name or version")
     return folder

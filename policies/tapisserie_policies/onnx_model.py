@@ -69,7 +69,7 @@ class OnnxModel:
 
     def _run(self, observations: Bytes, masks: Bytes) -> Floats:
         given = {"observation": observations, "action_mask": masks}
-        feed = {
+        feed: dict[str, Any] = {
             name: np.asarray(given[name], _INPUT_TYPES[port.type])
             for name, port in self._inputs.items()
         }

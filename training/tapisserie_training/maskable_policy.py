@@ -4,8 +4,7 @@ from typing import Any
 
 import torch
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import CombinedExtractor
+from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
@@ -13,7 +12,7 @@ from tapisserie_env.options import Options
 from tapisserie_training.network import Scorer
 
 
-class ScorerPolicy(MaskableActorCriticPolicy):
+class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
     """A `Scorer` and a value head.
 
     It reads the mask in the observation, so a call that leaves out `action_masks` plays legally.
@@ -21,7 +20,7 @@ class ScorerPolicy(MaskableActorCriticPolicy):
 
     def __init__(self, *arguments: Any, options: Options, width: int, **keywords: Any) -> None:
         self._options, self._width = options, width
-        super().__init__(*arguments, features_extractor_class=CombinedExtractor, **keywords)
+        super().__init__(*arguments, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.scorer = Scorer(self._options, self._width)
