@@ -16,13 +16,13 @@ class MaskableSettings(Section):
     iterations: Count = 100
     games: Annotated[int, Field(ge=1, le=100_000)] = 256
     steps: Annotated[int, Field(ge=1, le=4096)] = 32
-    opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
+    opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = Field(default=["expert"])
     reward: Literal["win", "episodes", "zero_sum"] = "episodes"
 
     discount: Share = 0.995
     trace: Share = 0.85
-    learning_rate: Ramp = [3e-3, 2e-4]
-    entropy: Ramp = [0.02, 0.003]
+    learning_rate: Ramp = Field(default=[3e-3, 2e-4])
+    entropy: Ramp = Field(default=[0.02, 0.003])
     clip: Annotated[float, Field(gt=0, le=1)] = 0.2
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
