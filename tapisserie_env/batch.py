@@ -1,7 +1,7 @@
 """Many games stepped by one compiled call."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -9,13 +9,24 @@ from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout, positions
 from tapisserie_env.arguments import seed_number, whole_number
-from tapisserie_env.games import Games
-from tapisserie_env.kernel.entries import step_range
+from tapisserie_env.crew import Crew
+from tapisserie_env.games import Games, action_array
+from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
 from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_env.options import split_keywords
+from tapisserie_env.shelf import Shelf
 
 MAX_GAMES = 10_000_000
 MAX_THREADS = 256
+_NO_SAMPLES = np.empty(0, np.int64)
+
+
+class _Endings(NamedTuple):
+    """Copies of the games that ended in a step."""
+
+    numbers: list[int]
+    games: Games
+    memory: bool
 
 
 @dataclass(eq=False, slots=True)
@@ -29,27 +40,25 @@ class TimeStep:
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     illegal: NDArray[np.bool_]  # where illegal_action="random" replaced the action
-    _ended: Games | None = None
+    _endings: _Endings | None = field(default=None, repr=False)
 
     def final_observation(self, game: int, seat: int) -> dict[str, Bytes]:
         """What `seat` last saw of the game that ended in this step."""
-        ended, row = self._final(game)
-        seat = whole_number(seat, "seat", 0, ended.options.players - 1)
-        return ended.observe_one(
-            row, seat, self.observation.shape[1] == layout.OBSERVATION.itemsize
-        )
+        endings, row = self._ending(game)
+        seat = whole_number(seat, "seat", 0, endings.games.options.players - 1)
+        return endings.games.observe_one(row, seat, endings.memory)
 
     def final_state(self, game: int) -> Bytes:
         """The last `state` of the game that ended in this step."""
-        ended, row = self._final(game)
-        state: Bytes = ended.state(ended.rows[row : row + 1])[0]
+        endings, row = self._ending(game)
+        state: Bytes = endings.games.state(endings.games.rows[row : row + 1])[0]
         return state
 
-    def _final(self, game: int) -> tuple[Games, int]:
-        done = self.terminated | self.truncated
-        if not done[whole_number(game, "game", 0, len(done) - 1)] or self._ended is None:
+    def _ending(self, game: int) -> tuple[_Endings, int]:
+        game = whole_number(game, "game", 0, len(self.to_act) - 1)
+        if self._endings is None or game not in self._endings.numbers:
             raise ValueError(f"game {game} did not end in this step")
-        return self._ended, int(np.count_nonzero(done[:game]))
+        return self._endings, self._endings.numbers.index(game)
 
 
 class BatchEnv:
@@ -63,15 +72,20 @@ class BatchEnv:
         self.actions = self._games.actions
         self.observation_space = layout.observation_space(self._settings.memory, self.actions.size)
         self.action_space = spaces.Discrete(self.actions.size)
+
+        self._crew = Crew(min(self.threads, self.size))
         self._dealt = False
-        self._forms = (
-            ((self.size, layout.observation_layout(self._settings.memory).itemsize), np.int8),
-            ((self.size, self.actions.size), np.int8),
-            ((self.size,), np.int64),
-            ((self.size, self.options.players), np.float64),
-            ((self.size,), np.bool_),
-            ((self.size,), np.bool_),
-        )
+        # A caller who samples is likely to do so again, and `step` can do it for less.
+        self._has_sampled = False
+        self._samples = _NO_SAMPLES
+        rows = layout.observation_layout(self._settings.memory).itemsize, self.actions.size
+        self._shelves = [Shelf((self.size, width)) for width in rows]
+        self._forms = [((self.size, width), np.dtype(np.int8)) for width in rows] + [
+            ((self.size,), np.dtype(np.int64)),
+            ((self.size, self.options.players), np.dtype(np.float64)),
+            ((self.size,), np.dtype(np.bool_)),
+            ((self.size,), np.dtype(np.bool_)),
+        ]
 
     def __len__(self) -> int:
         return self.size
@@ -81,10 +95,10 @@ class BatchEnv:
         games = self._games
         if seed is not None or not self._dealt:
             games.seed(None if seed is None else seed_number(seed))
-        games.deal(games.rows)
-        self._dealt = True
-        step = TimeStep(*(np.zeros(*form) for form in self._forms), np.zeros(self.size, np.bool_))
-        self._observe_actors(games.rows, step)
+        self._dealt, self._samples = True, _NO_SAMPLES
+        arrays: list[Any] = [np.zeros(*form) for form in [*self._forms, (self.size, np.bool_)]]
+        step = TimeStep(*arrays)
+        self._deal(games.rows, step)
         return step
 
     def step(self, actions: ArrayLike, out: TimeStep | None = None) -> TimeStep:
@@ -92,23 +106,32 @@ class BatchEnv:
 
         One illegal action raises ValueError and leaves every game as it was.
         """
-        games = self._started()
-        arrays = [np.empty(*form) for form in self._forms] if out is None else self._arrays_of(out)
-        legal, illegal = games.checked(games.rows, actions, self._settings.illegal_action)
-        ended = step_range(
-            games.table, games.data, legal, self._settings.memory, *arrays, 0, self.size
-        )
-        step = out or TimeStep(*arrays, illegal)
-        step.illegal, step._ended = illegal, None
-        if ended:
-            rows = np.flatnonzero(step.terminated | step.truncated)
-            step._ended = games.select(rows)
-            games.deal(rows)
-            self._observe_actors(rows, step)
+        games, settings = self._started(), self._settings
+        given = action_array(actions, self.size)
+        arrays = self._fresh_arrays() if out is None else self._arrays_of(out)
+        arrays.append(np.empty(self.size, np.bool_))
+        arrays.append(np.empty(self.size, np.int64) if self._has_sampled else _NO_SAMPLES)
+        forgiving = settings.illegal_action == "random"
+        job = Job(games.table, games.data, given, settings.memory, forgiving, *arrays)
+        counters = self._crew.step(job)
+        if counters[REFUSED]:
+            first = int(job.illegal.argmax())
+            raise games.refusal(first, int(given[first]))
+
+        self._samples, self._has_sampled = job.samples, False
+        step = out or TimeStep(*arrays[:-1])
+        step.illegal, step._endings = job.illegal, None
+        if counters[ENDED]:
+            rows = (step.terminated | step.truncated).nonzero()[0]
+            step._endings = _Endings(rows.tolist(), games.select(rows), settings.memory)
+            self._deal(rows, step)
         return step
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each game, fixed by that game's seed and history."""
+        self._has_sampled = True
+        if len(self._samples):
+            return self._samples.copy()
         return self._started().sample(self._games.rows)
 
     def state(self) -> Bytes:
@@ -124,10 +147,19 @@ class BatchEnv:
             raise RuntimeError("no game is in progress: call reset() first")
         return self._games
 
-    def _observe_actors(self, rows: Integers, step: TimeStep) -> None:
-        step.to_act[rows] = seats = self._games.to_act(rows)
-        seen = self._games.observe(rows, seats, self._settings.memory)
-        step.observation[rows], step.action_mask[rows] = seen
+    def _deal(self, rows: Integers, step: TimeStep) -> None:
+        games = self._games
+        games.deal(rows)
+        step.to_act[rows] = seats = games.to_act(rows)
+        step.observation[rows], step.action_mask[rows] = games.observe(
+            rows, seats, self._settings.memory
+        )
+        if len(self._samples):
+            self._samples[rows] = games.sample(rows)
+
+    def _fresh_arrays(self) -> list[Any]:
+        large: list[Any] = [shelf.take() for shelf in self._shelves]
+        return large + [np.empty(*form) for form in self._forms[len(large) :]]
 
     def _arrays_of(self, out: TimeStep) -> list[Any]:
         """The kernel writes without looking, so the arrays must be exactly right."""

@@ -15,14 +15,22 @@ from tapisserie_env.actions import Actions
 from tapisserie_env.arguments import shown
 from tapisserie_env.board import Kind
 from tapisserie_env.kernel import entries
-from tapisserie_env.kernel.state import ANYWHERE, FACES, GAME, NO_LION, RULES, SQUARE_WORDS, Phase
+from tapisserie_env.kernel.state import (
+    ANYWHERE,
+    CACHE_LINE,
+    FACES,
+    GAME,
+    NO_LION,
+    RULES,
+    SQUARE_WORDS,
+    Phase,
+)
 from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_env.layout import PHASES, STATE, observation_layout
 from tapisserie_env.options import Options
 from tapisserie_env.sets import bit_set, episode_set
 
 LAY_REWARD = 0.1
-CACHE_LINE = 64
 
 
 class Games:

@@ -62,7 +62,7 @@ def weighted_logits(
 def tuned_weights() -> Floats:
     """A row of weights for each number of players, from 0."""
     tuned = json.loads((resources.files("tapisserie_policies") / "data/expert.json").read_bytes())
-    weights = np.zeros((SEATS + 1, len(WEIGHTS)), np.float32)
+    weights = np.zeros((SEATS + 1, len(WEIGHTS.names or ())), np.float32)
     weights[2:] = np.transpose([tuned[name] for name in WEIGHTS.names or ()])
     return weights
 

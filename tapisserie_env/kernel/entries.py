@@ -6,13 +6,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.kernel.chance import nth_key, scramble
-from tapisserie_env.kernel.jit import compiled, entry
+from tapisserie_env.kernel.chance import scramble
+from tapisserie_env.kernel.deduction import deduce
+from tapisserie_env.kernel.jit import entry
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
-from tapisserie_env.kernel.memory import deduce, know_only_own_hand
+from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.observe import observe, reveal
 from tapisserie_env.kernel.play import pay, play
-from tapisserie_env.kernel.state import NOBODY, SEATS, Game, Phase, game_at, rules_at
+from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
 from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_env.kernel.table import leader_has_won
 from tapisserie_env.kernel.turns import deal
@@ -79,13 +80,7 @@ def check_rows(table: Bytes, games: Bytes, rows: Integers, actions: Integers, wr
 def sample_rows(table: Bytes, games: Bytes, rows: Integers, actions: Integers) -> None:
     for index in range(len(rows)):
         game = game_at(games, rows[index])
-        actions[index] = random_action(rules_at(table, 0), game, _side_key(game))
-
-
-@compiled
-def _side_key(game: Game) -> np.uint64:
-    """Random bits that change with each action, and leave the game's own stream as it is."""
-    return nth_key(~game.rng, game.logged)
+        actions[index] = random_action(rules_at(table, 0), game)
 
 
 @entry
@@ -116,37 +111,6 @@ def step_one(
 @entry
 def pay_one(table: Bytes, games: Bytes, rewards: Rewards) -> None:
     pay(rules_at(table, 0), game_at(games, 0), rewards)
-
-
-@entry
-def step_range(
-    table: Bytes,
-    games: Bytes,
-    actions: Integers,
-    memory: bool,
-    observations: Bytes,
-    masks: Bytes,
-    to_act: Integers,
-    rewards: Rewards,
-    terminated: Flags,
-    truncated: Flags,
-    start: int,
-    stop: int,
-) -> int:
-    """Play checked actions and observe the next actors. Returns how many games ended."""
-    rules = rules_at(table, 0)
-    ended = 0
-    for row in range(start, stop):
-        game = game_at(games, row)
-        play(rules, game, actions[row])
-        pay(rules, game, rewards[row])
-        observe(rules, game, game.to_act, memory, observations, row)
-        write_mask(rules, game, game.to_act, masks[row])
-        to_act[row] = game.to_act
-        terminated[row] = game.winner != NOBODY
-        truncated[row] = game.phase == Phase.OVER.value and game.winner == NOBODY
-        ended += game.phase == Phase.OVER.value
-    return ended
 
 
 @entry

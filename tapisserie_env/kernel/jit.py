@@ -27,7 +27,12 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 
 def compiled(function: Function) -> Function:
     """Make `function` callable from compiled code."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """The same, and always merged into its caller: for a hot function that has one or two."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def entry(function: Function) -> Function:

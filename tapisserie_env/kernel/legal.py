@@ -11,8 +11,8 @@ from tapisserie_env.kernel.cards import (
     write_cards,
     write_episodes,
 )
-from tapisserie_env.kernel.chance import below
-from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.chance import below, nth_key
+from tapisserie_env.kernel.jit import compiled, inlined
 from tapisserie_env.kernel.machine import count, unpacker
 from tapisserie_env.kernel.state import (
     ANYWHERE,
@@ -50,7 +50,7 @@ def is_legal(rules: Rules, game: Game, action: int) -> bool:
     return game.phase == Phase.DOG.value and allowed != 0
 
 
-@compiled
+@inlined
 def write_mask(rules: Rules, game: Game, seat: int, mask: Bytes) -> None:
     """The mask of `seat`: all zeros unless it is to act, for the actor's would show its hand."""
     for action in range(len(mask)):
@@ -73,8 +73,9 @@ def write_mask(rules: Rules, game: Game, seat: int, mask: Bytes) -> None:
 
 
 @compiled
-def random_action(rules: Rules, game: Game, key: np.uint64) -> int:
-    """A legal action, all equally likely, chosen by `key` and not by the game's own stream."""
+def random_action(rules: Rules, game: Game) -> int:
+    """A legal action, all equally likely. The game's own stream stays as it is."""
+    key = nth_key(~game.rng, game.logged)
     if _chooses_square(game):
         return _random_square(rules, _square_set(game), key)
     if game.phase == Phase.DOG.value:

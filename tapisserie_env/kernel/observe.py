@@ -1,7 +1,7 @@
 """Writing what a seat may know. Every byte of the row is written, so it need not be clean."""
 
 from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, write_tally
-from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.jit import inlined
 from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
 from tapisserie_env.kernel.machine import copier, count, unpacker
 from tapisserie_env.kernel.sight import (
@@ -33,7 +33,7 @@ _write_seats = unpacker(SEATS, stride=1, mask=1)
 _copy_clues = copier(CARDS)
 
 
-@compiled
+@inlined
 def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
     _write_table(rules, game, seat, table_at(out, row))
     write_cards(game.cards[seat], sight_at(out, row).hand, 0)
@@ -43,7 +43,7 @@ def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: 
         _write_events(rules, game, seat, recent_at(out, row))
 
 
-@compiled
+@inlined
 def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     """The full view, for a central critic."""
     _write_table(rules, game, 0, table_at(out, row))
@@ -53,24 +53,24 @@ def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     write_cards(game.cards[PILE], state.pile, 0)
 
 
-@compiled
+@inlined
 def _absolute(rules: Rules, observer: int, relative: int) -> int:
     """Seats that the table lacks stay where they are, and hold zeros."""
     return seat_after(rules, observer, relative) if relative < rules.players else relative
 
 
-@compiled
+@inlined
 def _relative(rules: Rules, observer: int, seat: int) -> int:
     return NOBODY if seat == NOBODY else seat_after(rules, seat, rules.players - observer)
 
 
-@compiled
+@inlined
 def _one_seat(rules: Rules, observer: int, seat: int) -> int:
     """A set that holds the seat's relative place, and is empty for NOBODY."""
     return 1 << _relative(rules, observer, seat) + 1 >> 1
 
 
-@compiled
+@inlined
 def _write_table(rules: Rules, game: Game, observer: int, out: Table) -> None:
     _write_phases(1 << game.phase, out.phase, 0)
     out.die = game.die
@@ -95,7 +95,7 @@ def _write_table(rules: Rules, game: Game, observer: int, out: Table) -> None:
         write_episodes(game.laid[seat], out.laid[relative], 0)
 
 
-@compiled
+@inlined
 def _write_memory(rules: Rules, game: Game, observer: int, out: Remembered) -> None:
     write_cards(game.may_hold[observer, PILE], out.may_be_in_pile, 0)
     for opponent in range(OPPONENTS):
@@ -106,7 +106,7 @@ def _write_memory(rules: Rules, game: Game, observer: int, out: Remembered) -> N
         _copy_clues(game.clues[seat], out.clues[opponent])
 
 
-@compiled
+@inlined
 def _write_events(rules: Rules, game: Game, observer: int, out: Recent) -> None:
     first = max(game.acted_at[observer], game.logged - LOG_LENGTH)
     out.events_lost = first > game.acted_at[observer]

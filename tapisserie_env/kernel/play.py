@@ -5,11 +5,12 @@ from numpy.typing import NDArray
 
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import CARDS, cards_of
+from tapisserie_env.kernel.deduction import deduce
 from tapisserie_env.kernel.jit import compiled
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.squares import AGAIN, PASS, land, rob
 from tapisserie_env.kernel.state import NOBODY, Game, Happening, Phase, Rules
-from tapisserie_env.kernel.table import opponent_seat
+from tapisserie_env.kernel.table import opponent_seat, seats
 from tapisserie_env.kernel.turns import move_card, pass_turn, roll
 
 
@@ -30,13 +31,13 @@ def play(rules: Rules, game: Game, action: int) -> None:
 @compiled
 def pay(rules: Rules, game: Game, rewards: NDArray[np.float64]) -> None:
     """Write each seat's reward for the action just played."""
-    for seat in range(rules.players):
+    for seat in seats(rules.players):
         rewards[seat] = 0.0
     if not game.just_laid:  # only laying an episode pays, or wins
         return
     rewards[game.to_act] += rules.lay_reward
     if game.winner != NOBODY:
-        for seat in range(rules.players):
+        for seat in seats(rules.players):
             rewards[seat] += 1.0 if seat == game.winner else rules.loss_reward
 
 
@@ -71,13 +72,13 @@ def _ask(rules: Rules, game: Game, asked: int, card: int) -> int:
     else:
         memory.note_lacks(game, rules.players, seat, 1 << card)
         memory.note_lacks(game, rules.players, asked, 1 << card)
-    memory.deduce(game, rules.players)
+    deduce(game, rules.players)
     return AGAIN if hit else PASS
 
 
 @compiled
 def _return_place(rules: Rules, game: Game, episode: int) -> int:
-    for holder in range(rules.players):
+    for holder in seats(rules.players):
         if game.places[holder] & cards_of(episode):
             game.places[holder] &= ~cards_of(episode)
             log(game, Happening.DOG, game.to_act, holder, episode)

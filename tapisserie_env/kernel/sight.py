@@ -1,6 +1,6 @@
 """The layout of observations and of the state. Every field is int8.
 
-Seats are relative: 0 is the observer, and 1 + j is opponent j. Seats that the table lacks are zeros.
+Seats are relative: 0 is the observer, and 1 + j is opponent j. Empty seats are zeros.
 """
 
 from typing import Annotated

@@ -6,6 +6,7 @@ Each function returns what comes next: a phase to choose in, or `PASS` or `AGAIN
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import cards_of, episode_count
 from tapisserie_env.kernel.chance import random_card
+from tapisserie_env.kernel.deduction import deduce
 from tapisserie_env.kernel.jit import compiled
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Phase, Rules
@@ -15,6 +16,7 @@ from tapisserie_env.kernel.table import (
     opponents_places,
     opponents_with_cards,
     places_on_table,
+    seats,
 )
 from tapisserie_env.kernel.turns import move_card
 from tapisserie_env.squares import Kind
@@ -61,7 +63,7 @@ def rob(rules: Rules, game: Game, victim: int) -> None:
     move_card(game, card, victim, PILE)
     log(game, Happening.CROW, game.to_act, victim, card)
     memory.note_theft(game, rules.players, victim, card)
-    memory.deduce(game, rules.players)
+    deduce(game, rules.players)
 
 
 @compiled
@@ -72,7 +74,7 @@ def _exchange(rules: Rules, game: Game, seat: int) -> int:
         return Phase.ASK.value
     # Everyone sees that the seat, though free to ask, has nothing to ask for.
     memory.note_holds(game, rules.players, seat, game.places[seat])
-    memory.deduce(game, rules.players)
+    deduce(game, rules.players)
     return PASS
 
 
@@ -85,12 +87,12 @@ def _draw(rules: Rules, game: Game, seat: int) -> int:
         if game.cards[seat] & within_reach:
             return PASS
         memory.note_lacks(game, rules.players, seat, within_reach)
-        memory.deduce(game, rules.players)
+        deduce(game, rules.players)
     card = random_card(game, game.cards[PILE])
     move_card(game, card, PILE, seat)
     log(game, Happening.DRAW, seat, NOBODY, card)
     memory.note_draw(game, rules.players, seat, card)
-    memory.deduce(game, rules.players)
+    deduce(game, rules.players)
     return PASS
 
 
@@ -106,7 +108,7 @@ def _place(rules: Rules, game: Game, seat: int, episode: int) -> int:
         memory.note_holds_some(game, rules.players, seat, episode)
     else:
         memory.note_lacks(game, rules.players, seat, cards)
-    memory.deduce(game, rules.players)
+    deduce(game, rules.players)
     return PASS
 
 
@@ -117,7 +119,7 @@ def _zoom(rules: Rules, game: Game, seat: int, episode: int) -> int:
         return PASS
     if cards & ~game.cards[seat]:
         memory.note_lacks_some(game, rules.players, seat, episode)
-        memory.deduce(game, rules.players)
+        deduce(game, rules.players)
         return PASS
     _lay(rules, game, seat, episode)
     if not leader_has_won(rules, game):
@@ -143,11 +145,11 @@ def _lay(rules: Rules, game: Game, seat: int, episode: int) -> None:
     game.open &= ~cards
     game.laid[seat] |= cards
     game.just_laid = True
-    for holder in range(rules.players):
+    for holder in seats(rules.players):
         game.places[holder] &= ~cards
     lead = 0 if game.leader == NOBODY else episode_count(game.laid[game.leader])
     if episode_count(game.laid[seat]) > lead:
         game.leader = seat
     log(game, Happening.LAY, seat, NOBODY, episode)
     memory.note_laid(game, rules.players, episode)
-    memory.deduce(game, rules.players)
+    deduce(game, rules.players)

@@ -19,6 +19,7 @@ FACES = 6
 MAX_SQUARES = 256
 SQUARE_WORDS = MAX_SQUARES // 64
 LOG_LENGTH = 96
+CACHE_LINE = 64
 HELD = -1  # the clue of a card that the seat was last shown to hold
 
 # Rows of `Rules.square_sets`, after one row for each square and roll.

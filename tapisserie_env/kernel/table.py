@@ -2,7 +2,13 @@
 
 from tapisserie_env.kernel.cards import episode_count
 from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.state import NOBODY, Game, Rules
+from tapisserie_env.kernel.state import NOBODY, SEATS, Game, Rules
+
+
+@compiled
+def seats(players: int) -> range:
+    """`range(players)`. Told how short it is, the compiler does not vectorise it, at a loss."""
+    return range(min(players, SEATS))
 
 
 @compiled
@@ -21,7 +27,7 @@ def opponent_seat(rules: Rules, game: Game, opponent: int) -> int:
 def opponents_with_cards(rules: Rules, game: Game) -> int:
     """A bit for each opponent of the seat to act who holds a card."""
     found = 0
-    for opponent in range(rules.players - 1):
+    for opponent in seats(rules.players - 1):
         found |= (game.cards[opponent_seat(rules, game, opponent)] != 0) << opponent
     return found
 
@@ -29,7 +35,7 @@ def opponents_with_cards(rules: Rules, game: Game) -> int:
 @compiled
 def places_on_table(rules: Rules, game: Game) -> int:
     episodes = game.open
-    for seat in range(rules.players):
+    for seat in seats(rules.players):
         episodes &= ~game.places[seat]
     return episodes
 
@@ -52,7 +58,7 @@ def leader_has_won(rules: Rules, game: Game) -> bool:
     lead = episode_count(game.laid[game.leader])
     if 0 < rules.episodes_to_win <= lead:
         return True
-    for seat in range(rules.players):
+    for seat in seats(rules.players):
         if seat != game.leader and episode_count(game.laid[seat] | game.open) > lead:
             return False
     return True

@@ -5,7 +5,7 @@ from tapisserie_env.kernel.jit import compiled
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE, Game, Happening, Phase, Rules
-from tapisserie_env.kernel.table import seat_after
+from tapisserie_env.kernel.table import seat_after, seats
 
 
 @compiled
@@ -13,7 +13,7 @@ def deal(rules: Rules, game: Game) -> None:
     """Start a game in a record that is all zeros, but for its random stream."""
     game.target = game.leader = game.winner = NOBODY
     game.open = game.cards[PILE] = rules.episodes
-    for seat in range(rules.players):
+    for seat in seats(rules.players):
         game.square[seat] = rules.start
         for _ in range(rules.hand_size):
             move_card(game, random_card(game, game.cards[PILE]), PILE, seat)

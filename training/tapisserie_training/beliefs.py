@@ -15,7 +15,7 @@ class Beliefs(NamedTuple):
     """By holder: the five opponents, then the pile."""
 
     odds: Tensor  # [batch, holder, card]
-    count: Tensor  # [batch, holder, episode]: expected cards
+    cards: Tensor  # [batch, holder, episode]: how many to expect
 
 
 def split_fields(observation: Tensor) -> dict[str, Tensor]:

@@ -56,7 +56,7 @@ class Config(Section):
         return [_options(self.game, table.game) for table in self.league.tables]
 
     def resolved(self) -> dict[str, Any]:
-        """Every setting in force, with an own board or deck written out, so that it names no file."""
+        """Every setting in force. An own board or deck is written out, so it needs no file."""
         unused = {"league", "maskable_ppo"} - {self.recipe}
         document = self.model_dump(exclude=unused, exclude_none=True)
         written = self.options.to_json()

@@ -18,7 +18,6 @@ from tapisserie_training.kernel.critic import (
     write_critic_features,
 )
 
-WIDTH = 64
 EMPTY_SEAT_LOGIT = -30.0
 
 
@@ -49,13 +48,13 @@ def positions_of(games: Games, rows: Integers) -> Positions:
 class Critic(nn.Module):
     """A value is the odds of winning, discounted for the time left, plus other rewards to come."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.seat = nn.Linear(SEAT_FEATURES, WIDTH)
-        self.table = nn.Linear(WIDTH, WIDTH, bias=False)
-        self.mixed = nn.Linear(WIDTH, WIDTH)
-        self.value = nn.Linear(WIDTH, 3)
-        self.luck = nn.Linear(LUCK_FEATURES, WIDTH, bias=False)
+        self.seat = nn.Linear(SEAT_FEATURES, width)
+        self.table = nn.Linear(width, width, bias=False)
+        self.mixed = nn.Linear(width, width)
+        self.value = nn.Linear(width, 3)
+        self.luck = nn.Linear(LUCK_FEATURES, width, bias=False)
         nn.init.zeros_(self.luck.weight)
 
     def forward(self, positions: Positions) -> Values:

@@ -86,7 +86,7 @@ class Features(nn.Module):
             (askable * (has.share[:, 0] @ self.episode_of.T)).amax(1),
             (my_places * has.elsewhere[:, 0]).sum(1).clamp(max=2),
             seen["pile_size"][:, 0].clamp(max=1),
-            (my_places * beliefs.count[:, -1]).sum(1) / seen["pile_size"][:, 0].clamp(min=1),
+            (my_places * beliefs.cards[:, -1]).sum(1) / seen["pile_size"][:, 0].clamp(min=1),
             their_places.amax(1),
             (has.place * has.share * (1 - has.whole))[:, 1:].sum(1).amax(1),
             (their_places * has.share[:, 0]).amax(1),

@@ -32,7 +32,7 @@ from tapisserie_training.shard import new_shard
 from tapisserie_training.workers import TaskRunner, task_runner
 
 EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
-FEATURED_FOR = 25  # iterations; few past selves play at once, so each gets a batch worth running
+FEATURED_FOR = 100  # iterations; few past selves play at once, so each gets a batch worth running
 
 
 class League:
@@ -176,7 +176,7 @@ def _run(league: League, map_tasks: TaskRunner, folder: RunFolder, log: RunLog) 
         polite_interrupts() as interrupted,
         Progress(*columns, console=Console(stderr=True)) as bar,
     ):
-        task = bar.add_task("self-play", total=1, completed=league.progress, note="")
+        task = bar.add_task("self-play", total=1, note="")
         while league.progress < 1 and not interrupted.is_set():
             measures = league.iterate(map_tasks)
             if settings.evaluate_every and league.iteration % settings.evaluate_every == 0:

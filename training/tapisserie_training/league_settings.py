@@ -36,6 +36,7 @@ class LeagueSettings(Section):
     outsiders: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
     imitation_iterations: Annotated[int, Field(ge=0)] = 0
 
+    critic_width: Annotated[int, Field(ge=4, le=2048)] = 64
     discount: Share = 0.999
     trace: Share = 0.85
     lay_reward: Ramp = [0.1, 0.1]

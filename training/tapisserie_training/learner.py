@@ -27,7 +27,7 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self.actor = Scorer(config.options, config.width, config.compiled_features).to(device)
-            self.critic = Critic().to(device)
+            self.critic = Critic(config.league.critic_width).to(device)
         self.average = self.frozen_copy()  # a running mean of the actor: the policy that we ship
         weights = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=True)

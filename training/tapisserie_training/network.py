@@ -46,7 +46,7 @@ class Scorer(nn.Module):
 
     def read(self, observation: Tensor, action_mask: Tensor, device: torch.device) -> Decisions:
         """The features of each legal action, on the network's `device`."""
-        tracing = torch.compiler.is_compiling() or torch.jit.is_tracing()
+        tracing = torch.compiler.is_compiling() or torch.onnx.is_in_onnx_export()
         if self._fast_features and observation.is_cpu and not tracing:
             return self._fast_features(observation, action_mask).to(device)
         with torch.autocast(device.type, enabled=False):

@@ -9,7 +9,8 @@ from torch import Tensor
 def has_bfloat16(device: torch.device) -> bool:
     if device.type != "cpu":
         return device.type == "cuda" and torch.cuda.is_bf16_supported()
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot say
+    ask: Any = getattr(torch.cpu, "get_capabilities", dict)  # older releases cannot say
+    capabilities = ask()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
@@ -20,7 +21,7 @@ def reduced_precision(device: torch.device, wanted: bool) -> torch.autocast:
 def steady_rows(rows: Tensor) -> Tensor:
     """In reduced precision, the rows with zeros added up to one of a few sizes.
 
-    The CPU's bfloat16 products compile a kernel for each new shape, which costs more than they save.
+    A CPU's bfloat16 product compiles a kernel for each new shape, which costs more than it saves.
     """
     if not torch.is_autocast_enabled("cpu"):
         return rows
@@ -35,7 +36,7 @@ def steady_rows(rows: Tensor) -> Tensor:
 def gather_rows(table: Tensor, index: Tensor) -> Tensor:
     """`table[index]`, with a gradient that is quick, and is summed in full precision."""
     if table.requires_grad and not torch.compiler.is_compiling():
-        gathered: Tensor = _GatherRows.apply(table, index)
+        gathered: Tensor = _GatherRows.apply(table, index)  # type: ignore[no-untyped-call]
         return gathered
     return table.index_select(0, index)
 

@@ -33,7 +33,7 @@ def train(config: Config, out: str | os.PathLike[str], resume: bool = False) -> 
 
 
 def _keep_freed_memory() -> None:
-    """By default glibc hands each large tensor back to the system, and pays to fault in the next."""
+    """By default glibc gives each large tensor back to the system, and must fault in the next."""
     if platform.libc_ver()[0] == "glibc":
         for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, _GIGABYTE)

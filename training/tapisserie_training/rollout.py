@@ -117,7 +117,8 @@ class _Rollout:
     def _oppose(self, player: int, seen: Bytes, masks: Bytes) -> Integers:
         if player <= FIRST_OUTSIDER:
             return self._ask(self.plan.outsiders[FIRST_OUTSIDER - player], seen, masks)
-        return self._sample(self.plan.past_selves[player], seen, masks)[1]
+        with reduced_precision(self.device, wanted=False):  # too few rows to gain by it
+            return self._sample(self.plan.past_selves[player], seen, masks)[1]
 
     def _play(
         self, games: Games, actions: Integers, seats: Integers, rewards: NDArray[np.float32]

@@ -33,7 +33,7 @@ class Reach(NamedTuple):
 
 
 def holdings_of(seen: dict[str, Tensor], beliefs: Beliefs, episode_of: Tensor) -> Holdings:
-    count = torch.cat([(seen["hand"] @ episode_of)[:, None], beliefs.count[:, :-1]], dim=1)
+    count = torch.cat([(seen["hand"] @ episode_of)[:, None], beliefs.cards[:, :-1]], dim=1)
     share, some = count / EPISODE_SIZE, count.clamp(max=1)
     whole = (count - (EPISODE_SIZE - 1)).relu()
     held = seen["places"].sum(1, keepdim=True)

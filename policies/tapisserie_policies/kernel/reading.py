@@ -78,7 +78,7 @@ def read_memory(seen: Remembered, reading: Reading) -> None:
         for card in range(CARDS):
             reading.odds[seat, card] *= reading.odds[0, card]
         for episode in range(EPISODES):
-            expected = np.float32(0)
+            expected: float | np.float32 = np.float32(0)
             for index in range(EPISODE_SIZE):
                 expected += reading.odds[seat, EPISODE_SIZE * episode + index]
             reading.count[seat, episode] = expected

@@ -1,0 +1,54 @@
+"""The threads that step a batch."""
+
+import os
+import threading
+import weakref
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from tapisserie_env.kernel.batch import CLAIMS, LEADER, Job, step_batch
+from tapisserie_env.kernel.structs import Integers
+
+Inbox = SimpleQueue[tuple[Job, Integers, Integers, int] | None]
+
+
+class Crew:
+    """The caller, and `threads - 1` helpers. A copy or a forked child starts helpers of its own."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._bell = np.zeros(1, np.int64)  # counts the steps begun
+        self._inboxes: list[Inbox] = []
+        self._process: int | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Crew, (self._threads,)
+
+    def step(self, job: Job) -> list[int]:
+        """Do the job, and return its counters."""
+        counters, number = np.zeros(CLAIMS + 2 * self._threads, np.int64), self._bell.item() + 1
+        if self._threads > 1 and self._process != os.getpid():
+            self._hire()
+        for inbox in self._inboxes:
+            if inbox.empty():  # a helper that is a whole step behind is not given more
+                inbox.put((job, counters, self._bell, number))
+        step_batch(job, counters, self._bell, number, LEADER)
+        found: list[int] = counters.tolist()
+        return found
+
+    def _hire(self) -> None:
+        self._process = os.getpid()
+        self._inboxes = [Inbox() for _ in range(1, self._threads)]
+        for thread, inbox in enumerate(self._inboxes, start=1):
+            threading.Thread(
+                target=_help, args=(inbox, thread), name="tapisserie", daemon=True
+            ).start()
+            weakref.finalize(self, inbox.put, None)
+
+
+def _help(inbox: Inbox, thread: int) -> None:
+    while (work := inbox.get()) is not None:
+        step_batch(*work, thread)
+        del work  # asleep, it must not keep the caller's arrays alive

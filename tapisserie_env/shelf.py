@@ -1,0 +1,36 @@
+"""Fresh arrays of one shape, without the cost of fresh memory."""
+
+import math
+import weakref
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from tapisserie_env.kernel.structs import Bytes
+
+LARGE = 1 << 21  # bytes; below this the allocator reuses memory well enough by itself
+
+
+class Shelf:
+    """Takes an array's memory back once the array, and every view of it, is gone.
+
+    The system clears a large new block page by page, which costs about as much as a step.
+    """
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self._shape = shape
+        self._size = math.prod(shape)
+        self._spare: deque[Bytes] = deque(maxlen=2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shelf, (self._shape,)
+
+    def take(self) -> Bytes:
+        if self._size < LARGE:
+            return np.empty(self._shape, np.int8)
+        block = self._spare.pop() if self._spare else np.empty(self._size, np.int8)
+        # Through a memoryview, so that views have `lent` as their base, and not `block`.
+        lent = np.frombuffer(block.data, np.int8)
+        weakref.finalize(lent, self._spare.append, block)
+        return lent.reshape(self._shape)
