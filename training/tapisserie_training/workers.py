@@ -1,15 +1,17 @@
 """Where tasks run: in this process, on a Ray instance of our own, or on a Ray cluster.
 
 A task is a pure function of its argument, so one whose worker dies is simply run again. It
-carries all that it needs, policy files included: nodes share no disk. Torch is not imported here.
+carries all that it needs, policy files included: nodes share no disk.
 """
 
 import contextlib
+import io
 import logging
 import os
 import pickle
 import socket
-from collections import deque
+import sys
+from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 from unittest import mock
@@ -88,12 +90,11 @@ class _RayRunner(TaskRunner):
 
     def __init__(self, ray: Any) -> None:
         self._ray = ray
-        self._run = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
+        self._run = ray.remote(num_cpus=1, max_retries=RETRIES)(run_packed)
 
     def lazily(
         self, function: Callable[[Task], Outcome], tasks: Iterable[Task]
     ) -> Iterator[Outcome]:
-        pack = self._ray.cloudpickle.dumps
         shared = self._ray.put(pack(function))  # sent once to each node
         running: deque[Any] = deque()
         for task in tasks:
@@ -115,8 +116,32 @@ class _RayRunner(TaskRunner):
             ) from error
 
 
-def _run(function: bytes, task: bytes) -> bytes:
-    return bytes(_import_ray().cloudpickle.dumps(pickle.loads(function)(pickle.loads(task))))
+def pack(value: object) -> bytes:
+    """The bytes that cross between the processes of one run. They are never stored."""
+    packed = io.BytesIO()
+    base = _import_ray().cloudpickle.CloudPickler
+    tensors = {sys.modules["torch"].Tensor: _as_array} if "torch" in sys.modules else {}
+    pickler = type("Packer", (base,), {"dispatch_table": ChainMap(tensors, base.dispatch_table)})
+    pickler(packed).dump(value)
+    return packed.getvalue()
+
+
+def run_packed(function: bytes, task: bytes) -> bytes:
+    return pack(pickle.loads(function)(pickle.loads(task)))
+
+
+def _as_array(tensor: Any) -> Any:
+    """Torch writes a small archive for each tensor, which is slow for a rollout's hundreds."""
+    try:
+        return _as_tensor, (tensor.numpy(),)
+    except (TypeError, RuntimeError):  # numpy has no such type, device or gradient
+        return tensor.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+
+
+def _as_tensor(array: Any) -> Any:
+    import torch
+
+    return torch.from_numpy(array)
 
 
 def _import_ray() -> Any:

@@ -1,0 +1,171 @@
+"""`search`: the games that it imagines, its budget, and what looking ahead gains."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tapisserie_env.games import Games
+from tapisserie_env.layout import PHASES, fields
+from tapisserie_env.mazes import generate_board
+from tapisserie_env.options import make_options
+from tapisserie_env.view import seat_view
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_policies.kernel.lookahead import sample_games, search_rows
+from tapisserie_policies.scripted import tuned_weights, weighted_logits
+from tapisserie_policies.search import Search, make_desk, standing_weights
+from tapisserie_training.fit_search import describe, fit
+
+TABLES = [
+    *({"players": players} for players in range(2, 7)),
+    {"players": 3, "episodes": [2, 7, 9], "episodes_to_win": 2, "exact_roll": False},
+    {"players": 5, "hand_size": 11, "draw_needs_place": True, "crow_victim": "self"},
+]
+
+
+def midgames(count=40, steps=400, player="expert", **options):
+    """Unfinished games, stopped at different times between the deal and `steps`."""
+    games = Games(count, make_options(**options))
+    games.seed(5)
+    games.deal(games.rows)
+    policy = load_policy(player, **options)
+    for step in range(steps):
+        rows = games.rows[games.rows * steps > step * count]
+        games.play(rows, policy.act_batch(*games.observe(rows, games.to_act(rows))))
+        games.deal(rows[games.over(rows)])
+    return games
+
+
+def seen_by_actors(games):
+    return games.observe(games.rows, games.to_act(games.rows))
+
+
+def imagine(options, observation, count):
+    deals = Games(count, options)
+    assert sample_games(make_desk(options), observation[None], deals.data)
+    return deals
+
+
+def hands(games):
+    """By game, seat counted from the one to act, and card."""
+    held = fields(games.state(games.rows))["hands"][:, : games.options.players]
+    seats = games.to_act(games.rows)
+    return np.array(
+        [np.roll(cards, -seat, axis=0) for cards, seat in zip(held, seats, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("player", ["expert", "random"])
+@pytest.mark.parametrize("options", TABLES, ids=str)
+def test_imagined_games_look_the_same_and_agree_with_memory(options, player):
+    games = midgames(player=player, **options)
+    opponents = games.options.players - 1
+    for observation, mask in zip(*seen_by_actors(games), strict=True):
+        deals = imagine(games.options, observation, 8)
+        observations, masks = seen_by_actors(deals)
+        assert (observations == observation).all()
+        assert (masks == mask).all()
+
+        seen, state = fields(observation), fields(deals.state(deals.rows))
+        theirs = hands(deals)[:, 1:]
+        counts = theirs.reshape(8, opponents, -1, 5).sum(axis=-1)
+        assert (theirs <= seen["may_hold"][:opponents]).all()
+        assert (state["pile"] <= seen["may_be_in_pile"]).all()
+        assert (seen["at_least"][:opponents] <= counts).all()
+        assert (counts <= seen["at_most"][:opponents]).all()
+        assert (state["hands"].sum(axis=1) + state["pile"] == seen["open"].repeat(5)).all()
+
+
+def test_a_seat_in_an_imagined_game_does_not_see_the_other_hands():
+    games = midgames(count=1, steps=0)
+    view = seat_view(imagine(games.options, seen_by_actors(games)[0][0], 1), 0, 2)
+    assert [len(cards) for cards in view.may_hold] == [48, 48, 7, 48]
+
+
+def test_imagined_deals_differ_from_each_other_and_from_the_true_one():
+    games = midgames(count=10, steps=20)
+    for observation, truth in zip(seen_by_actors(games)[0], hands(games), strict=True):
+        guesses = hands(imagine(games.options, observation, 50))
+        assert len({guess.tobytes() for guess in guesses}) == 50
+        assert (guesses != truth).any(axis=(1, 2)).all()
+
+
+def test_after_the_deal_all_hands_are_equally_likely():
+    games = midgames(count=1, steps=0, players=2, episodes=2, hand_size=2)
+    guesses = hands(imagine(games.options, seen_by_actors(games)[0][0], 28_000))
+    tally = Counter(guess.tobytes() for guess in guesses)
+    assert len(tally) == 28  # two of the eight unseen cards
+    assert 800 < min(tally.values()) <= max(tally.values()) < 1200
+
+
+@pytest.mark.parametrize("budget", [600, 6000])
+def test_the_budget_holds_and_forced_moves_cost_nothing(budget):
+    games = midgames(players=2)
+    observations, masks = seen_by_actors(games)
+    logits = weighted_logits(games.options, tuned_weights(), np.full(40, 2), observations, masks)
+    desk = make_desk(games.options)
+    rows = games.rows[:, None]
+    spent = np.array([search_rows(desk, observations, masks, row, budget, logits) for row in rows])
+    assert budget <= spent.max() < budget + 500
+    is_forced = masks.sum(axis=1) == 1
+    assert is_forced.any()
+    assert not spent[is_forced].any()
+
+
+def test_it_reads_the_table_from_the_observation():
+    options = TABLES[-1] | {"episodes_to_win": 1}
+    rows = seen_by_actors(midgames(**options))
+    actions = load_policy("search", **options).act_batch(*rows).tolist()
+    assert actions == load_policy("search").act_batch(*rows).tolist()
+    assert actions != load_policy("expert").act_batch(*rows).tolist()
+
+
+def test_it_takes_a_win_that_is_one_move_away():
+    games = midgames(count=600, steps=60, players=2, episodes=1)
+    observations, masks = seen_by_actors(games)
+    seen, labels = fields(observations), [games.options.board.label(n) for n in range(81)]
+    zoom, lion = labels.index("Z00"), labels.index("LIO")
+    is_ready = (seen["hand"].sum(axis=1) == 5) & (seen["taken"][:, 0, 0] == 1)
+    is_walking = seen["phase"][:, PHASES.index("move")] == 1
+    rows = games.rows[is_ready & is_walking & (masks[:, zoom] == 1)]
+    assert len(rows) >= 3
+    assert set(load_policy("search").act_batch(observations[rows], masks[rows])) <= {zoom, lion}
+
+
+def test_it_finishes_games_on_another_board():
+    options = {"players": 3, "episodes": 2, "board": generate_board(3, 7, 8)}
+    policy = Search("search", make_options(**options), budget=100)
+    result = evaluate(policy, "random", games=6, **options)
+    assert (result.wins, result.truncated) == (6, 0)
+    assert evaluate(policy, "random", games=6, batch_size=4, **options) == result
+
+
+@pytest.mark.slow
+def test_it_beats_expert():
+    assert evaluate("search", "expert", players=2, games=150).low > 0.5
+
+
+@pytest.mark.parametrize("budget", [0, 10**9, 1.5, "many"])
+def test_a_wrong_budget_is_refused(budget):
+    with pytest.raises(ValueError, match="budget must be"):
+        Search("search", make_options(), budget=budget)
+
+
+def test_the_shipped_weights_foresee_who_lays_the_next_episodes():
+    assert standing_weights()[2:].any(axis=1).all()
+    assert foresight(standing_weights()[2]) > 4
+
+
+def test_a_short_fit_foresees_it_too():
+    assert foresight(fit(players=2, turns=40, seed=1)) > 4
+
+
+def foresight(weights):
+    """The correlation of estimates with the next moves' change of lead, in standard errors."""
+    games, expert = midgames(count=1600, steps=150, players=2), load_policy("expert")
+    features, before = describe(games)
+    for _ in range(60):
+        rows = games.rows[~games.over(games.rows)]
+        games.play(rows, expert.act_batch(*games.observe(rows, games.to_act(rows))))
+    return np.corrcoef(features @ weights, describe(games)[1] - before)[0, 1] * len(games) ** 0.5
