@@ -8,7 +8,7 @@ or late delays nothing. No game moves until every share's actions are checked.
 from typing import NamedTuple
 
 from tapisserie_env.kernel.entries import Flags, Rewards
-from tapisserie_env.kernel.jit import compiled, entry, inlined
+from tapisserie_env.kernel.jit import compiled, entry, pasted
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
 from tapisserie_env.kernel.machine import fetch, fetch_add, prefetch
 from tapisserie_env.kernel.observe import observe
@@ -73,7 +73,7 @@ def _linger(bell: Integers, number: int) -> None:
             return
 
 
-@inlined
+@pasted
 def _check(job: Job, start: int, stop: int) -> int:
     rules, found = rules_at(job.table, 0), 0
     for row in range(start, stop):
@@ -83,7 +83,7 @@ def _check(job: Job, start: int, stop: int) -> int:
     return 0 if job.forgiving else found
 
 
-@inlined
+@pasted
 def _step(job: Job, start: int, stop: int) -> int:
     """Returns how many games ended."""
     rules, ended = rules_at(job.table, 0), 0
@@ -96,7 +96,7 @@ def _step(job: Job, start: int, stop: int) -> int:
     return ended
 
 
-@inlined
+@pasted
 def _step_game(rules: Rules, job: Job, row: int) -> bool:
     game = game_at(job.games, row)
     play(rules, game, random_action(rules, game) if job.illegal[row] else job.actions[row])

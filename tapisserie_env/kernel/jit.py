@@ -31,8 +31,16 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """The same, and always merged into its caller: for a hot function that has one or two."""
+    """The same, and merged into its caller by the optimiser: for a hot function with few."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def pasted(function: Function) -> Function:
+    """The same, merged before it is compiled: for a thin layer over the rules.
+
+    Numba optimises all callees again with each caller, so each layer less saves seconds.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def entry(function: Function) -> Function:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import CARDS, cards_of
 from tapisserie_env.kernel.deduction import deduce
-from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.kernel.jit import compiled, pasted
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.squares import AGAIN, PASS, land, rob
 from tapisserie_env.kernel.state import NOBODY, Game, Happening, Phase, Rules
@@ -14,7 +14,7 @@ from tapisserie_env.kernel.table import opponent_seat, seats
 from tapisserie_env.kernel.turns import move_card, pass_turn, roll
 
 
-@compiled
+@pasted
 def play(rules: Rules, game: Game, action: int) -> None:
     """Play `action`, and all that follows by itself, up to the next decision."""
     game.acted_at[game.to_act] = game.logged
@@ -41,7 +41,7 @@ def pay(rules: Rules, game: Game, rewards: NDArray[np.float64]) -> None:
             rewards[seat] += 1.0 if seat == game.winner else rules.loss_reward
 
 
-@compiled
+@pasted
 def _act(rules: Rules, game: Game, action: int) -> int:
     phase = game.phase
     if phase == Phase.MOVE.value or phase == Phase.LION.value:
