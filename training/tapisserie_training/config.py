@@ -77,10 +77,10 @@ def load_config(name_or_path: str | os.PathLike[str], overrides: Iterable[str] =
     document = parse_toml(read_text(path, what="config", max_bytes=MAX_BYTES), source=str(path))
     try:
         document = _lower_keys(document)
-        check_format(document.get("format", FORMAT), newest=FORMAT, source="format")
         _anchor_paths(document, path.parent)
         for override in overrides:
             _apply(document, override)
+        check_format(document.get("format", FORMAT), newest=FORMAT, source="format")
         return Config.model_validate(document)
     except ValidationError as error:
         raise ValueError(f"{path}: {_explain(error)}") from None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tapisserie_env.games import Games
@@ -14,6 +15,7 @@ from tapisserie_policies.routes import route_table
 from tapisserie_training.kernel.critic import (
     COUNT_ROWS,
     LUCK_FEATURES,
+    OUTSIDER,
     SEAT_FEATURES,
     write_critic_features,
 )
@@ -33,16 +35,17 @@ class Values(NamedTuple):
     after_roll: Tensor
 
 
-def positions_of(games: Games, rows: Integers) -> Positions:
-    found = Positions(
-        torch.empty(len(rows), SEATS, SEAT_FEATURES), torch.empty(len(rows), LUCK_FEATURES)
-    )
+def positions_of(
+    games: Games, rows: Integers, outsiders: NDArray[np.bool_] | bool = False
+) -> Positions:
+    """`outsiders` [game, seat] marks seats that play otherwise, and so have other prospects."""
+    seats = np.empty((len(rows), SEATS, SEAT_FEATURES), np.float32)
+    luck = np.empty((len(rows), LUCK_FEATURES), np.float32)
     routes = route_table(games.options.board, games.options.exact_roll)
     scratch = np.zeros((COUNT_ROWS, EPISODES), np.int64)
-    write_critic_features(
-        routes, games.state(rows), scratch, found.seats.numpy(), found.luck.numpy()
-    )
-    return found
+    write_critic_features(routes, games.data, rows, games.state(rows), scratch, seats, luck)
+    seats[:, :, OUTSIDER] = seats[:, :, 0] * outsiders
+    return Positions(torch.from_numpy(seats), torch.from_numpy(luck))
 
 
 class Critic(nn.Module):

@@ -88,9 +88,9 @@ class League:
         return measures | game_measures(counts, names)
 
     def evaluate(self) -> dict[str, float]:
-        """The averaged network among `expert`, in games of their own that leave the run alone."""
+        """The policy among `expert`, in games of their own that leave the run alone."""
         result = evaluate(
-            NetworkPolicy(self.learner.average, self.tables[0]),
+            NetworkPolicy(self.learner.player(), self.tables[0]),
             self.expert,
             games=self.settings.evaluation_games,
             seed=EVALUATION_SEED,
@@ -135,7 +135,7 @@ class League:
             iteration=self.iteration,
             lay_reward=ramp(self.settings.lay_reward, self.progress),
             actor=self.learner.actor,
-            critic=self.learner.critic,
+            critic=self.learner.steady_critic,
             past_selves={age: net for age, net in self.past_selves.items() if age in needed},
             featured=featured,
             outsiders=self.outsiders,
@@ -165,7 +165,9 @@ def train_league(config: Config, out: Path, resume: bool = False) -> None:
             _run(league, map_tasks, folder, log)
     measured = {"decisions": league.decisions, "seconds": round(league.seconds)}
     record = training_record(config, iterations=league.iteration, **measured)
-    export_policy(league.learner.average, folder.policy, record=record, **config.options.keywords())
+    export_policy(
+        league.learner.player(), folder.policy, record=record, **config.options.keywords()
+    )
     plot_curves(log.lines, folder.curves)
 
 

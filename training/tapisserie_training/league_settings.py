@@ -40,6 +40,7 @@ class LeagueSettings(Section):
     discount: Share = 0.999
     trace: Share = 0.85
     lay_reward: Ramp = [0.1, 0.1]
+    time_cost: Share = 0.0
     cancel_dice: bool = True
     kept_share: Annotated[float, Field(gt=0, le=1)] = 0.5
 
@@ -49,6 +50,7 @@ class LeagueSettings(Section):
     minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
     bfloat16: bool = True
     average: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    sharpness: Annotated[float, Field(gt=0, le=100)] = 3.0
 
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
     evaluate_every: Annotated[int, Field(ge=0)] = 250

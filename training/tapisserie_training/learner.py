@@ -18,6 +18,7 @@ from tapisserie_training.network import Scorer
 from tapisserie_training.precision import reduced_precision
 
 MAX_GRADIENT_NORM = 1.0
+CRITIC_AVERAGE = 0.9  # at each update
 VALUE_WEIGHT = 100.0  # lifts the critic's tiny errors above Adam's epsilon
 
 
@@ -28,12 +29,18 @@ class Learner:
             torch.manual_seed(config.seed)
             self.actor = Scorer(config.options, config.width, config.compiled_features).to(device)
             self.critic = Critic(config.league.critic_width).to(device)
-        self.average = self.frozen_copy()  # a running mean of the actor: the policy that we ship
+        self.average = self.frozen_copy()  # a running mean of the actor's weights
+        # Advantages are small differences, which the jitter of the latest update would drown.
+        self.steady_critic = copy.deepcopy(self.critic).requires_grad_(False)
         weights = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=True)
 
     def frozen_copy(self) -> Scorer:
         return copy.deepcopy(self.actor).requires_grad_(False)
+
+    def player(self) -> Scorer:
+        """The policy that we evaluate and ship: it explores less than the actor must."""
+        return self.average.sharpened(self.settings.sharpness)
 
     def learn(
         self, lessons: Sequence[Lesson], progress: float, imitating: bool, rng: np.random.Generator
@@ -52,11 +59,10 @@ class Learner:
                     policy_loss, more = self._policy_loss(lesson, entropy_bonus, imitating)
                     loss, measured = loss + policy_loss, measured | more
             self._descend(loss)
+            _blend(self.steady_critic, self.critic, CRITIC_AVERAGE)
             for name, value in measured.items():
                 measures[name].append(value.item())
-        with torch.no_grad():
-            for mean, now in zip(self.average.parameters(), self.actor.parameters(), strict=True):
-                mean.lerp_(now, 1 - settings.average)
+        _blend(self.average, self.actor, settings.average)
         return {name: float(np.mean(values)) for name, values in measures.items()}
 
     def tensors(self) -> dict[str, Tensors]:
@@ -69,7 +75,9 @@ class Learner:
         restore_optimiser(self.optimiser, parts.get("optimiser", {}))
 
     def _networks(self) -> dict[str, torch.nn.Module]:
-        return {"actor": self.actor, "critic": self.critic, "average": self.average}
+        return {
+            name: getattr(self, name) for name in ("actor", "average", "critic", "steady_critic")
+        }
 
     def _descend(self, loss: Tensor) -> None:
         if not loss.isfinite():
@@ -110,3 +118,9 @@ class Learner:
             "clipped_share": (ratio != clipped).float().mean(),
         }
         return -gain - entropy_bonus * entropy, measured
+
+
+@torch.no_grad()
+def _blend(mean: torch.nn.Module, now: torch.nn.Module, kept: float) -> None:
+    for old, new in zip(mean.parameters(), now.parameters(), strict=True):
+        old.lerp_(new, 1 - kept)

@@ -12,7 +12,7 @@ from tapisserie_training.critic import Positions, Values
 from tapisserie_training.decisions import Decisions, join
 from tapisserie_training.league_settings import LeagueSettings
 
-CRITIC_SHARE = 0.25  # neighbouring positions of a game teach the critic nearly the same
+CRITIC_SHARE = 0.4  # neighbouring positions of a game teach the critic nearly the same
 
 
 class Step(NamedTuple):

@@ -1,5 +1,7 @@
 """The policy network: one for every table size, which scores only the legal actions."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 
@@ -66,6 +68,14 @@ class Scorer(nn.Module):
         summary = self.summarise(decisions) if summary is None else summary
         pairs = zip(self.heads, decisions.candidates, strict=True)
         return torch.cat([head(sort, summary) for head, sort in pairs])
+
+    def sharpened(self, factor: float) -> "Scorer":
+        """A copy whose logits are `factor` times as large."""
+        sharp = copy.deepcopy(self).requires_grad_(False)
+        for name, weights in sharp.heads.named_parameters():
+            if ".weigh." in name:
+                weights *= factor
+        return sharp
 
     def spread(self, decisions: Decisions, scores: Tensor) -> Tensor:
         """Scores as logits by action."""

@@ -63,7 +63,10 @@ class _Rollout:
         self.counts: Counter[str] = Counter()
 
     def positions(self) -> Positions:
-        parts = [positions_of(games, games.rows) for games in self.shard.tables]
+        outsiders = self.shard.outsiders()
+        parts = [
+            positions_of(games, games.rows, outsiders[span]) for games, span in self.shard.spans()
+        ]
         return Positions(*map(torch.cat, zip(*parts, strict=True)))
 
     def value(self, positions: Positions) -> Values:
@@ -124,7 +127,9 @@ class _Rollout:
         self, games: Games, actions: Integers, seats: Integers, rewards: NDArray[np.float32]
     ) -> NDArray[np.bool_]:
         legal, _ = games.checked(games.rows, actions)
-        rewards[:, : games.options.players] = games.play(games.rows, legal)
+        rewards[:, : games.options.players] = (
+            games.play(games.rows, legal) - self.plan.settings.time_cost
+        )
         rewards[games.rows, seats] += self.plan.lay_reward * games.records["just_laid"]
         return games.over(games.rows)
 
@@ -133,7 +138,8 @@ class _Rollout:
     ) -> None:
         shard, winners = self.shard, games.winners(rows)
         if len(cut_short := rows[winners == NOBODY]):
-            final[span.start + cut_short] = self.value(positions_of(games, cut_short)).before_roll
+            last = positions_of(games, cut_short, shard.outsiders()[span][cut_short])
+            final[span.start + cut_short] = self.value(last).before_roll
         for game, winner, turns in zip(span.start + rows, winners, games.turns(rows), strict=True):
             opponent = shard.opponent[game]
             kind = "self" if opponent == LEARNER else "past" if opponent > LEARNER else "outsider"

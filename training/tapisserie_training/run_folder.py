@@ -16,7 +16,10 @@ from tapisserie_env.files import write_atomically
 from tapisserie_training.config import Config, load_config
 
 LIBRARIES = ("tapisserie", "torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
-MAY_CHANGE_ON_RESUME = ("device", "threads", "ray", "iterations", "minutes", "checkpoint_seconds")
+MAY_CHANGE_ON_RESUME = (
+    *("device", "threads", "ray", "iterations", "minutes", "sharpness"),
+    *("checkpoint_seconds", "evaluate_every", "evaluation_games"),
+)
 
 
 class RunFolder:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tapisserie_env.games import Games
+from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.kernel.structs import Integers
 from tapisserie_env.positions import restore, snapshot
 from tapisserie_training.config import Config
@@ -34,6 +36,11 @@ class Shard:
         for games in self.tables:
             yield games, slice(start, start + len(games))
             start += len(games)
+
+    def outsiders(self) -> NDArray[np.bool_]:
+        """[game, seat]: who is neither the learner nor a past self."""
+        others: NDArray[np.bool_] = np.arange(SEATS) != self.seat[:, None]
+        return others & (self.opponent <= FIRST_OUTSIDER)[:, None]
 
     def match(
         self,

@@ -1,23 +1,33 @@
 """What the critic sees: features of the true state by seat, and how lucky the last roll was."""
 
-from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
+from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of
 from tapisserie_env.kernel.jit import compiled, entry
+from tapisserie_env.kernel.machine import count, lowest
 from tapisserie_env.kernel.sight import Everything, everything_at
-from tapisserie_env.kernel.state import FACES, SEATS, Phase
-from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Phase, game_at
+from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_env.squares import Kind
 from tapisserie_policies.kernel.routes import Routes, routes_at
 from tapisserie_training.kernel.rows import Array, clear, put
 from tapisserie_training.kernel.standing import open_episodes, pawn_square
 
-SEAT_FEATURES = 64
+SEAT_FEATURES = 72
+OUTSIDER = (
+    SEAT_FEATURES - 1
+)  # the caller sets this feature, on seats that the learner does not play
 LUCK_FEATURES = 16
 _COUNTED = 3 * EPISODE_SIZE  # episodes by my count, with the place card mine, free or another's
 
 
 @entry
 def write_critic_features(
-    table: Bytes, states: Bytes, counts: Array, seats: Array, luck: Array
+    table: Bytes,
+    games: Bytes,
+    rows: Integers,
+    states: Bytes,
+    counts: Array,
+    seats: Array,
+    luck: Array,
 ) -> None:
     """Fill `seats` [game, seat, feature] and `luck` [game, feature]. `counts` is scratch space."""
     routes = routes_at(table, 0)
@@ -28,7 +38,9 @@ def write_critic_features(
         for seat in range(SEATS):
             clear(seats[row, seat])
             if seat < players:
-                to_ask = _write_seat(routes, state, counts, seat, players, seats[row, seat])
+                features = seats[row, seat]
+                at = _write_knowledge(routes, game_at(games, rows[row]), seat, players, features)
+                to_ask = _write_seat(routes, state, counts, seat, players, features[at:])
                 if state.to_act[seat] and state.phase[Phase.MOVE.value]:
                     _write_luck(routes, state, counts, seat, to_ask, luck[row])
 
@@ -57,6 +69,47 @@ def _count_cards(state: Everything, counts: Array) -> int:
 
 
 @compiled
+def _write_knowledge(routes: Routes, game: Game, seat: int, players: int, row: Array) -> int:
+    """Cards are worth more to a seat that knows whom to ask. The first feature says "seated"."""
+    square, mine = game.square[seat], game.cards[seat]
+    in_other_hands, free = game.open & ~game.cards[PILE] & ~mine, game.open
+    for other in range(players):
+        free &= ~game.places[other]
+    hits = best_odds = contested = near_hits = best_haul = near_haul = 0.0
+    for episode in range(EPISODES):
+        cards = cards_of(episode)
+        if not cards & (game.places[seat] | free * (cards & mine != 0)):
+            continue
+        found, odds = _ease(game, seat, players, cards & in_other_hands)
+        haul = ((count(cards & mine) + found) / EPISODE_SIZE) ** 2
+        if cards & free:
+            near_hits += found * routes.turn_odds[square, routes.place[episode]]
+            near_haul = max(near_haul, haul * routes.nearness[square, routes.place[episode]])
+        else:
+            hits, best_odds, best_haul = hits + found, max(best_odds, odds), max(best_haul, haul)
+            for other in range(players):
+                contested += other != seat and cards & game.cards[other] != 0
+    asking = best_odds * routes.roll_odds[square, Kind.EXCHANGE.value]
+    now = best_odds * (seat == game.to_act and game.phase == Phase.ASK.value)
+    at = put(row, 0, (1.0, hits / 3, best_odds, best_haul, asking, now))
+    return put(row, at, (contested / 4, near_hits / 2, near_haul))
+
+
+@compiled
+def _ease(game: Game, observer: int, players: int, cards: int) -> tuple[float, float]:
+    """The sum and the best of the odds that a blind pick among possible holders finds each card."""
+    found = best = 0.0
+    while cards:
+        card = lowest(cards)
+        holders = game.may_hold[observer, PILE] >> card & 1
+        for seat in range(players):
+            holders += game.may_hold[observer, seat] >> card & 1
+        found, best = found + 1 / holders, max(best, 1 / holders)
+        cards &= cards - 1
+    return found, best
+
+
+@compiled
 def _write_seat(
     routes: Routes, state: Everything, counts: Array, seat: int, players: int, row: Array
 ) -> float:
@@ -68,7 +121,7 @@ def _write_seat(
         cards, mine = counts[seat, episode], state.places[seat, episode]
         held, share = counts[_HELD, episode], cards / EPISODE_SIZE
         if cards:
-            row[1 + EPISODE_SIZE * (held + (held and not mine)) + cards - 1] += 0.5
+            row[EPISODE_SIZE * (held + (held and not mine)) + cards - 1] += 0.5
         places += mine
         their_places += held - mine
         to_ask += mine * (counts[_IN_HANDS, episode] - cards)
@@ -86,8 +139,7 @@ def _write_seat(
     lion, dog = routes.kind_odds[square, Kind.LION.value], routes.kind_odds[square, Kind.DOG.value]
     asking = routes.roll_odds[square, Kind.EXCHANGE.value] * min(to_ask, 3.0) / 3
     drawing = routes.roll_odds[square, Kind.DRAW.value] * min(state.pile_size, 1.0)
-    row[0] = 1
-    at = put(row, 1 + _COUNTED, (places / 2, to_ask / 5, min(to_ask, 1.0), gatherable / 2))
+    at = put(row, _COUNTED, (places / 2, to_ask / 5, min(to_ask, 1.0), gatherable / 2))
     at = put(row, at, (ready, min(ready, 1.0), near_zoom, to_zoom, to_place, to_places, rich_place))
     at = put(row, at, (2.0 * lion, 2.0 * dog, asking, drawing, dog * min(their_places, 1.0)))
     at = put(row, at, (lion * best_place, lion * min(ready, 1.0), best_place))

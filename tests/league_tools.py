@@ -1,0 +1,30 @@
+"""A league small enough to run in a moment."""
+
+import numpy as np
+
+from tapisserie_training.config import Config
+
+TINY = {
+    "iterations": 6,
+    "steps": 12,
+    "minibatches": 2,
+    "tables": [{"games": 6}, {"games": 4, "game": {"players": 3}}],
+    "pool_every": 2,
+    "pool_size": 2,
+    "pool_share": 0.3,
+    "outsider_share": 0.3,
+    "outsiders": ["novice"],
+    "critic_width": 4,
+    "bfloat16": False,
+    "checkpoint_seconds": 0,
+    "evaluate_every": 0,
+}
+SHORT_GAME = {"players": 2, "episodes": 1, "max_turns": 12}
+
+
+def tiny_config(game=SHORT_GAME, width=4, seed=0, **league):
+    return Config(recipe="league", seed=seed, width=width, game=game, league=TINY | league)
+
+
+def flat_weights(network):
+    return np.concatenate([weights.detach().numpy().ravel() for weights in network.parameters()])

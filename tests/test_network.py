@@ -1,0 +1,139 @@
+"""The network, its two implementations of the features, and the critic."""
+
+import numpy as np
+import pytest
+import torch
+
+from tapisserie_env import BatchEnv, fields
+from tapisserie_env.games import Games
+from tapisserie_env.mazes import generate_board
+from tapisserie_env.options import make_options
+from tapisserie_policies import load_policy
+from tapisserie_training.beliefs import believe, split_fields
+from tapisserie_training.critic import Critic, positions_of
+from tapisserie_training.decisions import join, log_softmax, sample
+from tapisserie_training.network import Scorer
+from tapisserie_training.precision import gather_rows
+
+CPU = torch.device("cpu")
+
+
+def played(steps=240, **options):
+    """Observations, masks and states from all through some sensible games."""
+    batch, policy = BatchEnv(24, **options), load_policy("novice", **options)
+    step, kept = batch.reset(seed=0), []
+    for _ in range(steps):
+        kept.append((step.observation, step.action_mask, batch.state(), step.to_act))
+        step = batch.step(policy.act_batch(step.observation, step.action_mask))
+    return [torch.from_numpy(np.concatenate(part)) for part in zip(*kept[::3], strict=True)]
+
+
+def tensors_of(decisions):
+    return [
+        decisions.situation,
+        decisions.rivals,
+        *(t for sort in decisions.candidates for t in sort),
+    ]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"players": 2},
+        {"players": 4, "episodes": 4},
+        {"players": 6},
+        {
+            "players": 3,
+            "board": generate_board(1, 7, 8),
+            "exact_roll": False,
+            "crow_victim": "self",
+        },
+    ],
+)
+def test_compiled_features_equal_the_exportable_ones(options):
+    observations, masks, _, _ = played(**options)
+    network = Scorer(make_options(**options))
+    fast, plain = network.read(observations, masks, CPU), network.features(observations, masks)
+    assert all(len(sort.owner) for sort in plain.candidates)
+    for ours, theirs in zip(tensors_of(fast), tensors_of(plain), strict=True):
+        torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=0)
+
+
+def test_exactly_the_legal_actions_are_scored():
+    observations, masks, _, _ = played(steps=60)
+    logits = Scorer(make_options())(observations, masks)
+    assert torch.equal(logits > -1e6, masks == 1)
+
+
+def test_beliefs_never_rule_out_the_holder_and_beat_an_even_guess():
+    observations, _, states, actors = played(steps=400, players=4)
+    seen = split_fields(observations)
+    odds = believe(seen, Scorer(make_options()).features.episode_of).odds
+    state, rows = fields(states.numpy()), np.arange(len(actors))
+    hands = [state["hands"][rows, (actors.numpy() + seat) % 4] for seat in (1, 2, 3)]
+    truth = torch.from_numpy(np.stack([*hands, 0 * hands[0], 0 * hands[0], state["pile"]], 1)) == 1
+    possible = torch.cat([seen["may_hold"], seen["may_be_in_pile"][:, None]], 1)
+    even = possible / possible.sum(1, keepdim=True).clamp(min=1)
+    assert odds[truth].min() > 0
+    assert odds[truth].log().mean() > even[truth].log().mean() + 0.05
+
+
+def test_selecting_and_joining_decisions_keeps_their_scores():
+    observations, masks, _, _ = played(steps=60)
+    network = Scorer(make_options())
+    decisions, order = network.read(observations, masks, CPU), torch.randperm(len(masks))
+    rejoined = join([decisions.select(order[:100]), decisions.select(order[100:])])
+    torch.testing.assert_close(
+        network.spread(rejoined, network.score(rejoined)), network(observations, masks)[order]
+    )
+
+
+def test_sampling_follows_the_softmax():
+    observations, masks, _, _ = played(steps=3)
+    network, copies = Scorer(make_options()).sharpened(3), 20_000
+    row = int(masks.sum(1).argmax())
+    decisions = network.read(observations[[row] * copies], masks[[row] * copies], CPU)
+    scores = network.score(decisions)
+    actions, log_odds = sample(decisions, scores, np.random.default_rng(0))
+    expected = network(observations[[row]], masks[[row]])[0].softmax(0)
+    torch.testing.assert_close(
+        actions.bincount(minlength=372) / copies, expected, atol=0.015, rtol=0
+    )
+    torch.testing.assert_close(log_odds.exp(), expected[actions])
+    assert log_softmax(scores, decisions.owners(), copies).exp().sum() == pytest.approx(copies)
+
+
+def test_a_sharpened_copy_scales_the_logits_and_leaves_the_original():
+    observations, masks, _, _ = played(steps=30)
+    network, legal = Scorer(make_options()), masks == 1
+    before = network(observations, masks)[legal]
+    torch.testing.assert_close(network.sharpened(4)(observations, masks)[legal], 4 * before)
+    assert torch.equal(network(observations, masks)[legal], before)
+
+
+def test_the_quick_gather_has_the_gradient_of_indexing():
+    table = torch.randn(7, 3, requires_grad=True)
+    index, weights = torch.tensor([5, 0, 5, 2, 0, 5]), torch.randn(6, 3)
+    (ours,) = torch.autograd.grad((gather_rows(table, index) * weights).sum(), table)
+    (plain,) = torch.autograd.grad((table[index] * weights).sum(), table)
+    torch.testing.assert_close(ours, plain)
+
+
+def test_the_luck_of_a_roll_averages_zero_and_empty_seats_are_worth_nothing():
+    games = Games(6, make_options(players=3))
+    games.seed(4)
+    games.deal(games.rows)
+    games.data[:] = games.data[0]
+    games.records["die"] = range(1, 7)
+    critic = Critic(16)
+    torch.nn.init.normal_(critic.luck.weight)
+    values = critic(positions_of(games, games.rows))
+    assert values.after_roll[:, 0].std() > 1e-4
+    torch.testing.assert_close(values.after_roll.mean(0), values.before_roll[0])
+    assert not values.after_roll[:, 3:].any()
+
+
+def test_an_observation_of_another_kind_is_refused():
+    observations, masks, _, _ = played(steps=3, memory=False)
+    with pytest.raises(ValueError, match="memory=True"):
+        Scorer(make_options())(observations, masks)
