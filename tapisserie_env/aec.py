@@ -85,7 +85,9 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         games = self._games
         outcome = ILLEGAL
         if 0 <= action < self._action_count:
-            outcome = step_one(games.table, games.data, action, self._memory, *self._latest)
+            outcome = step_one(
+                games.table, games.data, action, self._memory, self._observation, self._mask
+            )
         if outcome == ILLEGAL:
             self._step_illegal(action)
             return
@@ -111,8 +113,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         if self._in_play and agent == self.agent_selection:
-            observations, masks = self._latest
-            return {"observation": observations[0].copy(), "action_mask": masks[0].copy()}
+            return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
         return self._started().observe_one(0, self._seat_of(agent), self._memory)
 
     def state(self) -> Bytes:
@@ -180,7 +181,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._memory = self._settings.memory
         self._action_count = self.actions.size
         # `step_one` writes the next actor's observation here, and `observe` hands out copies.
-        self._latest = games.observe(games.rows, games.to_act(games.rows), self._memory)
+        seen = games.observe_one(0, games.to_act(games.rows)[0], self._memory)
+        self._observation, self._mask = seen["observation"], seen["action_mask"]
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

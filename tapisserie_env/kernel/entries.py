@@ -96,15 +96,15 @@ def play_rows(
 
 @entry
 def step_one(
-    table: Bytes, games: Bytes, action: int, memory: bool, observations: Bytes, masks: Bytes
+    table: Bytes, games: Bytes, action: int, memory: bool, observation: Bytes, mask: Bytes
 ) -> int:
     """Check, play and observe in one call. Returns the seat to act, ILLEGAL or EVENTFUL."""
     rules, game = rules_at(table, 0), game_at(games, 0)
     if not is_legal(rules, game, action):
         return ILLEGAL
     play(rules, game, action)
-    observe(rules, game, game.to_act, memory, observations, 0)
-    write_mask(rules, game, game.to_act, masks[0])
+    observe(rules, game, game.to_act, memory, observation[None], 0)
+    write_mask(rules, game, game.to_act, mask)
     return EVENTFUL if game.just_laid or game.phase == Phase.OVER.value else game.to_act
 
 

@@ -28,7 +28,7 @@ def aec(env: Any) -> Workload:
             if terminated or truncated:
                 env.reset()
                 continue
-            legal = observation["action_mask"].nonzero()[0]
+            legal = observation["action_mask"].view(np.bool_).nonzero()[0]
             env.step(legal.item(int(chance() * len(legal))))
             decisions += 1
         return decisions
