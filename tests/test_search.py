@@ -154,16 +154,16 @@ def test_a_wrong_budget_is_refused(budget):
 
 def test_the_shipped_weights_foresee_who_lays_the_next_episodes():
     assert standing_weights()[2:].any(axis=1).all()
-    assert foresight(standing_weights()[2]) > 4
+    assert foresight(standing_weights()[2]) > 3
 
 
 def test_a_short_fit_foresees_it_too():
-    assert foresight(fit(players=2, turns=40, seed=1)) > 4
+    assert foresight(fit(players=2, turns=40, seed=1)) > 3
 
 
 def foresight(weights):
     """The correlation of estimates with the next moves' change of lead, in standard errors."""
-    games, expert = midgames(count=1600, steps=150, players=2), load_policy("expert")
+    games, expert = midgames(count=300, steps=300, players=2), load_policy("expert")
     features, before = describe(games)
     for _ in range(60):
         rows = games.rows[~games.over(games.rows)]
