@@ -18,6 +18,7 @@ TINY = {
     "bfloat16": False,
     "checkpoint_seconds": 0,
     "evaluate_every": 0,
+    "stages": [{"after": 3, "change": {"tables": [{"games": 9}], "discount": 0.9}}],
 }
 SHORT_GAME = {"players": 2, "episodes": 1, "max_turns": 12}
 

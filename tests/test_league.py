@@ -6,7 +6,7 @@ import torch
 
 from league_tools import flat_weights, tiny_config
 from tapisserie_policies.arena import evaluate
-from tapisserie_training import rollout
+from tapisserie_training import lessons, rollout
 from tapisserie_training.advantages import advantages
 from tapisserie_training.league import League
 from tapisserie_training.network_policy import NetworkPolicy
@@ -85,6 +85,30 @@ def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_moves_are_lear
     assert len(league.past_selves) < 8
 
 
+def test_a_stage_changes_the_settings_and_the_tables_when_it_begins():
+    league, seen = League(tiny_config()), []
+    for _ in range(5):
+        league.iterate(HERE)
+        seen.append((league.learner.settings.discount, len(league.shards[0].seat)))
+    assert seen == 3 * [(0.999, 10)] + 2 * [(0.9, 9)]
+
+
+def test_each_table_pays_its_own_time_cost(monkeypatch):
+    tables = [
+        {"games": 3},
+        {"games": 2, "game": {"players": 3}, "time_cost": 0.5, "discount": 0.25},
+    ]
+    calls = []
+
+    def spy(rewards, *others):
+        calls.append((rewards[0, 0].tolist(), others[3]))
+        return advantages(rewards, *others)
+
+    monkeypatch.setattr(lessons, "advantages", spy)
+    League(tiny_config(tables=tables, time_cost=0.125, discount=0.75)).iterate(HERE)
+    assert calls == [(2 * [-0.125] + 4 * [0], 0.75), (3 * [-0.5] + 3 * [0], 0.25)]
+
+
 def test_a_past_self_is_frozen():
     league = League(tiny_config(pool_size=8))
     for _ in range(2):
@@ -100,9 +124,11 @@ def test_a_past_self_is_frozen():
 )
 def test_a_short_league_learns_to_beat_random(settings):
     game = {"players": 2, "episodes": 2}
-    shape = {"tables": [{"games": 128}], "steps": 16, "minibatches": 4, "iterations": 25}
+    shape = {"tables": [{"games": 128}], "steps": 16, "minibatches": 4, "stages": []}
     pace = {"learning_rate": [0.01, 0.003], "average": 0.5, "pool_share": 0, "outsider_share": 0}
-    league = League(tiny_config(game, width=16, critic_width=16, **shape, **pace, **settings))
+    league = League(
+        tiny_config(game, width=16, critic_width=16, iterations=25, **shape, **pace, **settings)
+    )
 
     def win_rate():
         policy = NetworkPolicy(league.learner.player(), league.config.options)

@@ -103,7 +103,7 @@ def step_one(
     if not is_legal(rules, game, action):
         return ILLEGAL
     play(rules, game, action)
-    observe(rules, game, game.to_act, memory, observation[None], 0)
+    observe(rules, game, game.to_act, memory, observation[None, :], 0)
     write_mask(rules, game, game.to_act, mask)
     return EVENTFUL if game.just_laid or game.phase == Phase.OVER.value else game.to_act
 

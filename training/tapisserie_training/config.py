@@ -42,7 +42,8 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check_games(self) -> Self:
-        if any(table.board != self.options.board for table in self.table_options()):
+        starts = [0, *(stage.after for stage in self.league.stages)]
+        if any(t.board != self.options.board for at in starts for t in self.table_options(at)):
             raise ValueError("a network plays one board: name it in [game], not in a table")
         if self.ray is not None and self.recipe != "league":
             raise ValueError('only recipe = "league" runs on Ray')
@@ -52,8 +53,8 @@ class Config(Section):
     def options(self) -> Options:
         return _options(self.game)
 
-    def table_options(self) -> list[Options]:
-        return [_options(self.game, table.game) for table in self.league.tables]
+    def table_options(self, iteration: int = 0) -> list[Options]:
+        return [_options(self.game, table.game) for table in self.league.at(iteration).tables]
 
     def resolved(self) -> dict[str, Any]:
         """Every setting in force. An own board or deck is written out, so it needs no file."""

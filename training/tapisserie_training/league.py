@@ -39,15 +39,14 @@ class League:
     """All that a run is between two iterations. Chance follows from the seed and the iteration."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.settings = config, config.league
-        self.tables = config.table_options()
+        self.config = config
         game = config.options.keywords()
         self.outsiders = [
-            load_policy(name, memory=True, **game) for name in self.settings.outsiders
+            load_policy(name, memory=True, **game) for name in config.league.outsiders
         ]
         self.expert = load_policy("expert", **game)
         self.learner = Learner(config, pick_device(config.device))
-        self.shards = [new_shard(config, number) for number in range(self.settings.shards)]
+        self._begin_stage(0)
         self.past_selves: dict[int, Scorer] = {}
         self.iteration = self.decisions = 0
         self.seconds = 0.0
@@ -59,6 +58,8 @@ class League:
         return self.seconds / (60 * self.settings.minutes)
 
     def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
+        if any(stage.after == self.iteration for stage in self.config.league.stages):
+            self._begin_stage(self.iteration)
         started, plan = time.perf_counter(), self._plan()
         harvests = map_tasks(functools.partial(collect, plan), self.shards)
         self.shards = [harvest.shard for harvest in harvests]
@@ -112,6 +113,7 @@ class League:
     def load(self, path: Path) -> None:
         parts, facts = load_checkpoint(path)
         try:
+            self._begin_stage(max(facts["iteration"] - 1, 0))
             self.learner.load_tensors(parts)
             for age in facts["past_selves"]:
                 self.past_selves[age] = self.learner.frozen_copy()
@@ -122,6 +124,12 @@ class League:
             self.seconds = float(facts["seconds"])
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ValueError(f"{path} is not a checkpoint of this config: {error}") from None
+
+    def _begin_stage(self, iteration: int) -> None:
+        config = self.config
+        self.settings = self.learner.settings = config.league.at(iteration)
+        self.tables = config.table_options(iteration)
+        self.shards = [new_shard(config, n, iteration) for n in range(self.settings.shards)]
 
     def _plan(self) -> Plan:
         pool, featured = self._pool(), None

@@ -1,9 +1,11 @@
 """The `[league]` table of a training config."""
 
+import itertools
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from tapisserie_env.files import fold_keys
 from tapisserie_training.section import Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -11,12 +13,27 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2, max_length=2)]
 """A setting's first and last value; it moves between them in a straight line."""
 
+STAGE_KEYS = (
+    *("tables", "steps", "pool_share", "outsider_share"),
+    *("discount", "trace", "lay_reward", "time_cost", "kept_share"),
+    *("learning_rate", "entropy", "clip", "minibatches"),
+)
+
 
 class TableSettings(Section):
     """So many games at once, under `[game]` with these options changed."""
 
     games: Annotated[int, Field(ge=1, le=100_000)] = 128
     game: dict[str, Any] = Field(default_factory=dict)
+    discount: Share | None = None  # these two replace the league's, at this table
+    time_cost: Share | None = None
+
+
+class Stage(Section):
+    """After so many iterations, these settings change and all games are dealt again."""
+
+    after: Count
+    change: dict[str, Any]
 
 
 class LeagueSettings(Section):
@@ -56,13 +73,35 @@ class LeagueSettings(Section):
     evaluate_every: Annotated[int, Field(ge=0)] = 250
     evaluation_games: Count = 200
 
+    stages: Annotated[list[Stage], Field(max_length=32)] = []
+
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         if self.pool_share + self.outsider_share > 1:
             raise ValueError("pool_share and outsider_share add up to more than 1")
         if self.shards > max(table.games for table in self.tables):
             raise ValueError("there are more shards than games at any table")
+        if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):
+            raise ValueError("stages must be listed in the order in which they begin")
+        for stage in self.stages:
+            self.at(stage.after)
         return self
+
+    def impatience(self, table: int) -> tuple[float, float]:
+        """The discount and the time cost at one table."""
+        own = self.tables[table]
+        return (
+            self.discount if own.discount is None else own.discount,
+            self.time_cost if own.time_cost is None else own.time_cost,
+        )
+
+    def at(self, iteration: int) -> "LeagueSettings":
+        """The settings in force once so many iterations are done."""
+        settings = self.model_dump(exclude={"stages"})
+        for stage in self.stages:
+            if stage.after <= iteration:
+                settings |= fold_keys(stage.change, STAGE_KEYS, what="setting of a stage")
+        return LeagueSettings.model_validate(settings)
 
 
 def ramp(ends: list[float], progress: float) -> float:

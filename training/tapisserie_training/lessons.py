@@ -60,7 +60,12 @@ def make_lessons(
     finals = torch.stack([step.final_values for step in steps])
     following = torch.where(ended[:, :, None], finals, following)
     rewards = torch.stack([step.rewards for step in steps])
-    credit = advantages(rewards, values, following, ended, settings.discount, settings.trace)
+    credit = torch.empty_like(values)
+    for number, table in enumerate(tables):
+        discount, time_cost = settings.impatience(number)
+        paid = rewards[:, table] - time_cost * (steps[0].positions.seats[table, :, 0] > 0)
+        line = values[:, table], following[:, table], ended[:, table]
+        credit[:, table] = advantages(paid, *line, discount, settings.trace)
 
     merit, is_choice = torch.zeros(ended.shape), torch.zeros_like(ended)
     for time, step in enumerate(steps):

@@ -127,9 +127,7 @@ class _Rollout:
         self, games: Games, actions: Integers, seats: Integers, rewards: NDArray[np.float32]
     ) -> NDArray[np.bool_]:
         legal, _ = games.checked(games.rows, actions)
-        rewards[:, : games.options.players] = (
-            games.play(games.rows, legal) - self.plan.settings.time_cost
-        )
+        rewards[:, : games.options.players] = games.play(games.rows, legal)
         rewards[games.rows, seats] += self.plan.lay_reward * games.records["just_laid"]
         return games.over(games.rows)
 

@@ -77,12 +77,14 @@ class Shard:
         self.seat[:], self.opponent[:] = saved["seat"], saved["opponent"]
 
 
-def new_shard(config: Config, number: int) -> Shard:
-    settings = config.league
-    rng = np.random.default_rng([config.seed, number])
+def new_shard(config: Config, number: int, iteration: int = 0) -> Shard:
+    settings = config.league.at(iteration)
+    rng = np.random.default_rng(
+        [config.seed, number, 0, 0, iteration] if iteration else [config.seed, number]
+    )
     tables = [
         Games(len(range(number, table.games, settings.shards)), options)
-        for table, options in zip(settings.tables, config.table_options(), strict=True)
+        for table, options in zip(settings.tables, config.table_options(iteration), strict=True)
     ]
     size = sum(map(len, tables))
     shard = Shard(number, tables, np.zeros(size, np.int64), np.zeros(size, np.int64))
