@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from tapisserie_configs import find_config
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_configs import find_config
 from tapisserie_env.options import make_options
 from text_damage import SAVED_AS, fuzz
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +112,7 @@ def test_a_kill_during_a_save_loses_nothing_but_that_save(tmp_path, monkeypatch,
     with run.metrics.open("a") as file:
         file.write('{"iteration": 5, "half a li')
 
+    time.sleep(1)  # TensorBoard orders its files by the second in their names
     train_league(tiny_config(), run.path, resume=True)
     assert outcome(run.path) == unbroken
     assert not list(run.path.glob(".*.tmp"))

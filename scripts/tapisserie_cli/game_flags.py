@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_configs import find_config
-
 from tapisserie_env.files import fold_keys, parse_versioned_toml, printable, quoted, read_text
 
 GAME_FORMAT = 1
