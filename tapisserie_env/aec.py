@@ -240,7 +240,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
 def _action_number(action: Any) -> int:
     try:
-        if not isinstance(action, bool):
+        if not isinstance(action, bool | np.bool_):
             return operator.index(action)
     except TypeError:
         pass

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 import zipfile
 
 import numpy as np
@@ -79,6 +80,7 @@ def test_ctrl_c_saves_and_a_resume_continues_optimiser_schedule_and_logs(
     with pytest.raises(ValueError, match="already holds a run"):
         train_maskable(config, tmp_path)
 
+    time.sleep(1)  # TensorBoard orders its files by the second in their names
     train_maskable(config, tmp_path, resume=True)
     assert load_checkpoint(folder.checkpoint)[0]["optimiser"]["0.step"] == 4 * 2
     steps, rates = logged(folder, "train/learning_rate")
