@@ -1,6 +1,7 @@
 """BatchEnv against single envs, and its promises about arrays."""
 
 import gc
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -204,6 +205,7 @@ def test_a_game_takes_at_most_2_kb_and_play_adds_nothing():
         for _ in range(steps):
             batch.step(batch.sample_actions())
         gc.collect()
+        sys._clear_type_cache()  # it is bounded, but older numpy fills it slowly with names
         return tracemalloc.get_traced_memory()[0]
 
     assert GAME.itemsize <= 2048

@@ -71,7 +71,7 @@ def test_the_base_wheel_plays_champion_without_torch(tmp_path):
 def test_the_train_extra_from_a_git_url_trains_a_preset_by_name(tmp_path):
     home = Home(tmp_path)
     home.run("pip", "install", TORCH)
-    home.run("pip", "install", f"tapisserie[train] @ git+{ROOT.as_uri()}")
+    home.run("pip", "install", f"tapisserie[train] @ git+file://localhost{ROOT}")
     home.run("tapisserie", "train", "quick", "--out", "run", "--set", "maskable_ppo.iterations=25")
     words = ["run/policy.onnx", "random", "--players", "2", "--games", "100", "--json"]
     assert json.loads(home.run("tapisserie", "evaluate", *words))["low"] > 0.5
