@@ -17,6 +17,8 @@ from tapisserie_training.config import Config, load_config
 from tapisserie_training.league import League
 from tapisserie_training.workers import TaskRunner, pack, run_packed
 
+NO_WARM_START = "league.imitation_iterations=0"  # its iterations are few, and not typical
+
 
 class _Meter(TaskRunner):
     def __init__(self) -> None:
@@ -62,7 +64,7 @@ def main() -> None:
     torch.set_num_threads(1)
     measure(load_config(arguments.config, ["league.shards=1"]), 1)  # loads the compiled code
     for shards in arguments.shards:
-        config = load_config(arguments.config, [f"league.shards={shards}"])
+        config = load_config(arguments.config, [f"league.shards={shards}", NO_WARM_START])
         found = measure(config, arguments.iterations)
         print(
             f"shards={shards}",
