@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-POINTS = 60
+POINTS = 30
+BY_TABLE = ("outsider_win_rate/", "turns/")
 PANELS = {
     "evaluation/win_rate": "Win rate among expert, at the first table",
     "outsider_win_rate": "Win rate among outsiders, in training games",
@@ -21,15 +22,21 @@ def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
     """Each curve is averaged down to at most POINTS points."""
     figure = Figure(figsize=(12, 6.5), layout="constrained")
     names = sorted({name for line in lines for name in line})
+    tables = sorted({name.split("/")[1] for name in names if name.startswith(BY_TABLE)})
+    colours = {table: f"C{number}" for number, table in enumerate(tables)}
     for axes, (prefix, title) in zip(figure.subplots(2, 3).flat, PANELS.items(), strict=True):
         for name in (name for name in names if name.startswith(prefix)):
             points = np.array(
                 [(line["decisions"] / 1e6, line[name]) for line in lines if name in line]
             )
             means = [part.mean(axis=0) for part in np.array_split(points, min(POINTS, len(points)))]
-            axes.plot(*np.transpose(means), label=name.removeprefix(prefix).lstrip("/"))
+            table = name.removeprefix(prefix).lstrip("/")
+            axes.plot(*np.transpose(means), label=table, color=colours.get(table, "black"))
         axes.set(title=title, xlabel="million learner decisions")
         axes.grid(alpha=0.3)
-        if len(axes.lines) > 1:
-            axes.legend(fontsize="small")
+    legend = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    if tables:
+        figure.legend(
+            [legend[table] for table in tables], tables, loc="outside lower center", ncols=3
+        )
     figure.savefig(path, dpi=90)
