@@ -10,13 +10,14 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 
+from tapisserie_env.options import Options
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.checkpoints import load_checkpoint, save_checkpoint
 from tapisserie_training.config import Config
 from tapisserie_training.curves import plot_curves
 from tapisserie_training.export import export_policy
-from tapisserie_training.league_settings import ramp
+from tapisserie_training.league_settings import LeagueSettings, ramp
 from tapisserie_training.learner import Learner
 from tapisserie_training.network import Scorer
 from tapisserie_training.network_policy import NetworkPolicy
@@ -28,7 +29,7 @@ from tapisserie_training.run_folder import (
     training_record,
 )
 from tapisserie_training.run_log import RunLog, game_measures
-from tapisserie_training.shard import new_shard
+from tapisserie_training.shard import Shard, new_shard
 from tapisserie_training.workers import TaskRunner, task_runner
 
 EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
@@ -37,6 +38,10 @@ FEATURED_FOR = 100  # iterations; few past selves play at once, so each gets a b
 
 class League:
     """All that a run is between two iterations. Chance follows from the seed and the iteration."""
+
+    settings: LeagueSettings  # these three are of the stage in force
+    tables: list[Options]
+    shards: list[Shard]
 
     def __init__(self, config: Config) -> None:
         self.config = config

@@ -58,7 +58,7 @@ def measure(config: Config, iterations: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure a league iteration, split into shards.")
     parser.add_argument("config", help="a preset or a TOML file")
-    parser.add_argument("--shards", type=int, nargs="+", default=[1, 4, 16, 64, 256])
+    parser.add_argument("--shards", type=int, nargs="+", default=[1, 4, 16, 64])
     parser.add_argument("--iterations", type=int, default=2)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

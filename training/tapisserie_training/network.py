@@ -74,7 +74,7 @@ class Scorer(nn.Module):
         sharp = copy.deepcopy(self).requires_grad_(False)
         for name, weights in sharp.heads.named_parameters():
             if ".weigh." in name:
-                weights *= factor
+                weights.mul_(factor)
         return sharp
 
     def spread(self, decisions: Decisions, scores: Tensor) -> Tensor:

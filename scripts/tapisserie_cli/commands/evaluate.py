@@ -69,7 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
     heading = {"format": FORMAT, "players": options.players, "seed": arguments.seed}
 
     with _workers(arguments.ray) as map_tasks, _progress_bar(matches * arguments.games) as progress:
-        keywords = options.keywords() | {"map_tasks": map_tasks, "progress": progress}
+        keywords = options.keywords()
+        keywords |= {"map_tasks": map_tasks, "progress": progress}
         keywords |= {name: getattr(arguments, name) for name in ("games", "seed", "batch_size")}
         if is_round_robin:
             tournament = ratings.round_robin(field, **keywords)
