@@ -143,7 +143,7 @@ def test_it_finishes_games_on_another_board():
 
 @pytest.mark.slow
 def test_it_beats_expert():
-    assert evaluate("search", "expert", players=2, games=150).low > 0.5
+    assert evaluate("search", "expert", players=2, games=400).low > 0.5
 
 
 @pytest.mark.parametrize("budget", [0, 10**9, 1.5, "many"])
