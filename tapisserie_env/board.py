@@ -10,12 +10,12 @@ from typing import Any
 from tapisserie_env.board_file import (
     BOARD_FORMAT,
     MAX_BOARD_BYTES,
-    MAX_SQUARES,
     Cell,
     Passage,
     read_drawing,
 )
 from tapisserie_env.files import printable, read_text
+from tapisserie_env.kernel.state import MAX_SQUARES
 from tapisserie_env.squares import LABELS, SQUARES, Kind
 
 __all__ = ["DIE_FACES", "MAX_SQUARES", "Board", "Kind", "load_board", "parse_board"]

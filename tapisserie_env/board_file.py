@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tapisserie_env.files import check_format, plain_lines, quoted, unknown_key
+from tapisserie_env.kernel.state import MAX_SQUARES
 from tapisserie_env.squares import EPISODES, NO_EPISODE, REQUIRED_SQUARES, SQUARES
 
 BOARD_FORMAT = 1
-MAX_SQUARES = 256
 MAX_BOARD_BYTES = 256 * 1024
 
 Cell = tuple[int, int]  # (row, column)
