@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from tapisserie_configs import find_config
 from tapisserie_env.files import check_format, fold_keys, parse_toml, quoted, read_text
 from tapisserie_env.options import OPTION_NAMES, Options, make_options
 from tapisserie_training.league_settings import LeagueSettings
 from tapisserie_training.maskable_settings import MaskableSettings
-from tapisserie_training.section import Section
+from tapisserie_training.section import AnyCase, Section
 
 FORMAT = 1
 MAX_BYTES = 1024 * 1024
@@ -24,9 +24,9 @@ class Config(Section):
     """A whole run. Only the table that `recipe` names is used."""
 
     format: int = FORMAT
-    recipe: Literal["league", "maskable_ppo"]
+    recipe: Annotated[Literal["league", "maskable_ppo"], AnyCase]
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    device: str = "auto"
+    device: Annotated[str, AnyCase] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
     ray: str | None = None
     width: Annotated[int, Field(ge=4, le=2048)] = 64
@@ -34,11 +34,6 @@ class Config(Section):
     game: dict[str, Any] = Field(default_factory=dict)
     league: LeagueSettings = LeagueSettings()
     maskable_ppo: MaskableSettings = MaskableSettings()
-
-    @field_validator("recipe", "device", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check_games(self) -> Self:

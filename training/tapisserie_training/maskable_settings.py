@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tapisserie_training.league_settings import Count, Ramp, Share
-from tapisserie_training.section import Section
+from tapisserie_training.section import AnyCase, Section
 
 MAX_ROLLOUT = 2**22  # decisions; each takes about 3 KB in Stable-Baselines3's buffer
 
@@ -17,7 +17,7 @@ class MaskableSettings(Section):
     games: Annotated[int, Field(ge=1, le=100_000)] = 256
     steps: Annotated[int, Field(ge=1, le=4096)] = 32
     opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = Field(default=["expert"])
-    reward: Literal["win", "episodes", "zero_sum"] = "episodes"
+    reward: Annotated[Literal["win", "episodes", "zero_sum"], AnyCase] = "episodes"
 
     discount: Share = 0.995
     trace: Share = 0.85
@@ -33,11 +33,6 @@ class MaskableSettings(Section):
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
-
-    @field_validator("reward", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
