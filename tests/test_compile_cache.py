@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 import tapisserie_env
+from tapisserie_env.kernel import cache, jit
+from tapisserie_policies.kernel import routes
+from tapisserie_training.kernel import critic
 
 CALLEE = """
 from tapisserie_env.kernel.jit import compiled
@@ -50,12 +53,12 @@ def kernel(tmp_path):
     return copy / "kernel"
 
 
-def run(kernel, program=PROBE):
+def run(kernel, program=PROBE, **more_variables):
     """Run on the copy. The user's cache folder is a file, so only `__pycache__` can serve."""
     root = kernel.parents[1]
     (root / "home").touch()
     variables = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
-    variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(root / "home"))
+    variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(root / "home")) | more_variables
     command = [sys.executable, "-c", program]
     done = subprocess.run(command, cwd=root, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -75,6 +78,62 @@ def test_a_compile_is_announced_once_then_cached_until_a_callee_changes(kernel):
     assert run(kernel) == ("1 1 cached", "")
     (kernel / "probe_callee.py").write_text(CALLEE.format(22))
     assert run(kernel)[0] == "22 22 compiled"
+
+
+def test_an_edit_in_another_package_or_to_a_constant_is_a_cache_miss(kernel):
+    elsewhere = kernel.parents[1] / "elsewhere"
+    (elsewhere / "deep").mkdir(parents=True)
+    (elsewhere / "deep" / "callee.py").write_text("from .. import facts" + CALLEE.format("facts.N"))
+    (kernel / "probe_callee.py").write_text("from elsewhere.deep.callee import callee")
+    for number in (1, 22):
+        (elsewhere / "facts.py").write_text(f"N = {number}")
+        assert run(kernel)[0] == f"{number} {number} compiled"
+
+
+def test_the_digest_of_the_critics_kernel_covers_the_policies_routes(monkeypatch):
+    packages, read = jit._packages, cache._read_module
+    before = cache.source_digest(critic.__name__, packages)
+    assert critic.write_critic_features.py_func.__qualname__.endswith(before)
+
+    def edited(name):
+        return ("edited", []) if name == routes.__name__ else read(name)
+
+    monkeypatch.setattr(cache, "_read_module", edited)
+    assert cache.source_digest(critic.__name__, packages) != before
+
+
+def blank_the_machine_code(data):
+    start = data.index(b"\x7fELF") + 64
+    return data[:start] + bytes(64) + data[start + 64 :]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("*.nbi", lambda _: b""),
+        ("*.nbc", lambda data: data[:100]),
+        ("*.nbc", blank_the_machine_code),
+    ],
+    ids=["empty index", "short code", "garbled code"],
+)
+def test_a_damaged_cache_costs_one_compile(kernel, pattern, damage):
+    run(kernel)
+    for file in kernel.rglob(pattern):
+        file.write_bytes(damage(file.read_bytes()))
+    assert [run(kernel)[0] for _ in range(2)] == ["1 1 compiled", "1 1 cached"]
+
+
+def test_it_plays_on_when_the_cache_disk_is_full(kernel):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    assert run(kernel, PROBE.replace("print", no_room + "\nprint"))[0] == "1 1 compiled"
+    assert not list(kernel.rglob("*.nb[ci]"))
+
+
+def test_switching_numba_off_is_refused_by_the_variables_name(kernel):
+    command = "from tapisserie_cli.main import main; print(main(['evaluate', 'expert', 'novice']))"
+    status, messages = run(kernel, command, NUMBA_DISABLE_JIT="1")
+    assert status == "2"
+    assert messages.startswith("tapisserie: NUMBA_DISABLE_JIT is set")
 
 
 def test_it_compiles_where_nothing_is_writable(kernel):

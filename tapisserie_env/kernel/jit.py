@@ -5,34 +5,31 @@ it is compiled on first use, with all its callees linked in, and cached on disk.
 """
 
 import contextlib
-import functools
-import hashlib
-import inspect
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from tapisserie_env.squares import Kind
+from tapisserie_env.kernel.cache import ForgivingCache, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing compiled allocates, so reference counts are off; nothing divides by zero.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_packages = {"tapisserie_env"}  # those that hold compiled code, and so may hold a callee
 
 
 def compiled(function: Function) -> Function:
     """Make `function` callable from compiled code."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(**_OPTIONS)(_noted(function))
 
 
 def inlined(function: Function) -> Function:
     """The same, and merged into its caller by the optimiser: for a hot function with few."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, **_OPTIONS)(_noted(function))
 
 
 def pasted(function: Function) -> Function:
@@ -40,29 +37,33 @@ def pasted(function: Function) -> Function:
 
     Numba optimises all callees again with each caller, so each layer less saves seconds.
     """
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(_noted(function)))
 
 
 def entry(function: Function) -> Function:
     """Compile `function` for calls from Python. It runs without the GIL and checks no bounds."""
+    if getattr(numba.config, "DISABLE_JIT", False):
+        return cast(Function, _refuse_to_interpret)
     # Numba names a cache file after the function and watches only that function's own file.
     # A digest of every possible callee in the name makes an edit anywhere a cache miss.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    _noted(function).__qualname__ += "_" + source_digest(function.__module__, _packages)
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-        dispatcher.enable_caching()
+        dispatcher._cache = ForgivingCache(function)  # type: ignore[no-untyped-call]
     _announcer.entries.add(dispatcher)
     return cast(Function, dispatcher)
 
 
-@functools.cache
-def _digest(folder: Path) -> str:
-    """A digest of all that an entry in `folder` may use: its folder, the kernel and `Kind`."""
-    settings = (list(Kind), getattr(numba.config, "BOUNDSCHECK", None))
-    digest = hashlib.sha256(repr(settings).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")) + sorted(folder.glob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+def _noted(function: Function) -> Function:
+    _packages.add(function.__module__.partition(".")[0])
+    return function
+
+
+def _refuse_to_interpret(*_arguments: object) -> NoReturn:
+    raise ValueError(
+        "NUMBA_DISABLE_JIT is set, but the game uses machine instructions that only compiled "
+        "code can run: unset that variable"
+    )
 
 
 class _Announcer(event.Listener):

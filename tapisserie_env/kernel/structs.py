@@ -4,6 +4,7 @@ A field is `Annotated[type, numpy dtype, *shape]`. Records are stored as the row
 int8 array, which numba takes from Python faster than a structured one.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias, TypeVar, cast, overload
 
@@ -39,7 +40,7 @@ def dtype_of(struct: type) -> np.dtype[np.void]:
     fields = [
         (name, hint.__metadata__[0], hint.__metadata__[1:])
         for base in reversed(struct.__mro__)
-        for name, hint in vars(base).get("__annotations__", {}).items()
+        for name, hint in inspect.get_annotations(base).items()
     ]
     return np.dtype(fields, align=True)
 
