@@ -2,9 +2,11 @@
 # Sets everything up, trains a policy from random weights, and measures it.
 source "$(dirname "$0")/.ci/setup" train
 
+mkdir -p runs
 run=runs/quick
 for ((number = 2; ; number++)); do
-    [ -e "$run" ] || break
+    mkdir "$run" 2> /dev/null && break
+    [ -e "$run" ] || mkdir "$run"  # fails aloud where runs/ cannot be written
     run="runs/quick-$number"
 done
 

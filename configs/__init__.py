@@ -12,7 +12,7 @@ def find_config(name_or_path: str | os.PathLike[str]) -> Path:
     "short", "short.toml" and "configs/short.toml" all name one preset, from any folder.
     """
     written = os.fspath(name_or_path)
-    path = Path(written)
+    path = Path(os.path.expanduser(written))  # noqa: PTH111 (Path's raises on "~nobody")
     if path.is_file():
         return path
     presets = {each.stem: each for each in sorted(Path(__file__).parent.glob("*.toml"))}

@@ -14,20 +14,23 @@ from tapisserie_env.arguments import one_of, seed_number, shown, whole_number
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.events import Event, History
 from tapisserie_env.games import Games
+from tapisserie_env.kernel.chance import seed_of
 from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, pay_one, step_one
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.lock import GameLock
 from tapisserie_env.options import split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
 from tapisserie_env.view import SeatView, seat_view
 
-Observation = dict[str, Bytes]
+Observation = dict[str, NDArray[Any]]
 
 
 class TapisserieEnv(AECEnv):  # type: ignore[misc]
     """La Tapisserie de Bayeux, for 2 to 6 seats named `player_0`, `player_1`, and so on.
 
-    The keywords are the options of the rules, and `reward`, `illegal_action` and `memory`.
+    The keywords are the options of the rules, and `reward`, `illegal_action`, `memory` and
+    `dtype`.
     It checks order and legality itself, and needs no wrapper.
     """
 
@@ -44,19 +47,20 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._screen = Screen(render_mode)
         self.render_mode = self._screen.mode
         self._games = Games(1, self.options, self._settings.reward)
-        self._games.seed(None)
+        self._lock = GameLock()
+        self._dtype = np.dtype(self._settings.dtype)
         self.actions = self._games.actions
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.options.players)]
         self.agents: list[str] = []
         self.observation_spaces = {
-            agent: layout.observation_space(self._settings.memory, self.actions.size)
+            agent: layout.observation_space(self._settings, self.actions.size)
             for agent in self.possible_agents
         }
         self.action_spaces = {
             agent: spaces.Discrete(self.actions.size) for agent in self.possible_agents
         }
-        self.state_space = layout.box(layout.STATE)
+        self.state_space = layout.box(layout.STATE, self._dtype)
 
         self._history: History | None = None  # None until the first reset
         self._played: list[int] = []
@@ -71,31 +75,33 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a new game. With no seed the random stream goes on. `options` is not used."""
-        if seed is not None:
-            self._games.seed(seed_number(seed))
-        self._games.deal(self._games.rows)
-        self._begin(dealt=True)
+        with self._lock:
+            self._seed(seed)
+            game_seed = seed_of(int(self._games.records["rng"][0]))
+            self._games.deal(self._games.rows)
+            self._begin(game_seed)
 
     def step(self, action: Any) -> None:
-        if not self._in_play:
-            self._retire(action)
-            return
-        if type(action) is not int:
-            action = _action_number(action)
-        games = self._games
-        outcome = ILLEGAL
-        if 0 <= action < self._action_count:
-            outcome = step_one(
-                games.table, games.data, action, self._memory, self._observation, self._mask
-            )
-        if outcome == ILLEGAL:
-            self._step_illegal(action)
-            return
-        self._played.append(action)
-        if self._stale or outcome == EVENTFUL:
-            self._settle()
-        else:
-            self.agent_selection = self.possible_agents[outcome]
+        with self._lock:
+            if not self._in_play:
+                self._retire(action)
+                return
+            if type(action) is not int:
+                action = _action_number(action)
+            games = self._games
+            outcome = ILLEGAL
+            if 0 <= action < self._action_count:
+                outcome = step_one(
+                    games.table, games.data, action, self._memory, self._observation, self._mask
+                )
+            if outcome == ILLEGAL:
+                self._step_illegal(action)
+                return
+            self._played.append(action)
+            if self._stale or outcome == EVENTFUL:
+                self._settle()
+            else:
+                self.agent_selection = self.possible_agents[outcome]
         if self.render_mode == "human":
             self.render()
 
@@ -113,22 +119,31 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         if self._in_play and agent == self.agent_selection:
-            return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
-        return self._started().observe_one(0, self._seat_of(agent), self._memory)
+            seen = self._observation.astype(self._dtype)
+            return {"observation": seen, "action_mask": self._mask.copy()}
+        return self._started().observe_one(0, self._seat_of(agent), self._memory, self._dtype)
 
-    def state(self) -> Bytes:
+    def state(self) -> NDArray[Any]:
         """The table with every card face up, for a central critic."""
         state: Bytes = self._started().state(self._games.rows)[0]
-        return state
+        return state.astype(self._dtype, copy=False)
 
-    def snapshot(self) -> dict[str, Any]:
-        """The whole position, secrets included, ready for JSON."""
-        return positions.snapshot(self._started(), 0)
+    def snapshot(self, memory: bool = True) -> dict[str, Any]:
+        """The whole position, secrets included, ready for JSON. `memory` is what the seats know."""
+        return positions.snapshot(self._started(), 0, memory)
 
     def restore(self, position: dict[str, Any]) -> None:
         """Continue from a position. An impossible one raises ValueError and changes nothing."""
-        positions.restore(self._games, 0, position)
-        self._begin(dealt=False)
+        with self._lock:
+            self._seed(None)
+            positions.restore(self._games, 0, position)
+            self._begin(game_seed=None)
+
+    @property
+    def game_seed(self) -> int | None:
+        """The seed that deals this game again, even if `reset` had none. None after `restore`."""
+        self._started()
+        return self._game_seed
 
     @property
     def played(self) -> tuple[int, ...]:
@@ -174,9 +189,15 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         self._screen.close()
 
-    def _begin(self, dealt: bool) -> None:
+    def _seed(self, seed: int | None) -> None:
+        """A secret seed is drawn only now, so that copies of a new env play different games."""
+        if seed is not None or self._history is None:
+            self._games.seed(None if seed is None else seed_number(seed))
+
+    def _begin(self, game_seed: int | None) -> None:
         games = self._games
-        self._history = History(games, dealt)
+        self._game_seed = game_seed
+        self._history = History(games, dealt=game_seed is not None)
         self._played = []
         self._memory = self._settings.memory
         self._action_count = self.actions.size

@@ -17,13 +17,14 @@ def shown(value: object) -> str:
     return reprlib.repr(value)
 
 
-def whole_number(value: Any, name: str, low: int, high: int) -> int:
+def whole_number(value: Any, name: str, low: int, high: int | None) -> int:
     try:
         number = None if isinstance(value, bool | np.bool_) else operator.index(value)
     except TypeError:
         number = None
-    if number is None or not low <= number <= high:
-        raise ValueError(f"{name} must be a whole number from {low} to {high}, not {shown(value)}")
+    if number is None or number < low or (high is not None and number > high):
+        span = f"from {low} up" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a whole number {span}, not {shown(value)}")
     return number
 
 

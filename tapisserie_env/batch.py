@@ -13,7 +13,8 @@ from tapisserie_env.crew import Crew
 from tapisserie_env.games import Games, action_array
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
 from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.options import split_keywords
+from tapisserie_env.lock import GameLock
+from tapisserie_env.options import Settings, split_keywords
 from tapisserie_env.shelf import Shelf
 
 MAX_GAMES = 10_000_000
@@ -26,14 +27,14 @@ class _Endings(NamedTuple):
 
     numbers: list[int]
     games: Games
-    memory: bool
+    settings: Settings
 
 
 @dataclass(eq=False, slots=True)
 class TimeStep:
     """A row per game. Where a game ended, rewards and flags are its own; the rest is the next's."""
 
-    observation: Bytes
+    observation: NDArray[Any]
     action_mask: Bytes
     to_act: Integers
     rewards: NDArray[np.float64]  # games x players
@@ -42,17 +43,17 @@ class TimeStep:
     illegal: NDArray[np.bool_]  # where illegal_action="random" replaced the action
     _endings: _Endings | None = field(default=None, repr=False)
 
-    def final_observation(self, game: int, seat: int) -> dict[str, Bytes]:
+    def final_observation(self, game: int, seat: int) -> dict[str, NDArray[Any]]:
         """What `seat` last saw of the game that ended in this step."""
         endings, row = self._ending(game)
         seat = whole_number(seat, "seat", 0, endings.games.options.players - 1)
-        return endings.games.observe_one(row, seat, endings.memory)
+        return endings.games.observe_one(row, seat, endings.settings.memory, endings.settings.dtype)
 
-    def final_state(self, game: int) -> Bytes:
+    def final_state(self, game: int) -> NDArray[Any]:
         """The last `state` of the game that ended in this step."""
         endings, row = self._ending(game)
         state: Bytes = endings.games.state(endings.games.rows[row : row + 1])[0]
-        return state
+        return state.astype(endings.settings.dtype, copy=False)
 
     def _ending(self, game: int) -> tuple[_Endings, int]:
         game = whole_number(game, "game", 0, len(self.to_act) - 1)
@@ -70,17 +71,20 @@ class BatchEnv:
         self.options, self._settings = split_keywords(options)
         self._games = Games(self.size, self.options, self._settings.reward)
         self.actions = self._games.actions
-        self.observation_space = layout.observation_space(self._settings.memory, self.actions.size)
+        self.observation_space = layout.observation_space(self._settings, self.actions.size)
         self.action_space = spaces.Discrete(self.actions.size)
 
         self._crew = Crew(min(self.threads, self.size))
+        self._lock = GameLock()
         self._dealt = False
         # A caller who samples is likely to do so again, and `step` can do it for less.
         self._has_sampled = False
         self._samples = _NO_SAMPLES
         rows = layout.observation_layout(self._settings.memory).itemsize, self.actions.size
         self._shelves = [Shelf((self.size, width)) for width in rows]
-        self._forms = [((self.size, width), np.dtype(np.int8)) for width in rows] + [
+        self._forms = [
+            ((self.size, rows[0]), np.dtype(self._settings.dtype)),
+            ((self.size, rows[1]), np.dtype(np.int8)),
             ((self.size,), np.dtype(np.int64)),
             ((self.size, self.options.players), np.dtype(np.float64)),
             ((self.size,), np.dtype(np.bool_)),
@@ -92,55 +96,65 @@ class BatchEnv:
 
     def reset(self, seed: int | None = None) -> TimeStep:
         """Deal every game. Game i starts as the AEC environment does with `seed + i`."""
-        games = self._games
-        if seed is not None or not self._dealt:
-            games.seed(None if seed is None else seed_number(seed))
-        self._dealt, self._samples = True, _NO_SAMPLES
-        arrays: list[Any] = [np.zeros(*form) for form in [*self._forms, (self.size, np.bool_)]]
-        step = TimeStep(*arrays)
-        self._deal(games.rows, step)
-        return step
+        with self._lock:
+            games = self._games
+            if seed is not None or not self._dealt:
+                games.seed(None if seed is None else seed_number(seed))
+            self._dealt, self._samples = True, _NO_SAMPLES
+            arrays: list[Any] = [np.zeros(*form) for form in [*self._forms, (self.size, np.bool_)]]
+            step = TimeStep(*arrays)
+            self._deal(games.rows, step)
+            return step
 
     def step(self, actions: ArrayLike, out: TimeStep | None = None) -> TimeStep:
         """Play one action in each game. `out`, an earlier result, is overwritten and returned.
 
         One illegal action raises ValueError and leaves every game as it was.
         """
-        games, settings = self._started(), self._settings
-        given = action_array(actions, self.size)
-        arrays = self._fresh_arrays() if out is None else self._arrays_of(out)
-        arrays.append(np.empty(self.size, np.bool_))
-        arrays.append(np.empty(self.size, np.int64) if self._has_sampled else _NO_SAMPLES)
-        forgiving = settings.illegal_action == "random"
-        job = Job(games.table, games.data, given, settings.memory, forgiving, *arrays)
-        counters = self._crew.step(job)
-        if counters[REFUSED]:
-            first = int(job.illegal.argmax())
-            raise games.refusal(first, int(given[first]))
-
-        self._samples, self._has_sampled = job.samples, False
-        step = out or TimeStep(*arrays[:-1])
-        step.illegal, step._endings = job.illegal, None
-        if counters[ENDED]:
-            rows = (step.terminated | step.truncated).nonzero()[0]
-            step._endings = _Endings(rows.tolist(), games.select(rows), settings.memory)
-            self._deal(rows, step)
-        return step
+        with self._lock:
+            return self._step(action_array(actions, self.size), out)
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each game, fixed by that game's seed and history."""
-        self._has_sampled = True
-        if len(self._samples):
-            return self._samples.copy()
-        return self._started().sample(self._games.rows)
+        with self._lock:
+            self._has_sampled = True
+            if len(self._samples):
+                return self._samples.copy()
+            return self._started().sample(self._games.rows)
 
-    def state(self) -> Bytes:
+    def state(self) -> NDArray[Any]:
         """Every game with its cards face up, for a central critic."""
-        return self._started().state(self._games.rows)
+        with self._lock:
+            return self._started().state(self._games.rows).astype(self._settings.dtype, copy=False)
 
     def snapshot(self, game: int) -> dict[str, Any]:
         """One game's position, as the AEC environment's `restore` takes it."""
-        return positions.snapshot(self._started(), whole_number(game, "game", 0, self.size - 1))
+        with self._lock:
+            return positions.snapshot(self._started(), whole_number(game, "game", 0, self.size - 1))
+
+    def _step(self, actions: Integers, out: TimeStep | None) -> TimeStep:
+        games, settings = self._started(), self._settings
+        observations, *arrays = self._fresh_arrays() if out is None else self._arrays_of(out)
+        arrays.append(np.empty(self.size, np.bool_))
+        arrays.append(np.empty(self.size, np.int64) if self._has_sampled else _NO_SAMPLES)
+        written = observations if settings.dtype == "int8" else self._shelves[0].take()
+        forgiving = settings.illegal_action == "random"
+        job = Job(games.table, games.data, actions, settings.memory, forgiving, written, *arrays)
+        counters = self._crew.step(job)
+        if counters[REFUSED]:
+            first = int(job.illegal.argmax())
+            raise games.refusal(first, int(actions[first]))
+        if written is not observations:
+            observations[:] = written
+
+        self._samples, self._has_sampled = job.samples, False
+        step = out or TimeStep(observations, *arrays[:-1])
+        step.illegal, step._endings = job.illegal, None
+        if counters[ENDED]:
+            rows = (step.terminated | step.truncated).nonzero()[0]
+            step._endings = _Endings(rows.tolist(), games.select(rows), settings)
+            self._deal(rows, step)
+        return step
 
     def _started(self) -> Games:
         if not self._dealt:
@@ -158,8 +172,10 @@ class BatchEnv:
             self._samples[rows] = games.sample(rows)
 
     def _fresh_arrays(self) -> list[Any]:
-        large: list[Any] = [shelf.take() for shelf in self._shelves]
-        return large + [np.empty(*form) for form in self._forms[len(large) :]]
+        is_bytes = self._settings.dtype == "int8"
+        observations = self._shelves[0].take() if is_bytes else np.empty(*self._forms[0])
+        small = (np.empty(*form) for form in self._forms[2:])
+        return [observations, self._shelves[1].take(), *small]
 
     def _arrays_of(self, out: TimeStep) -> list[Any]:
         """The kernel writes without looking, so the arrays must be exactly right."""

@@ -158,6 +158,11 @@ def parse_board(text: str, source: str = "<board>") -> Board:
     return assemble_board(*read_drawing(text, printable(source)))
 
 
+def parse_stored_board(text: str) -> Board:
+    """Read the board that a record, a position or a config holds."""
+    return assemble_board(*read_drawing(text, "<board>", stored=True))
+
+
 def load_board(path: str | os.PathLike[str] | None = None) -> Board:
     """Read a board file, or with no path the built-in board."""
     if path is None:

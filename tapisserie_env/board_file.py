@@ -4,13 +4,17 @@ Blank lines can be skipped safely. A row of nothing but gaps, or a line of passa
 passage on it, would cut the board in two, so no valid board depends on one.
 """
 
+import functools
 import re
+import unicodedata
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tapisserie_env.files import check_format, plain_lines, quoted, unknown_key
 from tapisserie_env.kernel.state import MAX_SQUARES
+from tapisserie_env.phrasebook import Phrasebook
 from tapisserie_env.squares import EPISODES, NO_EPISODE, REQUIRED_SQUARES, SQUARES
 
 BOARD_FORMAT = 1
@@ -50,15 +54,28 @@ class _DrawingError(ValueError):
         super().__init__(f"line {line}: {cause}")
 
 
-def read_drawing(text: str, source: str) -> Drawing:
-    """Return the name in each cell and the passages of a valid board."""
+def read_drawing(text: str, source: str, stored: bool = False) -> Drawing:
+    """Return the name in each cell and the passages of a valid board.
+
+    A board that is `stored` in a game was played as it is drawn, so a doubt is only a warning.
+    """
     if len(text) > MAX_BOARD_BYTES:
         raise ValueError(f"{source} is too large: the limit is {MAX_BOARD_BYTES:,} bytes")
     lines = _drawn_lines(text, source)
     try:
-        return _read_with_tabs(lines) if any("\t" in each.text for each in lines) else _read(lines)
+        has_tabs = any("\t" in each.text for each in lines)
+        drawing = _read_with_tabs(lines) if has_tabs else _read(lines)
     except _DrawingError as error:
         raise ValueError(f"{source}, {error}") from None
+    if line := _line_without_its_indent([_Line(n, text.expandtabs(_PITCH)) for n, text in lines]):
+        doubt = (
+            f"{source}, line {line}: the board is ambiguous: this line may have lost its leading "
+            "spaces. Put each '|' under the middle letter of its square"
+        )
+        if not stored:
+            raise ValueError(doubt)
+        warnings.warn(doubt, stacklevel=2)
+    return drawing
 
 
 def reachable(origin: Cell, passages: Iterable[Passage]) -> set[Cell]:
@@ -77,9 +94,10 @@ def reachable(origin: Cell, passages: Iterable[Passage]) -> set[Cell]:
 
 def _drawn_lines(text: str, source: str) -> list[_Line]:
     """Leave out comments, blank lines and the version line."""
+    text = unicodedata.normalize("NFC", plain_lines(text))  # so that É takes one column
     lines = [
         _Line(number, drawn)
-        for number, line in enumerate(plain_lines(text).split("\n"), 1)
+        for number, line in enumerate(text.split("\n"), 1)
         if (drawn := line.partition("#")[0].translate(_LOOKALIKES).rstrip())
     ]
     if lines and (
@@ -152,7 +170,9 @@ def _square_name(word: str, line: int) -> str:
     name = word.upper()
     if name in SQUARES:
         return name
-    if numbered := re.fullmatch(r"([PZ])([0-9O]{1,3})", name):
+    if name in _screen_labels():
+        return _screen_labels()[name]
+    if numbered := re.fullmatch(r"([PLZ])([0-9O]{1,3})", name):
         episode = int(numbered[2].replace("O", "0"))
         advice = (
             f"did you mean '{numbered[1]}{episode:02}'?"
@@ -164,6 +184,34 @@ def _square_name(word: str, line: int) -> str:
         if name == kind.name and episode == NO_EPISODE:
             raise _DrawingError(line, f"unknown square {quoted(word)}: did you mean {label!r}?")
     raise _DrawingError(line, unknown_key(word, SQUARES, what="square"))
+
+
+@functools.cache
+def _screen_labels() -> dict[str, str]:
+    """What the screen calls each square in any language, with and without accents."""
+    stems, names = Phrasebook("tapisserie_env", "data/words.toml").sections["label"], {}
+    for name, (kind, episode) in SQUARES.items():
+        for stem in stems[kind.name.lower()].values():
+            label = stem if episode == NO_EPISODE else f"{stem}{episode:02}"
+            bare = unicodedata.normalize("NFD", label).encode("ascii", "ignore").decode()
+            names[label] = names[bare] = name
+    return names
+
+
+def _line_without_its_indent(lines: list[_Line]) -> int | None:
+    """The first line of passages that starts at the margin, and would also fit further right."""
+    columns = [[found.start() for found in re.finditer(r"\||\w{3}", text)] for _, text in lines]
+    margin = min(len(text) - len(text.lstrip()) for _, text in lines)
+    starts = {index: columns[index][0] for index, line in enumerate(lines) if "|" in line.text}
+    if any(start > margin and (start - margin) % _PITCH == 0 for start in starts.values()):
+        return None  # this file draws '|' under first letters, and has kept its spaces
+    for index in (index for index, start in starts.items() if start == margin):
+        strokes = {(column - margin) // _PITCH for column in columns[index]}
+        for beside in (index - 1, index + 1):
+            squares = {(column - margin) // _PITCH for column in columns[beside]}
+            if any({stroke + shift for stroke in strokes} <= squares for shift in squares - {0}):
+                return lines[index].number
+    return None
 
 
 def _place_on_grid(squares: list[_Mark]) -> tuple[dict[Cell, _Mark], int]:

@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from tapisserie_env.typos import advice, mend_toml
+
 MAX_NESTING = 32
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
@@ -22,6 +24,11 @@ _MARKS = (
 _DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """The path with `~` as the home folder, which no shell expands in a file or after `=`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on "~nobody")
+
+
 def read_text(path: str | os.PathLike[str], *, what: str, max_bytes: int) -> str:
     """Return a regular file's text, with no byte-order mark and with plain newlines.
 
@@ -32,9 +39,9 @@ def read_text(path: str | os.PathLike[str], *, what: str, max_bytes: int) -> str
         raise ValueError(f"cannot read {name}: a path cannot hold a zero byte")
     try:
         # Checked before opening, since opening a named pipe would wait for ever.
-        if not stat.S_ISREG(Path(path).stat().st_mode):
+        if not stat.S_ISREG(user_path(path).stat().st_mode):
             raise ValueError(f"{name} is not a regular file")
-        with Path(path).open("rb") as file:
+        with user_path(path).open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise ValueError(f"cannot read {name}: {error.strerror}") from error
@@ -50,7 +57,7 @@ def plain_lines(text: str) -> str:
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Write a file, so that a crash leaves either its old content or the new one."""
-    target = Path(os.path.realpath(path))  # A symbolic link stays one.
+    target = Path(os.path.realpath(user_path(path)))  # A symbolic link stays one.
     if target.exists() and not target.is_file():
         raise ValueError(f"cannot write {printable(os.fspath(path))}: it is not a regular file")
     draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
@@ -82,7 +89,8 @@ def parse_json(text: str, *, source: str) -> Any:
         )
     except json.JSONDecodeError as error:
         where = f"{source}, line {error.lineno}, column {error.colno}"
-        raise ValueError(f"{where}: not valid JSON: {error.msg}") from None
+        slip = advice(error.doc, error.lineno)
+        raise ValueError(f"{where}: not valid JSON: {error.msg}{slip}") from None
     except RecursionError:
         raise _too_deep(source) from None
     except ValueError as error:
@@ -95,7 +103,7 @@ def parse_toml(text: str, *, source: str) -> dict[str, Any]:
     """Parse TOML, refusing repeated keys and deep nesting."""
     import tomllib
 
-    text = _with_plain_spaces(plain_lines(text))
+    text = mend_toml(plain_lines(text))
     if _has_long_dotted_key(text):  # tomllib would take quadratic time and memory over it.
         raise _too_deep(source)
     try:
@@ -205,16 +213,6 @@ def _finite(spelling: str) -> float:
     return number
 
 
-def _with_plain_spaces(toml: str) -> str:
-    """Outside strings, mend the no-break spaces that come with text copied from a page."""
-    if "\xa0" not in toml:
-        return toml
-    # A closing quote is optional, so that an open string is not scanned again and again.
-    basic = r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
-    literal = r"'{3}(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?"
-    return re.sub(rf"(#.*|{basic}|{literal})|\xa0", lambda match: match[1] or " ", toml)
-
-
 def _has_long_dotted_key(toml: str) -> bool:
     part = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
     return any(
@@ -226,19 +224,15 @@ def _has_long_dotted_key(toml: str) -> bool:
 
 def _toml_error(cause: str, toml: str, source: str) -> ValueError:
     cause = printable(cause).replace("Cannot overwrite a value", "a key is given twice")
+    lines = toml.rstrip().split("\n")
     position = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", cause)
-    if position is None:
-        return ValueError(f"{source}: not valid TOML: {cause[:200]}")
+    if position is None:  # it is at the end of the document
+        return ValueError(f"{source}: not valid TOML: {cause[:200]}{advice(toml, len(lines))}")
     cause, number, column = position.groups()
     line = toml.split("\n")[int(number) - 1].strip()
-    advice = ""
-    if re.search(r"(^|[=\[,])\s*[“”‘’«]", line):
-        advice = '; put text between straight quotes (")'
-    elif "\\" in line:
-        advice = "; write a path with / in place of \\"
     return ValueError(
         f"{source}, line {number}, column {column}: "
-        f"not valid TOML: {cause[:200]} in {quoted(line)}{advice}"
+        f"not valid TOML: {cause[:200]} in {quoted(line)}{advice(toml, int(number))}"
     )
 
 

@@ -9,7 +9,7 @@ import secrets
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tapisserie_env.actions import Actions
 from tapisserie_env.arguments import shown
@@ -44,6 +44,7 @@ class Games:
         self.rows = np.arange(size, dtype=np.int64)
         self.data = aligned_rows(size, GAME.itemsize)
         self.records = self.data.view(GAME)[:, 0]
+        self.labels: dict[int, str] = {}  # what messages call a game, where its row says nothing
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,9 +93,11 @@ class Games:
         entries.observe_rows(self.table, self.data, rows, seats, memory, observations, masks)
         return observations, masks
 
-    def observe_one(self, row: int, seat: int, memory: bool = True) -> dict[str, Bytes]:
+    def observe_one(
+        self, row: int, seat: int, memory: bool = True, dtype: DTypeLike = np.int8
+    ) -> dict[str, NDArray[Any]]:
         observations, masks = self.observe(self.rows[row : row + 1], np.array([seat]), memory)
-        return {"observation": observations[0], "action_mask": masks[0]}
+        return {"observation": observations[0].astype(dtype, copy=False), "action_mask": masks[0]}
 
     def state(self, rows: Integers) -> Bytes:
         states = np.empty((len(rows), STATE.itemsize), np.int8)
@@ -128,7 +131,8 @@ class Games:
 
     def refusal(self, row: int, action: int) -> ValueError:
         record = self.records[row]
-        where = f" in game {row}" if len(self) > 1 else ""
+        label = self.labels.get(row, f"game {row}" if len(self) > 1 else None)
+        where = f" in {label}" if label else ""
         if 0 <= action < self.actions.size:
             named = self.actions.decode(action)._asdict().items()
             meaning = ", ".join(f"{name} {value}" for name, value in named if value is not None)

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.memory import MAX_CLUE
 from tapisserie_env.kernel.sight import SQUARE_BASE, Everything, Recent, Remembered
 from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
 from tapisserie_env.kernel.structs import Bytes, dtype_of
+from tapisserie_env.options import Settings
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
 OBSERVATION = dtype_of(Remembered)
@@ -35,34 +36,60 @@ _RANGES = {  # every other field is 0 or 1
 }
 
 
-def fields(array: Bytes) -> Any:
+def fields(array: ArrayLike) -> Any:
     """An observation or state (or a batch of them) by field name: `fields(x)["hand"]`.
 
-    The fields share their memory with a contiguous `array`.
+    The fields share their memory with a contiguous int8 `array`.
     """
-    array = np.ascontiguousarray(array)
-    if array.dtype != np.int8 or array.shape[-1] not in _BY_SIZE:
+    rows = np.ascontiguousarray(array)
+    if rows.shape[-1] not in _BY_SIZE:
         raise ValueError(
-            f"expected int8 observations or states, of length {' or '.join(map(str, _BY_SIZE))}, "
-            f"not {array.dtype} of shape {array.shape}"
+            "expected int8 observations or states, or the same as floats, "
+            f"of length {' or '.join(map(str, _BY_SIZE))}, "
+            f"not {rows.dtype} of shape {rows.shape}"
         )
-    return array.view(_BY_SIZE[array.shape[-1]])[..., 0]
+    if rows.dtype != np.int8:
+        rows = as_bytes(rows, "observations")
+    return rows.view(_BY_SIZE[rows.shape[-1]])[..., 0]
+
+
+def offset_of(field: str) -> int:
+    """The column of a field of the open table, which is the same in every layout."""
+    assert OBSERVATION.fields is not None
+    return OBSERVATION.fields[field][1]
 
 
 def observation_layout(memory: bool) -> np.dtype[np.void]:
     return OBSERVATION if memory else MEMORYLESS_OBSERVATION
 
 
-def box(layout: np.dtype[np.void]) -> spaces.Box:
+def box(layout: np.dtype[np.void], dtype: Any = np.int8) -> spaces.Box:
     bounds: NDArray[np.void] = np.zeros(2, layout)
     for name in layout.names or ():
         bounds[name][0], bounds[name][1] = _RANGES.get(name, (0, 1))
-    low, high = bounds.view(np.int8).reshape(2, -1)
-    return spaces.Box(low, high, dtype=np.int8)
+    low, high = bounds.view(np.int8).reshape(2, -1).astype(dtype)
+    return spaces.Box(low, high, dtype=low.dtype.type)
 
 
-def observation_space(memory: bool, actions: int) -> spaces.Dict:
+def observation_space(settings: Settings, actions: int, mask_dtype: Any = np.int8) -> spaces.Dict:
     return spaces.Dict(
-        observation=box(observation_layout(memory)),
-        action_mask=spaces.Box(0, 1, (actions,), np.int8),
+        observation=box(observation_layout(settings.memory), settings.dtype),
+        action_mask=spaces.Box(0, 1, (actions,), mask_dtype),
     )
+
+
+def as_bytes(array: ArrayLike, name: str) -> Bytes:
+    """Observations or masks as the kernel reads them. Numbers that int8 would alter are refused."""
+    given = np.asarray(array)
+    if given.dtype == np.int8 and given.flags.carray:
+        return given
+    if given.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be numbers, not {given.dtype}")
+    with np.errstate(invalid="ignore"):
+        exact = np.array(given, np.int8, order="C")
+    if (altered := exact != given).any():
+        raise ValueError(
+            f"{name} must be the whole numbers that the environment gives, not "
+            f"{given[altered][0]:g}: pass them without scaling or normalising"
+        )
+    return exact

@@ -1,4 +1,4 @@
-"""The policies that a lone learner plays against."""
+"""The policies that play for the arena, and against a lone learner."""
 
 import functools
 import inspect
@@ -10,25 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.arguments import shown
+from tapisserie_env.files import printable
 from tapisserie_env.games import Games
 from tapisserie_env.kernel.structs import Integers
 from tapisserie_env.options import Options, Settings
 
 
 class Opponent:
-    """One policy, shown the kind of observation that it reads."""
+    """Whatever a user passes as a policy, shown the kind of observation that it reads."""
 
     def __init__(self, policy: Any, options: Options, settings: Settings) -> None:
-        self.policy = _resolved(policy, options)
+        self.policy = resolve_policy(policy, options)
         reads = getattr(self.policy, "memory", None)
         self._memory = reads if isinstance(reads, bool) else settings.memory
-        self._illegal_action = settings.illegal_action
+        self._settings = settings
         self._batched = hasattr(self.policy, "act_batch")
         self._takes_keys = self._batched and _has_keys(self.policy.act_batch)
 
     def choose(self, games: Games, rows: Integers, keys: NDArray[np.uint64]) -> Integers:
         """A legal action for the seat to act in each of these games."""
-        observations, masks = games.observe(rows, games.to_act(rows), self._memory)
+        seen, masks = games.observe(rows, games.to_act(rows), self._memory)
+        observations = seen.astype(self._settings.dtype, copy=False)
         if self._takes_keys:
             actions = self.policy.act_batch(observations, masks, keys=keys)
         elif self._batched:
@@ -39,9 +41,9 @@ class Opponent:
                 for observation, mask in zip(observations, masks, strict=True)
             ]
         try:
-            return games.checked(rows, actions, self._illegal_action)[0]
+            return games.checked(rows, actions, self._settings.illegal_action)[0]
         except ValueError as error:
-            raise ValueError(f"{shown(self.policy)} cannot move: {error}") from None
+            raise ValueError(f"{_name_of(self.policy)} cannot move: {error}") from None
 
 
 class Lineup:
@@ -69,19 +71,26 @@ class Lineup:
         return self._listed[chance.integers(len(self._listed), size=self._seats)]
 
 
-def _resolved(policy: Any, options: Options) -> Any:
+def resolve_policy(policy: Any, options: Options) -> Any:
+    """Load a name or a path; check that an object can play this game."""
     if isinstance(policy, str | os.PathLike):
         return _policy_loader()(policy, **options.keywords())
     if isinstance(policy, type) or not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
         raise ValueError(
-            f"a policy is a name, a path, or an object with an act method, not {shown(policy)}"
+            "a policy is a name, a path, or an object with an act method or an act_batch one, "
+            f"not {shown(policy)}"
         )
     made_for = getattr(policy, "options", None)
     if isinstance(made_for, Options) and made_for.board.fingerprint != options.board.fingerprint:
         raise ValueError(
-            f"{shown(policy)} is for another board: give load_policy the game's options"
+            f"{_name_of(policy)} was loaded for another board: give load_policy the game's options"
         )
     return policy
+
+
+def _name_of(policy: Any) -> str:
+    name = getattr(policy, "name", None)
+    return printable(name) if isinstance(name, str) else type(policy).__name__
 
 
 @functools.cache

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tapisserie_env.arguments import flag, one_of, shown, whole_number
-from tapisserie_env.board import Board, load_board, parse_board
+from tapisserie_env.board import Board, load_board, parse_stored_board
 from tapisserie_env.deck import Deck, load_deck, parse_deck
-from tapisserie_env.files import unknown_key
+from tapisserie_env.files import quoted, unknown_key
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
 
@@ -19,6 +19,10 @@ PRINTED_HAND_SIZE = 7
 MAX_TURNS = 10**9
 
 Piece = TypeVar("Piece", Board, Deck)
+
+
+class UnknownOptionError(ValueError, TypeError):
+    """Also Python's own error for a wrong keyword, in its words: TorchRL probes envs for that."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Settings:
     reward: str = "win"
     illegal_action: str = "raise"
     memory: bool = True
+    dtype: str = "int8"
 
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
@@ -75,7 +80,7 @@ def make_options(**given: Any) -> Options:
             None if to_win is None else whole_number(to_win, "episodes_to_win", 1, EPISODES)
         ),
         hand_size=_hand_size(given.get("hand_size"), players, EPISODE_SIZE * len(episodes)),
-        board=_piece(given.get("board"), "board", Board, load_board, parse_board),
+        board=_piece(given.get("board"), "board", Board, load_board, parse_stored_board),
         deck=_piece(given.get("deck"), "deck", Deck, load_deck, parse_deck),
         exact_roll=flag(given.get("exact_roll", True), "exact_roll"),
         draw_needs_place=flag(given.get("draw_needs_place", False), "draw_needs_place"),
@@ -94,6 +99,7 @@ def split_keywords(given: Mapping[str, Any]) -> tuple[Options, Settings]:
         reward=one_of(chosen["reward"], "reward", ("win", "episodes", "zero_sum")),
         illegal_action=one_of(chosen["illegal_action"], "illegal_action", ("raise", "random")),
         memory=flag(chosen["memory"], "memory"),
+        dtype=_dtype(chosen["dtype"]),
     )
     return make_options(**{key: given[key] for key in OPTION_NAMES if key in given}), settings
 
@@ -101,7 +107,13 @@ def split_keywords(given: Mapping[str, Any]) -> tuple[Options, Settings]:
 def _refuse_unknown(given: Mapping[str, Any], known: tuple[str, ...]) -> None:
     for key in given:
         if key not in known:
-            raise unknown_key(key, known, what="option")
+            nearest = unknown_key(key, known, what="option")
+            raise UnknownOptionError(f"{nearest} (unexpected keyword argument {quoted(key)})")
+
+
+def _dtype(value: object) -> str:
+    name = np.dtype(value).name if isinstance(value, type | np.dtype) else value
+    return one_of(name, "dtype", ("int8", "float32"))
 
 
 def _episodes(value: object) -> tuple[int, ...]:

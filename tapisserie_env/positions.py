@@ -25,7 +25,7 @@ _REQUIRED = (
 _OPTIONAL = ("memory", "rng")
 
 
-def snapshot(games: Games, row: int) -> dict[str, Any]:
+def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
     """The whole of a game, every secret included."""
     game, table = games.records[row], seat_view(games, row, None)
     return {
@@ -45,7 +45,7 @@ def snapshot(games: Games, row: int) -> dict[str, Any]:
         "laid": [list(laid) for laid in table.laid],
         "leader": table.leader,
         "winner": table.winner,
-        "memory": write_memory(games, row),
+        **({"memory": write_memory(games, row)} if memory else {}),
         "rng": f"{int(game['rng']):016x}",  # as text, since many JSON readers round large numbers
     }
 

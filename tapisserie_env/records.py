@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tapisserie_env import tapisserie_v0
+from tapisserie_env.arguments import MAX_SEED, seed_number
 from tapisserie_env.files import (
     check_format,
     fold_keys,
@@ -30,7 +31,6 @@ __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_recor
 FORMAT = 1
 MAX_BYTES = 4 * 2**20
 MAX_MOVES = 200_000
-MAX_SEED = 2**63 - 1
 MAX_NAME = 40
 MAX_POLICY = 4096
 _KEYS = ("format", "options", "seed", "seats", "finished", "actions", "checks")
@@ -105,16 +105,25 @@ class Game:
         self.actions.append(int(action))
         self._note(int(action))
 
+    def take_back(self) -> None:
+        """Undo the last action."""
+        del self.actions[-1], self.checks[-2:]
+        self.env.reset(seed=self._start.seed)
+        for action in self.actions:
+            self.env.step(action)
+        self._note(self.actions[-1] if self.actions else None)
+
     def record(self) -> Record:
         start, moves = self._start, tuple(self.actions)
         return Record(start.options, start.seed, moves, tuple(self.checks), start.seats, self.over)
 
     def _note(self, action: int | None) -> None:
-        position = self.env.snapshot()
+        position = self.env.snapshot(memory=False)
         self.phase = position["phase"]
         self.over = self.phase == "over"
         self.to_act = None if self.over else position["to_act"]
-        self.legal = () if self.over else tuple(self.view(self.to_act).legal)
+        mask = self.env.observe(self.env.agent_selection)["action_mask"]
+        self.legal = tuple(mask.nonzero()[0].tolist())
         self.checks.append(_check_value(action, position))
 
 
@@ -125,11 +134,17 @@ def _check_value(action: int | None, position: dict[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
 
-def record_game(actions: Iterable[int], *, seed: int, **options: Any) -> Record:
+def record_game(actions: Iterable[int | None], *, seed: int, **options: Any) -> Record:
     """The record of the game that `env(**options)` plays from `reset(seed=seed)`."""
-    game = Game(make_options(**options), seed)
+    env = tapisserie_v0.env(**options | {"render_mode": None})
+    env.reset(seed=seed_number(seed))
     for action in actions:
-        game.step(action)
+        if not env.agents:
+            raise ValueError("the game is already over")
+        env.step(action)  # under illegal_action="random", it plays a substitute
+    game = Game(env.options, seed_number(seed))
+    for played in env.played:
+        game.step(played)
     return game.record()
 
 

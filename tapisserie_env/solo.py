@@ -1,14 +1,18 @@
 """The game as a Gymnasium environment: one learner against policies."""
 
+import dataclasses
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
 
-from tapisserie_env.arguments import seed_number, shown
+from tapisserie_env.arguments import shown
+from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES
 from tapisserie_env.render.screen import RENDER_MODES, Screen
 from tapisserie_env.solo_games import Flags, Observation, SoloGames
+
+ENV_ID = "Tapisserie-v0"
 
 
 class SoloEnv(gymnasium.Env[Observation, Any]):
@@ -29,20 +33,52 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._screen = Screen(render_mode)
-        self.render_mode = self._screen.mode
-        self._games = SoloGames(1, opponents, seat, options)
-        self.options, self.actions = self._games.options, self._games.actions
-        self.observation_space = self._games.observation_space  # type: ignore[assignment]
-        self.action_space = self._games.action_space
+        self._attach(Screen(render_mode), SoloGames(1, opponents, seat, options), 0)
+
+    @classmethod
+    def each_of(cls, games: SoloGames, screen: Screen) -> list[Self]:
+        """A view of each game of a batch: what a list of single environments would hold."""
+        keywords = games.keywords | {"render_mode": screen.mode}
+        spec = dataclasses.replace(
+            gymnasium.spec(ENV_ID), kwargs=keywords, max_episode_steps=games.max_episode_steps
+        )
+        views = [cls.__new__(cls) for _ in games.rows]
+        for row, view in enumerate(views):
+            view._attach(screen, games, row)
+            view.spec = spec
+        return views
+
+    def _attach(self, screen: Screen, games: SoloGames, row: int) -> None:
+        self._screen, self._games, self._row = screen, games, row
+        self._rows = games.rows[row : row + 1]
+        self.render_mode = screen.mode
+        self.options, self.actions = games.options, games.actions
+        self.observation_space = games.observation_space  # type: ignore[assignment]
+        self.action_space = games.action_space
+
+    # Gymnasium's `np_random` and `np_random_seed` keep their values in these two.
+    @property
+    def _np_random(self) -> np.random.Generator | None:
+        return self._games.chances[self._row].generator
+
+    @_np_random.setter
+    def _np_random(self, generator: np.random.Generator | None) -> None:
+        self._games.chances[self._row].generator = generator
+
+    @property
+    def _np_random_seed(self) -> int | None:
+        return self._games.chances[self._row].seed
+
+    @_np_random_seed.setter
+    def _np_random_seed(self, seed: int | None) -> None:
+        self._games.chances[self._row].seed = seed
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Deal as the AEC environment does with this seed. `options` is not used."""
-        super().reset(seed=None if seed is None else seed_number(seed))
-        self._games.reset(self._games.rows, [seed])
-        return self._observe(), {"seat": int(self._games.seats[0])}
+        self._games.reset(self._rows, [seed])
+        return self._observe(), self._games.info_rows(self._rows)[0]
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         given = np.asarray(action)
@@ -50,18 +86,18 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
             raise ValueError(
                 f"an action is a whole number below {self.actions.size}, not {shown(action)}"
             )
-        outcome = self._games.step(given.reshape(1))
+        outcome = self._games.step(self._rows, given.reshape(1))
         return (
             self._observe(),
             float(outcome.rewards[0]),
             bool(outcome.terminated[0]),
             bool(outcome.truncated[0]),
-            outcome.notes.get(0, {}),
+            self._games.info_rows(self._rows)[0],
         )
 
     def action_masks(self) -> Flags:
         """Which actions are legal now, as MaskablePPO asks for it."""
-        mask: Flags = self._games.masks()[0]
+        mask: Flags = self._games.masks(self._rows)[0]
         return mask
 
     def render(self) -> Any:
@@ -69,7 +105,7 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
         if self.render_mode is None:
             warnings.warn("render() needs a render_mode: give one to make()", stacklevel=2)
             return None
-        return self._screen.draw(self._games.view(0))
+        return self._screen.draw(self._games.view(self._row))
 
     def close(self) -> None:
         self._screen.close()
@@ -77,4 +113,11 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
     def _observe(self) -> Observation:
         if self.render_mode == "human":
             self.render()
-        return self._games.observe_one(0)
+        return self._games.observe_one(self._row)
+
+
+def settable(name: str) -> str:
+    """Refuse to set an attribute that looks like an option, since the games would ignore it."""
+    if name in (*OPTION_NAMES, *SETTING_NAMES, "options", "opponents", "seat", "render_mode"):
+        raise AttributeError(f"cannot set {name!r}: options are fixed when the env is made")
+    return name

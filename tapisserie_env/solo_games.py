@@ -1,5 +1,6 @@
 """Games with one learner each, and policies in the other seats: the core of the one-agent views."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,85 +10,119 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
-from tapisserie_env.arguments import seed_number, whole_number
+from tapisserie_env.arguments import whole_number
 from tapisserie_env.games import Games, action_array
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.kernel.structs import Bytes, Integers
+from tapisserie_env.lock import GameLock
 from tapisserie_env.opponents import Lineup, Opponent
 from tapisserie_env.options import split_keywords
+from tapisserie_env.solo_chance import Chance
 from tapisserie_env.view import SeatView, seat_view
 
 MAX_GAMES = 1_000_000
 PASS = 0  # the one action offered in a game that ended before the learner's first turn
+NOT_REPLACED = -1
 
 Flags = NDArray[np.bool_]
-Observation = dict[str, Bytes]
+Observation = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What came of a learner's action in each game, up to its next turn."""
+    """What came of a learner's action in each game that was stepped, up to its next turn."""
 
     rewards: NDArray[np.float64]
     terminated: Flags
     truncated: Flags
-    notes: dict[int, dict[str, Any]]  # by game, where it ended or the action was replaced
 
 
 class SoloGames:
     """`size` games, each waiting for its learner or over. A game depends on its own seed alone."""
 
     def __init__(
-        self, size: int, opponents: Any, seat: int | None, keywords: Mapping[str, Any]
+        self,
+        size: int,
+        opponents: Any,
+        seat: int | None,
+        keywords: Mapping[str, Any],
+        max_episode_steps: int | None = None,
     ) -> None:
         size = whole_number(size, "the number of games", 1, MAX_GAMES)
         self.options, self._settings = split_keywords(keywords)
-        players = self.options.players
+        self.keywords = {"opponents": opponents, "seat": seat, **keywords}
+        self.max_episode_steps = (
+            None
+            if max_episode_steps in (None, -1)  # -1 is how Gymnasium switches a limit off
+            else whole_number(max_episode_steps, "max_episode_steps", 1, None)
+        )
+        players, dtype = self.options.players, self._settings.dtype
         self._seat = None if seat is None else whole_number(seat, "seat", 0, players - 1)
         self._lineup = Lineup(opponents, self.options, self._settings)
         self._games = Games(size, self.options, self._settings.reward)
+        self._lock = GameLock()
         self.rows, self.actions = self._games.rows, self._games.actions
-        self.observation_space = layout.observation_space(self._settings.memory, self.actions.size)
+        self.labels = self._games.labels
+        # Trainers normalise every key of an observation, so the mask has the same type.
+        self.observation_space = layout.observation_space(self._settings, self.actions.size, dtype)
         self.action_space = spaces.Discrete(self.actions.size)
 
+        self.chances: defaultdict[int, Chance] = defaultdict(Chance)  # by game
         self.seats = np.zeros(size, np.int64)  # the learners'
+        self.returns, self.lengths = np.zeros(size), np.zeros(size, np.int64)  # so far in each game
+        self.total_steps = np.zeros(size, np.int64)
+        self.in_play = np.zeros(size, np.bool_)  # dealt, and its end not yet reported
+        self._dealt = np.zeros(size, np.bool_)
         self._sitting = np.zeros((size, players), np.int64)  # each seat's opponent, or NOBODY
-        self._chances: dict[int, np.random.Generator] = {}  # by game, apart from its dice
         self._keys = np.zeros(size, np.uint64)  # for the opponents' next decisions
         self._owed = np.zeros(size)  # what each learner has earned since it last acted
-        self._dealt = np.zeros(size, np.bool_)
-        self._in_play = np.zeros(size, np.bool_)  # dealt, and its end not yet reported
+        self._replaced = np.zeros((size, 2), np.int64)  # the last action given, and its substitute
 
     def reset(self, rows: Integers, seeds: Sequence[int | None] | None = None) -> None:
         """Deal these games, and play up to the learners' turns. With no seed a stream goes on."""
         given = [None] * len(rows) if seeds is None else seeds
-        checked = [None if seed is None else seed_number(seed) for seed in given]
-        self._in_play[rows] = False
-        for row, seed in zip(rows.tolist(), checked, strict=True):
-            if seed is not None or row not in self._chances:
-                self._games.seed(seed, self.rows[row : row + 1])
-                self._chances[row] = np.random.default_rng(seed)
-            self._take_seats(row, self._chances[row])
-        self._owed[rows] = 0
-        self._games.deal(rows)
-        self._play_opponents(rows)
-        self._dealt[rows] = self._in_play[rows] = True
+        checked = [None if seed is None else whole_number(seed, "seed", 0, None) for seed in given]
+        with self._lock:
+            self.in_play[rows] = False
+            for row, seed in zip(rows.tolist(), checked, strict=True):
+                self._take_seats(row, seed)
+            self._owed[rows] = self.returns[rows] = self.lengths[rows] = 0
+            self._replaced[rows] = NOT_REPLACED
+            self._games.deal(rows)
+            self._play_opponents(rows)
+            self._dealt[rows] = self.in_play[rows] = True
 
-    def step(self, actions: ArrayLike) -> Outcome:
-        """Play each learner's action and the replies. One illegal action changes no game."""
-        if not self._in_play.all():
-            raise _no_game()
-        given = action_array(actions, len(self.rows))
-        rows = self.rows[~self._games.over(self.rows)]
-        legal, replaced = self._checked(rows, given[rows])
-        notes: dict[int, dict[str, Any]] = {
-            row: {"illegal_action": int(given[row]), "played_action": action}
-            for row, action in zip(rows[replaced].tolist(), legal[replaced].tolist(), strict=True)
-        }
-        self._in_play[:] = False  # if an opponent fails, its seat must not fall to the learner
-        self._play(rows, legal)
-        self._play_opponents(rows)
-        return self._outcome(notes)
+    def step(self, rows: Integers, actions: ArrayLike) -> Outcome:
+        """Play these learners' actions and the replies. One illegal action changes no game."""
+        with self._lock:
+            if not self.in_play[rows].all():
+                raise _no_game()
+            going = ~self._games.over(rows)
+            given, moving = action_array(actions, len(rows))[going], rows[going]
+            legal, replaced = self._checked(moving, given)
+            if self._settings.illegal_action == "random":
+                self._replaced[moving] = np.where(replaced, [given, legal], NOT_REPLACED).T
+            self.in_play[rows] = (
+                False  # if an opponent fails, its seat must not fall to the learner
+            )
+            self._play(moving, legal)
+            self._play_opponents(moving)
+            return self._outcome(rows)
+
+    def infos(self, rows: Integers) -> dict[str, NDArray[Any]]:
+        """A column for each key. The keys never vary, since recorders store them as a table."""
+        seats = self.seats[rows]
+        winners = np.where(self.in_play[rows], NOBODY, self._games.winners(rows))
+        columns = {"seat": seats, "winner": winners, "is_success": winners == seats}
+        if self._settings.illegal_action == "random":
+            columns["illegal_action"], columns["played_action"] = self._replaced[rows].T
+        return columns
+
+    def info_rows(self, rows: Integers) -> list[dict[str, Any]]:
+        """The same as a dict for each game."""
+        columns = self.infos(rows)
+        values = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in values]
 
     def stand_in(self, policy: Opponent, keys: NDArray[np.uint64]) -> Integers:
         """What a policy would do in each learner's seat."""
@@ -99,31 +134,42 @@ class SoloGames:
 
     def observe(self, rows: Integers) -> Observation:
         """What the learners of these games see, in fresh arrays."""
-        self._require_deal(rows)
-        observations, masks = self._games.observe(rows, self.seats[rows], self._settings.memory)
-        # Dealing again would drop a game, and an empty mask would break a trainer's sampling.
-        masks[self._in_play[rows] & self._games.over(rows), PASS] = 1
-        return {"observation": observations, "action_mask": masks}
+        observations, masks = self._observe(rows)
+        return {
+            "observation": observations.astype(self._settings.dtype, copy=False),
+            "action_mask": masks.astype(self._settings.dtype, copy=False),
+        }
 
     def observe_one(self, row: int) -> Observation:
         return {name: array[0] for name, array in self.observe(self.rows[row : row + 1]).items()}
 
-    def masks(self) -> Flags:
-        return self.observe(self.rows)["action_mask"].view(np.bool_)
+    def masks(self, rows: Integers) -> Flags:
+        return self._observe(rows)[1].view(np.bool_)
 
     def view(self, row: int) -> SeatView:
         self._require_deal(self.rows[row : row + 1])
         return seat_view(self._games, row, int(self.seats[row]))
 
+    def _observe(self, rows: Integers) -> tuple[Bytes, Bytes]:
+        self._require_deal(rows)
+        observations, masks = self._games.observe(rows, self.seats[rows], self._settings.memory)
+        # Dealing again would drop a game, and an empty mask would break a trainer's sampling.
+        masks[self.in_play[rows] & self._games.over(rows), PASS] = 1
+        return observations, masks
+
     def _require_deal(self, rows: Integers) -> None:
         if not self._dealt[rows].all():
             raise _no_game()
 
-    def _take_seats(self, row: int, chance: np.random.Generator) -> None:
+    def _take_seats(self, row: int, seed: int | None) -> None:
+        chance, dice_seed = self.chances[row].begin_game(seed)
+        if dice_seed is not None:
+            self._games.seed(dice_seed, self.rows[row : row + 1])
         seat = chance.integers(self.options.players) if self._seat is None else self._seat
         self.seats[row] = seat
         self._sitting[row] = np.roll([NOBODY, *self._lineup.draw(chance)], seat)
         self._keys[row] = chance.bit_generator.random_raw()
+        self.chances[row].leave(chance)
 
     def _checked(self, rows: Integers, actions: Integers) -> tuple[Integers, Flags]:
         try:
@@ -154,15 +200,17 @@ class SoloGames:
                     self._keys[its_rows] = keys + np.uint64(1)
                     self._play(its_rows, opponent.choose(games, its_rows, keys))
 
-    def _outcome(self, notes: dict[int, dict[str, Any]]) -> Outcome:
-        over, winners = self._games.over(self.rows), self._games.winners(self.rows)
-        for row in self.rows[over].tolist():
-            seat, winner = int(self.seats[row]), int(winners[row])
-            notes.setdefault(row, {}).update(seat=seat, winner=winner, is_success=winner == seat)
-        rewards, self._owed = self._owed, np.zeros(len(self.rows))
-        self._in_play = ~over
-        terminated = winners != NOBODY
-        return Outcome(rewards, terminated, over & ~terminated, notes)
+    def _outcome(self, rows: Integers) -> Outcome:
+        rewards, self._owed[rows] = self._owed[rows], 0
+        self.returns[rows] += rewards
+        self.lengths[rows] += 1
+        self.total_steps[rows] += 1
+        terminated = self._games.winners(rows) != NOBODY
+        truncated = self._games.over(rows) & ~terminated
+        if self.max_episode_steps is not None:
+            truncated |= self.lengths[rows] >= self.max_episode_steps
+        self.in_play[rows] = ~(terminated | truncated)
+        return Outcome(rewards, terminated, truncated)
 
 
 def _no_game() -> RuntimeError:

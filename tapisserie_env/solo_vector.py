@@ -1,6 +1,7 @@
 """Many one-learner games as a Gymnasium vector environment."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from tapisserie_env.arguments import one_of, seed_number
+from tapisserie_env.arguments import one_of, whole_number
+from tapisserie_env.games import action_array
 from tapisserie_env.kernel.structs import Integers
 from tapisserie_env.render.screen import Screen
+from tapisserie_env.solo import SoloEnv, settable
 from tapisserie_env.solo_games import Flags, Observation, SoloGames
 
 BATCH_RENDER_MODES = ("ansi", "rgb_array")
 
 
 class SoloVectorEnv(VectorEnv):
-    """`num_envs` of `SoloEnv`, with its keywords, and with the opponents' moves batched.
+    """Stands in for a `SyncVectorEnv` of `SoloEnv`, with the opponents' moves batched.
 
-    A finished game restarts in the same step, so every mask that is returned allows an action.
+    By default a finished game restarts in the same step, so every mask allows an action.
     """
 
     metadata = {  # noqa: RUF012
@@ -35,16 +38,39 @@ class SoloVectorEnv(VectorEnv):
         opponents: Any = "expert",
         seat: int | None = None,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        disable_env_checker: bool | None = None,  # `gymnasium.make` takes it; we add no checker
         **options: Any,
     ) -> None:
         self._screen = batch_screen(render_mode)
         self.render_mode = self._screen.mode
-        self._games = games = SoloGames(num_envs, opponents, seat, options)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self._games = games = SoloGames(num_envs, opponents, seat, options, max_episode_steps)
         self.num_envs, self.options, self.actions = len(games.rows), games.options, games.actions
         self.single_observation_space = games.observation_space
         self.single_action_space = games.action_space
         self.observation_space = batch_space(games.observation_space, self.num_envs)
         self.action_space = batch_space(games.action_space, self.num_envs)
+        self._ended = np.zeros(self.num_envs, np.bool_)  # and waits for the next step to restart
+
+    @cached_property
+    def envs(self) -> list[SoloEnv]:
+        """Each game as a single environment."""
+        return SoloEnv.each_of(self._games, self._screen)
+
+    @property  # type: ignore[override]
+    def np_random(self) -> tuple[np.random.Generator, ...]:
+        return self.get_attr("np_random")
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.set_attr("np_random", generator.spawn(self.num_envs))
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        return self.get_attr("np_random_seed")
 
     def reset(
         self,
@@ -54,42 +80,65 @@ class SoloVectorEnv(VectorEnv):
     ) -> tuple[Observation, dict[str, Any]]:
         """Game i gets `seed + i`, or `seed[i]`. `options["reset_mask"]` picks the games to deal."""
         games, rows = self._games, self._chosen((options or {}).get("reset_mask"))
-        if isinstance(seed, Sequence):
+        if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise ValueError(f"expected {self.num_envs} seeds, one per game, not {len(seed)}")
             games.reset(rows, [seed[row] for row in rows])
         elif seed is None:
             games.reset(rows)
         else:
-            super().reset(seed=seed_number(seed))
-            games.reset(rows, [int(seed) + row for row in rows.tolist()])
-        return games.observe(games.rows), self._with_seats({}, rows)
+            first = whole_number(seed, "seed", 0, None)
+            games.reset(rows, [first + row for row in rows.tolist()])
+        self._ended[rows] = False
+        return games.observe(games.rows), self._infos(rows)
 
     def step(
         self, actions: ArrayLike
     ) -> tuple[Observation, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
-        games = self._games
-        outcome = games.step(actions)
-        done = outcome.terminated | outcome.truncated
-        infos: dict[str, Any] = {}
-        for row, note in outcome.notes.items():
-            final = {"final_obs": games.observe_one(row), "final_info": note} if done[row] else None
-            infos = self._add_info(infos, final or note, row)
-        if done.any():
-            games.reset(games.rows[done])
-            infos = self._with_seats(infos, games.rows[done])
-        observations = games.observe(games.rows)
-        return observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
+        games, given = self._games, one_action_each(actions, self.num_envs)
+        restarting = self._ended & ~games.in_play
+        rows = games.rows[~restarting]
+        outcome = games.step(rows, given[rows])
+        rewards = self._for_all(rows, outcome.rewards)
+        terminated = self._for_all(rows, outcome.terminated)
+        truncated = self._for_all(rows, outcome.truncated)
+        finals: dict[str, Any] = {}
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self._ended = terminated | truncated
+        elif self.autoreset_mode is AutoresetMode.SAME_STEP:
+            restarting = terminated | truncated
+            ended = games.rows[restarting]
+            for row, info in zip(ended.tolist(), games.info_rows(ended), strict=True):
+                final = {"final_obs": games.observe_one(row), "final_info": info}
+                finals = self._add_info(finals, final, row)
+        if restarting.any():
+            games.reset(games.rows[restarting])
+        infos = finals | self._infos(games.rows)
+        return games.observe(games.rows), rewards, terminated, truncated, infos
 
     def action_masks(self) -> Flags:
         """Which actions are legal now, a row per game."""
-        return self._games.masks()
+        return self._games.masks(self._games.rows)
 
     def render(self) -> tuple[Any, ...] | None:
         """Each table as its learner sees it."""
-        if self.render_mode is None:
-            return None
-        return tuple(self._screen.draw(self._games.view(row)) for row in range(self.num_envs))
+        return None if self.render_mode is None else self.call("render")
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each game's attribute of this name, called if it is a method."""
+        found = (env.get_wrapper_attr(name) for env in self.envs)
+        return tuple(each(*arguments, **keywords) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each game one of a list of values, or all the same value."""
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} values, one per game, not {len(each)}")
+        for env, value in zip(self.envs, each, strict=True):
+            setattr(env, settable(name), value)
 
     def _chosen(self, reset_mask: ArrayLike | None) -> Integers:
         if reset_mask is None:
@@ -99,11 +148,25 @@ class SoloVectorEnv(VectorEnv):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per game")
         return np.flatnonzero(flags)
 
-    def _with_seats(self, infos: dict[str, Any], rows: Integers) -> dict[str, Any]:
-        for row in rows.tolist():
-            infos = self._add_info(infos, {"seat": int(self._games.seats[row])}, row)
+    def _infos(self, rows: Integers) -> dict[str, Any]:
+        infos: dict[str, Any] = {}
+        for key, column in self._games.infos(rows).items():
+            infos[key] = self._for_all(rows, column)
+            infos[f"_{key}"] = self._for_all(rows, np.ones(len(rows), np.bool_))
         return infos
+
+    def _for_all(self, rows: Integers, values: NDArray[Any]) -> NDArray[Any]:
+        """The values of some games, among zeros for the others."""
+        spread = np.zeros(self.num_envs, values.dtype)
+        spread[rows] = values
+        return spread
 
 
 def batch_screen(mode: str | None) -> Screen:
     return Screen(None if mode is None else one_of(mode, "render_mode", BATCH_RENDER_MODES))
+
+
+def one_action_each(actions: ArrayLike, size: int) -> Integers:
+    """A column of actions serves too, as it does for a list of single environments."""
+    given = np.asarray(actions)
+    return action_array(given[:, 0] if given.shape == (size, 1) else given, size)

@@ -13,9 +13,10 @@ def sized_list(value: object, name: str, size: int) -> Sequence[Any]:
 
 
 def ranged_list(value: object, name: str, size: int, low: int, high: int) -> list[int]:
-    return [
-        whole_number(item, f"each of {name}", low, high) for item in sized_list(value, name, size)
-    ]
+    items = sized_list(value, name, size)
+    if set(map(type, items)) == {int} and low <= min(items) and max(items) <= high:
+        return list(items)  # the quick way: a checkpoint holds millions of these numbers
+    return [whole_number(item, f"each of {name}", low, high) for item in items]
 
 
 def number_list(value: object, name: str, limit: int) -> list[int]:
@@ -23,7 +24,6 @@ def number_list(value: object, name: str, limit: int) -> list[int]:
     if not isinstance(value, list | tuple) or len(value) > limit:
         raise ValueError(f"{name} must be a list of at most {limit} numbers, not {shown(value)}")
     numbers = ranged_list(value, name, len(value), 0, limit - 1)
-    for index, number in enumerate(numbers):
-        if number in numbers[:index]:
-            raise ValueError(f"{name} has {number} twice")
+    if len(set(numbers)) < len(numbers):
+        raise ValueError(f"{name} has {max(numbers, key=numbers.count)} twice")
     return numbers

@@ -10,7 +10,7 @@ from tapisserie_env import tapisserie_v0
 from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
-from tapisserie_policies.arena import evaluate, wilson_interval
+from tapisserie_policies.arena import _first_key, evaluate, wilson_interval
 
 SHORT = {"players": 3, "episodes": 2}
 
@@ -134,3 +134,36 @@ def test_wrong_arguments_are_named(keywords, message):
 def test_a_policy_for_another_board_of_the_same_size_is_refused():
     with pytest.raises(ValueError, match="another board"):
         evaluate(load_policy("expert"), "novice", board=generate_board(1))
+
+
+def test_an_illegal_move_names_the_policy_and_the_games_seed():
+    class Slip:
+        name = "my slip"
+
+        def act_batch(self, observations, masks, keys):
+            return np.where(keys == _first_key(108), -1, masks.argmax(axis=1))
+
+    with pytest.raises(ValueError, match=r"^my slip cannot move: .* in game 8 \(seed 108\)"):
+        evaluate(Slip(), "random", games=9, seed=100, batch_size=4, players=2, max_turns=2)
+
+
+def test_a_users_policy_gets_keys_that_make_its_chance_the_same_at_any_batch_size():
+    class Wrapper:
+        def act_batch(self, observations, masks, keys=None):
+            return load_policy("random").act_batch(observations, masks, keys)
+
+    keywords = SHORT | {"games": 6, "max_turns": 60}
+    expected = evaluate("random", "novice", **keywords)
+    assert evaluate(Wrapper(), "novice", batch_size=4, **keywords) == expected
+
+
+@pytest.mark.parametrize("name", ["novice", "expert", "search"])
+@pytest.mark.parametrize("exact_roll", [True, False])
+def test_a_script_follows_the_rules_in_play_whatever_it_was_loaded_for(name, exact_roll):
+    keywords = {"players": 2, "episodes": 2, "games": 6, "exact_roll": exact_roll}
+    other = load_policy(name, exact_roll=not exact_roll)
+    assert evaluate(other, "expert", **keywords) == evaluate(name, "expert", **keywords)
+
+
+def test_champion_is_far_stronger_than_expert():
+    assert evaluate("champion", "expert", players=2, games=80, seed=0).low > 0.6

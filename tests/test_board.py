@@ -1,14 +1,18 @@
 """Board files, and the walks that a roll allows."""
 
 import itertools
+import json
 import pickle
 import re
+import textwrap
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from tapisserie_cli.main import main
 from tapisserie_env.board import Kind, load_board, parse_board
+from tapisserie_env.records import load_record
 from text_damage import SAVED_AS, fuzz
 
 SAMPLE = Path(__file__).parent / "samples" / "board_with_gaps.txt"
@@ -196,3 +200,52 @@ def test_a_damaged_board_is_playable_or_clearly_refused():
         assert all(labels[name] == 1 for name in REQUIRED)
         assert len(board.distances(board.start)) == board.size
         assert parse_board(board.text) == board
+
+
+def test_the_french_screens_labels_read_as_the_files_own():
+    french = re.sub(r"P(\d\d)", r"L\1", load_board().text)
+    for ours, theirs in zip(
+        ["STA", "EXC", "DRW", "CRN", "CRW", "WLF", "DG1", "DG2"],
+        ["DÉP", "ÉCH", "PIO", "GRU", "COR", "LOU", "CH1", "CH2"],
+        strict=True,
+    ):
+        french = french.replace(ours, theirs)
+    spellings = french, french.lower(), french.replace("É", "E"), french.replace("É", "E\u0301")
+    assert {parse_board(text) for text in spellings} == {load_board()}
+
+
+def flush_left(text):
+    return re.sub(r"(?m)^ +", "", text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        flush_left(load_board().text),
+        textwrap.indent(flush_left(load_board().text), "    "),
+        load_board().text.replace("\n     |   |       |", "\n|   |       |"),
+        flush_left(corridor(23) + "\n         |\n        EXC"),
+    ],
+    ids=["all lines", "then indented", "one line", "a row too"],
+)
+def test_a_board_that_lost_its_leading_spaces_is_refused_but_opens_in_a_save(text, tmp_path):
+    with pytest.raises(ValueError, match=r"line \d+: the board is ambiguous"):
+        parse_board(text)
+    save = {"format": 1, "seed": 0, "actions": [], "options": {"board": {"text": text}}}
+    (tmp_path / "save.json").write_text(json.dumps(save))
+    with pytest.warns(UserWarning, match="may have lost its leading spaces"):
+        board = load_record(tmp_path / "save.json").options.board
+    assert parse_board(board.text) == board
+
+
+def test_passages_under_first_letters_are_read_where_they_leave_no_doubt():
+    assert parse_board(re.sub(r"(?m)^ ( *\|)", r"\1", load_board().text)) == load_board()
+    assert parse_board(corridor(23).replace("-", "\n|\n")).rows == 23
+
+
+def test_the_command_draws_a_board_as_it_is_read(tmp_path, capsys):
+    assert main(["board", str(SAMPLE), "--picture", str(tmp_path / "board.png")]) == 0
+    printed = capsys.readouterr().out
+    assert parse_board(printed) == load_board(SAMPLE)
+    assert "squares 30, passages 33" in printed
+    assert (tmp_path / "board.png").read_bytes().startswith(b"\x89PNG")

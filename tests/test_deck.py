@@ -118,3 +118,8 @@ def test_a_damaged_deck_is_whole_or_clearly_refused():
     for deck in fuzz(parse_deck, FRENCH, source="<deck>", count=1000):
         assert all(deck.card(card, language) for card in range(55) for language in LANGUAGES)
         assert parse_deck(deck.text) == deck
+
+
+def test_the_names_of_tables_may_mix_letter_cases():
+    text = load_deck().text.replace("[[episode]]", "[[Episode]]", 3).replace("en.title", "EN.title")
+    assert parse_deck(text) == load_deck()

@@ -116,6 +116,9 @@ def test_a_file_reads_the_same_however_it_was_saved_or_capitalised(way, tmp_path
         ("", "no [game] table"),
         ("game = 2", "expected a table"),
         ("[game]\nboard = 2", "board must be a path"),
+        ("[game]\nplayers = 9", "players must be"),
+        ("[game]\nepisodes = 1\nhand_size = 3", "hand_size, with 5 cards"),
+        ("[game]\nexact_roll = False", "true or false in lower case"),
         ("format = 2\n[later]", "upgrade"),
         ("format = true\n[game]", "write format = 1"),
         pytest.param("#" * 70_000, "too large", id="large"),
@@ -134,3 +137,8 @@ def test_a_damaged_file_gives_known_options_or_is_clearly_refused(tmp_path):
 
     for options in fuzz(read, GAME, source="mine.toml", count=600):
         assert options.keys() <= sample_options(tmp_path).keys()
+
+
+def test_a_wrong_flag_is_not_blamed_on_the_file():
+    with pytest.raises(ValueError, match=r"^players must be"):
+        make_options(**options_of("--game", "short", "--players", 9))

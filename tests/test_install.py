@@ -2,12 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+
+from seeded_play import digests
+from tapisserie_policies.arena import evaluate
 
 pytestmark = pytest.mark.slow
 
@@ -20,9 +24,9 @@ TORCH = next(
 class Home:
     """An empty folder with a new virtual environment."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, python=sys.executable):
         self.folder = folder
-        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+        subprocess.run([python, "-m", "venv", folder / "venv"], check=True)
 
     def run(self, program, *words, answers=None):
         ran = subprocess.run(
@@ -75,3 +79,40 @@ def test_the_train_extra_from_a_git_url_trains_a_preset_by_name(tmp_path):
     home.run("tapisserie", "train", "quick", "--out", "run", "--set", "maskable_ppo.iterations=25")
     words = ["run/policy.onnx", "random", "--players", "2", "--games", "100", "--json"]
     assert json.loads(home.run("tapisserie", "evaluate", *words))["low"] > 0.5
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14"])
+def test_each_supported_python_plays_the_same_seeded_games(version, tmp_path):
+    python = shutil.which(f"python{version}")
+    if python is None or subprocess.run([python, "-V"], capture_output=True).returncode:
+        if not shutil.which("micromamba"):
+            pytest.skip(f"needs python{version} or micromamba on the PATH")
+        create = ["create", "-qy", "-c", "conda-forge", "-p", tmp_path / "python"]
+        subprocess.run(["micromamba", *create, f"python={version}"], check=True)
+        python = tmp_path / "python" / "bin" / "python"
+    home = Home(tmp_path, python)
+    home.run("pip", "install", f"git+file://localhost{ROOT}")
+    assert version in home.run("python", "-V")
+    found = json.loads(home.run("python", ROOT / "tests" / "seeded_play.py"))
+    assert found == dict.fromkeys(found, digests())
+    words = ["search", "expert", "--players", "2", "--episodes", "2", "--games", "8", "--json"]
+    expected = evaluate("search", "expert", players=2, episodes=2, games=8)
+    assert (
+        json.loads(home.run("tapisserie", "evaluate", *words))["mean_turns"] == expected.mean_turns
+    )
+
+
+TORCHRL = """
+import tapisserie_env
+from torchrl.envs import GymEnv
+
+env = GymEnv("Tapisserie-v0", players=2, illegal_action="random", categorical_action_encoding=True)
+print(*env.rollout(5)["next", "observation"].shape)
+"""
+
+
+def test_torchrl_steps_the_gymnasium_view(tmp_path):
+    home = Home(tmp_path)
+    home.run("pip", "install", TORCH)
+    home.run("pip", "install", TORCH, "torchrl", f"git+file://localhost{ROOT}")
+    assert home.run("python", "-c", TORCHRL).split()[-2:] == ["5", "1041"]

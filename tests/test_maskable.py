@@ -1,7 +1,9 @@
 import os
+import shutil
 import signal
 import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from tapisserie_training.maskable import train_maskable
 from tapisserie_training.maskable_policy import _sample
 from tapisserie_training.run_folder import RunFolder
 
+SAMPLE = Path(__file__).parent / "samples" / "maskable_run_v1"
 TINY = {"iterations": 4, "games": 8, "steps": 8, "minibatches": 2, "opponents": "random"}
 
 
@@ -129,3 +132,19 @@ def test_wrong_settings_are_refused_before_anything_is_written(tmp_path):
     with pytest.raises(ValueError, match="did you mean 'expert'"):
         train_maskable(tiny(opponents="exprt"), tmp_path / "run")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_committed_run_of_format_1_goes_on(tmp_path, exports):
+    run = RunFolder(shutil.copytree(SAMPLE, tmp_path / "run"))
+    before = load_checkpoint(run.checkpoint)[0]
+    train_maskable(load_config(run.config), run.path, resume=True)
+    after = load_checkpoint(run.checkpoint)[0]
+    assert all(after[part][name].equal(t) for part in before for name, t in before[part].items())
+    train_maskable(load_config(run.config, ["maskable_ppo.iterations=3"]), run.path, resume=True)
+    assert exports[-1][-1]["iterations"] == 3
+
+
+def test_the_recipe_runs_the_features_that_the_config_names():
+    for compiled in ("true", "false"):
+        policy, _ = maskable._make_model(tiny(f"compiled_features={compiled}"))
+        assert (policy.scorer._fast_features is not None) == (compiled == "true")

@@ -137,3 +137,9 @@ def test_an_observation_of_another_kind_is_refused():
     observations, masks, _, _ = played(steps=3, memory=False)
     with pytest.raises(ValueError, match="memory=True"):
         Scorer(make_options())(observations, masks)
+
+
+def test_the_compiled_features_refuse_a_normalised_observation():
+    now = BatchEnv(2).reset(seed=0)
+    with pytest.raises(ValueError, match="without scaling"):
+        Scorer(make_options())(torch.tensor(now.observation / 127), torch.tensor(now.action_mask))

@@ -211,3 +211,24 @@ def test_a_wrong_observation_names_its_cause(name):
                 method(observation)
     with pytest.raises(ValueError, match="one per observation"):
         policy.act_batch(good["observation"][None], good["action_mask"][None], keys=[1, 2])
+
+
+@pytest.mark.parametrize("name", [*NAMES, "champion"])
+def test_numbers_that_int8_would_alter_are_refused(name, rows):
+    observations, masks = rows
+    for wrong in (observations / 127, observations * 300.0, observations * np.nan):
+        with pytest.raises(ValueError, match="observations must be the whole numbers"):
+            quick(name).act_batch(wrong, masks)
+    with pytest.raises(ValueError, match="masks must be the whole numbers"):
+        quick(name).act_batch(observations, np.where(masks, 0, -np.inf))
+    with pytest.raises(ValueError, match="keys must be whole numbers"):
+        quick(name).act_batch(observations, masks, np.linspace(0, 1, len(masks)))
+
+
+@pytest.mark.parametrize("name", ["novice", "expert"])
+def test_one_batch_may_mix_the_two_rules_of_walking(name, rows):
+    parts = rows, decisions(exact_roll=False)
+    apart = [load_policy(name).act_batch(*part, np.ones(len(part[0]))) for part in parts]
+    observations, masks = map(np.concatenate, zip(*parts, strict=True))
+    together = load_policy(name).act_batch(observations, masks, np.ones(len(masks)))
+    assert together.tolist() == np.concatenate(apart).tolist()

@@ -204,3 +204,14 @@ def test_loading_needs_neither_torch_nor_onnx():
         "print(load_policy(sys.argv[1]).record['by'])"
     )
     assert subprocess.check_output([sys.executable, "-c", program, SAMPLE]).strip() == b"formula"
+
+
+@pytest.mark.parametrize("last", ["Softmax", "LogSoftmax"])
+def test_logits_that_are_probabilities_get_a_warning(last, tmp_path, recwarn):
+    model = tiny_model()
+    model.graph.node[-1].output[0] = "scores"
+    model.graph.node.append(helper.make_node(last, ["scores"], ["logits"]))
+    load_policy(saved(model, tmp_path))
+    assert ["look like probabilities" in str(each.message) for each in recwarn] == [True] * (
+        last == "Softmax"
+    )

@@ -9,12 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from tapisserie_cli.main import main
+from tapisserie_policies import load_policy
+from tapisserie_policies import ratings as ratings_module
 from tapisserie_policies.arena import Result, evaluate
-from tapisserie_policies.ratings import pairings, plot, rate, round_robin
+from tapisserie_policies.ratings import Tournament, pairings, plot, rate, round_robin
 
 SAMPLES = Path(__file__).parent / "samples"
 QUICK = ["--episodes", "2", "--games", "12"]
@@ -48,9 +51,46 @@ def test_perfect_scores_give_finite_ratings_in_order():
     assert all(-5000 < rating.low <= rating.elo <= rating.high < 5000 for rating in ratings)
 
 
-@pytest.mark.parametrize("result", [score(10, 100, truncated=80), score(0, 9, truncated=9)])
-def test_truncated_games_favour_nobody(result):
-    assert [rating.elo for rating in rate({("a", "b"): result}, 2)] == pytest.approx([0, 0])
+def test_truncated_games_favour_nobody():
+    ratings = rate({("a", "b"): score(10, 100, truncated=80)}, 2)
+    assert [rating.elo for rating in ratings] == pytest.approx([0, 0])
+
+
+def test_no_evidence_gives_no_rating(capsys, tmp_path):
+    stalled = score(0, 9, truncated=9)
+    matches = {("a", "b"): stalled, ("a", "c"): stalled, ("b", "c"): score(6, 9)}
+    assert Tournament(2, rate(matches, 2), matches).unrated == ("a",)
+    words = ["expert", "novice", "random", "--games", 2, "--max-turns", 1]
+    status, out, _ = run(capsys, *words, "--plot", tmp_path / "ratings.png")
+    assert (status, out.count("no rating")) == (0, 3)
+    printed = json.loads(run(capsys, *words, "--json")[1])
+    assert (printed["ratings"], printed["unrated"]) == ([], words[:3])
+
+
+@pytest.mark.parametrize(
+    ("players", "elos", "games"), [(2, [-150, 0, 150], 20), (4, [-400, -100, 500], 100)]
+)
+def test_intervals_cover_known_strengths_95_times_in_100(players, elos, games, monkeypatch):
+    monkeypatch.setattr(ratings_module, "RESAMPLES", 79)
+    rng, truth, covered = np.random.default_rng(0), dict(zip("abc", elos, strict=True)), []
+    for _ in range(100):
+        matches = {}
+        for a, b in pairings("abc", players):
+            chance = 1 / (1 + (players - 1) * 10 ** ((truth[b] - truth[a]) / 400))
+            matches[a, b] = score(rng.binomial(games, chance), games)
+        covered += [each.low <= truth[each.name] <= each.high for each in rate(matches, players)]
+    assert 0.91 <= np.mean(covered) <= 0.99
+
+
+def test_copies_of_one_policy_are_rated_alike_whatever_their_order(monkeypatch):
+    monkeypatch.setattr(ratings_module, "RESAMPLES", 79)
+    field, covered, best = dict.fromkeys("abcdef", load_policy("expert")), [], set()
+    for seed in range(0, 20_000, 1000):
+        found = round_robin(field, players=2, episodes=1, games=16, max_turns=30, seed=seed).ratings
+        covered += [rating.low <= 0 <= rating.high for rating in found]
+        best.add(found[0].name)
+    assert np.mean(covered) >= 0.9
+    assert len(best) >= 5
 
 
 @pytest.mark.parametrize(("players", "matches"), [(2, 3), (3, 6)])
@@ -58,7 +98,8 @@ def test_a_round_robin_is_made_of_the_arenas_matches(players, matches):
     keywords = {"players": players, "episodes": 3, "games": 40, "seed": 3}
     tournament = round_robin(["novice", "random", "expert"], **keywords)
     assert len(tournament.matches) == matches
-    assert tournament.matches["novice", "expert"] == evaluate("novice", "expert", **keywords)
+    second = evaluate("novice", "expert", **keywords | {"seed": 3 + 40})
+    assert tournament.matches["novice", "expert"] == second
     assert [rating.name for rating in tournament.ratings] == ["expert", "novice", "random"]
     assert tournament.win_rate("expert", "random") > 0.9
 

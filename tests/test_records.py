@@ -5,9 +5,11 @@ import random
 from collections import deque
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tables import random_game, random_play
+from tapisserie_env import tapisserie_v0
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
 from tapisserie_env.records import (
@@ -169,3 +171,19 @@ def test_a_damaged_record_only_ever_raises_a_clean_value_error(sample, tmp_path)
             messages.append(str(error))
     assert 300 < len(messages) < 500
     assert all(message.isprintable() for message in messages)
+
+
+@pytest.mark.parametrize("seed", [2**64 - 1, np.int64(5), None])
+def test_any_game_that_was_dealt_can_be_recorded(seed, tmp_path):
+    options = {"players": 2, "max_turns": 9, "memory": False, "reward": "zero_sum"}
+    options |= {"illegal_action": "random", "render_mode": "ansi", "dtype": "float32"}
+    env, given = tapisserie_v0.env(**options), []
+    env.reset(seed=1)
+    env.reset(seed=seed)
+    for _ in env.agent_iter():
+        given.append(None if any(env.last()[2:4]) else 0)
+        env.step(given[-1])
+    assert seed in (None, env.game_seed)
+    save_record(record_game(given, seed=env.game_seed, **options), tmp_path / "game.json")
+    *_, replayed = replay(load_record(tmp_path / "game.json"))
+    assert replayed.snapshot() == env.snapshot()

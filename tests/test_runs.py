@@ -23,7 +23,7 @@ from tapisserie_training.league import League, train_league
 from tapisserie_training.network_policy import NetworkPolicy
 from tapisserie_training.run_folder import RunFolder
 
-SAMPLE = Path(__file__).parent / "samples" / "league_run_v1"
+SAMPLES = Path(__file__).parent / "samples"
 
 
 class KilledError(Exception):
@@ -156,13 +156,18 @@ def test_a_budget_in_minutes_ends_the_run(tmp_path, no_export):
     assert load_checkpoint(RunFolder(tmp_path).checkpoint)[1]["iteration"] == 1
 
 
-def test_the_committed_run_opens_whole_and_goes_on(tmp_path, no_export):
-    run = RunFolder(shutil.copytree(SAMPLE, tmp_path / "run"))
-    parts, facts = load_checkpoint(run.checkpoint)
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_committed_run_opens_whole_and_goes_on(tmp_path, no_export, version):
+    run = RunFolder(shutil.copytree(SAMPLES / f"league_run_v{version}", tmp_path / "run"))
+    parts, _ = load_checkpoint(run.checkpoint)
     league = League(load_config(run.config))
     league.load(run.checkpoint)
     assert league.iteration == 4
-    assert [shard.to_json() for shard in league.shards] == facts["shards"]
+    # The second sample is the first, saved again.
+    (games,) = load_checkpoint(SAMPLES / "league_run_v1" / run.checkpoint.name)[1]["shards"]
+    (shard,) = league.shards
+    assert list(shard.positions()) == [game for table in games["positions"] for game in table]
+    assert (shard.seat.tolist(), shard.opponent.tolist()) == (games["seat"], games["opponent"])
     saved = [parts["actor"][name].numpy().ravel() for name in league.learner.actor.state_dict()]
     assert (flat_weights(league.learner.actor) == np.concatenate(saved)).all()
 

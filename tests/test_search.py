@@ -141,6 +141,11 @@ def test_it_finishes_games_on_another_board():
     assert evaluate(policy, "random", games=6, batch_size=4, **options) == result
 
 
+def test_it_beats_expert_in_a_race_for_one_episode():
+    race = {"players": 2, "episodes": 3, "episodes_to_win": 1}
+    assert evaluate("search", "expert", games=500, **race).low > 0.5
+
+
 @pytest.mark.slow
 def test_it_beats_expert():
     assert evaluate("search", "expert", players=2, games=400).low > 0.5

@@ -1,12 +1,18 @@
 """Games through the page's routes: what is sent, what is kept back, and what is saved."""
 
+import errno
 import itertools
 import json
+import mimetypes
+import os
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tapisserie_cli.main import main
+from tapisserie_cli.table import Table
 from tapisserie_cli.web import lobby
 from tapisserie_cli.web.app import STATIC
 from tapisserie_cli.web.offer import FILE_OPTIONS, PAGE_OPTIONS, Offer
@@ -207,3 +213,59 @@ def test_the_page_has_its_phrases_in_every_language():
 def test_a_wrong_flag_stops_the_command(flags, cause, capsys):
     assert main(["serve", *flags]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("players", [("human", "easy"), ("easy", "easy")])
+def test_a_move_that_cannot_be_saved_is_not_played(site, tmp_path, monkeypatch, players):
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    state, unbroken = site.start(*players), Site(tmp_path / "other")
+    expected = unbroken.start(*players)
+    for _ in range(4):
+        expected = unbroken.step(expected)
+        before, files = site.get(state), set(tmp_path.iterdir())
+        move = {} if state["policy_to_act"] else {"action": state["choices"][0]["action"]}
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", full_disk)
+            answer = site.try_to("move" if move else "advance", state, **move)
+            assert site.try_to_start(*players).status_code == 507
+        assert answer.status_code == 507
+        assert answer.json()["error"].startswith("the move was not played")
+        assert (site.get(state), set(tmp_path.iterdir())) == (before, files)
+        state = site.step(state)
+    assert site.game(state).record() == unbroken.game(expected).record()
+
+
+def test_no_table_waits_while_another_is_opened(site, tmp_path, monkeypatch):
+    slow, resume = site.start("human", "easy"), Table.resume
+    restarted, opening, may_end = Site(tmp_path), threading.Event(), threading.Event()
+
+    def slowly(*arguments, **keywords):
+        opening.set()
+        assert may_end.wait(30)
+        return resume(*arguments, **keywords)
+
+    monkeypatch.setattr(Table, "resume", slowly)
+    with restarted.client, ThreadPoolExecutor(50) as pool:
+        waiting = [pool.submit(restarted.get, slow) for _ in range(50)]
+        assert opening.wait(30)
+        assert restarted.step(restarted.start("human", "easy"))["moves"] == 1
+        assert len(accepted(restarted.client.get("/api/setup"))["unfinished"]) == 2
+        may_end.set()
+        assert [each.result() for each in waiting] == [slow] * 50
+
+
+def test_the_pages_files_have_their_types_whatever_the_system_says(tmp_path, monkeypatch):
+    monkeypatch.setattr(mimetypes.MimeTypes, "guess_type", lambda *_, **__: ("text/plain", None))
+    client = Site(tmp_path).client
+    sent = {file.suffix: client.get(f"/static/{file.name}") for file in STATIC.iterdir()}
+    assert {
+        suffix: each.headers["content-type"].split(";")[0] for suffix, each in sent.items()
+    } == {
+        ".css": "text/css",
+        ".html": "text/html",
+        ".js": "text/javascript",
+        ".json": "application/json",
+        ".svg": "image/svg+xml",
+    }

@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tapisserie_env.arguments import MAX_SEED, shown, whole_number
+from tapisserie_env.arguments import MAX_SEED, whole_number
 from tapisserie_env.games import Games
 from tapisserie_env.kernel.structs import Integers
-from tapisserie_env.options import Options, Settings, split_keywords
-from tapisserie_policies.kernel.choice import Keys
+from tapisserie_env.opponents import Opponent, resolve_policy
+from tapisserie_env.options import Options, split_keywords
 from tapisserie_policies.loader import load_policy
-from tapisserie_policies.policy import Policy
 
+DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
 MAX_BATCH = 100_000
 BATCH_SIZE = 1024
@@ -47,7 +47,7 @@ def evaluate(
     policy: Player,
     opponent: Player,
     *,
-    games: int = 1000,
+    games: int = DEFAULT_GAMES,
     seed: int = 0,
     batch_size: int | None = None,
     map_tasks: MapTasks | None = None,
@@ -59,14 +59,16 @@ def evaluate(
     `map_tasks(function, tasks)` may run the batches elsewhere. Neither it nor `batch_size` changes
     the result. `progress` is told how many more games have finished.
     """
-    games = whole_number(games, "games", 1, MAX_GAMES)
-    seed = whole_number(seed, "seed", 0, MAX_SEED - games + 1)
+    games, seed = games_and_seed(games, seed)
     if batch_size is None:
         batch_size = BATCH_SIZE if map_tasks is None else TASK_SIZE
     batch_size = whole_number(batch_size, "batch_size", 1, MAX_BATCH)
     options, settings = split_keywords(game_options)
-    sides = (ready_to_play(policy, **game_options), ready_to_play(opponent, **game_options))
-    play = functools.partial(_play, _Match(sides, options, settings, seed))
+    sides = [
+        Opponent(ready_to_play(side, **game_options), options, settings)
+        for side in (policy, opponent)
+    ]
+    play = functools.partial(_play, _Match(sides, options, seed))
     batches = [range(games)[first : first + batch_size] for first in range(0, games, batch_size)]
     report = progress or _ignore
     if map_tasks is None:
@@ -78,20 +80,17 @@ def evaluate(
     return _summary(tallies)
 
 
+def games_and_seed(games: int, seed: int) -> tuple[int, int]:
+    """A number of games and the seed of the first, checked."""
+    games = whole_number(games, "games", 1, MAX_GAMES)
+    return games, whole_number(seed, "seed", 0, MAX_SEED - games + 1)
+
+
 def ready_to_play(player: Player, **game_options: Any) -> Any:
     """Load a name or a path; check that an object can play this game."""
     if isinstance(player, str | os.PathLike):
         return load_policy(player, **game_options)
-    if isinstance(player, type) or not (hasattr(player, "act_batch") or hasattr(player, "act")):
-        raise ValueError(
-            f"a policy is a name, a path, or an object with act or act_batch, not {shown(player)}"
-        )
-    board = split_keywords(game_options)[0].board
-    if isinstance(player, Policy) and player.options.board.fingerprint != board.fingerprint:
-        raise ValueError(
-            f"{player.name} was loaded for another board: give load_policy the game's options"
-        )
-    return player
+    return resolve_policy(player, split_keywords(game_options)[0])
 
 
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
@@ -104,9 +103,8 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class _Match:
-    sides: tuple[Any, Any]  # the policy, and its opponent
+    sides: list[Opponent]  # the policy, and its opponent
     options: Options
-    settings: Settings
     seed: int
 
 
@@ -127,6 +125,7 @@ def _play(match: _Match, numbers: range, report: Callable[[int], object] = _igno
     games = Games(len(numbers), match.options)
     games.seed(match.seed + numbers.start)
     games.deal(games.rows)
+    games.labels = {row: f"game {n} (seed {match.seed + n})" for row, n in enumerate(numbers)}
     own_seats = np.array(numbers) % match.options.players
     keys = np.array([_first_key(match.seed + number) for number in numbers], np.uint64)
     rows = games.rows
@@ -134,7 +133,7 @@ def _play(match: _Match, numbers: range, report: Callable[[int], object] = _igno
         is_own = games.to_act(rows) == own_seats[rows]
         for side, its_rows in zip(match.sides, (rows[is_own], rows[~is_own]), strict=True):
             if len(its_rows):
-                _move(side, games, its_rows, keys[its_rows], match.settings)
+                games.play(its_rows, side.choose(games, its_rows, keys[its_rows]))
         keys += np.uint64(1)
         over = games.over(rows)
         if over.any():
@@ -152,20 +151,6 @@ def _play(match: _Match, numbers: range, report: Callable[[int], object] = _igno
 def _first_key(game_seed: int) -> int:
     """Hashed, so that a policy's chance has nothing in common with the dice and the deal."""
     return int.from_bytes(hashlib.sha256(f"arena {game_seed}".encode()).digest()[:8])
-
-
-def _move(side: Any, games: Games, rows: Integers, keys: Keys, settings: Settings) -> None:
-    reads = getattr(side, "memory", None)
-    memory = reads if isinstance(reads, bool) else settings.memory
-    observations, masks = games.observe(rows, games.to_act(rows), memory)
-    if isinstance(side, Policy):
-        actions: Any = side.act_batch(observations, masks, keys)
-    elif hasattr(side, "act_batch"):
-        actions = side.act_batch(observations, masks)
-    else:
-        pairs = zip(observations, masks, strict=True)
-        actions = [side.act({"observation": seen, "action_mask": mask}) for seen, mask in pairs]
-    games.play(rows, games.checked(rows, actions, settings.illegal_action)[0])
 
 
 def _summary(tallies: Sequence[_Tally]) -> Result:

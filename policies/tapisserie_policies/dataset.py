@@ -1,25 +1,35 @@
 """Games of any policies as a Minari dataset, for offline learning."""
 
+import contextlib
 import dataclasses
+import inspect
+import json
+import os
 import re
 import shutil
+import types
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from tapisserie_env.arguments import shown, whole_number
+from tapisserie_env.arguments import MAX_SEED, shown, whole_number
+from tapisserie_env.files import unknown_key
 from tapisserie_env.opponents import Opponent
 from tapisserie_env.options import split_keywords
+from tapisserie_env.solo import ENV_ID
 from tapisserie_env.solo_games import Observation, SoloGames
+from tapisserie_policies.loader import lasting_name
 
 MAX_GAMES = 1_000_000
-MAX_SEED = 2**63 - 1  # HDF5 stores it
 GAMES_AT_ONCE = 64
+REFERENCE_GAMES = 100  # as in Minari
 
 _DATASET_ID = re.compile(r"([-\w]{2,100}/){0,8}[-\w]{1,100}-v\d{1,9}")
+_SET_BY_US = ("dataset_id", "buffer", "env", "observation_space", "action_space")
 
 
 def export_dataset(
@@ -44,22 +54,84 @@ def export_dataset(
     seed = whole_number(seed, "seed", 0, MAX_SEED - games + 1)
     opponents = policy if opponents is None else opponents
     tables = SoloGames(min(games, GAMES_AT_ONCE), opponents, seat, game_options)
-    player = Opponent(policy, *split_keywords(game_options))
-    episodes = _episodes(tables, player, range(seed, seed + games))
-    try:
+    options, settings = split_keywords(game_options)
+    player = Opponent(policy, options, settings)
+
+    def mean_return(other: Any, count: int) -> float:
+        played = _episodes(tables, Opponent(other, options, settings), range(count))
+        return float(np.mean([episode["rewards"].sum() for episode in played]))
+
+    described = {"algorithm_name": getattr(player.policy, "name", None)}
+    described |= _checked_metadata(minari, metadata or {})
+    scores = {} if described.get("eval_env") else _take_reference_scores(described, mean_return)
+    with _draft_of(folder) as draft:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"`?\w+`? is (set to )?None")  # optional metadata
-            return minari.create_dataset_from_buffers(
+            minari.create_dataset_from_buffers(
                 dataset_id,
-                (minari.data_collector.EpisodeBuffer(**episode) for episode in episodes),
+                [],
                 env=_env_spec(opponents, seat, game_options),
                 observation_space=tables.observation_space,
                 action_space=tables.action_space,
-                **{"algorithm_name": getattr(player.policy, "name", None), **(metadata or {})},
+                **described,
             )
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)  # half a dataset would block a second try
-        raise
+        folder.rename(draft)  # out of sight until it is whole, however the process ends
+        storage = minari.MinariDataset(draft / "data").storage
+        storage.update_metadata(scores)
+        episodes = _episodes(tables, player, range(seed, seed + games))
+        storage.update_episodes(minari.data_collector.EpisodeBuffer(**each) for each in episodes)
+        draft.rename(folder)
+    return minari.load_dataset(dataset_id)
+
+
+def _checked_metadata(minari: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(minari.create_dataset_from_buffers).parameters
+    known = [name for name in parameters if name not in _SET_BY_US]
+    for key in given.keys() - known:
+        raise unknown_key(key, known, what="metadata key")
+    people = {key for key in ("author", "author_email") if isinstance(given.get(key), list | tuple)}
+    return {key: set(value) if key in people else value for key, value in given.items()}
+
+
+def _take_reference_scores(
+    metadata: dict[str, Any], mean_return: Callable[[Any, int], float]
+) -> dict[str, Any]:
+    """Move the scores out of `metadata`, and complete them. Minari's own play ignores masks."""
+    low, high, expert = (
+        metadata.pop(key, None) for key in ("ref_min_score", "ref_max_score", "expert_policy")
+    )
+    key = "num_episodes_average_score"
+    count = whole_number(metadata.pop(key, REFERENCE_GAMES), key, 1, MAX_GAMES)
+    if expert is not None:
+        if high is not None:
+            raise ValueError("give ref_max_score or expert_policy, not both")
+        high = mean_return(types.SimpleNamespace(act=expert, name="expert_policy"), count)
+    if high is None:
+        return {} if low is None else {"ref_min_score": float(low)}
+    low = mean_return("random", count) if low is None else low
+    return {"ref_min_score": float(low), "ref_max_score": float(high), key: count}
+
+
+@contextlib.contextmanager
+def _draft_of(folder: Path) -> Iterator[Path]:
+    """A hidden place to write a dataset. It clears what an export that was killed has left."""
+    from filelock import FileLock, Timeout
+
+    workplace = folder.with_name(f".{folder.name}.draft")
+    workplace.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(workplace / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another process is writing the dataset in {folder}") from None
+    try:
+        _refuse_to_replace(folder)  # again: another export may have ended since the first look
+        for leftover in (workplace / "dataset", folder):
+            shutil.rmtree(leftover, ignore_errors=True)
+        yield workplace / "dataset"
+    finally:
+        lock.release()
+        shutil.rmtree(workplace, ignore_errors=True)
 
 
 @dataclasses.dataclass
@@ -94,6 +166,7 @@ def _episodes(tables: SoloGames, player: Opponent, seeds: range) -> Iterator[dic
 
     def deal(row: int) -> None:
         seed = next(waiting, None)  # with none left, the table plays on unrecorded
+        tables.labels[row] = "a spare game" if seed is None else f"the game of seed {seed}"
         tables.reset(tables.rows[row : row + 1], [seed])
         if seed is not None:
             keys[row] = np.random.default_rng([seed, 0, 1]).bit_generator.random_raw()
@@ -105,7 +178,7 @@ def _episodes(tables: SoloGames, player: Opponent, seeds: range) -> Iterator[dic
         while seed not in finished:
             actions = tables.stand_in(player, keys)
             keys += np.uint64(1)
-            outcome, seen = tables.step(actions), tables.observe(tables.rows)
+            outcome, seen = tables.step(tables.rows, actions), tables.observe(tables.rows)
             for row, trace in traces.items():
                 trace.observations.append({name: rows[row].copy() for name, rows in seen.items()})
                 trace.actions.append(int(actions[row]))
@@ -120,12 +193,15 @@ def _episodes(tables: SoloGames, player: Opponent, seeds: range) -> Iterator[dic
 def _env_spec(opponents: Any, seat: int | None, game_options: dict[str, Any]) -> Any:
     """What `recover_environment` makes. Opponents that are objects cannot be written down."""
     listed = opponents if isinstance(opponents, list | tuple) else [opponents]
-    if not all(isinstance(opponent, str) for opponent in listed):
+    if not all(isinstance(opponent, str | os.PathLike) for opponent in listed):
         return None
     options, settings = split_keywords(game_options)
-    keywords = {"opponents": list(listed), "seat": None if seat is None else int(seat)}
+    keywords = {
+        "opponents": [*map(lasting_name, listed)],
+        "seat": None if seat is None else int(seat),
+    }
     keywords |= options.to_json() | dataclasses.asdict(settings)
-    return dataclasses.replace(gymnasium.spec("Tapisserie-v0"), kwargs=keywords)
+    return dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=keywords)
 
 
 def _new_folder(minari: Any, dataset_id: object) -> Any:
@@ -134,9 +210,18 @@ def _new_folder(minari: Any, dataset_id: object) -> Any:
     folder = minari.storage.get_dataset_path(dataset_id)
     if not folder.is_absolute():  # Minari would fail, but only after the last game
         raise ValueError("MINARI_DATASETS_PATH must be an absolute path")
-    if folder.exists():
-        raise ValueError(f"the dataset {dataset_id} exists already: choose another name or version")
+    _refuse_to_replace(folder)
     return folder
+
+
+def _refuse_to_replace(folder: Path) -> None:
+    """A dataset of no episodes is not one to keep: it is what a killed export can leave."""
+    try:
+        is_free = json.loads((folder / "data/metadata.json").read_bytes())["total_episodes"] == 0
+    except (OSError, ValueError, KeyError):
+        is_free = not any(path.is_file() for path in folder.rglob("*"))
+    if not is_free:
+        raise ValueError(f"the dataset in {folder} exists already: choose another name or version")
 
 
 def _import_minari() -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_env.arguments import shown
-from tapisserie_env.files import unknown_key
+from tapisserie_env.files import unknown_key, user_path
 from tapisserie_env.options import split_keywords
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.scripted import Expert, Novice, RandomPolicy
@@ -40,10 +40,16 @@ def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: A
     return policy
 
 
+def lasting_name(name: str | os.PathLike[str]) -> str:
+    """What to store, so that the same policy loads from any working folder."""
+    word = name.strip().lower() if isinstance(name, str) else None
+    return word if word in NAMES else str(user_path(name).absolute())
+
+
 def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:
     if word == "champion":
         return Path(str(resources.files("tapisserie_policies") / "data/champion.onnx"))
-    path = Path(name)
+    path = user_path(name)
     if word is not None and word.isalpha() and not path.exists():
         raise unknown_key(name, NAMES, what="policy")
     return path / "policy.onnx" if (path / "policy.onnx").is_file() else path

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env.actions import Actions
 from tapisserie_env.arguments import seed_number
 from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.layout import observation_layout
+from tapisserie_env.layout import as_bytes, observation_layout
 from tapisserie_env.options import Options
 from tapisserie_policies.kernel.choice import NO_LEGAL_ACTION, Floats, Keys, draw_actions
 
@@ -70,13 +70,17 @@ class Policy(ABC):
     def _keys(self, keys: ArrayLike | None, rows: int) -> Keys:
         if keys is None:
             return np.asarray(self._rng.bit_generator.random_raw(rows), np.uint64)
+        if np.shape(keys) != (rows,):
+            raise ValueError(
+                f"expected {rows} keys, one per observation, not shape {np.shape(keys)}"
+            )
         given = np.array(keys, np.uint64)
-        if given.shape != (rows,):
-            raise ValueError(f"expected {rows} keys, one per observation, not shape {given.shape}")
+        if np.asarray(keys).dtype.kind == "f" and (given != np.asarray(keys)).any():
+            raise ValueError("keys must be whole numbers of 64 bits, not fractions")
         return given
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
-        seen, legal = _plain_bytes(observations), _plain_bytes(masks)
+        seen, legal = as_bytes(observations, "observations"), as_bytes(masks, "masks")
         kinds = (True, False) if self.memory is None else (self.memory,)
         lengths = [observation_layout(memory).itemsize for memory in kinds]
         if seen.ndim != 2 or seen.shape[1] not in lengths:
@@ -104,10 +108,3 @@ def _as_batch(observation: Mapping[str, Any]) -> tuple[Any, Any]:
         ]
     except (KeyError, IndexError, TypeError):
         raise ValueError("an observation is a dict with 'observation' and 'action_mask'") from None
-
-
-def _plain_bytes(array: ArrayLike) -> Bytes:
-    given = np.asarray(array)
-    if given.dtype == np.int8 and given.flags.carray:
-        return given
-    return np.array(given, np.int8, order="C")

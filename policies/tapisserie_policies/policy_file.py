@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -85,9 +86,19 @@ class PolicyFile(Policy):
         games.seed(0)
         games.deal(games.rows)
         observations, masks = games.observe(games.rows, games.to_act(games.rows), self.memory)
-        best = np.where(masks, self._model.logits(observations, masks), -np.inf).max(axis=1)
-        if not np.isfinite(best).all():
+        logits = self._model.logits(observations, masks)
+        if not np.isfinite(np.where(masks, logits, -np.inf).max(axis=1)).all():
             raise ValueError("its logits are not finite numbers")
+        if _are_probabilities(logits) or _are_probabilities(np.where(masks, logits, 0)):
+            warnings.warn(
+                f"policy file {self.name}: its logits look like probabilities, so it will play "
+                "almost at random: export the scores before the softmax, or their logarithm",
+                stacklevel=4,
+            )
+
+
+def _are_probabilities(rows: Floats) -> bool:
+    return bool((rows >= 0).all() and np.allclose(rows.sum(axis=1), 1, atol=0.01))
 
 
 def _read(path: Path) -> bytes:

@@ -3,27 +3,37 @@
 import io
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.arguments import MAX_SEED
 from tapisserie_env.files import printable
 from tapisserie_env.options import split_keywords
-from tapisserie_policies.arena import Player, Result, evaluate, ready_to_play
+from tapisserie_env.render.charts import new_figure
+from tapisserie_policies.arena import (
+    DEFAULT_GAMES,
+    Player,
+    Result,
+    evaluate,
+    games_and_seed,
+    ready_to_play,
+)
 
 ELO_PER_LOG_ODDS = 400 / math.log(10)
-PRIOR_WINS = 0.5  # for each side of a match, so that a perfect score has a finite rating
-RESAMPLES = 200
+PRIOR_WINS = 0.5  # and as many losses, so that a perfect score has a finite rating
+RESAMPLES = 400
+_FLOOR = 1e-3  # wins; a resample with none at all has no finite fit
 MAX_POLICIES = 64
 _ARENA_SETTINGS = ("games", "seed", "batch_size", "map_tasks", "progress")
 
 
 @dataclass(frozen=True)
 class Rating:
-    """Elo points, with a mean of 0 over the field, and their 95% bootstrap interval."""
+    """Elo points, with a mean of 0 over the rated field, and their 95% interval."""
 
     name: str
     elo: float
@@ -39,6 +49,17 @@ class Tournament:
     ratings: tuple[Rating, ...]
     matches: dict[tuple[str, str], Result]
 
+    @property
+    def unrated(self) -> tuple[str, ...]:
+        """The policies that no decided game links to the rated ones."""
+        rated = {rating.name for rating in self.ratings}
+        return tuple(name for name in _names_in(self.matches) if name not in rated)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every policy: from the best down, then the unrated."""
+        return (*(rating.name for rating in self.ratings), *self.unrated)
+
     def win_rate(self, policy: str, opponent: str) -> float:
         if (policy, opponent) in self.matches:
             return self.matches[policy, opponent].win_rate
@@ -47,14 +68,24 @@ class Tournament:
 
 
 def round_robin(policies: Mapping[str, Player] | Sequence[Player], **keywords: Any) -> Tournament:
-    """Seat each policy among copies of each other one. `keywords` are those of `evaluate`."""
+    """Seat each policy among copies of each other one. `keywords` are those of `evaluate`.
+
+    Match k starts at `seed + k * games`. On shared seeds, one run of luck would count many times.
+    """
     game_options = {key: keywords[key] for key in keywords if key not in _ARENA_SETTINGS}
     players = split_keywords(game_options)[0].players
     field = {name: ready_to_play(given, **game_options) for name, given in _named(policies).items()}
-    matches = {
-        (policy, opponent): evaluate(field[policy], field[opponent], **keywords)
-        for policy, opponent in pairings(list(field), players)
-    }
+    games, seed = games_and_seed(keywords.get("games", DEFAULT_GAMES), keywords.pop("seed", 0))
+    matches = {}
+    for number, (policy, opponent) in enumerate(pairings(list(field), players)):
+        first = (seed + number * games) % (MAX_SEED - games + 2)  # past the last seed comes 0
+        try:
+            matches[policy, opponent] = evaluate(
+                field[policy], field[opponent], seed=first, **keywords
+            )
+        except ValueError as error:
+            error.args = (printable(f"{policy} among {opponent}: ") + str(error),)
+            raise
     return Tournament(players, rate(matches, players), matches)
 
 
@@ -64,16 +95,31 @@ def pairings(names: Sequence[str], players: int) -> list[tuple[str, str]]:
 
 
 def rate(matches: Mapping[tuple[str, str], Result], players: int) -> tuple[Rating, ...]:
-    """Fit Luce's model, in which each seat wins in proportion to the strength of its policy."""
-    names = list(dict.fromkeys(name for pair in matches for name in pair))
-    pairs = np.array([[names.index(name) for name in pair] for pair in matches])
-    wins = np.array([result.wins for result in matches.values()])
-    losses = np.array([_losses(result) for result in matches.values()])
-    elo = _fit(pairs, wins, losses, players)
-    odds = (wins + PRIOR_WINS) / (wins + losses + 2 * PRIOR_WINS)
-    redrawn = np.random.default_rng(0).binomial(wins + losses, odds, (RESAMPLES, len(wins)))
-    refits = [_fit(pairs, won, wins + losses - won, players) for won in redrawn]
-    low, high = np.quantile(refits, [0.025, 0.975], axis=0)
+    """Fit Luce's model, in which each seat wins in proportion to the strength of its policy.
+
+    The matches must be on different seeds. Only policies that decided games link are rated.
+    """
+    decided = _largest_group({pair: r for pair, r in matches.items() if r.truncated < r.games})
+    if not decided:
+        return ()
+    names = _names_in(decided)
+    pairs = np.array([[names.index(name) for name in pair] for pair in decided])
+    wins = np.array([result.wins for result in decided.values()])
+    losses = np.array([_losses(result) for result in decided.values()])
+    # A policy's half win is shared among its matches, or a large field would be pulled together.
+    prior = PRIOR_WINS / (len(names) - 1)
+    elo = _fit(pairs, wins + prior, losses / (players - 1) + prior)
+    # The Bayesian bootstrap (Rubin, 1981): each game counts a random, exponential, number of times.
+    weights = np.random.default_rng(0).gamma
+    refits = [
+        _fit(
+            pairs,
+            weights(wins + prior) + _FLOOR,
+            weights(losses + prior * (players - 1)) / (players - 1) + _FLOOR,
+        )
+        for _ in range(RESAMPLES)
+    ]
+    low, high = np.quantile(refits, [0.025, 0.975], axis=0, method="weibull")
     rows = np.transpose([elo, np.minimum(low, elo), np.maximum(high, elo)]).tolist()
     ratings = (Rating(name, *row) for name, row in zip(names, rows, strict=True))
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
@@ -81,16 +127,28 @@ def rate(matches: Mapping[tuple[str, str], Result], players: int) -> tuple[Ratin
 
 def plot(tournament: Tournament, file_format: str = "png") -> bytes:
     """A picture of the ratings beside the win rates, as "png", "svg" or "pdf"."""
-    from matplotlib.figure import Figure  # without pyplot, so without a display
-
-    count = len(tournament.ratings)
-    figure = Figure(figsize=(7 + 0.6 * count, 1.8 + 0.45 * count), layout="constrained")
+    count = len(tournament.names)
+    figure = new_figure(7 + 0.6 * count, 1.8 + 0.45 * count)
     left, right = figure.subplots(1, 2, sharey=True)
-    _draw_ratings(left, tournament.ratings)
+    _draw_ratings(left, tournament)
     _draw_win_rates(right, tournament)
     picture = io.BytesIO()
     figure.savefig(picture, format=file_format, dpi=150)
     return picture.getvalue()
+
+
+def _names_in(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    return list(dict.fromkeys(name for pair in pairs for name in pair))
+
+
+def _largest_group(matches: Mapping[tuple[str, str], Result]) -> dict[tuple[str, str], Result]:
+    """The matches of the most policies that are linked by them. Two groups share no scale."""
+    groups = {name: {name} for name in _names_in(matches)}
+    for policy, opponent in matches:
+        joined = groups[policy] | groups[opponent]
+        groups |= dict.fromkeys(joined, joined)
+    largest = max(groups.values(), key=len, default=set())
+    return {pair: result for pair, result in matches.items() if pair[0] in largest}
 
 
 def _named(policies: Mapping[str, Player] | Sequence[Player]) -> Mapping[str, Player]:
@@ -110,33 +168,33 @@ def _losses(result: Result) -> int:
     return result.games - result.wins - result.truncated
 
 
-def _fit(pairs: NDArray[Any], wins: NDArray[Any], losses: NDArray[Any], players: int) -> Any:
+def _fit(pairs: NDArray[Any], wins: NDArray[Any], losses: NDArray[Any]) -> Any:
+    """One seat against one: `losses` are the opponent's wins, shared among the seats it filled."""
     import choix
 
-    # One seat against one: the opponent's wins are shared among the seats that it filled.
     beats = np.zeros((pairs.max() + 1,) * 2)
-    np.add.at(beats, (pairs[:, 0], pairs[:, 1]), wins + PRIOR_WINS)
-    np.add.at(beats, (pairs[:, 1], pairs[:, 0]), losses / (players - 1) + PRIOR_WINS)
+    np.add.at(beats, (pairs[:, 0], pairs[:, 1]), wins)
+    np.add.at(beats, (pairs[:, 1], pairs[:, 0]), losses)
     return ELO_PER_LOG_ODDS * choix.ilsr_pairwise_dense(beats, max_iter=100_000, tol=1e-6)
 
 
-def _label(rating: Rating) -> str:
-    name = printable(rating.name)
-    return name if len(name) <= 32 else "…" + name[-31:]
+def _label(name: str) -> str:
+    shown = printable(name)
+    return shown if len(shown) <= 32 else "…" + shown[-31:]
 
 
-def _draw_ratings(axes: Any, ratings: Sequence[Rating]) -> None:
-    rows = range(len(ratings))
+def _draw_ratings(axes: Any, tournament: Tournament) -> None:
+    ratings, rows = tournament.ratings, range(len(tournament.ratings))
     axes.hlines(rows, [rating.low for rating in ratings], [rating.high for rating in ratings])
     axes.plot([rating.elo for rating in ratings], rows, "o")
-    labels = [f"{row + 1}. {_label(rating)}" for row, rating in enumerate(ratings)]
-    axes.set_yticks(rows, labels, parse_math=False, usetex=False)
+    labels = [f"{row + 1}. {_label(name)}" for row, name in enumerate(tournament.names)]
+    axes.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)
     axes.set_title("Elo rating, with its 95% interval")
     axes.grid(axis="x", alpha=0.3)
 
 
 def _draw_win_rates(axes: Any, tournament: Tournament) -> None:
-    names = [rating.name for rating in tournament.ratings]
+    names = tournament.names
     rates = np.full((len(names), len(names)), np.nan)
     for row, column in itertools.permutations(range(len(names)), 2):
         rates[row, column] = won = tournament.win_rate(names[row], names[column])

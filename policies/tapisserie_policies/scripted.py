@@ -1,14 +1,16 @@
 """The scripted players: `random`, `novice` and `expert`."""
 
+import dataclasses
 import functools
 import json
+from abc import abstractmethod
 from importlib import resources
 
 import numpy as np
 
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.layout import fields
+from tapisserie_env.layout import fields, offset_of
 from tapisserie_env.options import Options
 from tapisserie_policies.kernel.choice import Floats, Keys
 from tapisserie_policies.kernel.expert import expert_logits
@@ -17,6 +19,8 @@ from tapisserie_policies.kernel.reading import READING
 from tapisserie_policies.kernel.weights import WEIGHTS
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.routes import route_table
+
+_EXACT_ROLL = offset_of("exact_roll")
 
 
 class RandomPolicy(Policy):
@@ -28,24 +32,45 @@ class RandomPolicy(Policy):
         return np.zeros(masks.shape, np.float32)
 
 
-class Novice(Policy):
+class _Script(Policy):
+    """It plans its walks by the rule that each observation shows, whatever it was loaded for."""
+
+    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+        is_exact = observations[:, _EXACT_ROLL] != 0
+        exact_rows = np.count_nonzero(is_exact)
+        if exact_rows in (0, len(masks)):
+            return self._rate(bool(exact_rows), observations, masks)
+        logits = np.empty(masks.shape, np.float32)
+        for exact_roll, rows in ((True, is_exact), (False, ~is_exact)):
+            logits[rows] = self._rate(exact_roll, observations[rows], masks[rows])
+        return logits
+
+    @abstractmethod
+    def _rate(self, exact_roll: bool, observations: Bytes, masks: Bytes) -> Floats:
+        """The logits, under one rule of walking."""
+
+
+class Novice(_Script):
     """Sensible play from the table and its own hand alone."""
 
     memory = None
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+    def _rate(self, exact_roll: bool, observations: Bytes, masks: Bytes) -> Floats:
         logits = np.empty(masks.shape, np.float32)
-        routes = route_table(self.options.board, self.options.exact_roll)
+        routes = route_table(self.options.board, exact_roll)
         novice_logits(routes, observations, masks, *_scratch(masks), logits)
         return logits
 
 
-class Expert(Policy):
+class Expert(_Script):
     """The best script: it plays the weights that were tuned for the table it sees."""
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+    def _rate(self, exact_roll: bool, observations: Bytes, masks: Bytes) -> Floats:
         players = (fields(observations)["seated"] != 0).sum(axis=1, dtype=np.int64)
-        return weighted_logits(self.options, tuned_weights(), players, observations, masks)
+        options = self.options
+        if exact_roll != options.exact_roll:
+            options = dataclasses.replace(options, exact_roll=exact_roll)
+        return weighted_logits(options, tuned_weights(), players, observations, masks)
 
 
 def weighted_logits(

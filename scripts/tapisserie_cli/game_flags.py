@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_configs import find_config
-from tapisserie_env.files import fold_keys, parse_versioned_toml, printable, quoted, read_text
+from tapisserie_env.files import (
+    fold_keys,
+    parse_versioned_toml,
+    printable,
+    quoted,
+    read_text,
+    user_path,
+)
+from tapisserie_env.options import make_options
 
 GAME_FORMAT = 1
 MAX_GAME_BYTES = 64 * 1024
@@ -61,9 +69,25 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
 
 def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options that were given, as keywords for `make_options`, which checks them."""
-    from_file = {} if arguments.game is None else _read_game(find_config(arguments.game))
-    flags = {option: getattr(arguments, option) for option in _FLAGS}
-    return from_file | {option: value for option, value in flags.items() if value is not None}
+    given = {option: getattr(arguments, option) for option in _FLAGS}
+    flags = {option: value for option, value in given.items() if value is not None}
+    if arguments.game is None:
+        return flags
+    path = find_config(arguments.game)
+    from_file = _read_game(path)
+    # The page and --seats may choose the players later, and two can hold the largest hands.
+    fault = _fault({"players": 2} | from_file | flags)
+    if fault and fault == _fault({"players": 2} | from_file):
+        raise ValueError(f"{printable(str(path))}: {fault}")
+    return from_file | flags
+
+
+def _fault(options: dict[str, Any]) -> str | None:
+    try:
+        make_options(**options | {"board": None, "deck": None})  # these two name their own files
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _read_game(path: Path) -> dict[str, Any]:
@@ -94,4 +118,4 @@ def _game_table(document: dict[str, Any], folder: Path) -> dict[str, Any]:
 def _beside(folder: Path, written: object, option: str) -> str:
     if not isinstance(written, str) or not written:
         raise ValueError(f"{option} must be a path in quotes, not {quoted(written)}")
-    return str(folder / os.path.expanduser(written))  # noqa: PTH111 (Path's raises on "~nobody")
+    return str(folder / user_path(written))

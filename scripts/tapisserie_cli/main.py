@@ -1,9 +1,12 @@
 """The entry point: picks a subcommand, and turns a user's mistake into one line."""
 
 import argparse
+import contextlib
 import importlib
+import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -13,6 +16,7 @@ COMMANDS = {
     "train": "train a policy from a config or a preset",
     "evaluate": "measure one policy among copies of another, or rate several",
     "replay": "step through a saved game, or write it as a GIF",
+    "board": "draw a board file, to check it",
     "bench": "time the environment beside its peers",
 }
 BAD_INPUT = 2
@@ -22,21 +26,30 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot spell must lose no result
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
-        return int(arguments.run(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            return int(arguments.run(arguments))
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, OSError) as error:
-        from tapisserie_env.files import printable
-
-        lines = "\n".join(printable(line) for line in str(error).splitlines())
-        print(f"tapisserie: {lines}", file=sys.stderr)
+        _say(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _say(message: str) -> None:
+    from tapisserie_env.files import printable
+
+    lines = "\n".join(printable(line) for line in message.splitlines())
+    with contextlib.suppress(OSError):  # the terminal may have closed
+        print(f"tapisserie: {lines}", file=sys.stderr)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

@@ -36,13 +36,14 @@ class SaveFile:
         self._last_seen = self._stamp()
 
     @classmethod
-    def create(cls, folder: Path | None = None) -> "SaveFile":
-        return cls(_claim_new_file(folder or default_folder()))
+    def create(cls, record: Record, folder: Path | None = None) -> "SaveFile":
+        return cls(_save_in_new_file(record, folder or default_folder()))
 
     def write(self, record: Record) -> None:
         if self._stamp() != self._last_seen:  # resumed in two places: keep both games
-            self.path = _claim_new_file(self.path.parent)
-        save_record(record, self.path)
+            self.path = _save_in_new_file(record, self.path.parent)
+        else:
+            save_record(record, self.path)
         self._last_seen = self._stamp()
 
     def _stamp(self) -> tuple[int, int, int] | None:
@@ -51,6 +52,16 @@ class SaveFile:
         except FileNotFoundError:
             return None
         return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _save_in_new_file(record: Record, folder: Path) -> Path:
+    path = _claim_new_file(folder)
+    try:
+        save_record(record, path)
+    except OSError:
+        path.unlink()
+        raise
+    return path
 
 
 def _claim_new_file(folder: Path) -> Path:

@@ -24,6 +24,13 @@ TOP_MOVES = 3
 SEED_BITS = 53  # the most that every JSON reader keeps exactly
 
 
+class UnsavedMoveError(OSError):
+    """A move that could not be saved, and so was taken back."""
+
+    def __str__(self) -> str:
+        return f"the move was not played, since it could not be saved: {super().__str__()}"
+
+
 @dataclass(frozen=True)
 class Odds:
     """An action, and the probability that a policy gives it."""
@@ -85,8 +92,7 @@ class Table:
             raise ValueError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
         table = cls(Game(options, seed, seats), hint_policy)
-        table._save = SaveFile.create(folder)
-        table._save.write(table._game.record())
+        table._save = SaveFile.create(table._game.record(), folder)
         return table
 
     @classmethod
@@ -201,7 +207,13 @@ class Table:
     def _step(self, action: int) -> None:
         self._game.step(action)
         self._events.clear()
-        self._save.write(self._game.record())
+        try:
+            self._save.write(self._game.record())
+        except (OSError, ValueError) as error:
+            self._game.take_back()
+            if isinstance(error, OSError):
+                raise UnsavedMoveError(error.errno, error.strerror, error.filename) from error
+            raise
 
     def _probabilities(self, policy: Policy) -> NDArray[np.float64]:
         env = self._env_without_memory() if policy.memory is False else self._game.env

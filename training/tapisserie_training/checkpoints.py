@@ -1,5 +1,6 @@
 """A checkpoint: one safetensors file with JSON in its header, so that one rename saves it all."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,34 +13,78 @@ from torch import Tensor
 
 from tapisserie_env.files import check_format, parse_json, write_atomically
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no config and no checksum, and a league's games are in its header
+ENV_VERSION = "tapisserie_v0"
+LARGEST_NUMBER = 1e12  # no training gives more, and garbled bytes soon do
 
 Tensors = dict[str, Tensor]
 
 
-def save_checkpoint(path: Path, parts: Mapping[str, Mapping[str, Tensor]], facts: Any) -> None:
+def save_checkpoint(
+    path: Path, parts: Mapping[str, Mapping[str, Tensor]], facts: Any, config: Mapping[str, Any]
+) -> None:
     """Save named groups of tensors, and JSON-ready `facts`. A kill leaves the old file whole."""
     tensors = {
         f"{part}/{name}": tensor.detach().cpu().contiguous().clone()
         for part, group in parts.items()
         for name, tensor in group.items()
     }
-    header = json.dumps({"format": FORMAT, "facts": facts}, separators=(",", ":"))
-    write_atomically(path, safetensors.torch.save(tensors, {"tapisserie": header}))
+    if _unsound(tensors):
+        raise ValueError(f"training diverged, so {path} was not replaced: lower learning_rate")
+    header = {"format": FORMAT, "env": ENV_VERSION, "config": config, "facts": facts}
+    written = json.dumps(header, separators=(",", ":"))
+    metadata = {"tapisserie": written, "sha256": _checksum(written, tensors)}
+    write_atomically(path, safetensors.torch.save(tensors, metadata))
 
 
 def load_checkpoint(path: Path) -> tuple[dict[str, Tensors], Any]:
+    """The groups of tensors, and the facts."""
+    header, tensors = _read(path)
     parts: dict[str, Tensors] = {}
+    for key, tensor in tensors.items():
+        part, _, name = key.partition("/")
+        parts.setdefault(part, {})[name] = tensor
+    return parts, header.get("facts")
+
+
+def checkpoint_config(path: Path) -> Any:
+    """The settings that the run had when it saved, or None in format 1."""
+    return _read(path)[0].get("config")
+
+
+def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
     try:
         with safetensors.safe_open(path, "pt") as file:
-            header = parse_json((file.metadata() or {})["tapisserie"], source=str(path))
-            for key in file.keys():  # noqa: SIM118 (it is not a dict)
-                part, name = key.split("/", 1)
-                parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
-        check_format(header["format"], newest=FORMAT, source=str(path))
-        return parts, header["facts"]
-    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+            metadata = file.metadata() or {}
+            header = parse_json(metadata["tapisserie"], source=str(path))
+            check_format(header["format"], newest=FORMAT, source=str(path))
+            tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, KeyError, TypeError, OSError) as error:
         raise ValueError(f"{path} is not a Tapisserie checkpoint: {error}") from None
+    if header["format"] > 1 and metadata.get("sha256") != _checksum(
+        metadata["tapisserie"], tensors
+    ):
+        raise ValueError(f"{path} is damaged: it does not match its checksum")
+    if name := _unsound(tensors):
+        raise ValueError(f"{path} is damaged: {name!r} holds numbers that no training gives")
+    if header.get("env", ENV_VERSION) != ENV_VERSION:
+        raise ValueError(f"{path} is of a version of the game that this release does not train")
+    return header, tensors
+
+
+def _checksum(header: str, tensors: Tensors) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _unsound(tensors: Tensors) -> str | None:
+    """The name of a tensor with a number that is huge, or is no number."""
+    floats = ((name, tensor) for name, tensor in tensors.items() if tensor.is_floating_point())
+    return next(
+        (name for name, tensor in floats if not (tensor.abs() < LARGEST_NUMBER).all()), None
+    )
 
 
 def optimiser_tensors(optimiser: torch.optim.Optimizer) -> Tensors:

@@ -1,8 +1,9 @@
 """A training config: TOML, with overrides, checked whole before anything runs."""
 
+import copy
 import os
-import tomllib
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,14 +11,16 @@ import tomli_w
 from pydantic import Field, ValidationError, model_validator
 
 from tapisserie_configs import find_config
-from tapisserie_env.files import check_format, fold_keys, parse_toml, quoted, read_text
+from tapisserie_env.files import check_format, fold_keys, parse_toml, quoted, read_text, user_path
 from tapisserie_env.options import OPTION_NAMES, Options, make_options
+from tapisserie_training.ignored_settings import ignored_settings
 from tapisserie_training.league_settings import LeagueSettings
 from tapisserie_training.maskable_settings import MaskableSettings
 from tapisserie_training.section import AnyCase, Section
 
 FORMAT = 1
 MAX_BYTES = 1024 * 1024
+_FILE_OPTIONS = {"board", "deck"}
 
 
 class Config(Section):
@@ -34,6 +37,23 @@ class Config(Section):
     game: dict[str, Any] = Field(default_factory=dict)
     league: LeagueSettings = LeagueSettings()
     maskable_ppo: MaskableSettings = MaskableSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_files_once(cls, given: Any) -> Any:
+        """A run must not depend on a board or deck file that may change under it."""
+        if not isinstance(given, dict):
+            return given
+        document = _lower_keys(given)
+        for game in _games_in(document):
+            for key in game.keys() & _FILE_OPTIONS:
+                game[key] = {"text": getattr(make_options(**{key: game[key]}), key).text}
+                if (
+                    game is document.get("game")
+                    and make_options(**{key: game[key]}) == make_options()
+                ):
+                    del game[key]
+        return document
 
     @model_validator(mode="after")
     def _check_games(self) -> Self:
@@ -54,83 +74,120 @@ class Config(Section):
     def resolved(self) -> dict[str, Any]:
         """Every setting in force. An own board or deck is written out, so it needs no file."""
         unused = {"league", "maskable_ppo"} - {self.recipe}
-        document = self.model_dump(exclude=unused, exclude_none=True)
-        written = self.options.to_json()
-        document["game"] = {
-            key: written[key] if key in ("board", "deck") else value
-            for key, value in _spelled(self.game).items()
-            if written[key] is not None
-        }
-        return document
+        return self.model_dump(exclude=unused, exclude_none=True)
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.resolved(), multiline_strings=True)
 
 
 def load_config(name_or_path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
-    """Read a file or preset. An override is `key=value` or `table.key=value`, the value in TOML."""
-    path = find_config(name_or_path)
+    """Read a file or preset. An override is `key=value` or `table.key=value`, the value in TOML.
+
+    A setting that will have no effect gets a warning.
+    """
+    config = read_config(find_config(name_or_path), list(overrides))
+    for message in ignored_settings(config):
+        warnings.warn(message, stacklevel=2)
+    return config
+
+
+def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
+    """A ValueError names the file or the override that is at fault."""
     document = parse_toml(read_text(path, what="config", max_bytes=MAX_BYTES), source=str(path))
+    sources = [str(path), *(f"--set {quoted(override)[1:-1]}" for override in overrides)]
+    drafts: list[dict[str, Any]] = []  # the file, then the same after each override
     try:
-        document = _lower_keys(document)
-        _anchor_paths(document, path.parent)
-        for override in overrides:
-            _apply(document, override)
-        check_format(document.get("format", FORMAT), newest=FORMAT, source="format")
-        return Config.model_validate(document)
-    except ValidationError as error:
-        raise ValueError(f"{path}: {_explain(error)}") from None
+        drafts.append(_with_paths_from(path.parent, _lower_keys(document)))
+        for index, override in enumerate(overrides):
+            drafts.append(_overridden(drafts[-1], override, overrides[:index]))
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{sources[len(drafts)]}: {error}") from None
+    config, faults = _checked(drafts[-1])
+    if config is None:
+        earlier = [_checked(draft)[1] for draft in drafts[:-1]]
+        blamed = (f"{sources[_brought_by(fault, earlier)]}: {fault}" for fault in faults[:5])
+        raise ValueError("; ".join(blamed))
+    return config
 
 
-def _spelled(game: dict[str, Any]) -> dict[str, Any]:
-    return fold_keys(game, OPTION_NAMES, what="game option")
+def _checked(document: dict[str, Any]) -> tuple[Config | None, list[str]]:
+    try:
+        check_format(document.get("format", FORMAT), newest=FORMAT, source="format")
+        return Config.model_validate(document), []
+    except ValidationError as error:
+        return None, [_explain(problem) for problem in error.errors()]
+    except ValueError as error:
+        return None, [str(error)]
+
+
+def _brought_by(fault: str, earlier_faults: list[list[str]]) -> int:
+    """The first of the drafts from which on the fault stays."""
+    clean = [index for index, faults in enumerate(earlier_faults) if fault not in faults]
+    return clean[-1] + 1 if clean else 0
 
 
 def _options(*layers: dict[str, Any]) -> Options:
-    return make_options(**{key: value for game in layers for key, value in _spelled(game).items()})
+    spelled = (fold_keys(game, OPTION_NAMES, what="game option") for game in layers)
+    return make_options(**{key: value for game in spelled for key, value in game.items()})
 
 
 def _plain(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
-def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+def _lower_keys(value: Any) -> Any:
     """One spelling for each key, so that an override finds the setting that it replaces."""
-    folded = fold_keys(table, {_plain(key) for key in table}, what="key")
-    return {key: _lower_keys(v) if isinstance(v, dict) else v for key, v in folded.items()}
+    if isinstance(value, list):
+        return [_lower_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    folded = fold_keys(value, {_plain(key) for key in value}, what="key")
+    return {key: _lower_keys(item) for key, item in folded.items()}
 
 
-def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
+def _games_in(value: Any) -> Iterator[dict[str, Any]]:
+    """`[game]`, and the `game` of each table in each stage."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if key == "game" and isinstance(item, dict):
+            yield item
+        elif isinstance(item, dict | list):
+            yield from _games_in(item)
+
+
+def _with_paths_from(folder: Path, document: dict[str, Any]) -> dict[str, Any]:
     """A board or deck named in a file is found from that file."""
-    game = document.get("game")
-    for key in ("board", "deck"):
-        if isinstance(game, dict) and isinstance(game.get(key), str):
-            game[key] = str(folder / game[key])
+    for game in _games_in(document):
+        for key in game.keys() & _FILE_OPTIONS:
+            if isinstance(game[key], str):
+                game[key] = str(folder / user_path(game[key]))
+    return document
 
 
-def _apply(document: dict[str, Any], override: str) -> None:
+def _overridden(original: dict[str, Any], override: str, earlier: Sequence[str]) -> dict[str, Any]:
     name, equals, text = override.partition("=")
     if not equals:
-        raise ValueError(f"an override looks like league.steps=64, not {quoted(override)}")
+        raise ValueError("an override looks like league.steps=64")
+    document = table = copy.deepcopy(original)
     *tables, key = map(_plain, name.split("."))
-    for table in tables:
-        document = document.setdefault(table, {})
-        if not isinstance(document, dict):
-            raise ValueError(f"{quoted(table)} in {quoted(override)} is not a table")
+    for part in tables:
+        table = table.setdefault(part, {})
+        if not isinstance(table, dict):
+            raise ValueError(f"{quoted(part)} is not a table")
     try:
-        document[key] = tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
-        document[key] = text.strip()  # a word, which the shell has robbed of its quotes
+        table[key] = _lower_keys(parse_toml(f"value = {text}", source="value")["value"])
+    except ValueError:
+        if text.strip().lower() in ("true", "false"):
+            raise ValueError("write true or false in lower case") from None
+        table[key] = text.strip()  # a word, which the shell has robbed of its quotes
+    set_earlier = {_plain(each.partition("=")[0]) for each in earlier}
+    if (tables, key) == (["league"], "iterations") and "league.minutes" not in set_earlier:
+        table.pop("minutes", None)  # a budget that is given now replaces the file's
+    return document
 
 
-def _explain(error: ValidationError) -> str:
-    lines = []
-    for problem in error.errors()[:5]:
-        where = ".".join(map(str, problem["loc"]))
-        message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] not in ("value_error", "missing"):
-            message += f", not {quoted(problem['input'])}"
-        lines.append(f"{where}: {message}" if where else message)
-    return "; ".join(lines)
+def _explain(problem: Any) -> str:
+    where = ".".join(map(str, problem["loc"]))
+    message: str = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] not in ("value_error", "missing"):
+        message += f", not {quoted(problem['input'])}"
+    return f"{where}: {message}" if where else message

@@ -19,6 +19,7 @@ from tapisserie_training.kernel.critic import (
     SEAT_FEATURES,
     write_critic_features,
 )
+from tapisserie_training.precision import reduced_precision
 
 EMPTY_SEAT_LOGIT = -30.0
 
@@ -66,7 +67,7 @@ class Critic(nn.Module):
         table = self.table(alone.sum(1, keepdim=True) / seated.sum(1, keepdim=True))
         hidden = (self.mixed(alone) + table).relu_().float()
         # Advantages are small differences of values, so the last step keeps full precision.
-        with torch.autocast(hidden.device.type, enabled=False):
+        with reduced_precision(hidden.device, wanted=False):
             seated = seated[:, :, 0].float()
             strength, haste, extra = self.value(hidden).unbind(2)
             odds = (strength + EMPTY_SEAT_LOGIT * (1 - seated)).softmax(1)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
+
+from tapisserie_env.render.charts import new_figure
 
 POINTS = 30
 BY_TABLE = ("outsider_win_rate/", "turns/")
@@ -20,7 +21,7 @@ PANELS = {
 
 def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
     """Each curve is averaged down to at most POINTS points."""
-    figure = Figure(figsize=(12, 6.5), layout="constrained")
+    figure = new_figure(12, 6.5)
     names = sorted({name for line in lines for name in line})
     tables = sorted({name.split("/")[1] for name in names if name.startswith(BY_TABLE)})
     colours = {table: f"C{number}" for number, table in enumerate(tables)}

@@ -82,6 +82,8 @@ def log_softmax(scores: Tensor, owners: Tensor, size: int) -> Tensor:
 def sample(decisions: Decisions, scores: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """An action for each decision, by the Gumbel-max trick, and its log-probability."""
     owners, size = decisions.owners(), decisions.size
+    if not scores.isfinite().all():
+        raise ValueError("training has diverged: lower league.learning_rate")
     log_odds = log_softmax(scores, owners, size)
     waits = torch.from_numpy(rng.standard_exponential(len(scores), np.float32)).to(scores.device)
     noisy = log_odds - waits.clamp(min=1e-30).log()

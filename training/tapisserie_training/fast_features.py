@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from tapisserie_env.kernel.state import OPPONENTS
-from tapisserie_env.layout import OBSERVATION
+from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.layout import OBSERVATION, as_bytes
 from tapisserie_training.decisions import Candidates, Decisions
 from tapisserie_training.features import Features
 from tapisserie_training.kernel.beliefs import (
@@ -36,9 +37,7 @@ class FastFeatures:
         )
 
     def __call__(self, observation: Tensor, action_mask: Tensor) -> Decisions:
-        seen, masks = (
-            part.to(torch.int8).contiguous().numpy() for part in (observation, action_mask)
-        )
+        seen, masks = _bytes_of(observation, "observations"), _bytes_of(action_mask, "masks")
         size = len(seen)
         if (seen.shape, masks.shape) != ((size, OBSERVATION.itemsize), (size, self._actions)):
             raise ValueError(
@@ -66,3 +65,9 @@ class FastFeatures:
             dealings,
         )
         return Decisions(situation, rivals, candidates)
+
+
+def _bytes_of(tensor: Tensor, name: str) -> Bytes:
+    return as_bytes(
+        (tensor.float() if tensor.is_floating_point() else tensor).detach().numpy(), name
+    )

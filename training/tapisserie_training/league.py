@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -16,20 +17,18 @@ from tapisserie_policies.arena import evaluate
 from tapisserie_training.checkpoints import load_checkpoint, save_checkpoint
 from tapisserie_training.config import Config
 from tapisserie_training.curves import plot_curves
+from tapisserie_training.devices import pick_device
 from tapisserie_training.export import export_policy
+from tapisserie_training.ignored_settings import warn_of_a_spent_budget
+from tapisserie_training.interrupts import polite_interrupts
 from tapisserie_training.league_settings import LeagueSettings, ramp
 from tapisserie_training.learner import Learner
 from tapisserie_training.network import Scorer
 from tapisserie_training.network_policy import NetworkPolicy
 from tapisserie_training.rollout import Plan, collect
-from tapisserie_training.run_folder import (
-    RunFolder,
-    pick_device,
-    polite_interrupts,
-    training_record,
-)
-from tapisserie_training.run_log import RunLog, game_measures
-from tapisserie_training.shard import Shard, new_shard
+from tapisserie_training.run_folder import RunFolder, training_record
+from tapisserie_training.run_log import MetricsLog, TensorBoardLog, best_effort, game_measures
+from tapisserie_training.shard import LEARNER, Shard, new_shard
 from tapisserie_training.workers import TaskRunner, task_runner
 
 EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
@@ -93,27 +92,37 @@ class League:
         ]
         return measures | game_measures(counts, names)
 
-    def evaluate(self) -> dict[str, float]:
-        """The policy among `expert`, in games of their own that leave the run alone."""
-        result = evaluate(
-            NetworkPolicy(self.learner.player(), self.tables[0]),
-            self.expert,
-            games=self.settings.evaluation_games,
-            seed=EVALUATION_SEED,
-            **self.tables[0].keywords(),
-        )
+    def evaluate(self, stop: threading.Event | None = None) -> dict[str, float]:
+        """The policy among `expert`, in games that leave the run alone, unless `stop` is set."""
+
+        def heed(_finished: int) -> None:
+            if stop is not None and stop.is_set():
+                raise InterruptedError
+
+        try:
+            result = evaluate(
+                NetworkPolicy(self.learner.player(), self.tables[0]),
+                self.expert,
+                games=self.settings.evaluation_games,
+                seed=EVALUATION_SEED,
+                progress=heed,
+                **self.tables[0].keywords(),
+            )
+        except InterruptedError:
+            return {}
         return {f"evaluation/{name}": getattr(result, name) for name in ("win_rate", "low", "high")}
 
     def save(self, path: Path) -> None:
-        pool = {f"past_{age}": network.state_dict() for age, network in self.past_selves.items()}
+        parts = self.learner.tensors()
+        parts |= {f"past_{age}": network.state_dict() for age, network in self.past_selves.items()}
+        parts |= {f"shard_{shard.number}": shard.tensors() for shard in self.shards}
         facts = {
             "iteration": self.iteration,
             "decisions": self.decisions,
             "seconds": self.seconds,
             "past_selves": list(self.past_selves),
-            "shards": [shard.to_json() for shard in self.shards],
         }
-        save_checkpoint(path, self.learner.tensors() | pool, facts)
+        save_checkpoint(path, parts, facts, self.config.resolved())
 
     def load(self, path: Path) -> None:
         parts, facts = load_checkpoint(path)
@@ -123,11 +132,17 @@ class League:
             for age in facts["past_selves"]:
                 self.past_selves[age] = self.learner.frozen_copy()
                 self.past_selves[age].load_state_dict(parts[f"past_{age}"])
-            for shard, saved in zip(self.shards, facts["shards"], strict=True):
-                shard.load_json(saved)
+            for shard in self.shards:
+                if "shards" in facts:
+                    shard.load_json(facts["shards"][shard.number])
+                else:
+                    shard.load_tensors(parts[f"shard_{shard.number}"])
+            known = {*self.past_selves, *range(LEARNER - len(self.outsiders), LEARNER + 1)}
+            if not self._in_play() <= known:
+                raise ValueError("a game has an opponent that the run lacks")
             self.iteration, self.decisions = int(facts["iteration"]), int(facts["decisions"])
             self.seconds = float(facts["seconds"])
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        except (LookupError, TypeError, ValueError, RuntimeError, OSError, EOFError) as error:
             raise ValueError(f"{path} is not a checkpoint of this config: {error}") from None
 
     def _begin_stage(self, iteration: int) -> None:
@@ -171,20 +186,29 @@ class League:
 
 def train_league(config: Config, out: Path, resume: bool = False) -> None:
     folder, league = RunFolder(out), League(config)
-    with task_runner(config.ray) as map_tasks:
-        if folder.open(config, resume):
-            league.load(folder.checkpoint)
-        with contextlib.closing(RunLog(folder, league.iteration)) as log:
-            _run(league, map_tasks, folder, log)
-    measured = {"decisions": league.decisions, "seconds": round(league.seconds)}
-    record = training_record(config, iterations=league.iteration, **measured)
-    export_policy(
-        league.learner.player(), folder.policy, record=record, **config.options.keywords()
-    )
-    plot_curves(log.lines, folder.curves)
+    with (
+        task_runner(config.ray) as map_tasks,
+        folder.held(config, resume, league.load, league.save),
+    ):
+        warn_of_a_spent_budget(league.iteration, config.league.budget)
+        metrics = MetricsLog(folder.metrics, league.iteration)
+        with contextlib.closing(TensorBoardLog(folder.tensorboard, league.iteration)) as events:
+            _run(league, map_tasks, folder, (metrics, events))
+        measured = {"decisions": league.decisions, "seconds": round(league.seconds)}
+        record = training_record(config, iterations=league.iteration, **measured)
+        export_policy(
+            league.learner.player(), folder.policy, record=record, **config.options.keywords()
+        )
+        with best_effort(f"drawing {folder.curves}"):
+            plot_curves(metrics.lines, folder.curves)
 
 
-def _run(league: League, map_tasks: TaskRunner, folder: RunFolder, log: RunLog) -> None:
+def _run(
+    league: League,
+    map_tasks: TaskRunner,
+    folder: RunFolder,
+    logs: tuple[MetricsLog, TensorBoardLog],
+) -> None:
     settings, saved_at = league.settings, time.monotonic()
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
     with (
@@ -195,12 +219,16 @@ def _run(league: League, map_tasks: TaskRunner, folder: RunFolder, log: RunLog) 
         while league.progress < 1 and not interrupted.is_set():
             measures = league.iterate(map_tasks)
             if settings.evaluate_every and league.iteration % settings.evaluate_every == 0:
-                measures |= league.evaluate()
+                with best_effort("an evaluation"):
+                    measures |= league.evaluate(interrupted)
+            if "evaluation/win_rate" in measures:
                 bar.update(task, note=f"{measures['evaluation/win_rate']:.0%} among expert")
-            log.write(league.iteration, measures)
+            for log in logs:
+                log.write(league.iteration, measures)
             bar.update(task, completed=league.progress)
             if time.monotonic() - saved_at >= settings.checkpoint_seconds:
-                league.save(folder.checkpoint)
+                with best_effort("a checkpoint", OSError):  # the disk may have room next time
+                    league.save(folder.checkpoint)
                 saved_at = time.monotonic()
         league.save(folder.checkpoint)
     if interrupted.is_set():

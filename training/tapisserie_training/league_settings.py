@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from tapisserie_env.files import fold_keys
+from tapisserie_policies.arena import MAX_GAMES
 from tapisserie_training.section import Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -13,6 +14,7 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2, max_length=2)]
 """A setting's first and last value; it moves between them in a straight line."""
 
+MAX_ROLLOUT = 2**23  # decisions; each takes about 10 KB until the iteration ends
 STAGE_KEYS = (
     *("tables", "steps", "pool_share", "outsider_share"),
     *("discount", "trace", "lay_reward", "time_cost", "kept_share"),
@@ -71,7 +73,7 @@ class LeagueSettings(Section):
 
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
     evaluate_every: Annotated[int, Field(ge=0)] = 250
-    evaluation_games: Count = 200
+    evaluation_games: Annotated[int, Field(ge=1, le=MAX_GAMES)] = 200
 
     stages: Annotated[list[Stage], Field(max_length=32)] = []
 
@@ -81,11 +83,27 @@ class LeagueSettings(Section):
             raise ValueError("pool_share and outsider_share add up to more than 1")
         if self.shards > max(table.games for table in self.tables):
             raise ValueError("there are more shards than games at any table")
+        if self.rollout > MAX_ROLLOUT:
+            raise ValueError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
         if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):
             raise ValueError("stages must be listed in the order in which they begin")
         for stage in self.stages:
             self.at(stage.after)
         return self
+
+    @property
+    def rollout(self) -> int:
+        """The decisions of one iteration, by all seats."""
+        return self.steps * sum(table.games for table in self.tables)
+
+    @property
+    def budget(self) -> int | None:
+        """The iterations to do, unless the budget is in minutes."""
+        return self.iterations if self.minutes is None else None
+
+    def by_stage(self) -> list["LeagueSettings"]:
+        """The settings at the start, and from each stage on."""
+        return [self.at(after) for after in (0, *(stage.after for stage in self.stages))]
 
     def impatience(self, table: int) -> tuple[float, float]:
         """The discount and the time cost at one table."""

@@ -33,7 +33,8 @@ class Learner:
         # Advantages are small differences, which the jitter of the latest update would drown.
         self.steady_critic = copy.deepcopy(self.critic).requires_grad_(False)
         weights = [*self.actor.parameters(), *self.critic.parameters()]
-        self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=True)
+        fused = device.type in ("cpu", "cuda")
+        self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=fused)
 
     def frozen_copy(self) -> Scorer:
         return copy.deepcopy(self.actor).requires_grad_(False)
@@ -85,7 +86,7 @@ class Learner:
         self.optimiser.zero_grad()
         loss.backward()
         for network in (self.actor, self.critic):
-            torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, foreach=True)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         self.optimiser.step()
 
     def _critic_loss(self, lesson: Lesson) -> tuple[Tensor, dict[str, Tensor]]:

@@ -1,6 +1,8 @@
 """The simple recipe: sb3-contrib's MaskablePPO, in one seat, against fixed opponents."""
 
+import contextlib
 import dataclasses
+import functools
 import time
 from pathlib import Path
 
@@ -10,7 +12,6 @@ from rich.progress import Progress, TextColumn
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
-from torch.utils.tensorboard import SummaryWriter
 
 from tapisserie_training.checkpoints import (
     load_checkpoint,
@@ -19,16 +20,15 @@ from tapisserie_training.checkpoints import (
     save_checkpoint,
 )
 from tapisserie_training.config import Config
+from tapisserie_training.devices import pick_device
 from tapisserie_training.export import export_policy
+from tapisserie_training.ignored_settings import warn_of_a_spent_budget
+from tapisserie_training.interrupts import polite_interrupts
 from tapisserie_training.league_settings import ramp
 from tapisserie_training.maskable_policy import ScorerPolicy
 from tapisserie_training.maskable_settings import MaskableSettings
-from tapisserie_training.run_folder import (
-    RunFolder,
-    pick_device,
-    polite_interrupts,
-    training_record,
-)
+from tapisserie_training.run_folder import RunFolder, training_record
+from tapisserie_training.run_log import TensorBoardLog, best_effort
 from tapisserie_training.vec_env import TapisserieVecEnv
 
 
@@ -44,15 +44,18 @@ class Tally:
 def train_maskable(config: Config, out: Path, resume: bool = False) -> None:
     """Train in the folder `out`. Ctrl-C saves a checkpoint, then raises KeyboardInterrupt."""
     policy, model = _make_model(config)  # first, so that a wrong opponent leaves no folder behind
-    folder = RunFolder(Path(out))
-    tally = _restore(model, folder) if folder.open(config, resume) else Tally()
-    # A resumed run deals new games, not those that it began with.
-    model.set_random_seed(
-        int(np.random.default_rng([config.seed, tally.iterations]).integers(2**31))
-    )
-    _learn(model, config.maskable_ppo, folder, tally)
-    record = training_record(config, **dataclasses.asdict(tally))
-    export_policy(policy.scorer, folder.policy, record=record, **config.options.keywords())
+    folder, tally = RunFolder(Path(out)), Tally()
+    load = functools.partial(_load, model, tally)
+    save = functools.partial(_save, model, tally, config)
+    with folder.held(config, resume, load, save):
+        warn_of_a_spent_budget(tally.iterations, config.maskable_ppo.iterations)
+        # A resumed run deals new games, not those that it began with.
+        model.set_random_seed(
+            int(np.random.default_rng([config.seed, tally.iterations]).integers(2**31))
+        )
+        _learn(model, config, folder, tally)
+        record = training_record(config, **dataclasses.asdict(tally))
+        export_policy(policy.scorer, folder.policy, record=record, **config.options.keywords())
 
 
 def _make_model(config: Config) -> tuple[ScorerPolicy, MaskablePPO]:
@@ -69,7 +72,7 @@ def _make_model(config: Config) -> tuple[ScorerPolicy, MaskablePPO]:
         gamma=settings.discount,
         gae_lambda=settings.trace,
         clip_range=settings.clip,
-        policy_kwargs={"options": config.options, "width": config.width},
+        policy_kwargs={"config": config},
         seed=config.seed,
         device=pick_device(config.device),
     )
@@ -78,26 +81,28 @@ def _make_model(config: Config) -> tuple[ScorerPolicy, MaskablePPO]:
     return model.policy, model
 
 
-def _learn(model: MaskablePPO, settings: MaskableSettings, folder: RunFolder, tally: Tally) -> None:
-    # `purge_step` hides what a killed run logged after its last checkpoint.
-    log = SummaryWriter(folder.tensorboard, purge_step=tally.decisions + 1)
+def _learn(model: MaskablePPO, config: Config, folder: RunFolder, tally: Tally) -> None:
+    settings = config.maskable_ppo
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
-    with log, polite_interrupts() as stop, Progress(*columns, console=Console(stderr=True)) as bar:
+    with (
+        contextlib.closing(TensorBoardLog(folder.tensorboard, tally.decisions)) as log,
+        polite_interrupts() as stop,
+        Progress(*columns, console=Console(stderr=True)) as bar,
+    ):
         task = bar.add_task(
             "Training", total=settings.iterations, completed=tally.iterations, note=""
         )
         saved_at = time.monotonic()
         while tally.iterations < settings.iterations and not stop.is_set():
             metrics = _iterate(model, settings, tally)
-            for name, value in metrics.items():
-                log.add_scalar(name, value, tally.decisions)
+            log.write(tally.decisions, metrics)
             wins = metrics.get("rollout/success_rate")
             bar.update(task, advance=1, note="" if wins is None else f"wins {wins:.0%}")
             if time.monotonic() - saved_at >= settings.checkpoint_seconds:
-                log.flush()
-                _save(model, folder, tally)
+                with best_effort("a checkpoint", OSError):  # the disk may have room next time
+                    _save(model, tally, config, folder.checkpoint)
                 saved_at = time.monotonic()
-        _save(model, folder, tally)
+        _save(model, tally, config, folder.checkpoint)
     if stop.is_set():
         raise KeyboardInterrupt
 
@@ -123,19 +128,17 @@ def _iterate(model: MaskablePPO, settings: MaskableSettings, tally: Tally) -> di
     return metrics
 
 
-def _save(model: MaskablePPO, folder: RunFolder, tally: Tally) -> None:
-    weights = model.policy.state_dict()
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise ValueError("training diverged, so no checkpoint was replaced: lower learning_rate")
-    parts = {"policy": weights, "optimiser": optimiser_tensors(model.policy.optimizer)}
-    save_checkpoint(folder.checkpoint, parts, dataclasses.asdict(tally))
+def _save(model: MaskablePPO, tally: Tally, config: Config, path: Path) -> None:
+    policy = model.policy
+    parts = {"policy": policy.state_dict(), "optimiser": optimiser_tensors(policy.optimizer)}
+    save_checkpoint(path, parts, dataclasses.asdict(tally), config.resolved())
 
 
-def _restore(model: MaskablePPO, folder: RunFolder) -> Tally:
-    parts, facts = load_checkpoint(folder.checkpoint)
+def _load(model: MaskablePPO, tally: Tally, path: Path) -> None:
+    parts, facts = load_checkpoint(path)
     try:
         model.policy.load_state_dict(parts["policy"])
         restore_optimiser(model.policy.optimizer, parts.get("optimiser", {}))
-        return Tally(**facts)
+        vars(tally).update(vars(Tally(**facts)))
     except (KeyError, RuntimeError, TypeError):
-        raise ValueError(f"{folder.checkpoint} is not a checkpoint of this run") from None
+        raise ValueError(f"{path} is not a checkpoint of this run") from None

@@ -8,7 +8,7 @@ from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPo
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from tapisserie_env.options import Options
+from tapisserie_training.config import Config
 from tapisserie_training.network import Scorer
 
 
@@ -18,14 +18,15 @@ class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
     It reads the mask in the observation, so a call that leaves out `action_masks` plays legally.
     """
 
-    def __init__(self, *arguments: Any, options: Options, width: int, **keywords: Any) -> None:
-        self._options, self._width = options, width
+    def __init__(self, *arguments: Any, config: Config, **keywords: Any) -> None:
+        self._config = config
         super().__init__(*arguments, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.scorer = Scorer(self._options, self._width)
+        width = self._config.width
+        self.scorer = Scorer(self._config.options, width, self._config.compiled_features)
         self.critic = nn.Sequential(
-            nn.Linear(self.scorer.summary_size, self._width), nn.ReLU(), nn.Linear(self._width, 1)
+            nn.Linear(self.scorer.summary_size, width), nn.ReLU(), nn.Linear(width, 1)
         )
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
 

@@ -11,7 +11,7 @@ from tapisserie_env.options import Options
 from tapisserie_training.decisions import Candidates, Decisions
 from tapisserie_training.fast_features import FastFeatures
 from tapisserie_training.features import Features
-from tapisserie_training.precision import gather_rows, steady_rows
+from tapisserie_training.precision import gather_rows, reduced_precision, steady_rows
 
 ILLEGAL_LOGIT = -1e8
 DEFAULT_WIDTH = 64
@@ -51,7 +51,7 @@ class Scorer(nn.Module):
         tracing = torch.compiler.is_compiling() or torch.onnx.is_in_onnx_export()
         if self._fast_features and observation.is_cpu and not tracing:
             return self._fast_features(observation, action_mask).to(device)
-        with torch.autocast(device.type, enabled=False):
+        with reduced_precision(device, wanted=False):
             decisions: Decisions = self.features(observation.to(device), action_mask.to(device))
         return decisions
 

@@ -1,5 +1,6 @@
 """Matrix products in bfloat16, where the processor has instructions for it."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -8,14 +9,18 @@ from torch import Tensor
 
 def has_bfloat16(device: torch.device) -> bool:
     if device.type != "cpu":
-        return device.type == "cuda" and torch.cuda.is_bf16_supported()
+        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     ask: Any = getattr(torch.cpu, "get_capabilities", dict)  # older releases cannot say
     capabilities = ask()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def reduced_precision(device: torch.device, wanted: bool) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
+def reduced_precision(device: torch.device, wanted: bool) -> AbstractContextManager[Any]:
+    if device.type not in ("cpu", "cuda"):  # elsewhere autocast may fail even when it is off
+        return nullcontext()
+    if wanted and has_bfloat16(device):
+        return torch.autocast(device.type, torch.bfloat16)
+    return torch.autocast(device.type, enabled=False)
 
 
 def steady_rows(rows: Tensor) -> Tensor:

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import torch
 
+from tapisserie_env.files import user_path
+from tapisserie_env.render.charts import load_matplotlib
 from tapisserie_training.config import Config
+from tapisserie_training.devices import enough_memory, pick_device, repeatable
 from tapisserie_training.run_folder import RunFolder
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
@@ -21,15 +24,18 @@ def train(config: Config, out: str | os.PathLike[str], resume: bool = False) -> 
     """
     torch.set_num_threads(config.threads)
     _keep_freed_memory()
-    if config.recipe == "league":
-        from tapisserie_training.league import train_league
+    folder, device = RunFolder(user_path(out)), pick_device(config.device)
+    with enough_memory(config, device), repeatable(device):
+        if config.recipe == "league":
+            from tapisserie_training.league import train_league
 
-        train_league(config, Path(out), resume)
-    else:
-        from tapisserie_training.maskable import train_maskable
+            train_league(config, folder.path, resume)
+        else:
+            load_matplotlib()  # Stable-Baselines3 imports it
+            from tapisserie_training.maskable import train_maskable
 
-        train_maskable(config, Path(out), resume)
-    return RunFolder(Path(out)).policy
+            train_maskable(config, folder.path, resume)
+    return folder.policy
 
 
 def _keep_freed_memory() -> None:

@@ -1,19 +1,18 @@
-"""The folder of a training run, and what every recipe needs around its loop."""
+"""The folder of a training run: its files, its lock, and what a resume must match."""
 
 import contextlib
 import json
 import platform
-import signal
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
+from filelock import FileLock, Timeout
 
-from tapisserie_env.files import write_atomically
-from tapisserie_training.config import Config, load_config
+from tapisserie_env.files import quoted, write_atomically
+from tapisserie_training.checkpoints import checkpoint_config
+from tapisserie_training.config import Config, read_config
 
 LIBRARIES = ("tapisserie", "torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
 MAY_CHANGE_ON_RESUME = (
@@ -35,31 +34,64 @@ class RunFolder:
         self.curves = path / "curves.png"
         self.policy = path / "policy.onnx"
 
-    def open(self, config: Config, resume: bool) -> bool:
-        """Start a run here, or take one up again. True if there is a checkpoint to load."""
-        if resume:
-            self._check_same_run(config)
-        elif any(file.exists() for file in (self.config, self.checkpoint, self.policy)):
-            raise ValueError(
-                f"{self.path} already holds a run: add --resume, or choose another --out"
-            )
+    @contextlib.contextmanager
+    def held(
+        self,
+        config: Config,
+        resume: bool,
+        load: Callable[[Path], None],
+        save: Callable[[Path], None],
+    ) -> Iterator[None]:
+        """Lock the folder, and load the run in it or save a new one. A refusal changes no file."""
+        self._check(config, resume)  # before the lock, which is a file too
         self.path.mkdir(parents=True, exist_ok=True)
-        for draft in self.path.glob(f".{self.checkpoint.name}.*.tmp"):  # of a save that was killed
-            draft.unlink()
-        write_atomically(self.config, config.to_toml().encode())
-        if not self.versions.exists():
-            write_atomically(self.versions, json.dumps(versions(), indent=2).encode())
-        return resume and self.checkpoint.exists()
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise ValueError(
+                f"another process is training in {self.path}: stop it, or choose another --out"
+            ) from None
+        try:
+            self._check(config, resume)
+            # A run saves before its first step, so a missing checkpoint is always a lost one.
+            (load if self.checkpoint.exists() else save)(self.checkpoint)
+            for draft in self.path.glob(f".{self.checkpoint.name}.*.tmp"):  # of a killed save
+                draft.unlink()
+            write_atomically(self.config, config.to_toml().encode())
+            if not self.versions.exists():
+                write_atomically(self.versions, json.dumps(versions(), indent=2).encode())
+            yield
+        finally:
+            lock.release()
+
+    def _check(self, config: Config, resume: bool) -> None:
+        results = (self.policy, self.metrics, self.curves, self.tensorboard)
+        has_results = any(file.exists() for file in results)
+        if not resume:
+            if has_results or self.config.exists() or self.checkpoint.exists():
+                raise ValueError(
+                    f"{self.path} already holds a run: add --resume, or choose another --out"
+                )
+        elif has_results and not self.checkpoint.exists():
+            raise ValueError(
+                f"{self.checkpoint} is missing, so this run cannot go on: "
+                "put the file back, or start a new run with another --out"
+            )
+        else:
+            self._check_same_run(config)
 
     def _check_same_run(self, config: Config) -> None:
-        if not self.config.exists():
+        stored = checkpoint_config(self.checkpoint) if self.checkpoint.exists() else None
+        if stored is None and not self.config.exists():
             raise ValueError(f"{self.path} holds no run to resume")
-        saved, given = _flat(load_config(self.config).resolved()), _flat(config.resolved())
+        began = read_config(self.config) if stored is None else Config.model_validate(stored)
+        saved, given = _flat(began.resolved()), _flat(config.resolved())
         for key in sorted(saved | given):
             if saved.get(key) != given.get(key) and key.split(".")[-1] not in MAY_CHANGE_ON_RESUME:
                 raise ValueError(
-                    f"the run in {self.path} has {key} = {saved.get(key)!r}, not "
-                    f"{given.get(key)!r}: resume it with {self.config}"
+                    f"the run in {self.path} has {key} = {quoted(saved.get(key))}, not "
+                    f"{quoted(given.get(key))}: a resume cannot change that setting"
                 )
 
 
@@ -70,35 +102,6 @@ def versions() -> dict[str, str]:
 def training_record(config: Config, **measured: Any) -> dict[str, Any]:
     """What a policy file says of its training."""
     return {"config": config.resolved(), "versions": versions(), **measured}
-
-
-def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:  # torch asserts when it is built without CUDA
-        raise ValueError(f"device {name!r} cannot be used: {error}") from None
-
-
-@contextlib.contextmanager
-def polite_interrupts() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM sets the event, so that the loop can save first. A second stops at once."""
-    asked = threading.Event()
-
-    def note(_signal: int, _frame: object) -> None:
-        if asked.is_set():
-            raise KeyboardInterrupt
-        asked.set()
-
-    in_main = threading.current_thread() is threading.main_thread()
-    kinds = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    before = {kind: signal.signal(kind, note) for kind in kinds}
-    try:
-        yield asked
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,37 +1,89 @@
-"""A league's measurements: lines of JSON, TensorBoard events, and a plot of both."""
+"""A run's measurements, as lines of JSON and as TensorBoard events. No log may cost a run."""
 
+import contextlib
 import json
+import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
 from tapisserie_env.files import write_atomically
-from tapisserie_training.run_folder import RunFolder
 
 
-class RunLog:
+@contextlib.contextmanager
+def best_effort(work: str, catching: type[Exception] = Exception) -> Iterator[None]:
+    """Turn the failure of something that training can do without into a warning."""
+    try:
+        yield
+    except catching as error:
+        warnings.warn(f"{work} failed, and the run goes on: {error}", stacklevel=3)
+
+
+class TensorBoardLog:
+    """Continues after `step`, and hides what a killed run wrote beyond it."""
+
+    def __init__(self, folder: Path, step: int) -> None:
+        self._work = f"writing to {folder}"
+        self._writer: SummaryWriter | None = None
+        with best_effort(self._work):
+            self._writer = SummaryWriter(str(folder), purge_step=step + 1)
+
+    def write(self, step: int, measures: Mapping[str, float]) -> None:
+        writer, self._writer = self._writer, None  # one that has failed stays broken
+        if writer is not None:
+            with best_effort(self._work):
+                for name, value in measures.items():
+                    writer.add_scalar(name, value, step)
+                writer.flush()
+                self._writer = writer
+
+    def close(self) -> None:
+        if self._writer is not None:
+            with best_effort(self._work):
+                self._writer.close()
+
+
+class MetricsLog:
     """Continues after `iteration`. Lines that a killed run wrote beyond it are dropped."""
 
-    def __init__(self, folder: RunFolder, iteration: int) -> None:
+    def __init__(self, path: Path, iteration: int) -> None:
+        self._path, self._work = path, f"writing to {path}"
         self.lines: list[dict[str, float]] = []
-        if folder.metrics.exists():
-            whole = folder.metrics.read_text(encoding="utf-8").split("\n")[:-1]
-            lines = (json.loads(line) for line in whole if line.strip())
-            self.lines = [line for line in lines if line["iteration"] <= iteration]
-        write_atomically(folder.metrics, "".join(map(_text, self.lines)).encode())
-        self._file = folder.metrics.open("a", encoding="utf-8", buffering=1)
-        self._board = SummaryWriter(str(folder.tensorboard), purge_step=iteration + 1)
+        if path.exists():
+            with best_effort(self._work):
+                self._take_up(iteration)
 
     def write(self, iteration: int, measures: Mapping[str, float]) -> None:
         self.lines.append({"iteration": iteration, **measures})
-        self._file.write(_text(self.lines[-1]))
-        for name, value in measures.items():
-            self._board.add_scalar(name, value, iteration)
+        with best_effort(self._work), self._path.open("a", encoding="utf-8") as file:
+            file.write(_text(self.lines[-1]))
 
-    def close(self) -> None:
-        self._file.close()
-        self._board.close()
+    def _take_up(self, iteration: int) -> None:
+        written = [text for text in self._path.read_bytes().splitlines(True) if text.strip()]
+        lines = [_parsed(text) for text in written]
+        self.lines = [line for line in lines if line and line["iteration"] <= iteration]
+        # A last line with no end is one that a kill cut short, and it is written again.
+        damaged = [
+            t for t, line in zip(written, lines, strict=True) if not line and t[-1:] == b"\n"
+        ]
+        if damaged:
+            aside = self._path.with_suffix(".damaged")
+            with aside.open("ab") as file:
+                file.writelines(damaged)
+            message = f"{self._path} has damaged lines ({len(damaged)}): they are now in {aside}"
+            warnings.warn(message, stacklevel=2)
+        write_atomically(self._path, "".join(map(_text, self.lines)).encode())
+
+
+def _parsed(text: bytes) -> dict[str, float] | None:
+    try:
+        line = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    is_whole = isinstance(line, dict) and line.keys() >= {"iteration", "decisions"}
+    return line if is_whole and all(type(v) in (int, float) for v in line.values()) else None
 
 
 def game_measures(counts: Counter[str], tables: Sequence[str]) -> dict[str, float]:

@@ -1,16 +1,22 @@
 """A share of the league's games in progress, and who plays in each."""
 
-from collections.abc import Iterator
+import gzip
+import io
+import itertools
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from tapisserie_env.games import Games
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.kernel.structs import Integers
 from tapisserie_env.positions import restore, snapshot
+from tapisserie_training.checkpoints import Tensors
 from tapisserie_training.config import Config
 from tapisserie_training.league_settings import LeagueSettings
 
@@ -20,6 +26,7 @@ FIRST_OUTSIDER = -2  # and down from there
 
 # Training deals from the upper half of all seeds; evaluations use small ones.
 FIRST_TRAINING_SEED = 2**63
+MAX_POSITION_BYTES = 2**16
 
 
 @dataclass
@@ -59,22 +66,34 @@ class Shard:
         self.opponent[games] = opponents
         self.seat[games] = rng.integers(players, size=len(games))
 
-    def to_json(self) -> dict[str, Any]:
-        """As positions, which later releases read whatever becomes of the kernel's bytes."""
-        return {
-            "positions": [
-                [snapshot(games, row) | {"options": {}} for row in range(len(games))]
-                for games in self.tables
-            ],
-            "seat": self.seat.tolist(),
-            "opponent": self.opponent.tolist(),
-        }
+    def tensors(self) -> Tensors:
+        """The games as positions, which later releases read whatever becomes of the kernel."""
+        packed = io.BytesIO()
+        with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as lines:
+            for position in self.positions():
+                lines.write(json.dumps(position, separators=(",", ":")).encode() + b"\n")
+        arrays = np.frombuffer(packed.getbuffer(), np.uint8), self.seat, self.opponent
+        return dict(zip(("positions", "seat", "opponent"), map(torch.tensor, arrays), strict=True))
+
+    def positions(self) -> Iterator[dict[str, Any]]:
+        for games in self.tables:
+            for row in range(len(games)):
+                yield snapshot(games, row) | {"options": {}}
+
+    def load_tensors(self, saved: Tensors) -> None:
+        with gzip.GzipFile(fileobj=io.BytesIO(saved["positions"].numpy().tobytes())) as packed:
+            lines = iter(lambda: packed.readline(MAX_POSITION_BYTES), b"")
+            self._load(map(json.loads, lines), saved["seat"].tolist(), saved["opponent"].tolist())
 
     def load_json(self, saved: dict[str, Any]) -> None:
-        for games, positions in zip(self.tables, saved["positions"], strict=True):
-            for row, position in zip(range(len(games)), positions, strict=True):
-                restore(games, row, position)
-        self.seat[:], self.opponent[:] = saved["seat"], saved["opponent"]
+        """From the header of a checkpoint of format 1."""
+        self._load(itertools.chain(*saved["positions"]), saved["seat"], saved["opponent"])
+
+    def _load(self, positions: Iterable[Any], seats: list[int], opponents: list[int]) -> None:
+        places = ((games, row) for games in self.tables for row in range(len(games)))
+        for (games, row), position in zip(places, positions, strict=True):
+            restore(games, row, position)
+        self.seat[:], self.opponent[:] = seats, opponents
 
 
 def new_shard(config: Config, number: int, iteration: int = 0) -> Shard:

@@ -10,8 +10,27 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from tapisserie_env.kernel.structs import Integers
+from tapisserie_env.solo import SoloEnv, settable
 from tapisserie_env.solo_games import Flags, Observation, SoloGames
-from tapisserie_env.solo_vector import batch_screen
+from tapisserie_env.solo_vector import batch_screen, one_action_each
+
+
+class _MonitoredGame(SoloEnv):
+    """One game of the batch, which answers as `Monitor` does."""
+
+    episodes: list[dict[str, Any]]
+
+    def get_episode_rewards(self) -> list[float]:
+        return [episode["r"] for episode in self.episodes]
+
+    def get_episode_lengths(self) -> list[int]:
+        return [episode["l"] for episode in self.episodes]
+
+    def get_episode_times(self) -> list[float]:
+        return [episode["t"] for episode in self.episodes]
+
+    def get_total_steps(self) -> int:
+        return int(self._games.total_steps[self._row])
 
 
 class TapisserieVecEnv(VecEnv):
@@ -24,17 +43,17 @@ class TapisserieVecEnv(VecEnv):
         seat: int | None = None,
         *,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self._screen = batch_screen(render_mode)
-        self.render_mode = self._screen.mode
-        self._games = games = SoloGames(size, opponents, seat, options)
+        self._games = games = SoloGames(size, opponents, seat, options, max_episode_steps)
         self.options, self.actions = games.options, games.actions
-        self.num_envs = len(games.rows)  # the base class asks each env for its render mode
-        super().__init__(self.num_envs, games.observation_space, games.action_space)
-        self._masks: Flags | None = None
-        self._returns = np.zeros(self.num_envs)
-        self._lengths = np.zeros(self.num_envs, np.int64)
+        self.envs = _MonitoredGame.each_of(games, self._screen)
+        for env in self.envs:
+            env.episodes = []
+        super().__init__(len(games.rows), games.observation_space, games.action_space)
+        self.metadata = self.metadata | {"render_fps": SoloEnv.metadata["render_fps"]}
         self._started = time.monotonic()
 
     def reset(self) -> Observation:
@@ -42,45 +61,40 @@ class TapisserieVecEnv(VecEnv):
         self._deal(self._games.rows, self._seeds)
         self._reset_seeds()
         self._reset_options()
-        return self._observe()
+        return self._games.observe(self._games.rows)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._pending = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome = self._games.step(self._pending)
-        self._returns += outcome.rewards
-        self._lengths += 1
-        done = outcome.terminated | outcome.truncated
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
-        for row, note in outcome.notes.items():
-            infos[row] |= note
-            if done[row]:
-                infos[row] |= self._ending(row, bool(outcome.truncated[row]))
+        games = self._games
+        outcome = games.step(games.rows, one_action_each(self._pending, self.num_envs))
+        infos, done = games.info_rows(games.rows), outcome.terminated | outcome.truncated
+        for info, cut_short in zip(infos, (done & ~outcome.terminated).tolist(), strict=True):
+            info["TimeLimit.truncated"] = cut_short
         if done.any():
-            self._deal(self._games.rows[done])
-        return self._observe(), outcome.rewards.astype(np.float32), done, infos
+            for row in games.rows[done].tolist():
+                infos[row] |= self._ending(row)
+            self._deal(games.rows[done])
+        return games.observe(games.rows), outcome.rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Flags:
         """Which actions are legal now, a row per game."""
-        return self._games.masks() if self._masks is None else self._masks.copy()
+        return self._games.masks(self._games.rows)
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        if method_name == "action_masks":
-            masks = self.action_masks()
-            return list(masks if indices is None else masks[list(self._get_indices(indices))])
-        if method_name == "render":
-            views = (self._games.view(row) for row in self._get_indices(indices))
-            return [self._screen.draw(view) if self.render_mode else None for view in views]
-        raise AttributeError(f"the games offer action_masks and render, not {method_name!r}")
+        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step
+            return list(self.action_masks())
+        return [method(*arguments, **keywords) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self.envs[row], attr_name) for row in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: options are fixed when the env is made")
+        for row in self._get_indices(indices):
+            setattr(self.envs[row], settable(attr_name), value)
 
     def env_is_wrapped(
         self,
@@ -98,22 +112,14 @@ class TapisserieVecEnv(VecEnv):
 
     def _deal(self, rows: Integers, seeds: list[int | None] | None = None) -> None:
         self._games.reset(rows, seeds)
-        self._returns[rows], self._lengths[rows] = 0, 0
-        for row in rows.tolist():
-            self.reset_infos[row] = {"seat": int(self._games.seats[row])}
+        for row, info in zip(rows.tolist(), self._games.info_rows(rows), strict=True):
+            self.reset_infos[row] = info
 
-    def _observe(self) -> Observation:
-        observations = self._games.observe(self._games.rows)
-        self._masks = observations["action_mask"] != 0
-        return observations
-
-    def _ending(self, row: int, truncated: bool) -> dict[str, Any]:
-        return {
-            "terminal_observation": self._games.observe_one(row),
-            "TimeLimit.truncated": truncated,
-            "episode": {
-                "r": round(float(self._returns[row]), 6),
-                "l": int(self._lengths[row]),
-                "t": round(time.monotonic() - self._started, 6),
-            },
+    def _ending(self, row: int) -> dict[str, Any]:
+        episode = {
+            "r": round(float(self._games.returns[row]), 6),
+            "l": int(self._games.lengths[row]),
+            "t": round(time.monotonic() - self._started, 6),
         }
+        self.envs[row].episodes.append(episode.copy())
+        return {"terminal_observation": self._games.observe_one(row), "episode": episode}

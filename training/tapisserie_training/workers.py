@@ -132,9 +132,10 @@ def run_packed(function: bytes, task: bytes) -> bytes:
 
 def _as_array(tensor: Any) -> Any:
     """Torch writes a small archive for each tensor, which is slow for a rollout's hundreds."""
+    tensor = tensor.cpu()  # a worker has no GPU, whatever the learner has
     try:
         return _as_tensor, (tensor.numpy(),)
-    except (TypeError, RuntimeError):  # numpy has no such type, device or gradient
+    except (TypeError, RuntimeError):  # numpy has no such type, and no gradient
         return tensor.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
 
 

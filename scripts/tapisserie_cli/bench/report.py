@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from tapisserie_env.render.charts import new_figure
+
 OURS, THEIRS = "#a8432f", "#5b7079"
 
 
@@ -49,10 +51,8 @@ def _notes(results: dict[str, Any]) -> list[str]:
 
 
 def draw_chart(results: dict[str, Any], path: Path) -> None:
-    from matplotlib.figure import Figure
-
     rows = results["ratios"][::-1]
-    figure = Figure(figsize=(9, 1 + 0.62 * len(rows)), layout="constrained")
+    figure = new_figure(9, 1 + 0.62 * len(rows))
     axes = figure.subplots()
     for side, shift, colour in (("path", 0.2, OURS), ("beside", -0.2, THEIRS)):
         places = [index + shift for index in range(len(rows))]

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from tapisserie_cli.bench.report import as_markdown, draw_chart
 from tapisserie_cli.bench.suite import WORKLOADS, run_suite
+from tapisserie_cli.outputs import output_path
 from tapisserie_env.arguments import whole_number
+from tapisserie_env.render.charts import load_matplotlib, new_figure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="time only the workloads whose names hold one of these, and not start-up or memory",
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    parser.add_argument("--plot", type=Path, metavar="PNG", help="also write a chart")
+    parser.add_argument("--plot", metavar="PNG", help="also write a chart")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -31,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     names = [name for name in WORKLOADS if any(text in name.lower() for text in wanted)]
     if not names:
         raise ValueError(f"--only matches none of: {'; '.join(WORKLOADS)}")
+    plot = _chart_path(arguments.plot) if arguments.plot else None
+    load_matplotlib()  # Stable-Baselines3 imports it
     results = run_suite(
         names,
         repeats,
@@ -39,6 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
         lambda text: print(text, file=sys.stderr),
     )
     print(json.dumps(results, indent=2) if arguments.json else as_markdown(results))
-    if arguments.plot:
-        draw_chart(results, arguments.plot)
+    if plot:
+        draw_chart(results, plot)
     return 0
+
+
+def _chart_path(name: str) -> Path:
+    formats = new_figure(1, 1).canvas.get_supported_filetypes()
+    return output_path(name, "--plot", ["", *(f".{kind}" for kind in formats)])

@@ -7,10 +7,10 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.outputs import output_path
 from tapisserie_env.files import printable, write_atomically
 from tapisserie_env.options import make_options
 from tapisserie_policies import ratings
@@ -40,7 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--round-robin", action="store_true", help="rate even two policies")
     parser.add_argument(
         "--plot",
-        type=os.path.expanduser,
         metavar="FILE",
         help="play a round robin, and draw it in a .png, .svg or .pdf file",
     )
@@ -59,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     names = arguments.policies
     if len(names) < 2:
         raise ValueError("name two policies or more, as in: tapisserie evaluate expert novice")
-    plot = None if arguments.plot is None else _plot_path(arguments.plot)
+    plot = None if arguments.plot is None else output_path(arguments.plot, "--plot", PLOT_SUFFIXES)
     is_round_robin = len(names) > 2 or arguments.round_robin or plot is not None
     if is_round_robin and len(set(names)) < len(names):
         raise ValueError(f"{max(names, key=names.count)} is in the round robin twice")
@@ -84,16 +83,6 @@ def run(arguments: argparse.Namespace) -> int:
     if plot is not None:
         write_atomically(plot, ratings.plot(tournament, plot.suffix.lower()[1:]))
     return 0
-
-
-def _plot_path(name: str) -> Path:
-    """Checked first, so that a typo does not cost a long run its picture."""
-    path = Path(name)
-    if path.suffix.lower() not in PLOT_SUFFIXES or path.is_dir():
-        raise ValueError(f"--plot takes a file name that ends in {', '.join(PLOT_SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {name}: its folder does not exist")
-    return path
 
 
 @contextlib.contextmanager
@@ -129,6 +118,7 @@ def _tournament_json(tournament: Tournament) -> dict[str, Any]:
     return {
         "ratings": [asdict(rating) for rating in tournament.ratings],
         "matches": [_match_json(*pair, result) for pair, result in tournament.matches.items()],
+        **({"unrated": tournament.unrated} if tournament.unrated else {}),
     }
 
 
@@ -147,15 +137,19 @@ def _match_text(policy: str, opponent: str, result: Result) -> str:
 
 
 def _tournament_text(tournament: Tournament) -> str:
-    names = [rating.name for rating in tournament.ratings]
+    names = tournament.names
+    points = {
+        rating.name: [str(round(rating.elo)), f"{round(rating.low)} to {round(rating.high)}"]
+        for rating in tournament.ratings
+    }
     rows = [["policy", "Elo", "95% interval", *(f"v {rank + 1}" for rank in range(len(names)))]]
-    for rank, rating in enumerate(tournament.ratings):
+    for rank, name in enumerate(names):
         rates = [
-            "-" if other == rating.name else f"{tournament.win_rate(rating.name, other):.1%}"
-            for other in names
+            "-" if other == name else f"{tournament.win_rate(name, other):.1%}" for other in names
         ]
-        elo, low, high = (round(points) for points in (rating.elo, rating.low, rating.high))
-        rows.append([f"{rank + 1}. {printable(rating.name)}", str(elo), f"{low} to {high}", *rates])
+        rows.append(
+            [f"{rank + 1}. {printable(name)}", *points.get(name, ["-", "no rating"]), *rates]
+        )
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
     results = list(tournament.matches.values())

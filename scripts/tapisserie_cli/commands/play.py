@@ -2,19 +2,20 @@
 
 import argparse
 import os
-import shlex
 from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.saves import default_folder, latest_unfinished
 from tapisserie_cli.seats import PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
+from tapisserie_cli.shell import shell_word
 from tapisserie_cli.table import Table
 from tapisserie_cli.terminal import questions
 from tapisserie_cli.terminal.console import Console, Leave
-from tapisserie_cli.terminal.flags import add_language, seconds, user_path
+from tapisserie_cli.terminal.flags import add_language, seconds
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.session import Session
+from tapisserie_env.files import user_path
 from tapisserie_env.options import make_options
 
 _LATEST = object()
@@ -145,4 +146,4 @@ def _say_goodbye(table: Table, console: Console) -> None:
         console.wipe()
     console.write(console.say("screen.watch_again" if table.over else "screen.saved"))
     verb = "replay" if table.over else "play --resume"
-    console.write_command(f"tapisserie {verb} {shlex.quote(str(table.path))}")
+    console.write_command(f"tapisserie {verb} {shell_word(table.path)}")

@@ -10,14 +10,12 @@ import uvicorn
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.saves import default_folder
 from tapisserie_cli.seats import make_seats
-from tapisserie_cli.terminal.flags import user_path
 from tapisserie_cli.web.app import make_app
 from tapisserie_cli.web.guard import is_loopback
 from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby
 from tapisserie_cli.web.offer import Offer
-from tapisserie_env.arguments import whole_number
-from tapisserie_env.files import quoted
-from tapisserie_env.records import MAX_SEED
+from tapisserie_env.arguments import MAX_SEED, whole_number
+from tapisserie_env.files import quoted, user_path
 
 MAX_CONNECTIONS = 128
 SHUTDOWN_SECONDS = 3

@@ -1,18 +1,21 @@
 """`tapisserie train`."""
 
 import argparse
+import contextlib
 import itertools
-import shlex
 from pathlib import Path
 
-from tapisserie_env.files import printable
+from tapisserie_cli.shell import shell_word
+from tapisserie_env.files import user_path
 
 RUNS = Path("runs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", help="a TOML file, or a preset such as quick or champion")
-    parser.add_argument("--out", type=Path, help="the run's folder (default: a new one in runs/)")
+    parser.add_argument(
+        "--out", type=user_path, help="the run's folder (default: a new one in runs/)"
+    )
     parser.add_argument("--resume", action="store_true", help="continue the run in --out")
     parser.add_argument(
         "--set",
@@ -40,17 +43,23 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         policy = train(config, out, resume=arguments.resume)
     except KeyboardInterrupt:
-        again = f"tapisserie train {_word(out / 'config.toml')} --out {_word(out)} --resume"
-        print(f"\nStopped. To continue from the last checkpoint:\n  {again}")
+        if (out / "config.toml").exists():
+            again = f"{shell_word(out / 'config.toml')} --out {shell_word(out)} --resume"
+            print(f"\nStopped. To continue from the last checkpoint:\n  tapisserie train {again}")
         raise
-    print(f"Wrote {_word(policy)}")
+    finally:
+        if arguments.out is None and not any(out.iterdir()):
+            out.rmdir()
+    print(f"Wrote {shell_word(policy)}")
     return 0
 
 
 def _new_folder(name: str) -> Path:
-    numbered = (RUNS / (name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-    return next(folder for folder in numbered if not folder.exists())
-
-
-def _word(path: Path) -> str:
-    return printable(shlex.quote(str(path)))
+    """Making the folder claims it, so two runs that start together get one each."""
+    RUNS.mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = RUNS / (name if number == 1 else f"{name}-{number}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder

@@ -2,8 +2,6 @@
 
 import argparse
 import math
-import os
-from pathlib import Path
 
 from tapisserie_cli.terminal.phrases import system_language
 from tapisserie_env.deck import LANGUAGES
@@ -19,10 +17,6 @@ def add_language(parser: argparse.ArgumentParser) -> None:
         default=system_language(),
         help="English or French (default: from your locale)",
     )
-
-
-def user_path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on "~nobody")
 
 
 def seconds(text: str) -> float:

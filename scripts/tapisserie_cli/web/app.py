@@ -1,22 +1,20 @@
 """The page's routes. They are the page's own, and may change in any release."""
 
-import mimetypes
-import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from anyio import CapacityLimiter, to_thread
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 
-from tapisserie_cli.table import Table
+from tapisserie_cli.table import Table, UnsavedMoveError
 from tapisserie_cli.web.guard import Guard, RefusedError, checked, read_json, refusal
 from tapisserie_cli.web.lobby import Lobby
 from tapisserie_cli.web.offer import Offer
@@ -27,6 +25,13 @@ from tapisserie_env.files import unknown_key
 from tapisserie_env.render.art import art_file
 
 STATIC = Path(__file__).parent / "static"
+MEDIA_TYPES = {  # never the system's, which on some machines calls them all plain text
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".json": "application/json",
+    ".svg": "image/svg+xml",
+}
 
 
 @dataclass(frozen=True)
@@ -115,12 +120,9 @@ _ROUTES: tuple[tuple[str, str, Handler], ...] = (
 
 def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1") -> Starlette:
     """The whole site, for a server that listens on `host`."""
-    # Windows' registry can call a script plain text, which a browser will not run as a module.
-    mimetypes.add_type("text/javascript", ".js")
-    one_at_a_time = threading.Lock()  # so two copies of a move cannot both look current
 
     def answer(handler: Handler, call: Call) -> Response:
-        with one_at_a_time:
+        with lobby.lock_of(call.game) if call.game else nullcontext():
             return JSONResponse(handler(call))
 
     def route(method: str, path: str, handler: Handler) -> Route:
@@ -129,22 +131,25 @@ def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1") -> Starlette:
                 body = await read_json(request) if method == "POST" else None
                 game = request.path_params.get("game", "")
                 call = Call(lobby, offer, _language(request), game, body)
-                return await run_in_threadpool(answer, handler, call)
+                # A thread of its own: requests that wait for one game could fill a shared pool.
+                return await to_thread.run_sync(answer, handler, call, limiter=CapacityLimiter(1))
             except ValueError as error:
                 return refusal(error)
             except OSError as error:
-                message = f"the saves folder cannot be used: {error.strerror}"
+                lost = "the move was not played, as " * isinstance(error, UnsavedMoveError)
+                message = f"{lost}the saves folder cannot be used: {error.strerror}"
                 return refusal(RefusedError(HTTPStatus.INSUFFICIENT_STORAGE, message))
 
         return Route(path, endpoint, methods=[method])
 
+    static = (file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES)
     return Starlette(
         routes=[
             *(route(*each) for each in _ROUTES),
-            _file("/", (STATIC / "index.html").read_text("utf-8"), "text/html"),
-            _file("/art.svg", art_file("art.svg"), "image/svg+xml"),
-            _file("/art.css", art_file("art.css"), "text/css"),
-            Mount("/static", StaticFiles(directory=STATIC)),
+            _file("/", (STATIC / "index.html").read_text("utf-8"), ".html"),
+            _file("/art.svg", art_file("art.svg"), ".svg"),
+            _file("/art.css", art_file("art.css"), ".css"),
+            *(_file(f"/static/{f.name}", f.read_text("utf-8"), f.suffix) for f in static),
         ],
         middleware=[Middleware(Guard, host=host)],
     )
@@ -157,5 +162,5 @@ def _language(request: Request) -> str:
     return language
 
 
-def _file(path: str, text: str, media_type: str) -> Route:
-    return Route(path, lambda _: Response(text, media_type=media_type))
+def _file(path: str, text: str, suffix: str) -> Route:
+    return Route(path, lambda _: Response(text, media_type=MEDIA_TYPES[suffix]))

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import threading
 from collections import deque
 from collections.abc import Sequence
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from tapisserie_cli.seats import shown_names
 from tapisserie_cli.table import Table
@@ -18,6 +20,7 @@ MAX_OPEN_GAMES = 16  # an older one is read back from its save when it is next p
 MAX_NEW_GAMES = 500  # in one run of the server, so that a page cannot fill the disk
 MAX_LISTED = 5
 MAX_SEARCHED = 30
+_NEW_GAME = "/"  # no address can name it
 
 
 def game_id(path: Path) -> str:
@@ -32,24 +35,35 @@ class Lobby:
         self._folder, self._seed, self._hints = folder, seed, hints
         self._open: deque[Table] = deque(maxlen=MAX_OPEN_GAMES)
         self._started = 0
+        self._game_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()  # for the two collections; never held while a game is loaded
+
+    def lock_of(self, game: str) -> threading.Lock:
+        """Held while a request uses a game, so two copies of a move cannot both look current."""
+        with self._lock:
+            return self._game_locks.setdefault(game, threading.Lock())
 
     def start(self, options: Options, seats: Sequence[Seat]) -> Table:
-        if self._started >= MAX_NEW_GAMES:
-            message = f"{MAX_NEW_GAMES} games were started: restart the server to start more"
-            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message)
-        seed = None if self._seed is None else self._seed + self._started
-        table = Table.start(options, seats, seed=seed, folder=self._folder, hint_policy=self._hints)
-        self._started += 1
-        self._open.append(table)
-        return table
+        with self.lock_of(_NEW_GAME):
+            if self._started >= MAX_NEW_GAMES:
+                message = f"{MAX_NEW_GAMES} games were started: restart the server to start more"
+                raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message)
+            seed = None if self._seed is None else self._seed + self._started
+            folder, hints = self._folder, self._hints
+            table = Table.start(options, seats, seed=seed, folder=folder, hint_policy=hints)
+            self._started += 1
+        return self._keep(table)
 
     def find(self, wanted: str) -> Table:
-        table = next((t for t in self._open if game_id(t.path) == wanted), None)
-        if table is None:
-            table = self._resume(wanted)
-        else:
-            self._open.remove(table)
-        self._open.append(table)
+        with self._lock:
+            table = next((t for t in self._open if game_id(t.path) == wanted), None)
+        return self._keep(table or self._resume(wanted))
+
+    def _keep(self, table: Table) -> Table:
+        with self._lock:
+            if table in self._open:
+                self._open.remove(table)
+            self._open.append(table)
         return table
 
     def unfinished(self) -> list[dict[str, Any]]:

@@ -1,0 +1,21 @@
+"""Files that a command writes at its end."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tapisserie_env.files import user_path
+
+
+def output_path(name: str, flag: str, suffixes: Sequence[str]) -> Path:
+    """Checked first, so that a typo does not cost a long run its picture."""
+    path = user_path(name)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise ValueError(
+            f"{flag} takes a file name that ends in {', '.join(filter(None, suffixes))}"
+        )
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {name}: its folder does not exist")
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"cannot write {name}: its folder is read-only")
+    return path
