@@ -110,6 +110,7 @@ def test_minaris_collector_records_infos(illegal_action):
             seen, _, *over, info = env.step(pick(seen) if illegal_action == "raise" else 40)
     with warnings.catch_warnings(action="ignore"):  # of metadata left out
         infos = env.create_dataset("collected-v0")[1].infos
+    env.close()
     assert {key: column[-1] for key, column in infos.items()} == info
 
 

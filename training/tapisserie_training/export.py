@@ -13,7 +13,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.files import write_atomically
+from tapisserie_env.files import user_path, write_atomically
 from tapisserie_env.games import Games
 from tapisserie_env.kernel.structs import Bytes
 from tapisserie_env.options import Options, split_keywords
@@ -47,9 +47,9 @@ def export_policy(
         odds = _odds(module, *inputs)
         data = _serialised(module, inputs, metadata)
     _compare(PolicyFile(data, options, name=os.fspath(path)), observations, masks, odds)
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    user_path(path).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data)
-    return Path(path)
+    return user_path(path)
 
 
 def _sample_positions(options: Options, memory: bool) -> tuple[Bytes, Bytes]:
