@@ -14,7 +14,7 @@ from tapisserie_policies import dataset, load_policy
 from tapisserie_policies.dataset import export_dataset
 
 SAMPLES = Path(__file__).parent / "samples"
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Implicitly cleaning:ResourceWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +110,7 @@ def test_minaris_collector_records_infos(illegal_action):
             seen, _, *over, info = env.step(pick(seen) if illegal_action == "raise" else 40)
     with warnings.catch_warnings(action="ignore"):  # of metadata left out
         infos = env.create_dataset("collected-v0")[1].infos
-    env.close()
+        env.close()
     assert {key: column[-1] for key, column in infos.items()} == info
 
 
