@@ -4,7 +4,7 @@ import gymnasium
 import pettingzoo
 
 from tapisserie_env import tapisserie_v0
-from tapisserie_env.batch import BatchEnv
+from tapisserie_env.envs.batch import BatchEnv
 from tapisserie_env.layout import fields
 
 __all__ = ["BatchEnv", "fields", "tapisserie_v0"]

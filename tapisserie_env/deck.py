@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tapisserie_env.files import (
+from tapisserie_env.board.labels import EPISODES
+from tapisserie_env.utils.files import (
     fold_keys,
     is_control,
     parse_versioned_toml,
@@ -18,7 +19,6 @@ from tapisserie_env.files import (
     read_text,
     unknown_key,
 )
-from tapisserie_env.squares import EPISODES
 
 __all__ = ["LANGUAGES", "Deck", "load_deck", "parse_deck"]
 

@@ -6,11 +6,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.memory import MAX_CLUE
-from tapisserie_env.kernel.sight import SQUARE_BASE, Everything, Recent, Remembered
+from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Everything, Recent, Remembered
 from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
-from tapisserie_env.kernel.structs import Bytes, dtype_of
 from tapisserie_env.options import Settings
 
 PHASES = tuple(phase.name.lower() for phase in Phase)

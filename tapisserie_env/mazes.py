@@ -6,10 +6,10 @@ import random
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from tapisserie_env.board import MAX_SQUARES, Board, assemble_board
-from tapisserie_env.board_file import Cell, Passage, reachable
-from tapisserie_env.files import quoted
-from tapisserie_env.squares import EPISODES
+from tapisserie_env.board.labels import EPISODES
+from tapisserie_env.board.labyrinth import MAX_SQUARES, Board, assemble_board
+from tapisserie_env.board.parser import Cell, Passage, reachable
+from tapisserie_env.utils.files import quoted
 
 __all__ = ["Fairness", "generate_board", "measure_fairness"]
 

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tapisserie_env.arguments import flag, one_of, shown, whole_number
-from tapisserie_env.board import Board, load_board, parse_stored_board
+from tapisserie_env.board.labyrinth import Board, load_board, parse_stored_board
 from tapisserie_env.deck import Deck, load_deck, parse_deck
-from tapisserie_env.files import quoted, unknown_key
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.utils.arguments import flag, one_of, shown, whole_number
+from tapisserie_env.utils.files import quoted, unknown_key
 
 PRINTED_HAND_SIZE = 7
 MAX_TURNS = 10**9

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tapisserie_env import tapisserie_v0
-from tapisserie_env.arguments import MAX_SEED, seed_number
-from tapisserie_env.files import (
+from tapisserie_env.options import OPTION_NAMES, Options, make_options
+from tapisserie_env.utils.arguments import MAX_SEED, seed_number
+from tapisserie_env.utils.files import (
     check_format,
     fold_keys,
     parse_json,
@@ -20,11 +21,10 @@ from tapisserie_env.files import (
     read_text,
     write_atomically,
 )
-from tapisserie_env.options import OPTION_NAMES, Options, make_options
 
 if TYPE_CHECKING:
-    from tapisserie_env.aec import TapisserieEnv
-    from tapisserie_env.view import SeatView
+    from tapisserie_env.core.view import SeatView
+    from tapisserie_env.envs.aec import TapisserieEnv
 
 __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tapisserie_env.aec import TapisserieEnv
+from tapisserie_env.envs.aec import TapisserieEnv
 
 __all__ = ["env", "raw_env"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from tapisserie_env.actions import Actions
+from tapisserie_env.core.actions import Actions
 from tapisserie_env.layout import observation_layout
 from tapisserie_env.options import make_options
 from tapisserie_policies.policy_file import policy_metadata

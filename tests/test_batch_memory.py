@@ -6,7 +6,7 @@ import threading
 import numpy as np
 
 from tapisserie_env import BatchEnv
-from tapisserie_env.shelf import LARGE, Shelf
+from tapisserie_env.envs.buffer_pool import LARGE, Shelf
 
 
 def test_memory_is_reused_only_when_no_view_of_it_is_left():

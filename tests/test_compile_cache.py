@@ -9,19 +9,20 @@ from pathlib import Path
 import pytest
 
 import tapisserie_env
-from tapisserie_env.kernel import cache, jit
+from tapisserie_env.jit import cache
+from tapisserie_env.jit import decorators as jit
 from tapisserie_policies.kernel import routes
 from tapisserie_training.kernel import critic
 
 CALLEE = """
-from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.jit.decorators import compiled
 
 @compiled
 def callee():
     return {}
 """
 CALLER = """
-from tapisserie_env.kernel.jit import entry
+from tapisserie_env.jit.decorators import entry
 from tapisserie_env.kernel.probe_callee import callee
 
 @entry

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tapisserie_env.files import (
+from tapisserie_env.utils.files import (
     parse_json,
     parse_toml,
     printable,

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tapisserie_env import BatchEnv, fields
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy

@@ -7,7 +7,7 @@ from drawings import COMB, LARGEST
 from positions import CRANE, CROW, DRAW, ROUEN, START, Table, card, square, started
 from refereeing import eager_game
 from tapisserie_env import fields
-from tapisserie_env.events import Event
+from tapisserie_env.core.events import Event
 
 PHASES = ["move", "ask", "lion", "crow", "dog", "send_who", "send_where", "over"]
 KINDS = [

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tapisserie_env import tapisserie_v0
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
 from tapisserie_env.layout import OBSERVATION, PHASES, fields
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options

@@ -15,9 +15,9 @@ from positions import is_over, play_randomly, started
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.board import parse_board
 from tapisserie_env.deck import load_deck, parse_deck
-from tapisserie_env.files import parse_json, parse_toml
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.records import load_record, record_game, save_record
+from tapisserie_env.utils.files import parse_json, parse_toml
 from tapisserie_training.config import load_config
 
 SCALARS = st.booleans() | st.integers(-3, 300) | st.integers() | st.text(max_size=8)

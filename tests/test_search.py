@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
+from tapisserie_env.core.view import seat_view
 from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
-from tapisserie_env.view import seat_view
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.kernel.lookahead import sample_games, search_rows

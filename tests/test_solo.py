@@ -9,8 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 from solo_tools import SHORT, Picker, assert_same, pick
 from tapisserie_env import fields, layout, tapisserie_v0
+from tapisserie_env.envs.single_agent import SoloEnv
 from tapisserie_env.mazes import generate_board
-from tapisserie_env.solo import SoloEnv
 from tapisserie_policies import load_policy
 
 ID = "tapisserie_env:Tapisserie-v0"

@@ -10,8 +10,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from solo_tools import SHORT, assert_same, pick_rows, row_of
-from tapisserie_env.solo import SoloEnv
-from tapisserie_env.solo_vector import SoloVectorEnv
+from tapisserie_env.envs.single_agent import SoloEnv
+from tapisserie_env.envs.single_agent_vector import SoloVectorEnv
 from tapisserie_training.vec_env import TapisserieVecEnv
 
 KEYWORDS = SHORT | {"opponents": ["novice", "expert", "random"], "reward": "zero_sum"}

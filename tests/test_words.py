@@ -7,15 +7,15 @@ import pytest
 
 from tables import random_game, random_play
 from tapisserie_cli.terminal.phrases import PHRASES
-from tapisserie_env import words
-from tapisserie_env.actions import Actions
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.events import Event
 from tapisserie_env.deck import LANGUAGES
-from tapisserie_env.events import Event
 from tapisserie_env.kernel.state import Happening
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import make_options
-from tapisserie_env.outlook import Outcome, outcome
 from tapisserie_env.render.text import render_text
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import Outcome, outcome
 
 NAMES = ("Ann", "Bob", "Cid")
 OPTIONS = make_options(players=3)

@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tapisserie_env.arguments import MAX_SEED, whole_number
-from tapisserie_env.games import Games
-from tapisserie_env.kernel.structs import Integers
-from tapisserie_env.opponents import Opponent, resolve_policy
+from tapisserie_env.core.games import Games
+from tapisserie_env.envs.opponents import Opponent, resolve_policy
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import Options, split_keywords
+from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_policies.loader import load_policy
 
 DEFAULT_GAMES = 1000

@@ -16,12 +16,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tapisserie_env.arguments import MAX_SEED, shown, whole_number
-from tapisserie_env.files import unknown_key
-from tapisserie_env.opponents import Opponent
+from tapisserie_env.envs.opponents import Opponent
+from tapisserie_env.envs.single_agent import ENV_ID
+from tapisserie_env.envs.single_agent_games import Observation, SoloGames
 from tapisserie_env.options import split_keywords
-from tapisserie_env.solo import ENV_ID
-from tapisserie_env.solo_games import Observation, SoloGames
+from tapisserie_env.utils.arguments import MAX_SEED, shown, whole_number
+from tapisserie_env.utils.files import unknown_key
 from tapisserie_policies.loader import lasting_name
 
 MAX_GAMES = 1_000_000

@@ -5,9 +5,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from tapisserie_env.arguments import shown
-from tapisserie_env.files import unknown_key, user_path
 from tapisserie_env.options import split_keywords
+from tapisserie_env.utils.arguments import shown
+from tapisserie_env.utils.files import unknown_key, user_path
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.scripted import Expert, Novice, RandomPolicy
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tapisserie_env.files import printable
-from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.utils.files import printable
 from tapisserie_policies.kernel.choice import Floats
 from tapisserie_policies.onnx_scan import names_another_file
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tapisserie_env.actions import Actions
-from tapisserie_env.arguments import seed_number
-from tapisserie_env.kernel.structs import Bytes, Integers
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.layout import as_bytes, observation_layout
 from tapisserie_env.options import Options
+from tapisserie_env.utils.arguments import seed_number
 from tapisserie_policies.kernel.choice import NO_LEGAL_ACTION, Floats, Keys, draw_actions
 
 

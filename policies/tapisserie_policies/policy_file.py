@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from tapisserie_env.arguments import flag, one_of
-from tapisserie_env.files import check_format, parse_json, printable, quoted
-from tapisserie_env.games import Games
-from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.layout import observation_layout
 from tapisserie_env.options import Options
+from tapisserie_env.utils.arguments import flag, one_of
+from tapisserie_env.utils.files import check_format, parse_json, printable, quoted
 from tapisserie_policies.kernel.choice import Floats, Keys
 from tapisserie_policies.onnx_model import OnnxModel
 from tapisserie_policies.policy import Policy

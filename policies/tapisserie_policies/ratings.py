@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.arguments import MAX_SEED
-from tapisserie_env.files import printable
 from tapisserie_env.options import split_keywords
 from tapisserie_env.render.charts import new_figure
+from tapisserie_env.utils.arguments import MAX_SEED
+from tapisserie_env.utils.files import printable
 from tapisserie_policies.arena import (
     DEFAULT_GAMES,
     Player,

@@ -4,9 +4,9 @@ import functools
 from typing import Any
 
 from tapisserie_env.board import Board, Kind
-from tapisserie_env.games import aligned_rows
+from tapisserie_env.core.games import aligned_rows
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import FACES
-from tapisserie_env.kernel.structs import Bytes
 from tapisserie_policies.kernel.routes import ROUTES, work_out_odds
 
 

@@ -8,8 +8,8 @@ from importlib import resources
 
 import numpy as np
 
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_env.layout import fields, offset_of
 from tapisserie_env.options import Options
 from tapisserie_policies.kernel.choice import Floats, Keys

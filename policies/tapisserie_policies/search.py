@@ -7,14 +7,14 @@ from importlib import resources
 
 import numpy as np
 
-from tapisserie_env.actions import Actions
-from tapisserie_env.arguments import whole_number
-from tapisserie_env.games import aligned_rows, rules_table
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.games import aligned_rows, rules_table
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import GAME, SEATS
-from tapisserie_env.kernel.structs import Bytes
 from tapisserie_env.layout import OBSERVATION, fields
 from tapisserie_env.options import MAX_TURNS, Options
+from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.kernel.choice import Floats, Keys
 from tapisserie_policies.kernel.deals import DOUBTS
 from tapisserie_policies.kernel.lookahead import CANDIDATES, Desk, search_rows

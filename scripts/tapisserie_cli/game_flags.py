@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_configs import find_config
-from tapisserie_env.files import (
+from tapisserie_env.options import make_options
+from tapisserie_env.utils.files import (
     fold_keys,
     parse_versioned_toml,
     printable,
@@ -15,7 +16,6 @@ from tapisserie_env.files import (
     read_text,
     user_path,
 )
-from tapisserie_env.options import make_options
 
 GAME_FORMAT = 1
 MAX_GAME_BYTES = 64 * 1024

@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _say(message: str) -> None:
-    from tapisserie_env.files import printable
+    from tapisserie_env.utils.files import printable
 
     lines = "\n".join(printable(line) for line in message.splitlines())
     with contextlib.suppress(OSError):  # the terminal may have closed

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tapisserie_env.files import user_path
+from tapisserie_env.utils.files import user_path
 
 
 def output_path(name: str, flag: str, suffixes: Sequence[str]) -> Path:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tapisserie_env.board import load_board
-from tapisserie_env.files import printable
 from tapisserie_env.options import Options
 from tapisserie_env.records import MAX_NAME, Seat
-from tapisserie_env.words import default_names
+from tapisserie_env.text.words import default_names
+from tapisserie_env.utils.files import printable
 
 LEVELS = {"easy": "novice", "medium": "expert", "hard": "champion"}
 SHORT_GAME_EPISODES = 4  # as in the preset `short`

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from tapisserie_cli.saves import SaveFile
 from tapisserie_cli.seats import default_opponent, shown_names
-from tapisserie_env import words
-from tapisserie_env.aec import TapisserieEnv
-from tapisserie_env.events import Event
+from tapisserie_env.core.events import Event
+from tapisserie_env.core.view import SeatView
+from tapisserie_env.envs.aec import TapisserieEnv
 from tapisserie_env.options import Options
 from tapisserie_env.records import Game, Seat, load_record, replay_game
-from tapisserie_env.view import SeatView
+from tapisserie_env.text import words
 from tapisserie_policies import Policy, load_policy
 
 TOP_MOVES = 3

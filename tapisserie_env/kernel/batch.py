@@ -7,14 +7,14 @@ or late delays nothing. No game moves until every share's actions are checked.
 
 from typing import NamedTuple
 
+from tapisserie_env.jit.decorators import compiled, entry, pasted
+from tapisserie_env.jit.intrinsics import fetch, fetch_add, prefetch
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.entries import Flags, Rewards
-from tapisserie_env.kernel.jit import compiled, entry, pasted
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
-from tapisserie_env.kernel.machine import fetch, fetch_add, prefetch
 from tapisserie_env.kernel.observe import observe
 from tapisserie_env.kernel.play import pay, play
 from tapisserie_env.kernel.state import CACHE_LINE, NOBODY, Phase, Rules, game_at, rules_at
-from tapisserie_env.kernel.structs import Bytes, Integers
 
 # A step's counters. From CLAIMS on there are two a share: to check it, and to step it.
 CHECKED, STEPPED, REFUSED, ENDED, CLAIMS = range(5)

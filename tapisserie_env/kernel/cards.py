@@ -5,8 +5,8 @@ their cards, so the two combine with `&`. A *tally* holds a count per episode, i
 five bits; counts stay below 16, which leaves the top bit free for comparisons.
 """
 
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.machine import count, unpacker
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.intrinsics import count, unpacker
 
 EPISODES = 11
 EPISODE_SIZE = 5

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.intrinsics import count
 from tapisserie_env.kernel.cards import nth_member
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.machine import count
 from tapisserie_env.kernel.state import Game
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)

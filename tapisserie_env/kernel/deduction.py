@@ -1,5 +1,7 @@
 """What follows, by counting, from what a seat remembers."""
 
+from tapisserie_env.jit.decorators import compiled, inlined
+from tapisserie_env.jit.intrinsics import count
 from tapisserie_env.kernel.cards import (
     EPISODE_SIZE,
     ONE_EACH,
@@ -9,10 +11,8 @@ from tapisserie_env.kernel.cards import (
     tally_of,
     total,
 )
-from tapisserie_env.kernel.jit import compiled, inlined
-from tapisserie_env.kernel.machine import count
+from tapisserie_env.kernel.queries import seats
 from tapisserie_env.kernel.state import PILE, Game
-from tapisserie_env.kernel.table import seats
 
 
 @compiled

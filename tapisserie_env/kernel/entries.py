@@ -6,16 +6,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.deduction import deduce
-from tapisserie_env.kernel.jit import entry
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
 from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.observe import observe, reveal
 from tapisserie_env.kernel.play import pay, play
+from tapisserie_env.kernel.queries import leader_has_won
 from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
-from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.kernel.table import leader_has_won
 from tapisserie_env.kernel.turns import deal
 
 Rewards = NDArray[np.float64]

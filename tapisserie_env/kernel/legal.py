@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from tapisserie_env.jit.decorators import compiled, inlined
+from tapisserie_env.jit.intrinsics import count, unpacker
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import (
     CARDS,
     EPISODE_SIZE,
@@ -12,8 +15,7 @@ from tapisserie_env.kernel.cards import (
     write_episodes,
 )
 from tapisserie_env.kernel.chance import below, nth_key
-from tapisserie_env.kernel.jit import compiled, inlined
-from tapisserie_env.kernel.machine import count, unpacker
+from tapisserie_env.kernel.queries import cards_to_ask, opponents_places, opponents_with_cards
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     FACES,
@@ -24,8 +26,6 @@ from tapisserie_env.kernel.state import (
     Phase,
     Rules,
 )
-from tapisserie_env.kernel.structs import Bytes
-from tapisserie_env.kernel.table import cards_to_ask, opponents_places, opponents_with_cards
 
 _write_squares = unpacker(64, stride=1, mask=1)
 _write_opponents = unpacker(OPPONENTS, stride=1, mask=1)

@@ -1,6 +1,6 @@
 """The log of events, and what a seat may read of it."""
 
-from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.state import LOG_LENGTH, Game, Happening
 
 KIND, SEAT, OTHER, VALUE = range(4)

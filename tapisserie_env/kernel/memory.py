@@ -4,6 +4,8 @@ The `note_` functions take what an event showed to everyone; `deduction.deduce` 
 consequences. None reads a hidden card, save for a seat's own: only the sizes of hands.
 """
 
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.intrinsics import count, lowest
 from tapisserie_env.kernel.cards import (
     CARDS,
     EPISODE_SIZE,
@@ -15,10 +17,8 @@ from tapisserie_env.kernel.cards import (
     tally_of,
 )
 from tapisserie_env.kernel.deduction import deduce, locate
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.machine import count, lowest
+from tapisserie_env.kernel.queries import seats
 from tapisserie_env.kernel.state import HELD, PILE, Game
-from tapisserie_env.kernel.table import seats
 
 MAX_CLUE = 127
 

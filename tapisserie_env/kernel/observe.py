@@ -1,10 +1,11 @@
 """Writing what a seat may know. Every byte of the row is written, so it need not be clean."""
 
+from tapisserie_env.jit.decorators import inlined
+from tapisserie_env.jit.intrinsics import copier, count, unpacker
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, write_tally
-from tapisserie_env.kernel.jit import inlined
 from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
-from tapisserie_env.kernel.machine import copier, count, unpacker
-from tapisserie_env.kernel.sight import (
+from tapisserie_env.kernel.observation_layout import (
     SQUARE_BASE,
     Recent,
     Remembered,
@@ -15,6 +16,7 @@ from tapisserie_env.kernel.sight import (
     sight_at,
     table_at,
 )
+from tapisserie_env.kernel.queries import seat_after
 from tapisserie_env.kernel.state import (
     LOG_LENGTH,
     NOBODY,
@@ -25,8 +27,6 @@ from tapisserie_env.kernel.state import (
     Phase,
     Rules,
 )
-from tapisserie_env.kernel.structs import Bytes
-from tapisserie_env.kernel.table import seat_after
 
 _write_phases = unpacker(len(Phase), stride=1, mask=1)
 _write_seats = unpacker(SEATS, stride=1, mask=1)

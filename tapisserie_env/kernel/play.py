@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.jit.decorators import compiled, pasted
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import CARDS, cards_of
 from tapisserie_env.kernel.deduction import deduce
-from tapisserie_env.kernel.jit import compiled, pasted
 from tapisserie_env.kernel.log import NO_VALUE, log
+from tapisserie_env.kernel.queries import opponent_seat, seats
 from tapisserie_env.kernel.squares import AGAIN, PASS, land, rob
 from tapisserie_env.kernel.state import NOBODY, Game, Happening, Phase, Rules
-from tapisserie_env.kernel.table import opponent_seat, seats
 from tapisserie_env.kernel.turns import move_card, pass_turn, roll
 
 

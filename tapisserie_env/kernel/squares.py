@@ -3,14 +3,14 @@
 Each function returns what comes next: a phase to choose in, or `PASS` or `AGAIN`.
 """
 
+from tapisserie_env.board.labels import Kind
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import cards_of, episode_count
 from tapisserie_env.kernel.chance import random_card
 from tapisserie_env.kernel.deduction import deduce
-from tapisserie_env.kernel.jit import compiled
 from tapisserie_env.kernel.log import NO_VALUE, log
-from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Phase, Rules
-from tapisserie_env.kernel.table import (
+from tapisserie_env.kernel.queries import (
     cards_to_ask,
     leader_has_won,
     opponents_places,
@@ -18,8 +18,8 @@ from tapisserie_env.kernel.table import (
     places_on_table,
     seats,
 )
+from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Phase, Rules
 from tapisserie_env.kernel.turns import move_card
-from tapisserie_env.squares import Kind
 
 PASS = -1
 AGAIN = Phase.MOVE.value

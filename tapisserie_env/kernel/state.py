@@ -8,8 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
+from tapisserie_env.jit.structs import Grid, Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS
-from tapisserie_env.kernel.structs import Grid, Row, dtype_of, row_reader
 
 SEATS = 6
 OPPONENTS = SEATS - 1

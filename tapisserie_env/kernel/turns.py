@@ -1,11 +1,11 @@
 """Setting up, rolling, and passing the turn (rules 1 to 3, and `max_turns`)."""
 
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.chance import random_below, random_card
-from tapisserie_env.kernel.jit import compiled
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.memory import know_only_own_hand
+from tapisserie_env.kernel.queries import seat_after, seats
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE, Game, Happening, Phase, Rules
-from tapisserie_env.kernel.table import seat_after, seats
 
 
 @compiled

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from tapisserie_env.board import Kind
-from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of
 from tapisserie_env.render import raster
 from tapisserie_env.render.art import TILE, corner, extent
+from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of
 
 if TYPE_CHECKING:
-    from tapisserie_env.view import SeatView
+    from tapisserie_env.core.view import SeatView
 
 LINEN, PALE, INK, RUST, GOLD = "#eadfc2", "#f8f0da", "#27323f", "#a8431f", "#e88f00"
 BOARD_PIXELS = 704

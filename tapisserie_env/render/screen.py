@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.arguments import one_of
-from tapisserie_env.view import SeatView
+from tapisserie_env.core.view import SeatView
+from tapisserie_env.utils.arguments import one_of
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 

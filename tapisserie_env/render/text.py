@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tapisserie_env import words
 from tapisserie_env.board import Board, Kind
-from tapisserie_env.outlook import cards_of
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import cards_of
 
 if TYPE_CHECKING:
-    from tapisserie_env.view import SeatView
+    from tapisserie_env.core.view import SeatView
 
 LABEL_WIDTH = 3
 CLOSED = " . "

@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from tapisserie_env.files import check_format, parse_json, write_atomically
+from tapisserie_env.utils.files import check_format, parse_json, write_atomically
 
 FORMAT = 2  # format 1 has no config and no checksum, and a league's games are in its header
 ENV_VERSION = "tapisserie_v0"

@@ -11,8 +11,15 @@ import tomli_w
 from pydantic import Field, ValidationError, model_validator
 
 from tapisserie_configs import find_config
-from tapisserie_env.files import check_format, fold_keys, parse_toml, quoted, read_text, user_path
 from tapisserie_env.options import OPTION_NAMES, Options, make_options
+from tapisserie_env.utils.files import (
+    check_format,
+    fold_keys,
+    parse_toml,
+    quoted,
+    read_text,
+    user_path,
+)
 from tapisserie_training.ignored_settings import ignored_settings
 from tapisserie_training.league_settings import LeagueSettings
 from tapisserie_training.maskable_settings import MaskableSettings

@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.kernel.structs import Integers
 from tapisserie_policies.routes import route_table
 from tapisserie_training.kernel.critic import (
     COUNT_ROWS,

@@ -13,10 +13,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.files import user_path, write_atomically
-from tapisserie_env.games import Games
-from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options, split_keywords
+from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
 
 OPSET = 18

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import OPPONENTS
-from tapisserie_env.kernel.structs import Bytes
 from tapisserie_env.layout import OBSERVATION, as_bytes
 from tapisserie_training.decisions import Candidates, Decisions
 from tapisserie_training.features import Features

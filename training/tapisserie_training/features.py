@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.actions import Actions
 from tapisserie_env.board import Kind
+from tapisserie_env.core.actions import Actions
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.sight import SQUARE_BASE
+from tapisserie_env.kernel.observation_layout import SQUARE_BASE
 from tapisserie_env.kernel.state import SEATS, Phase
 from tapisserie_env.options import Options
 from tapisserie_policies.routes import route_fields

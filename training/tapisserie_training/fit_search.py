@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.files import write_atomically
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.kernel.structs import Bytes
 from tapisserie_env.options import make_options
+from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.kernel.choice import Floats, Keys
 from tapisserie_policies.kernel.standing import FEATURES, describe_rows
 from tapisserie_policies.routes import route_table

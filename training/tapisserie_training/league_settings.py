@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from tapisserie_env.files import fold_keys
+from tapisserie_env.utils.files import fold_keys
 from tapisserie_policies.arena import MAX_GAMES
 from tapisserie_training.section import Section
 

@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.actions import Actions
+from tapisserie_env.core.actions import Actions
 from tapisserie_env.layout import OBSERVATION
 from tapisserie_env.options import Options
 from tapisserie_training.decisions import Candidates, Decisions

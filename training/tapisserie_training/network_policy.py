@@ -2,7 +2,7 @@
 
 import torch
 
-from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options
 from tapisserie_policies import Policy
 from tapisserie_policies.kernel.choice import Floats, Keys

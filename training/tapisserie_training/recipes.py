@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
-from tapisserie_env.files import user_path
 from tapisserie_env.render.charts import load_matplotlib
+from tapisserie_env.utils.files import user_path
 from tapisserie_training.config import Config
 from tapisserie_training.devices import enough_memory, pick_device, repeatable
 from tapisserie_training.run_folder import RunFolder

@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY, SEATS
-from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_policies import Policy
 from tapisserie_training.critic import Critic, Positions, Values, positions_of
 from tapisserie_training.decisions import Decisions, sample

@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from tapisserie_env.files import quoted, write_atomically
+from tapisserie_env.utils.files import quoted, write_atomically
 from tapisserie_training.checkpoints import checkpoint_config
 from tapisserie_training.config import Config, read_config
 

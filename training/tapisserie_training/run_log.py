@@ -9,7 +9,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from tapisserie_env.files import write_atomically
+from tapisserie_env.utils.files import write_atomically
 
 
 @contextlib.contextmanager

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
+from tapisserie_env.core.positions import restore, snapshot
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.kernel.structs import Integers
-from tapisserie_env.positions import restore, snapshot
 from tapisserie_training.checkpoints import Tensors
 from tapisserie_training.config import Config
 from tapisserie_training.league_settings import LeagueSettings

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.files import write_atomically
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
+from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.kernel.choice import Floats, draw_actions
 from tapisserie_policies.kernel.weights import WEIGHTS
 from tapisserie_policies.scripted import tuned_weights, weighted_logits

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from tapisserie_env.kernel.structs import Integers
-from tapisserie_env.solo import SoloEnv, settable
-from tapisserie_env.solo_games import Flags, Observation, SoloGames
-from tapisserie_env.solo_vector import batch_screen, one_action_each
+from tapisserie_env.envs.single_agent import SoloEnv, settable
+from tapisserie_env.envs.single_agent_games import Flags, Observation, SoloGames
+from tapisserie_env.envs.single_agent_vector import batch_screen, one_action_each
+from tapisserie_env.jit.structs import Integers
 
 
 class _MonitoredGame(SoloEnv):

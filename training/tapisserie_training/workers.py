@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from unittest import mock
 from urllib.parse import urlsplit
 
-from tapisserie_env.arguments import shown
+from tapisserie_env.utils.arguments import shown
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import scramble
-from tapisserie_env.kernel.jit import compiled, entry
-from tapisserie_env.kernel.structs import Bytes, Integers
 
 Floats = NDArray[np.float32]
 Keys = NDArray[np.uint64]

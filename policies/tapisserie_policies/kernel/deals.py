@@ -8,6 +8,9 @@ from typing import Annotated
 
 import numpy as np
 
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.intrinsics import count, lowest
+from tapisserie_env.jit.structs import Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import (
     CARDS,
     EPISODE_SIZE,
@@ -19,12 +22,9 @@ from tapisserie_env.kernel.cards import (
     total,
 )
 from tapisserie_env.kernel.chance import random_below
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.machine import count, lowest
 from tapisserie_env.kernel.memory import know_only_own_hand
-from tapisserie_env.kernel.sight import Remembered
+from tapisserie_env.kernel.observation_layout import Remembered
 from tapisserie_env.kernel.state import FACES, HELD, NOBODY, PILE, SEATS, Game, Phase, Rules
-from tapisserie_env.kernel.structs import Row, dtype_of, row_reader
 from tapisserie_policies.kernel.reading import Reading, square_of
 from tapisserie_policies.kernel.routes import Reals
 

@@ -1,11 +1,11 @@
 """`expert`: scores each legal action from memory, routes and tuned weights."""
 
+from tapisserie_env.board.labels import Kind
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
-from tapisserie_env.kernel.jit import compiled, entry
-from tapisserie_env.kernel.sight import Remembered, remembered_at
+from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
 from tapisserie_env.kernel.state import OPPONENTS, Phase
-from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.squares import Kind
 from tapisserie_policies.kernel.choice import Floats, list_legal
 from tapisserie_policies.kernel.landings import lion_worth, move_worth, rate_landings
 from tapisserie_policies.kernel.reading import (

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import below, nth_key, scramble
-from tapisserie_env.kernel.jit import compiled, entry
 from tapisserie_env.kernel.legal import is_legal, write_mask
+from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
 from tapisserie_env.kernel.observe import observe
 from tapisserie_env.kernel.play import play
-from tapisserie_env.kernel.sight import Remembered, remembered_at
 from tapisserie_env.kernel.state import FACES, Game, Phase, game_at, rules_at
-from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_policies.kernel.choice import Floats, list_legal
 from tapisserie_policies.kernel.deals import doubts_at, rebuild, remember, reshuffle
 from tapisserie_policies.kernel.expert import score

@@ -1,11 +1,11 @@
 """`novice`: does the sensible thing that is in front of it, and remembers nothing."""
 
+from tapisserie_env.board.labels import Kind
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.jit import compiled, entry
-from tapisserie_env.kernel.sight import Sight, sight_at
+from tapisserie_env.kernel.observation_layout import Sight, sight_at
 from tapisserie_env.kernel.state import NOBODY, OPPONENTS, Phase
-from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.squares import Kind
 from tapisserie_policies.kernel.choice import Floats, list_legal
 from tapisserie_policies.kernel.reading import Reading, read_table, reading_at
 from tapisserie_policies.kernel.routes import Routes, routes_at

@@ -1,10 +1,10 @@
 """What `expert` gains from each way of dealing with an opponent."""
 
+from tapisserie_env.board.labels import Kind
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.sight import Remembered
+from tapisserie_env.kernel.observation_layout import Remembered
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_env.squares import Kind
 from tapisserie_policies.kernel.reading import Reading, square_of
 from tapisserie_policies.kernel.routes import Routes
 from tapisserie_policies.kernel.weights import Weights

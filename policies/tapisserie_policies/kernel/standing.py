@@ -4,6 +4,10 @@ A weighted sum of them estimates how many more episodes than the mean opponent t
 to lay. The weights are in data/search.json; `tapisserie_training.fit_search` fits them.
 """
 
+from tapisserie_env.board.labels import Kind
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.intrinsics import count
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import (
     EPISODE_SIZE,
     EPISODES,
@@ -13,12 +17,8 @@ from tapisserie_env.kernel.cards import (
     larger,
     tally_of,
 )
-from tapisserie_env.kernel.jit import compiled, entry
-from tapisserie_env.kernel.machine import count
+from tapisserie_env.kernel.queries import places_on_table
 from tapisserie_env.kernel.state import PILE, Game, Rules, game_at, rules_at
-from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.kernel.table import places_on_table
-from tapisserie_env.squares import Kind
 from tapisserie_policies.kernel.choice import Floats
 from tapisserie_policies.kernel.routes import Routes, routes_at
 

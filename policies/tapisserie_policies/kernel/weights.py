@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from tapisserie_env.kernel.structs import dtype_of, row_reader
+from tapisserie_env.jit.structs import dtype_of, row_reader
 
 Weight: TypeAlias = Annotated[float, np.float32]
 

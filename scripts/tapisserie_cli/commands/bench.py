@@ -8,8 +8,8 @@ from pathlib import Path
 from tapisserie_cli.bench.report import as_markdown, draw_chart
 from tapisserie_cli.bench.suite import WORKLOADS, run_suite
 from tapisserie_cli.outputs import output_path
-from tapisserie_env.arguments import whole_number
 from tapisserie_env.render.charts import load_matplotlib, new_figure
+from tapisserie_env.utils.arguments import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from collections import Counter
 
 from tapisserie_cli.outputs import output_path
 from tapisserie_env.board import Board, Kind, load_board
-from tapisserie_env.files import write_atomically
 from tapisserie_env.render import raster
+from tapisserie_env.utils.files import write_atomically
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.outputs import output_path
-from tapisserie_env.files import printable, write_atomically
 from tapisserie_env.options import make_options
+from tapisserie_env.utils.files import printable, write_atomically
 from tapisserie_policies import ratings
 from tapisserie_policies.arena import MapTasks, Result, evaluate, ready_to_play
 from tapisserie_policies.ratings import Tournament

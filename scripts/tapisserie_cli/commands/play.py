@@ -15,8 +15,8 @@ from tapisserie_cli.terminal.console import Console, Leave
 from tapisserie_cli.terminal.flags import add_language, seconds
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.session import Session
-from tapisserie_env.files import user_path
 from tapisserie_env.options import make_options
+from tapisserie_env.utils.files import user_path
 
 _LATEST = object()
 

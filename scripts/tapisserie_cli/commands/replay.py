@@ -7,8 +7,8 @@ from collections import deque
 from tapisserie_cli.terminal.console import Console
 from tapisserie_cli.terminal.flags import add_language, seconds
 from tapisserie_cli.terminal.viewer import Viewer
-from tapisserie_env.files import printable, user_path
 from tapisserie_env.records import Record, load_record, replay
+from tapisserie_env.utils.files import printable, user_path
 
 SHORTEST_FRAME_MS = 20  # browsers slow anything shorter down
 

@@ -14,8 +14,8 @@ from tapisserie_cli.web.app import make_app
 from tapisserie_cli.web.guard import is_loopback
 from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby
 from tapisserie_cli.web.offer import Offer
-from tapisserie_env.arguments import MAX_SEED, whole_number
-from tapisserie_env.files import quoted, user_path
+from tapisserie_env.utils.arguments import MAX_SEED, whole_number
+from tapisserie_env.utils.files import quoted, user_path
 
 MAX_CONNECTIONS = 128
 SHUTDOWN_SECONDS = 3

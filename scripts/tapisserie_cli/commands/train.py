@@ -6,7 +6,7 @@ import itertools
 from pathlib import Path
 
 from tapisserie_cli.shell import shell_word
-from tapisserie_env.files import user_path
+from tapisserie_env.utils.files import user_path
 
 RUNS = Path("runs")
 

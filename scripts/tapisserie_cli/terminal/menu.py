@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tapisserie_cli.terminal.phrases import say
-from tapisserie_env import words
-from tapisserie_env.actions import Actions
 from tapisserie_env.board import Kind
-from tapisserie_env.outlook import CARDS_PER_EPISODE, Outcome, goal_squares, outcome
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.view import SeatView
 from tapisserie_env.render.text import square_label
-from tapisserie_env.view import SeatView
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import CARDS_PER_EPISODE, Outcome, goal_squares, outcome
 
 MOST_CARDS_LISTED = 8  # past this, the episode is asked first
 

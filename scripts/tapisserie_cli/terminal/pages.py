@@ -6,14 +6,14 @@ from rich.text import Text
 
 from tapisserie_cli.seats import policy_label
 from tapisserie_cli.terminal.screen import Screen
-from tapisserie_env import words
 from tapisserie_env.board import Kind
-from tapisserie_env.events import Event
+from tapisserie_env.core.events import Event
+from tapisserie_env.core.view import SeatView
 from tapisserie_env.options import Options
-from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of
 from tapisserie_env.records import Seat
 from tapisserie_env.render.text import hand_lines, label, seat_line
-from tapisserie_env.view import SeatView
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of
 
 LOGGED_EVENTS = 400
 

@@ -4,7 +4,7 @@ import locale
 import os
 
 from tapisserie_env.deck import LANGUAGES
-from tapisserie_env.phrasebook import Phrasebook
+from tapisserie_env.text.phrasebook import Phrasebook
 
 PHRASES = Phrasebook("tapisserie_cli.terminal", "phrases.toml")
 say = PHRASES.say

@@ -7,7 +7,7 @@ from rich.text import Text
 from tapisserie_cli.seats import LEVELS, PERSON
 from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_env.records import MAX_NAME
-from tapisserie_env.words import default_names
+from tapisserie_env.text.words import default_names
 
 MOST_PLAYERS = 6
 

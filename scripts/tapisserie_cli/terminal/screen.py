@@ -9,12 +9,12 @@ from rich.text import Text
 
 from tapisserie_cli.terminal.console import Console
 from tapisserie_cli.terminal.menu import Menu
-from tapisserie_env import words
 from tapisserie_env.board import Kind
-from tapisserie_env.events import Event
-from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of, goal_squares
+from tapisserie_env.core.events import Event
+from tapisserie_env.core.view import SeatView
 from tapisserie_env.render.text import LABEL_WIDTH, Span, board_rows, is_closed, label, seats_on
-from tapisserie_env.view import SeatView
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of, goal_squares
 
 SQUARE_WIDTH = LABEL_WIDTH + 1
 PANEL_WIDTH = 42

@@ -12,12 +12,12 @@ from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_cli.terminal.menu import Item, Menu, make_menu
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.screen import Screen
-from tapisserie_env import words
-from tapisserie_env.events import Event
-from tapisserie_env.files import printable
-from tapisserie_env.outlook import goal_squares
+from tapisserie_env.core.events import Event
+from tapisserie_env.core.view import SeatView
 from tapisserie_env.render.text import square_label, status_line
-from tapisserie_env.view import SeatView
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import goal_squares
+from tapisserie_env.utils.files import printable
 
 
 class Session:

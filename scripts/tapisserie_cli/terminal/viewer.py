@@ -9,10 +9,10 @@ from tapisserie_cli.terminal import pages
 from tapisserie_cli.terminal.console import Console, Leave, number_in
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.screen import Screen
-from tapisserie_env import words
-from tapisserie_env.events import Event
+from tapisserie_env.core.events import Event
 from tapisserie_env.records import Game, Record, replay_game
 from tapisserie_env.render.text import status_line
+from tapisserie_env.text import words
 
 
 class Viewer:

@@ -21,8 +21,8 @@ from tapisserie_cli.web.offer import Offer
 from tapisserie_cli.web.scene import scene
 from tapisserie_cli.web.state import odds, state, thought
 from tapisserie_env.deck import LANGUAGES
-from tapisserie_env.files import unknown_key
 from tapisserie_env.render.art import art_file
+from tapisserie_env.utils.files import unknown_key
 
 STATIC = Path(__file__).parent / "static"
 MEDIA_TYPES = {  # never the system's, which on some machines calls them all plain text

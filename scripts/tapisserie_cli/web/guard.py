@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
-from tapisserie_env.files import parse_json, printable, quoted, unknown_key
+from tapisserie_env.utils.files import parse_json, printable, quoted, unknown_key
 
 MAX_BODY_BYTES = 8192
 HEADERS = {

@@ -7,9 +7,9 @@ from typing import Any
 
 from tapisserie_cli.seats import LEVELS, PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
 from tapisserie_cli.web.guard import checked
-from tapisserie_env.files import printable, unknown_key
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import MAX_NAME, Seat
+from tapisserie_env.utils.files import printable, unknown_key
 
 FILE_OPTIONS = ("board", "deck")
 PAGE_OPTIONS = (

@@ -4,11 +4,11 @@ from typing import Any
 
 from tapisserie_cli.seats import policy_label
 from tapisserie_cli.table import Table
-from tapisserie_env import words
 from tapisserie_env.board import Kind
 from tapisserie_env.options import Options
-from tapisserie_env.outlook import CARDS_PER_EPISODE
 from tapisserie_env.render import art
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import CARDS_PER_EPISODE
 
 
 def scene(table: Table, language: str) -> dict[str, Any]:

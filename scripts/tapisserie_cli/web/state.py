@@ -6,12 +6,12 @@ from typing import Any
 
 from tapisserie_cli.table import Odds, PolicyMove, Table
 from tapisserie_cli.web.lobby import game_id
-from tapisserie_env import words
-from tapisserie_env.actions import Actions
-from tapisserie_env.events import Event
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.events import Event
+from tapisserie_env.core.view import SeatView
 from tapisserie_env.options import Options
-from tapisserie_env.outlook import outcome
-from tapisserie_env.view import SeatView
+from tapisserie_env.text import words
+from tapisserie_env.text.outlook import outcome
 
 LOG_LINES = 120
 _OPEN_FIELDS = (

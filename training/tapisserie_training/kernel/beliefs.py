@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.sight import Remembered
+from tapisserie_env.kernel.observation_layout import Remembered
 from tapisserie_env.kernel.state import HELD, PILE, SEATS
-from tapisserie_env.kernel.structs import dtype_of, row_reader
 from tapisserie_training.kernel.rows import clear
 
 FAINT_CLUE = 0.3  # memory allows the card, though the seat has drawn nothing since it lacked it

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.jit import compiled, entry
-from tapisserie_env.kernel.sight import Remembered, remembered_at
+from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
 from tapisserie_env.kernel.state import OPPONENTS, PILE, Phase
-from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_training.kernel.beliefs import (
     PROSPECTS,
     ROUTE_FEATURES,

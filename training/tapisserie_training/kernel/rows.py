@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from tapisserie_env.kernel.jit import compiled
+from tapisserie_env.jit.decorators import compiled
 
 Array: TypeAlias = NDArray[Any]
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.jit import compiled
-from tapisserie_env.kernel.sight import SQUARE_BASE, Remembered, Table
+from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Remembered, Table
 from tapisserie_env.kernel.state import PILE, SEATS, Phase
 from tapisserie_training.kernel.beliefs import Work
 from tapisserie_training.kernel.rows import Array, clear, put

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.arguments import shown
-from tapisserie_env.files import printable
-from tapisserie_env.games import Games
-from tapisserie_env.kernel.structs import Integers
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import Options, Settings
+from tapisserie_env.utils.arguments import shown
+from tapisserie_env.utils.files import printable
 
 
 class Opponent:

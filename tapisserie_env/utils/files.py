@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from tapisserie_env.typos import advice, mend_toml
+from tapisserie_env.utils.typos import advice, mend_toml
 
 MAX_NESTING = 32
 

@@ -12,7 +12,7 @@ from tapisserie_env.board import Kind
 from tapisserie_env.deck import CARDS_PER_EPISODE
 
 if TYPE_CHECKING:
-    from tapisserie_env.view import SeatView
+    from tapisserie_env.core.view import SeatView
 
 __all__ = ["CARDS_PER_EPISODE", "Outcome", "cards_of", "goal", "goal_squares", "outcome"]
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 
-from tapisserie_env.arguments import shown
+from tapisserie_env.envs.single_agent_games import Flags, Observation, SoloGames
 from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES
 from tapisserie_env.render.screen import RENDER_MODES, Screen
-from tapisserie_env.solo_games import Flags, Observation, SoloGames
+from tapisserie_env.utils.arguments import shown
 
 ENV_ID = "Tapisserie-v0"
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tapisserie_env.arguments import whole_number
 from tapisserie_env.kernel.cards import CARDS, EPISODES
 from tapisserie_env.kernel.state import OPPONENTS
+from tapisserie_env.utils.arguments import whole_number
 
 
 class Choice(NamedTuple):

@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from tapisserie_env.arguments import one_of, whole_number
-from tapisserie_env.games import action_array
-from tapisserie_env.kernel.structs import Integers
+from tapisserie_env.core.games import action_array
+from tapisserie_env.envs.single_agent import SoloEnv, settable
+from tapisserie_env.envs.single_agent_games import Flags, Observation, SoloGames
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.render.screen import Screen
-from tapisserie_env.solo import SoloEnv, settable
-from tapisserie_env.solo_games import Flags, Observation, SoloGames
+from tapisserie_env.utils.arguments import one_of, whole_number
 
 BATCH_RENDER_MODES = ("ansi", "rgb_array")
 

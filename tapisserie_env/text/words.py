@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tapisserie_env.actions import Actions
 from tapisserie_env.board import Kind
-from tapisserie_env.outlook import CARDS_PER_EPISODE, cards_of, goal, outcome
-from tapisserie_env.phrasebook import Phrasebook
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of, goal, outcome
+from tapisserie_env.text.phrasebook import Phrasebook
 
 if TYPE_CHECKING:
-    from tapisserie_env.events import Event
+    from tapisserie_env.core.events import Event
+    from tapisserie_env.core.view import SeatView
     from tapisserie_env.options import Options
-    from tapisserie_env.view import SeatView
 
 WORDS = Phrasebook("tapisserie_env", "data/words.toml")
 say = WORDS.say

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from tapisserie_env.arguments import MAX_SEED, flag, one_of, shown, whole_number
-from tapisserie_env.files import unknown_key
-from tapisserie_env.games import Games
+from tapisserie_env.core.bit_sets import bit_set, card_list, episode_list, episode_set
+from tapisserie_env.core.games import Games
+from tapisserie_env.core.position_lists import number_list, sized_list
+from tapisserie_env.core.position_memory import read_memory, write_memory
+from tapisserie_env.core.view import seat_view
 from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import OPTION_NAMES, Options, split_keywords
-from tapisserie_env.saved_memory import read_memory, write_memory
-from tapisserie_env.sets import bit_set, card_list, episode_list, episode_set
-from tapisserie_env.view import seat_view
-from tapisserie_env.written import number_list, sized_list
+from tapisserie_env.utils.arguments import MAX_SEED, flag, one_of, shown, whole_number
+from tapisserie_env.utils.files import unknown_key
 
 FORMAT = 1
 _REQUIRED = (

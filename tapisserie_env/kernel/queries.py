@@ -1,7 +1,7 @@
 """Questions about a game that change nothing."""
 
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import episode_count
-from tapisserie_env.kernel.jit import compiled
 from tapisserie_env.kernel.state import NOBODY, SEATS, Game, Rules
 
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from tapisserie_env.kernel.structs import Bytes, Integers, Row
+from tapisserie_env.jit.structs import Bytes, Integers, Row
 
 _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 

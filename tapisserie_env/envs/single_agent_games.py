@@ -10,15 +10,15 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
-from tapisserie_env.arguments import whole_number
-from tapisserie_env.games import Games, action_array
+from tapisserie_env.core.games import Games, action_array
+from tapisserie_env.core.view import SeatView, seat_view
+from tapisserie_env.envs.lock import GameLock
+from tapisserie_env.envs.opponents import Lineup, Opponent
+from tapisserie_env.envs.seeding import Chance
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.lock import GameLock
-from tapisserie_env.opponents import Lineup, Opponent
 from tapisserie_env.options import split_keywords
-from tapisserie_env.solo_chance import Chance
-from tapisserie_env.view import SeatView, seat_view
+from tapisserie_env.utils.arguments import whole_number
 
 MAX_GAMES = 1_000_000
 PASS = 0  # the one action offered in a game that ended before the learner's first turn

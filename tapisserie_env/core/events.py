@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tapisserie_env.games import Games
+from tapisserie_env.core.games import Games
 from tapisserie_env.kernel.log import NO_VALUE, value_seen
 from tapisserie_env.kernel.state import LOG_LENGTH, NOBODY, Happening
 

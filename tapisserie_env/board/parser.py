@@ -12,10 +12,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tapisserie_env.files import check_format, plain_lines, quoted, unknown_key
+from tapisserie_env.board.labels import EPISODES, NO_EPISODE, REQUIRED_SQUARES, SQUARES
 from tapisserie_env.kernel.state import MAX_SQUARES
-from tapisserie_env.phrasebook import Phrasebook
-from tapisserie_env.squares import EPISODES, NO_EPISODE, REQUIRED_SQUARES, SQUARES
+from tapisserie_env.text.phrasebook import Phrasebook
+from tapisserie_env.utils.files import check_format, plain_lines, quoted, unknown_key
 
 BOARD_FORMAT = 1
 MAX_BOARD_BYTES = 256 * 1024

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import numpy as np
 
+from tapisserie_env.jit.structs import Grid, Row, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODES
 from tapisserie_env.kernel.state import LOG_LENGTH, OPPONENTS, SEATS, Phase
-from tapisserie_env.kernel.structs import Grid, Row, row_reader
 
 SQUARE_BASE = 16  # a square is two digits, as 255 does not fit an int8
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.batch import CLAIMS, LEADER, Job, step_batch
-from tapisserie_env.kernel.structs import Integers
 
 Inbox = SimpleQueue[tuple[Job, Integers, Integers, int] | None]
 

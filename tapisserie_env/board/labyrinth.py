@@ -7,18 +7,16 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from tapisserie_env.board_file import (
+from tapisserie_env.board.labels import LABELS, SQUARES, Kind
+from tapisserie_env.board.parser import (
     BOARD_FORMAT,
     MAX_BOARD_BYTES,
     Cell,
     Passage,
     read_drawing,
 )
-from tapisserie_env.files import printable, read_text
 from tapisserie_env.kernel.state import MAX_SQUARES
-from tapisserie_env.squares import LABELS, SQUARES, Kind
-
-__all__ = ["DIE_FACES", "MAX_SQUARES", "Board", "Kind", "load_board", "parse_board"]
+from tapisserie_env.utils.files import printable, read_text
 
 DIE_FACES = 6
 
@@ -172,4 +170,4 @@ def load_board(path: str | os.PathLike[str] | None = None) -> Board:
 
 @cache
 def _built_in_board() -> Board:
-    return load_board(Path(__file__).parent / "data" / "board.txt")
+    return load_board(Path(__file__).parents[1] / "data" / "board.txt")

@@ -9,19 +9,20 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from tapisserie_env import layout, positions
-from tapisserie_env.arguments import one_of, seed_number, shown, whole_number
+from tapisserie_env import layout
+from tapisserie_env.core import positions
+from tapisserie_env.core.events import Event, History
+from tapisserie_env.core.games import Games
+from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.deck import LANGUAGES
-from tapisserie_env.events import Event, History
-from tapisserie_env.games import Games
+from tapisserie_env.envs.lock import GameLock
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.chance import seed_of
 from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, pay_one, step_one
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_env.kernel.structs import Bytes
-from tapisserie_env.lock import GameLock
 from tapisserie_env.options import split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
-from tapisserie_env.view import SeatView, seat_view
+from tapisserie_env.utils.arguments import one_of, seed_number, shown, whole_number
 
 Observation = dict[str, NDArray[Any]]
 
@@ -162,7 +163,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def history_text(self, seat: int | str | None, language: str = "en") -> str:
         """The same in words, an event a line."""
-        from tapisserie_env.words import event_text
+        from tapisserie_env.text.words import event_text
 
         language = one_of(language, "language", LANGUAGES)
         return "\n".join(
@@ -172,7 +173,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def describe_action(self, action: int, language: str = "en") -> str:
         """An action of the seat to act, in words."""
-        from tapisserie_env.words import action_text
+        from tapisserie_env.text.words import action_text
 
         language = one_of(language, "language", LANGUAGES)
         game = self._games.records[0]

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from tapisserie_env.actions import Actions
-from tapisserie_env.arguments import shown
 from tapisserie_env.board import Kind
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.bit_sets import bit_set, episode_set
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.state import (
     ANYWHERE,
@@ -25,10 +26,9 @@ from tapisserie_env.kernel.state import (
     SQUARE_WORDS,
     Phase,
 )
-from tapisserie_env.kernel.structs import Bytes, Integers
 from tapisserie_env.layout import PHASES, STATE, observation_layout
 from tapisserie_env.options import Options
-from tapisserie_env.sets import bit_set, episode_set
+from tapisserie_env.utils.arguments import shown
 
 LAY_REWARD = 0.1
 

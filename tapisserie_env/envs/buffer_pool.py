@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tapisserie_env.kernel.structs import Bytes
+from tapisserie_env.jit.structs import Bytes
 
 LARGE = 1 << 21  # bytes; below this the allocator reuses memory well enough by itself
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tapisserie_env.games import Games
+from tapisserie_env.core.bit_sets import card_list, count_list, episode_list
+from tapisserie_env.core.games import Games
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import NOBODY, PILE
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import Options
-from tapisserie_env.sets import card_list, count_list, episode_list
 
 Numbers = tuple[int, ...]
 

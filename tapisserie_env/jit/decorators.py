@@ -13,7 +13,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from tapisserie_env.kernel.cache import ForgivingCache, source_digest
+from tapisserie_env.jit.cache import ForgivingCache, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

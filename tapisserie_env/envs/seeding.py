@@ -3,7 +3,7 @@
 import numpy as np
 from gymnasium.utils import seeding
 
-from tapisserie_env.arguments import MAX_SEED
+from tapisserie_env.utils.arguments import MAX_SEED
 
 
 class Chance:

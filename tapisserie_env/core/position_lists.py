@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tapisserie_env.arguments import shown, whole_number
+from tapisserie_env.utils.arguments import shown, whole_number
 
 
 def sized_list(value: object, name: str, size: int) -> Sequence[Any]:

@@ -7,15 +7,16 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
-from tapisserie_env import layout, positions
-from tapisserie_env.arguments import seed_number, whole_number
-from tapisserie_env.crew import Crew
-from tapisserie_env.games import Games, action_array
+from tapisserie_env import layout
+from tapisserie_env.core import positions
+from tapisserie_env.core.games import Games, action_array
+from tapisserie_env.envs.buffer_pool import Shelf
+from tapisserie_env.envs.lock import GameLock
+from tapisserie_env.envs.thread_pool import Crew
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
-from tapisserie_env.kernel.structs import Bytes, Integers
-from tapisserie_env.lock import GameLock
 from tapisserie_env.options import Settings, split_keywords
-from tapisserie_env.shelf import Shelf
+from tapisserie_env.utils.arguments import seed_number, whole_number
 
 MAX_GAMES = 10_000_000
 MAX_THREADS = 256

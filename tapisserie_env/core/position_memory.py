@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from tapisserie_env.arguments import one_of, shown, whole_number
-from tapisserie_env.events import VALUE_NAME, logged_since
-from tapisserie_env.games import Games
+from tapisserie_env.core.bit_sets import bit_set, card_list, count_list, tally
+from tapisserie_env.core.events import VALUE_NAME, logged_since
+from tapisserie_env.core.games import Games
+from tapisserie_env.core.position_lists import number_list, ranged_list, sized_list
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES, tally_of
 from tapisserie_env.kernel.log import NO_VALUE, names_a_square
 from tapisserie_env.kernel.memory import MAX_CLUE
 from tapisserie_env.kernel.state import FACES, HELD, LOG_LENGTH, NOBODY, PILE, Happening
-from tapisserie_env.sets import bit_set, card_list, count_list, tally
-from tapisserie_env.written import number_list, ranged_list, sized_list
+from tapisserie_env.utils.arguments import one_of, shown, whole_number
 
 _KEYS = ("may_hold", "at_least", "at_most", "clues", "logged", "acted_at", "events")
 _KINDS = [kind.name.lower() for kind in Happening]

@@ -1,0 +1,1 @@
+"""The views that programs step: AEC, a batch, and those for a single agent."""

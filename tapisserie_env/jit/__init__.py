@@ -1,0 +1,1 @@
+"""How every package compiles and caches its fast code."""
