@@ -11,8 +11,8 @@ import pytest
 import tapisserie_env
 from tapisserie_env.jit import cache
 from tapisserie_env.jit import decorators as jit
-from tapisserie_policies.kernel import routes
-from tapisserie_training.kernel import critic
+from tapisserie_policies.features import routes
+from tapisserie_training.network import critic_features as critic
 
 CALLEE = """
 from tapisserie_env.jit.decorators import compiled

@@ -4,7 +4,7 @@ import pytest
 
 from tapisserie_env.mazes import generate_board
 from tapisserie_training.config import load_config
-from tapisserie_training.devices import pick_device
+from tapisserie_training.run.devices import pick_device
 from text_damage import fuzz
 
 PLAIN = """format = 1

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from league_tools import tiny_config
-from tapisserie_training.devices import pick_device, repeatable
-from tapisserie_training.learner import Learner
-from tapisserie_training.precision import has_bfloat16, reduced_precision
+from tapisserie_training.league.learner import Learner
+from tapisserie_training.network.precision import has_bfloat16, reduced_precision
+from tapisserie_training.run.devices import pick_device, repeatable
 from tapisserie_training.workers import pack
 
 CUDA = torch.device("cuda")

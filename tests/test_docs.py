@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tapisserie_training.config import Config
-from tapisserie_training.league_settings import LeagueSettings
+from tapisserie_training.config.league import LeagueSettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

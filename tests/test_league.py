@@ -6,11 +6,12 @@ import torch
 
 from league_tools import flat_weights, tiny_config
 from tapisserie_policies.arena import evaluate
-from tapisserie_training import lessons, rollout
-from tapisserie_training.advantages import advantages
-from tapisserie_training.league import League
-from tapisserie_training.network_policy import NetworkPolicy
-from tapisserie_training.shard import FIRST_OUTSIDER, LEARNER
+from tapisserie_training.league import batches as lessons
+from tapisserie_training.league import rollout
+from tapisserie_training.league.gae import advantages
+from tapisserie_training.league.loop import League
+from tapisserie_training.league.shard import FIRST_OUTSIDER, LEARNER
+from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.workers import TaskRunner
 
 HERE = TaskRunner()

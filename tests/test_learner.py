@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from league_tools import flat_weights, tiny_config
-from tapisserie_training.critic import Positions, Values
-from tapisserie_training.decisions import Candidates, Decisions
-from tapisserie_training.league import League
-from tapisserie_training.learner import Learner
-from tapisserie_training.lessons import Lesson
+from tapisserie_training.league.batches import Lesson
+from tapisserie_training.league.learner import Learner
+from tapisserie_training.league.loop import League
+from tapisserie_training.network.critic import Positions, Values
+from tapisserie_training.network.decisions import Candidates, Decisions
 from tapisserie_training.workers import TaskRunner
 
 ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))

@@ -12,12 +12,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tapisserie_env import BatchEnv
 from tapisserie_policies.arena import evaluate
-from tapisserie_training import maskable
-from tapisserie_training.checkpoints import load_checkpoint
 from tapisserie_training.config import load_config
-from tapisserie_training.maskable import train_maskable
-from tapisserie_training.maskable_policy import _sample
-from tapisserie_training.run_folder import RunFolder
+from tapisserie_training.run.checkpoints import load_checkpoint
+from tapisserie_training.run.folder import RunFolder
+from tapisserie_training.sb3 import recipe as maskable
+from tapisserie_training.sb3.policy import _sample
+from tapisserie_training.sb3.recipe import train_maskable
 
 SAMPLE = Path(__file__).parent / "samples" / "maskable_run_v1"
 TINY = {"iterations": 4, "games": 8, "steps": 8, "minibatches": 2, "opponents": "random"}

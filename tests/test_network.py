@@ -9,11 +9,11 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
-from tapisserie_training.beliefs import believe, split_fields
-from tapisserie_training.critic import Critic, positions_of
-from tapisserie_training.decisions import join, log_softmax, sample
 from tapisserie_training.network import Scorer
-from tapisserie_training.precision import gather_rows
+from tapisserie_training.network.critic import Critic, positions_of
+from tapisserie_training.network.decisions import join, log_softmax, sample
+from tapisserie_training.network.precision import gather_rows
+from tapisserie_training.network.torch_beliefs import believe, split_fields
 
 CPU = torch.device("cpu")
 

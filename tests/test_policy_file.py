@@ -15,9 +15,10 @@ from scipy.special import softmax
 
 from onnx_models import ACTIONS, OPTIONS, expected_logits, saved, slopes, tiny_model, with_metadata
 from tapisserie_env import BatchEnv
-from tapisserie_policies import load_policy, onnx_scan, policy_file
-from tapisserie_policies.onnx_model import CHUNK_ROWS
-from tapisserie_policies.policy_file import PolicyFile, policy_metadata
+from tapisserie_policies import load_policy
+from tapisserie_policies.policy_file import PolicyFile, onnx_scan, policy_metadata
+from tapisserie_policies.policy_file import policy as policy_file
+from tapisserie_policies.policy_file.onnx_model import CHUNK_ROWS
 
 SAMPLE = Path(__file__).parent / "samples" / "policy_v1.onnx"
 
@@ -147,7 +148,9 @@ def test_weights_in_another_file_are_refused_even_where_that_file_exists(
 
 def test_the_runtime_itself_cannot_read_the_other_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tapisserie_policies.onnx_model.names_another_file", lambda _: False)
+    monkeypatch.setattr(
+        "tapisserie_policies.policy_file.onnx_model.names_another_file", lambda _: False
+    )
     with pytest.raises(ValueError, match="cannot load it"):
         load_policy(saved(model_with_outside_weights(tmp_path, "initializer"), tmp_path))
 

@@ -104,7 +104,7 @@ def test_the_command_prints_the_same_with_and_without_ray(map_tasks, capsys):
 
 def test_a_league_learns_the_same_weights_with_and_without_ray(map_tasks):
     from tapisserie_training.config import Config
-    from tapisserie_training.league import League
+    from tapisserie_training.league.loop import League
 
     def weights(runner, iterations):
         settings = {"tables": [{"games": 8}], "shards": 2, "steps": 8, "minibatches": 2}

@@ -18,12 +18,14 @@ from league_tools import tiny_config
 from tapisserie_cli.commands.train import _new_folder
 from tapisserie_cli.main import main
 from tapisserie_env.mazes import generate_board
-from tapisserie_training import checkpoints, league, maskable
-from tapisserie_training.checkpoints import load_checkpoint
 from tapisserie_training.config import load_config
-from tapisserie_training.league import League
+from tapisserie_training.league import loop as league
+from tapisserie_training.league.loop import League
 from tapisserie_training.recipes import train
-from tapisserie_training.run_folder import RunFolder
+from tapisserie_training.run import checkpoints
+from tapisserie_training.run.checkpoints import load_checkpoint
+from tapisserie_training.run.folder import RunFolder
+from tapisserie_training.sb3 import recipe as maskable
 
 SAMPLES = Path(__file__).parent / "samples"
 CONFIGS = {

@@ -16,12 +16,12 @@ from league_tools import flat_weights, tiny_config
 from tapisserie_cli.main import main
 from tapisserie_env import BatchEnv
 from tapisserie_policies import load_policy
-from tapisserie_training import league as league_module
-from tapisserie_training.checkpoints import load_checkpoint
 from tapisserie_training.config import load_config
-from tapisserie_training.league import League, train_league
-from tapisserie_training.network_policy import NetworkPolicy
-from tapisserie_training.run_folder import RunFolder
+from tapisserie_training.league import loop as league_module
+from tapisserie_training.league.loop import League, train_league
+from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.run.checkpoints import load_checkpoint
+from tapisserie_training.run.folder import RunFolder
 
 SAMPLES = Path(__file__).parent / "samples"
 

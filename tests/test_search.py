@@ -12,9 +12,9 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.kernel.lookahead import sample_games, search_rows
-from tapisserie_policies.scripted import tuned_weights, weighted_logits
-from tapisserie_policies.search import Search, make_desk, standing_weights
+from tapisserie_policies.heuristic.policies import tuned_weights, weighted_logits
+from tapisserie_policies.search.lookahead import sample_games, search_rows
+from tapisserie_policies.search.policy import Search, make_desk, standing_weights
 from tapisserie_training.fit_search import describe, fit
 
 TABLES = [

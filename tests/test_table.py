@@ -4,12 +4,12 @@ import os
 
 import pytest
 
-from tapisserie_cli.saves import latest_unfinished
-from tapisserie_cli.seats import make_seats
-from tapisserie_cli.table import Table
+from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.saves import latest_unfinished
+from tapisserie_cli.hosting.seats import make_seats
 from tapisserie_env.options import make_options
 from tapisserie_env.records import Seat, load_record
-from tapisserie_policies.scripted import Novice
+from tapisserie_policies.heuristic.policies import Novice
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """The tuner moves weights towards those that win."""
 
-from tapisserie_policies.kernel.weights import WEIGHTS
-from tapisserie_policies.scripted import tuned_weights
+from tapisserie_policies.heuristic.policies import tuned_weights
+from tapisserie_policies.heuristic.weights import WEIGHTS
 from tapisserie_training import tune_expert
 
 

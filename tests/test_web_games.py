@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tapisserie_cli.hosting.game import Table
 from tapisserie_cli.main import main
-from tapisserie_cli.table import Table
 from tapisserie_cli.web import lobby
 from tapisserie_cli.web.app import STATIC
 from tapisserie_cli.web.offer import FILE_OPTIONS, PAGE_OPTIONS, Offer

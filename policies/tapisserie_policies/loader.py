@@ -8,8 +8,8 @@ from typing import Any
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import shown
 from tapisserie_env.utils.files import unknown_key, user_path
+from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
 from tapisserie_policies.policy import Policy
-from tapisserie_policies.scripted import Expert, Novice, RandomPolicy
 
 NAMES = ("random", "novice", "expert", "champion", "search")
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}

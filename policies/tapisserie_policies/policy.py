@@ -12,7 +12,7 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.layout import as_bytes, observation_layout
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import seed_number
-from tapisserie_policies.kernel.choice import NO_LEGAL_ACTION, Floats, Keys, draw_actions
+from tapisserie_policies.sampling import NO_LEGAL_ACTION, Floats, Keys, draw_actions
 
 
 class Policy(ABC):

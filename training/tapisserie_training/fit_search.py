@@ -16,10 +16,10 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.kernel.choice import Floats, Keys
-from tapisserie_policies.kernel.standing import FEATURES, describe_rows
-from tapisserie_policies.routes import route_table
-from tapisserie_policies.scripted import Expert
+from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_policies.heuristic.policies import Expert
+from tapisserie_policies.sampling import Floats, Keys
+from tapisserie_policies.search.evaluation import FEATURES, describe_rows
 
 GAMES = 1024
 DISCOUNT = 0.99  # for a round of the table, as is the next

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from tapisserie_training.config import Config, load_config
-from tapisserie_training.league import League
+from tapisserie_training.league.loop import League
 from tapisserie_training.workers import TaskRunner, pack, run_packed
 
 NO_WARM_START = "league.imitation_iterations=0"  # its iterations are few, and not typical

@@ -10,8 +10,8 @@ import torch
 from tapisserie_env.render.charts import load_matplotlib
 from tapisserie_env.utils.files import user_path
 from tapisserie_training.config import Config
-from tapisserie_training.devices import enough_memory, pick_device, repeatable
-from tapisserie_training.run_folder import RunFolder
+from tapisserie_training.run.devices import enough_memory, pick_device, repeatable
+from tapisserie_training.run.folder import RunFolder
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
 _GIGABYTE = 1 << 30
@@ -27,12 +27,12 @@ def train(config: Config, out: str | os.PathLike[str], resume: bool = False) -> 
     folder, device = RunFolder(user_path(out)), pick_device(config.device)
     with enough_memory(config, device), repeatable(device):
         if config.recipe == "league":
-            from tapisserie_training.league import train_league
+            from tapisserie_training.league.loop import train_league
 
             train_league(config, folder.path, resume)
         else:
             load_matplotlib()  # Stable-Baselines3 imports it
-            from tapisserie_training.maskable import train_maskable
+            from tapisserie_training.sb3.recipe import train_maskable
 
             train_maskable(config, folder.path, resume)
     return folder.policy

@@ -15,9 +15,9 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.kernel.choice import Floats, draw_actions
-from tapisserie_policies.kernel.weights import WEIGHTS
-from tapisserie_policies.scripted import tuned_weights, weighted_logits
+from tapisserie_policies.heuristic.policies import tuned_weights, weighted_logits
+from tapisserie_policies.heuristic.weights import WEIGHTS
+from tapisserie_policies.sampling import Floats, draw_actions
 
 GAMES = 256
 NOISE = 0.2

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
-from tapisserie_cli.saves import default_folder, latest_unfinished
-from tapisserie_cli.seats import PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
+from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.saves import default_folder, latest_unfinished
+from tapisserie_cli.hosting.seats import PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
 from tapisserie_cli.shell import shell_word
-from tapisserie_cli.table import Table
 from tapisserie_cli.terminal import questions
 from tapisserie_cli.terminal.console import Console, Leave
 from tapisserie_cli.terminal.flags import add_language, seconds

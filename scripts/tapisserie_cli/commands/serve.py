@@ -8,8 +8,8 @@ from contextlib import suppress
 import uvicorn
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
-from tapisserie_cli.saves import default_folder
-from tapisserie_cli.seats import make_seats
+from tapisserie_cli.hosting.saves import default_folder
+from tapisserie_cli.hosting.seats import make_seats
 from tapisserie_cli.web.app import make_app
 from tapisserie_cli.web.guard import is_loopback
 from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby

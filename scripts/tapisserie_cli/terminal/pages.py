@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.seats import policy_label
+from tapisserie_cli.hosting.seats import policy_label
 from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env.board import Kind
 from tapisserie_env.core.events import Event

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.seats import LEVELS, PERSON
+from tapisserie_cli.hosting.seats import LEVELS, PERSON
 from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_env.records import MAX_NAME
 from tapisserie_env.text.words import default_names

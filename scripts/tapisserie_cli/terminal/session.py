@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.seats import policy_label
-from tapisserie_cli.table import Odds, PolicyMove, Table
+from tapisserie_cli.hosting.game import Odds, PolicyMove, Table
+from tapisserie_cli.hosting.seats import policy_label
 from tapisserie_cli.terminal import pages
 from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_cli.terminal.menu import Item, Menu, make_menu

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from rich.text import Text
 
-from tapisserie_cli.seats import shown_names
+from tapisserie_cli.hosting.seats import shown_names
 from tapisserie_cli.terminal import pages
 from tapisserie_cli.terminal.console import Console, Leave, number_in
 from tapisserie_cli.terminal.phrases import command

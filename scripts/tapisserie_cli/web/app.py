@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from tapisserie_cli.table import Table, UnsavedMoveError
+from tapisserie_cli.hosting.game import Table, UnsavedMoveError
 from tapisserie_cli.web.guard import Guard, RefusedError, checked, read_json, refusal
 from tapisserie_cli.web.lobby import Lobby
 from tapisserie_cli.web.offer import Offer

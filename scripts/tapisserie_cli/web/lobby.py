@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from tapisserie_cli.seats import shown_names
-from tapisserie_cli.table import Table
+from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.seats import shown_names
 from tapisserie_cli.web.guard import RefusedError
 from tapisserie_env.options import Options
 from tapisserie_env.records import Seat, load_record

@@ -5,7 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tapisserie_cli.seats import LEVELS, PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
+from tapisserie_cli.hosting.seats import (
+    LEVELS,
+    PERSON,
+    SHORT_GAME_EPISODES,
+    default_opponent,
+    make_seats,
+)
 from tapisserie_cli.web.guard import checked
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import MAX_NAME, Seat

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tapisserie_cli.seats import policy_label
-from tapisserie_cli.table import Table
+from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.seats import policy_label
 from tapisserie_env.board import Kind
 from tapisserie_env.options import Options
 from tapisserie_env.render import art

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tapisserie_cli.table import Odds, PolicyMove, Table
+from tapisserie_cli.hosting.game import Odds, PolicyMove, Table
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.events import Event

@@ -1,0 +1,1 @@
+"""What players compute from a board and an observation: routes, beliefs, features of actions."""

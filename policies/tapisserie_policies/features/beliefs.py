@@ -1,0 +1,145 @@
+"""The compiled twin of `beliefs.py` and of `standing.holdings_of`, for one observation."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.structs import dtype_of, row_reader
+from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
+from tapisserie_env.kernel.observation_layout import Remembered
+from tapisserie_env.kernel.state import HELD, PILE, SEATS
+from tapisserie_policies.features.rows import clear
+
+FAINT_CLUE = 0.3  # memory allows the card, though the seat has drawn nothing since it lacked it
+TINY = 1e-6
+
+SEAT_FEATURES = 31
+EPISODE_FEATURES = 18
+PROSPECTS = 12
+ROUTE_FEATURES = 10
+
+
+class Work:
+    """Scratch space. Seats are relative, and the pile comes after them."""
+
+    players: Annotated[int, np.int64]
+    odds: Annotated[Any, np.float32, SEATS + 1, CARDS]  # row 0, mine, is not used
+    sums: Annotated[Any, np.float32, CARDS]
+    in_doubt: Annotated[Any, np.float32, CARDS]
+    doubtful: Annotated[Any, np.float64, EPISODES]
+    count: Annotated[Any, np.float64, SEATS + 1, EPISODES]
+    laid: Annotated[Any, np.float64, SEATS]
+
+    # As in `standing.Holdings`.
+    share: Annotated[Any, np.float64, SEATS, EPISODES]
+    some: Annotated[Any, np.float64, SEATS, EPISODES]
+    whole: Annotated[Any, np.float64, SEATS, EPISODES]
+    place: Annotated[Any, np.float64, SEATS, EPISODES]
+    takeable: Annotated[Any, np.float64, SEATS, EPISODES]
+    ready: Annotated[Any, np.float64, SEATS, EPISODES]
+    elsewhere: Annotated[Any, np.float64, SEATS, EPISODES]
+    held_by_other: Annotated[Any, np.float64, SEATS, EPISODES]
+
+    seats: Annotated[Any, np.float32, SEATS, SEAT_FEATURES]
+    episodes: Annotated[Any, np.float32, EPISODES + 1, EPISODE_FEATURES]  # the last stays zeros
+    prospects: Annotated[Any, np.float32, PROSPECTS]
+    wants: Annotated[Any, np.float32, EPISODES, ROUTE_FEATURES]
+
+
+WORK = dtype_of(Work)
+work_at = row_reader(Work)
+
+
+@compiled
+def believe(seen: Remembered, work: Work) -> None:
+    work.players = 1
+    for seat in range(1, SEATS):
+        work.players += seen.seated[seat] != 0
+    for card in range(CARDS):
+        work.odds[PILE, card] = seen.may_be_in_pile[card] * seen.pile_size
+        work.in_doubt[card] = seen.may_be_in_pile[card]
+    for seat in range(1, work.players):
+        hand = seen.hand_size[seat]
+        for card in range(CARDS):
+            clue, possible = seen.clues[seat - 1, card], seen.may_hold[seat - 1, card]
+            weight = min(clue, hand) + (clue == HELD) * 4 * (hand + seen.pile_size)
+            work.odds[seat, card] = (np.float32(weight) + np.float32(FAINT_CLUE)) * possible
+            work.in_doubt[card] += possible
+    for card in range(CARDS):
+        work.in_doubt[card] = work.in_doubt[card] > 1
+    _normalise(work)
+    for index in range(work.players):
+        _fit_counts(seen, work, index if index else PILE)
+    _normalise(work)
+    for episode in range(EPISODES):
+        work.count[0, episode] = _episode_sum(seen.hand, episode)
+    for index in range(work.players):
+        holder = index if index else PILE
+        for episode in range(EPISODES):
+            work.count[holder, episode] = _episode_sum(work.odds[holder], episode)
+
+
+@compiled
+def count_holdings(seen: Remembered, work: Work) -> None:
+    clear(work.laid)
+    for episode in range(EPISODES):
+        held = in_hands = 0.0
+        for seat in range(work.players):
+            held += seen.places[seat, episode]
+            in_hands += work.count[seat, episode] * (1 / EPISODE_SIZE)
+        for seat in range(work.players):
+            count, place = work.count[seat, episode], seen.places[seat, episode]
+            work.laid[seat] += seen.laid[seat, episode]
+            work.share[seat, episode] = count * (1 / EPISODE_SIZE)
+            work.some[seat, episode] = min(count, 1.0)
+            work.whole[seat, episode] = max(count - (EPISODE_SIZE - 1), 0.0)
+            work.place[seat, episode] = place
+            work.takeable[seat, episode] = work.some[seat, episode] * (1 - held)
+            work.ready[seat, episode] = work.whole[seat, episode] * seen.taken[seat, episode]
+            work.elsewhere[seat, episode] = in_hands - work.share[seat, episode]
+            work.held_by_other[seat, episode] = held - place
+
+
+@compiled
+def _episode_sum(by_card: Any, episode: int) -> float:
+    total = 0.0
+    for index in range(EPISODE_SIZE):
+        total += by_card[EPISODE_SIZE * episode + index]
+    return total
+
+
+@compiled
+def _normalise(work: Work) -> None:
+    for card in range(CARDS):
+        work.sums[card] = work.odds[PILE, card] + np.float32(TINY)
+    for seat in range(1, work.players):
+        for card in range(CARDS):
+            work.sums[card] += work.odds[seat, card]
+    for index in range(work.players):
+        odds = work.odds[index if index else PILE]
+        for card in range(CARDS):
+            odds[card] /= work.sums[card]
+
+
+@compiled
+def _fit_counts(seen: Remembered, work: Work, holder: int) -> None:
+    odds, certain = work.odds[holder], work.count[holder]
+    unnamed = float(seen.pile_size if holder == PILE else seen.hand_size[holder])
+    all_doubtful = TINY
+    for card in range(CARDS):
+        work.sums[card] = odds[card] * work.in_doubt[card]
+    for episode in range(EPISODES):
+        work.doubtful[episode] = _episode_sum(work.sums, episode)
+        certain[episode] = _episode_sum(odds, episode) - work.doubtful[episode]
+        unnamed -= certain[episode]
+        all_doubtful += work.doubtful[episode]
+    stretch = max(unnamed, 0.0) / all_doubtful
+    for episode in range(EPISODES):
+        wanted = min(certain[episode] + work.doubtful[episode] * stretch, EPISODE_SIZE)
+        if holder != PILE:
+            wanted = max(wanted, seen.at_least[holder - 1, episode])
+            wanted = min(wanted, seen.at_most[holder - 1, episode])
+        factor = (max(wanted - certain[episode], 0.0) + 0.01) / (work.doubtful[episode] + 0.01)
+        for index in range(EPISODE_SIZE):
+            odds[EPISODE_SIZE * episode + index] *= factor

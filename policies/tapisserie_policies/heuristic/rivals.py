@@ -1,0 +1,98 @@
+"""What `expert` gains from each way of dealing with an opponent."""
+
+from tapisserie_env.board.labels import Kind
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
+from tapisserie_env.kernel.observation_layout import Remembered
+from tapisserie_env.kernel.state import NOBODY
+from tapisserie_policies.features.routes import Routes
+from tapisserie_policies.heuristic.reading import Reading, square_of
+from tapisserie_policies.heuristic.weights import Weights
+
+
+@compiled
+def share(reading: Reading, seat: int, episode: int) -> float:
+    return reading.count[seat, episode] * (1 / EPISODE_SIZE)
+
+
+@compiled
+def rate_threats(weights: Weights, seen: Remembered, reading: Reading) -> None:
+    for seat in range(1, reading.players):
+        ahead = reading.laid[seat] - reading.laid[0]
+        threat = weights.threat_per_episode_ahead * ahead
+        threat += weights.threat_of_leader * seen.leader[seat]
+        reading.threat[seat] = max(0.1, 1 + threat)
+
+
+@compiled
+def ask_worth(weights: Weights, reading: Reading, seat: int, episode: int) -> float:
+    """What a card of this episode, won from this seat, is worth."""
+    worth = 1 + weights.ask_mine * share(reading, 0, episode)
+    worth += weights.ask_theirs * share(reading, seat, episode) * reading.threat[seat]
+    worth += weights.ask_completes * (reading.count[0, episode] == EPISODE_SIZE - 1)
+    worth += weights.ask_in_pile * reading.in_pile[episode] / EPISODE_SIZE
+    return max(0.05, worth)
+
+
+@compiled
+def dog_worth(
+    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, square: int, episode: int
+) -> float:
+    """Putting back an opponent's place card, with my pawn on `square`."""
+    holder, place = reading.holder[episode], routes.place[episode]
+    mine, theirs = share(reading, 0, episode), share(reading, holder, episode)
+    held = 0
+    for other in range(EPISODES):
+        held += seen.places[holder, other]
+    harm = weights.undo_theirs * theirs + weights.undo_whole * theirs**4
+    harm += weights.undo_exposed * mine + weights.undo_only_place / held
+    retaken = min(1.0, reading.count[holder, episode])
+    harm -= weights.undo_their_reach * retaken * routes.turn_odds[square_of(seen, holder), place]
+    gain = weights.undo_mine * mine
+    gain += weights.undo_my_reach * (mine > 0) * routes.turn_odds[square, place]
+    return harm * reading.threat[holder] + gain
+
+
+@compiled
+def crow_worth(weights: Weights, seen: Remembered, reading: Reading, seat: int) -> float:
+    """The mean harm of a random card lost, less the cards that I meant to ask for."""
+    worth = 0.0
+    for episode in range(EPISODES):
+        progress = share(reading, seat, episode) ** 2 * (1 + seen.taken[seat, episode])
+        harm = weights.rob_progress * progress * reading.threat[seat]
+        harm -= weights.rob_wanted * (reading.holder[episode] == 0)
+        worth += harm * reading.count[seat, episode]
+    return worth / max(1, seen.hand_size[seat])
+
+
+@compiled
+def prospects(
+    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, seat: int, square: int
+) -> float:
+    """How well an opponent would stand on a square."""
+    zoom = place = asks = 0.0
+    for episode in range(EPISODES):
+        theirs = share(reading, seat, episode)
+        if seen.taken[seat, episode]:
+            zoom = max(zoom, theirs**6 * routes.nearness[square, routes.zoom[episode]])
+        if reading.holder[episode] == NOBODY:
+            place = max(place, theirs * routes.turn_odds[square, routes.place[episode]])
+        if reading.holder[episode] == seat:
+            asks += 1 - theirs - reading.in_pile[episode] / EPISODE_SIZE
+    return (
+        weights.send_zoom * zoom
+        + weights.send_place * place
+        + weights.send_exchange * min(asks, 1.0) * routes.roll_odds[square, Kind.EXCHANGE.value]
+        + weights.send_draw * (seen.pile_size > 0) * routes.roll_odds[square, Kind.DRAW.value]
+        + weights.send_lion * routes.kind_odds[square, Kind.LION.value]
+        + weights.send_dog * routes.kind_odds[square, Kind.DOG.value]
+    )
+
+
+@compiled
+def send_worth(
+    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, seat: int
+) -> float:
+    """An opponent is worth sending away by how well it stands now."""
+    now = prospects(weights, routes, seen, reading, seat, square_of(seen, seat))
+    return now * reading.threat[seat]

@@ -1,1 +1,0 @@
-"""The compiled parts of the policies. They read observations, never a real game."""

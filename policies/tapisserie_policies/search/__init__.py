@@ -1,0 +1,5 @@
+"""`search`: lookahead on determinized games."""
+
+from tapisserie_policies.search.policy import Search
+
+__all__ = ["Search"]

@@ -1,0 +1,228 @@
+"""`search`: tries the best few actions of `expert` on imagined deals, and drops them one by one."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.kernel.chance import below, nth_key, scramble
+from tapisserie_env.kernel.legal import is_legal, write_mask
+from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
+from tapisserie_env.kernel.observe import observe
+from tapisserie_env.kernel.play import play
+from tapisserie_env.kernel.state import FACES, Game, Phase, game_at, rules_at
+from tapisserie_policies.features.routes import routes_at
+from tapisserie_policies.heuristic.expert import score
+from tapisserie_policies.heuristic.reading import read_memory, read_table, reading_at
+from tapisserie_policies.heuristic.weights import weights_at
+from tapisserie_policies.sampling import Floats, list_legal
+from tapisserie_policies.search.determinization import doubts_at, rebuild, remember, reshuffle
+from tapisserie_policies.search.evaluation import FEATURES, add_features, lead, side
+
+DEALT, PLAYED = range(2)  # the rows of `Desk.games`
+CANDIDATES = 4
+MARGIN = 120.0  # an action so many logits below the best of `expert` is not worth trying
+PRIOR = 0.0004  # what one of those logits counts for, in episodes of lead
+WIN = 1.0  # the same, for a won game
+HORIZON = 2  # turns, the present one included
+MAX_STEPS = 200  # of one look-ahead: on some boards a turn need never end
+DROPPED = -1e4  # the logit of every action but the chosen one
+
+
+class Desk(NamedTuple):
+    """All that a search reads, and its scratch space."""
+
+    rules: Bytes
+    routes: Bytes
+    expert: Bytes  # one row of weights
+    standing: Floats  # the weights of the features
+    games: Bytes
+    doubts: Bytes
+    reading: Bytes
+    observations: Bytes  # one row; this and the next three serve a simulated decision
+    mask: Bytes
+    legal: Integers
+    logits: Floats
+    candidates: Integers
+    features: Floats  # summed over the look-aheads, by candidate
+    leads: NDArray[np.float64]  # the same
+
+
+@entry
+def search_rows(
+    desk: Desk, observations: Bytes, masks: Bytes, rows: Integers, budget: int, logits: Floats
+) -> int:
+    """Improve these rows of the logits of `expert`. Returns the decisions that it simulated."""
+    spent = 0
+    for row in rows:
+        found = _shortlist(desk, masks[row], logits[row])
+        if found > 1 and _imagine(desk, observations, row) and _all_legal(desk, found):
+            spent += _race(desk, remembered_at(observations, row), found, budget, logits[row])
+    return spent
+
+
+@entry
+def sample_games(desk: Desk, observations: Bytes, out: Bytes) -> bool:
+    """Fill `out` with the games that a search from the first observation would imagine."""
+    if not _imagine(desk, observations, 0):
+        return False
+    for row in range(len(out)):
+        _next_deal(desk, remembered_at(observations, 0))
+        _copy(desk.games[DEALT], out[row])
+    return True
+
+
+@compiled
+def _shortlist(desk: Desk, mask: Bytes, logits: Floats) -> int:
+    """Write the candidates, best first, and count them."""
+    left = list_legal(mask, desk.legal)
+    found = 0
+    while left and found < CANDIDATES:
+        best = 0
+        for index in range(1, left):
+            if logits[desk.legal[index]] > logits[desk.legal[best]]:
+                best = index
+        action = desk.legal[best]
+        if found and not logits[action] > logits[desk.candidates[0]] - MARGIN:
+            break
+        desk.candidates[found] = action
+        found += 1
+        left -= 1
+        desk.legal[best] = desk.legal[left]
+    return found
+
+
+@compiled
+def _imagine(desk: Desk, observations: Bytes, row: int) -> bool:
+    """Chance is drawn from the observation, so `probabilities` gives the odds that `act` has."""
+    seen, reading = remembered_at(observations, row), reading_at(desk.reading, 0)
+    for byte in range(desk.games.shape[1]):
+        desk.games[DEALT, byte] = 0
+    game = game_at(desk.games, DEALT)
+    for byte in range(observations.shape[1]):
+        game.rng = game.rng * np.uint64(1_000_003) + np.uint64(observations[row, byte] & 0xFF)
+    read_table(seen, reading)
+    read_memory(seen, reading)
+    return rebuild(rules_at(desk.rules, 0), seen, reading, doubts_at(desk.doubts, 0), game)
+
+
+@compiled
+def _all_legal(desk: Desk, found: int) -> bool:
+    """False if the mask is not the observation's own."""
+    rules, game = rules_at(desk.rules, 0), game_at(desk.games, DEALT)
+    legal = True
+    for index in range(found):
+        legal &= is_legal(rules, game, desk.candidates[index])
+    return legal
+
+
+@compiled
+def _next_deal(desk: Desk, seen: Remembered) -> None:
+    doubts, game = doubts_at(desk.doubts, 0), game_at(desk.games, DEALT)
+    reshuffle(doubts, game)
+    remember(rules_at(desk.rules, 0), seen, doubts, game)
+
+
+@compiled
+def _race(desk: Desk, seen: Remembered, found: int, budget: int, logits: Floats) -> int:
+    """Each stage spends a share of the budget, then drops the worst candidate."""
+    for index in range(found):
+        desk.leads[index] = 0.0
+        for feature in range(FEATURES):
+            desk.features[index, feature] = 0.0
+    stream = scramble(game_at(desk.games, DEALT).rng)
+    racing = (1 << found) - 1
+    spent = trials = best = 0
+    for stage in range(1, found):
+        while spent * (CANDIDATES - 1) < budget * stage:
+            for _ in range(FACES):
+                _next_deal(desk, seen)
+                for index in range(found):
+                    if racing >> index & 1:
+                        spent += _look_ahead(desk, index, stream, trials)
+                trials += 1
+        best, worst = _best_and_worst(desk, found, racing, trials, logits)
+        racing &= ~(1 << worst)
+    for action in range(len(logits)):
+        logits[action] = 0.0 if action == desk.candidates[best] else DROPPED
+    return spent
+
+
+@compiled
+def _best_and_worst(
+    desk: Desk, found: int, racing: int, trials: int, logits: Floats
+) -> tuple[int, int]:
+    best = worst = 0
+    most, least = -np.inf, np.inf
+    for index in range(found):
+        if racing >> index & 1:
+            worth = desk.leads[index]
+            for feature in range(FEATURES):
+                worth += desk.features[index, feature] * desk.standing[feature]
+            worth += trials * PRIOR * logits[desk.candidates[index]]
+            if worth > most:
+                best, most = index, worth
+            if worth <= least:
+                worst, least = index, worth
+    return best, worst
+
+
+@compiled
+def _look_ahead(desk: Desk, index: int, stream: np.uint64, trial: int) -> int:
+    """Play a candidate, then `expert` for every seat. Returns how many decisions that took."""
+    rules, game = rules_at(desk.rules, 0), game_at(desk.games, PLAYED)
+    _copy(desk.games[DEALT], desk.games[PLAYED])
+    _cast_lots(game, stream, trial)
+    action, steps = desk.candidates[index], 0
+    while True:
+        turn = game.turn
+        play(rules, game, action)
+        steps += 1
+        if game.phase == Phase.OVER.value:
+            desk.leads[index] += lead(rules, game) + WIN * side(rules, game.winner)
+            return steps
+        if game.turn >= HORIZON or steps == MAX_STEPS:
+            desk.leads[index] += lead(rules, game)
+            add_features(rules, routes_at(desk.routes, 0), game, desk.features[index])
+            return steps
+        if game.turn != turn:
+            _cast_lots(game, stream, trial)
+            game.die = _die(stream, trial, game.turn)
+        action = _expert_action(desk, game)
+
+
+@compiled
+def _cast_lots(game: Game, stream: np.uint64, trial: int) -> None:
+    """A stream for each turn, so that all candidates meet the same luck whatever came before."""
+    game.rng = nth_key(nth_key(stream, trial), game.turn)
+
+
+@compiled
+def _die(stream: np.uint64, trial: int, turn: int) -> int:
+    """Each run of six trials opens a turn with each face once."""
+    return 1 + (trial + below(nth_key(nth_key(~stream, trial // FACES), turn), FACES)) % FACES
+
+
+@compiled
+def _expert_action(desk: Desk, game: Game) -> int:
+    rules, legal, logits = rules_at(desk.rules, 0), desk.legal, desk.logits
+    write_mask(rules, game, game.to_act, desk.mask)
+    found = list_legal(desk.mask, legal)
+    observe(rules, game, game.to_act, True, desk.observations, 0)
+    seen, reading = remembered_at(desk.observations, 0), reading_at(desk.reading, 0)
+    score(
+        weights_at(desk.expert, 0), routes_at(desk.routes, 0), seen, reading, legal, found, logits
+    )
+    best = legal[0]
+    for index in range(1, found):
+        if logits[legal[index]] > logits[best]:
+            best = legal[index]
+    return int(best)
+
+
+@compiled
+def _copy(source: Bytes, out: Bytes) -> None:
+    for byte in range(len(out)):
+        out[byte] = source[byte]

@@ -1,0 +1,103 @@
+"""`search`: `expert`, looking ahead on deals that agree with its memory."""
+
+import dataclasses
+import functools
+import json
+from importlib import resources
+
+import numpy as np
+
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.games import aligned_rows, rules_table
+from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.state import GAME, SEATS
+from tapisserie_env.layout import OBSERVATION, fields
+from tapisserie_env.options import MAX_TURNS, Options
+from tapisserie_env.utils.arguments import whole_number
+from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_policies.heuristic.policies import Expert, tuned_weights
+from tapisserie_policies.heuristic.reading import READING
+from tapisserie_policies.sampling import Floats, Keys
+from tapisserie_policies.search.determinization import DOUBTS
+from tapisserie_policies.search.evaluation import FEATURES
+from tapisserie_policies.search.lookahead import CANDIDATES, Desk, search_rows
+
+BUDGET = 1000
+MAX_BUDGET = 10**6
+
+
+class Search(Expert):
+    """It simulates up to about `budget` decisions for a move, and none for an obvious one."""
+
+    def __init__(
+        self, name: str, options: Options, seed: int | None = 0, budget: int = BUDGET
+    ) -> None:
+        super().__init__(name, options, seed)
+        self.budget = whole_number(budget, "budget", 1, MAX_BUDGET)
+
+    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+        logits = super()._logits(observations, masks, keys)
+        tables, table_of_row = np.unique(_tables(observations), axis=0, return_inverse=True)
+        for index, table in enumerate(tables.tolist()):
+            rows = np.flatnonzero(table_of_row.ravel() == index)
+            desk = make_desk(_options_at(self.options, *table))
+            search_rows(desk, observations, masks, rows, self.budget, logits)
+        return logits
+
+
+def make_desk(options: Options) -> Desk:
+    """The tables for this game, and fresh scratch space, so that threads can share a policy."""
+    actions = Actions(options.board.size).size
+    return Desk(
+        rules=rules_table(options),
+        routes=route_table(options.board, options.exact_roll),
+        expert=tuned_weights()[options.players][None].view(np.int8),
+        standing=standing_weights()[options.players],
+        games=aligned_rows(2, GAME.itemsize),
+        doubts=aligned_rows(1, DOUBTS.itemsize),
+        reading=aligned_rows(1, READING.itemsize),
+        observations=aligned_rows(1, OBSERVATION.itemsize),
+        mask=np.zeros(actions, np.int8),
+        legal=np.zeros(actions, np.int64),
+        logits=np.zeros(actions, np.float32),
+        candidates=np.zeros(CANDIDATES, np.int64),
+        features=np.zeros((CANDIDATES, FEATURES), np.float32),
+        leads=np.zeros(CANDIDATES),
+    )
+
+
+@functools.cache
+def standing_weights() -> Floats:
+    """A row of weights for each number of players, from 0."""
+    fitted = json.loads((resources.files("tapisserie_policies") / "data/search.json").read_bytes())
+    weights = np.zeros((SEATS + 1, FEATURES), np.float32)
+    for players, row in fitted.items():
+        weights[int(players)] = row
+    return weights
+
+
+def _tables(observations: Bytes) -> Bytes:
+    """The options that each observation shows, so that one policy serves every table."""
+    seen = fields(observations)
+    return np.column_stack(
+        [
+            np.clip((seen["seated"] != 0).sum(axis=1), 2, SEATS),
+            np.clip(seen["episodes_to_win"], 0, EPISODES),
+            *(seen[flag] != 0 for flag in ("exact_roll", "draw_needs_place", "crow_robs_self")),
+        ]
+    )
+
+
+def _options_at(
+    options: Options, players: int, to_win: int, exact: int, needs_place: int, robs_self: int
+) -> Options:
+    return dataclasses.replace(
+        options,
+        players=players,
+        episodes_to_win=to_win or None,
+        exact_roll=bool(exact),
+        draw_needs_place=bool(needs_place),
+        crow_victim="self" if robs_self else "opponent",
+        max_turns=MAX_TURNS,
+    )

@@ -1,0 +1,62 @@
+"""Settings that are valid but will have no effect, each with the reason."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tapisserie_training.config.league import LeagueSettings
+
+if TYPE_CHECKING:
+    from tapisserie_training.config.loading import Config
+
+
+def ignored_settings(config: Config) -> Iterator[str]:
+    unused = "maskable_ppo" if config.recipe == "league" else "league"
+    for key in sorted(getattr(config, unused).model_fields_set):
+        yield f"{unused}.{key} has no effect: this recipe reads [{config.recipe}]"
+    if config.recipe == "league":
+        yield from _of_the_league(config.league)
+        yield from _of_the_game(config)
+
+
+def warn_of_a_spent_budget(done: int, budget: int | None) -> None:
+    if budget is not None and done > budget:
+        message = f"iterations = {budget} has no effect: the run has done {done} already"
+        warnings.warn(message, stacklevel=2)
+
+
+def _of_the_league(league: LeagueSettings) -> Iterator[str]:
+    stages, budget = league.by_stage(), league.budget
+    tables = [table for stage in stages for table in stage.tables]
+    idle = (  # the keys, whether nothing will read them, and why
+        (("iterations",), budget is None, "league.minutes is the budget"),
+        (("pool_size", "pool_every"), not any(s.pool_share for s in stages), "pool_share is 0"),
+        (("outsiders",), not any(s.outsider_share for s in stages), "outsider_share is 0"),
+        (("evaluation_games",), not league.evaluate_every, "evaluate_every is 0"),
+        (("evaluate_every",), budget and league.evaluate_every > budget, "the run ends first"),
+        (("discount",), all(t.discount is not None for t in tables), "each table has its own"),
+        (("time_cost",), all(t.time_cost is not None for t in tables), "each table has its own"),
+    )
+    for keys, is_idle, reason in idle:
+        for key in keys:
+            # A run's own config.toml writes out the defaults too.
+            if is_idle and getattr(league, key) != LeagueSettings.model_fields[key].default:
+                yield f"league.{key} has no effect: {reason}"
+    for stage in league.stages:
+        if budget is not None and stage.after >= budget:
+            yield f"the stage after {stage.after} iterations has no effect: the run ends first"
+    if any(stage.minibatches > stage.steps * stage.shards for stage in stages):
+        yield "league.minibatches is cut down to steps x shards, the pieces that an iteration has"
+
+
+def _of_the_game(config: Config) -> Iterator[str]:
+    tables = [table for stage in config.league.by_stage() for table in stage.tables]
+    for key, value in config.game.items():
+        own = [table.game[key] for table in tables if key in table.game]
+        if len(own) == len(tables) and own != [value] * len(own):
+            yield f"game.{key} has no effect: each of league.tables has its own"
+    exact_roll = config.options.exact_roll
+    if any(table.game.get("exact_roll", exact_roll) != exact_roll for table in tables):
+        yield "a table's exact_roll has no effect on the network, which plans by that of [game]"

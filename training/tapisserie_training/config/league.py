@@ -1,0 +1,126 @@
+"""The `[league]` table of a training config."""
+
+import itertools
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from tapisserie_env.utils.files import fold_keys
+from tapisserie_policies.arena import MAX_GAMES
+from tapisserie_training.config.section import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2, max_length=2)]
+"""A setting's first and last value; it moves between them in a straight line."""
+
+MAX_ROLLOUT = 2**23  # decisions; each takes about 10 KB until the iteration ends
+STAGE_KEYS = (
+    *("tables", "steps", "pool_share", "outsider_share"),
+    *("discount", "trace", "lay_reward", "time_cost", "kept_share"),
+    *("learning_rate", "entropy", "clip", "minibatches"),
+)
+
+
+class TableSettings(Section):
+    """So many games at once, under `[game]` with these options changed."""
+
+    games: Annotated[int, Field(ge=1, le=100_000)] = 128
+    game: dict[str, Any] = Field(default_factory=dict)
+    discount: Share | None = None  # these two replace the league's, at this table
+    time_cost: Share | None = None
+
+
+class Stage(Section):
+    """After so many iterations, these settings change and all games are dealt again."""
+
+    after: Count
+    change: dict[str, Any]
+
+
+class LeagueSettings(Section):
+    """docs/training.md explains each."""
+
+    iterations: Count = 500
+    minutes: Annotated[float, Field(gt=0)] | None = None  # replaces `iterations`
+
+    tables: Annotated[list[TableSettings], Field(min_length=1, max_length=64)] = [TableSettings()]
+    shards: Annotated[int, Field(ge=1, le=4096)] = 1
+    steps: Annotated[int, Field(ge=1, le=4096)] = 32
+
+    pool_share: Share = 0.1
+    pool_size: Annotated[int, Field(ge=1, le=256)] = 8
+    pool_every: Count = 100
+    outsider_share: Share = 0.05
+    outsiders: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
+    imitation_iterations: Annotated[int, Field(ge=0)] = 0
+
+    critic_width: Annotated[int, Field(ge=4, le=2048)] = 64
+    discount: Share = 0.999
+    trace: Share = 0.85
+    lay_reward: Ramp = [0.1, 0.1]
+    time_cost: Share = 0.0
+    cancel_dice: bool = True
+    kept_share: Annotated[float, Field(gt=0, le=1)] = 0.5
+
+    learning_rate: Ramp = [2e-3, 5e-5]
+    entropy: Ramp = [0.02, 0.003]
+    clip: Annotated[float, Field(gt=0, le=1)] = 0.2
+    minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
+    bfloat16: bool = True
+    average: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    sharpness: Annotated[float, Field(gt=0, le=100)] = 3.0
+
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
+    evaluate_every: Annotated[int, Field(ge=0)] = 250
+    evaluation_games: Annotated[int, Field(ge=1, le=MAX_GAMES)] = 200
+
+    stages: Annotated[list[Stage], Field(max_length=32)] = []
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.pool_share + self.outsider_share > 1:
+            raise ValueError("pool_share and outsider_share add up to more than 1")
+        if self.shards > max(table.games for table in self.tables):
+            raise ValueError("there are more shards than games at any table")
+        if self.rollout > MAX_ROLLOUT:
+            raise ValueError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
+        if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):
+            raise ValueError("stages must be listed in the order in which they begin")
+        for stage in self.stages:
+            self.at(stage.after)
+        return self
+
+    @property
+    def rollout(self) -> int:
+        """The decisions of one iteration, by all seats."""
+        return self.steps * sum(table.games for table in self.tables)
+
+    @property
+    def budget(self) -> int | None:
+        """The iterations to do, unless the budget is in minutes."""
+        return self.iterations if self.minutes is None else None
+
+    def by_stage(self) -> list["LeagueSettings"]:
+        """The settings at the start, and from each stage on."""
+        return [self.at(after) for after in (0, *(stage.after for stage in self.stages))]
+
+    def impatience(self, table: int) -> tuple[float, float]:
+        """The discount and the time cost at one table."""
+        own = self.tables[table]
+        return (
+            self.discount if own.discount is None else own.discount,
+            self.time_cost if own.time_cost is None else own.time_cost,
+        )
+
+    def at(self, iteration: int) -> "LeagueSettings":
+        """The settings in force once so many iterations are done."""
+        settings = self.model_dump(exclude={"stages"})
+        for stage in self.stages:
+            if stage.after <= iteration:
+                settings |= fold_keys(stage.change, STAGE_KEYS, what="setting of a stage")
+        return LeagueSettings.model_validate(settings)
+
+
+def ramp(ends: list[float], progress: float) -> float:
+    return ends[0] + (ends[1] - ends[0]) * min(progress, 1.0)

@@ -1,0 +1,1 @@
+"""Self-play PPO: rollouts, GAE, the loss and the opponent pool."""

@@ -1,0 +1,235 @@
+"""The self-play league: collect, learn, log and save, until the budget is spent."""
+
+import contextlib
+import functools
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+
+from tapisserie_env.options import Options
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_training.config import Config
+from tapisserie_training.config.ignored import warn_of_a_spent_budget
+from tapisserie_training.config.league import LeagueSettings, ramp
+from tapisserie_training.export import export_policy
+from tapisserie_training.league.learner import Learner
+from tapisserie_training.league.rollout import Plan, collect
+from tapisserie_training.league.shard import LEARNER, Shard, new_shard
+from tapisserie_training.network import Scorer
+from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
+from tapisserie_training.run.curves import plot_curves
+from tapisserie_training.run.devices import pick_device
+from tapisserie_training.run.folder import RunFolder, training_record
+from tapisserie_training.run.interrupts import polite_interrupts
+from tapisserie_training.run.logs import MetricsLog, TensorBoardLog, best_effort, game_measures
+from tapisserie_training.workers import TaskRunner, task_runner
+
+EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
+FEATURED_FOR = 100  # iterations; few past selves play at once, so each gets a batch worth running
+
+
+class League:
+    """All that a run is between two iterations. Chance follows from the seed and the iteration."""
+
+    settings: LeagueSettings  # these three are of the stage in force
+    tables: list[Options]
+    shards: list[Shard]
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        game = config.options.keywords()
+        self.outsiders = [
+            load_policy(name, memory=True, **game) for name in config.league.outsiders
+        ]
+        self.expert = load_policy("expert", **game)
+        self.learner = Learner(config, pick_device(config.device))
+        self._begin_stage(0)
+        self.past_selves: dict[int, Scorer] = {}
+        self.iteration = self.decisions = 0
+        self.seconds = 0.0
+
+    @property
+    def progress(self) -> float:
+        if self.settings.minutes is None:
+            return self.iteration / self.settings.iterations
+        return self.seconds / (60 * self.settings.minutes)
+
+    def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
+        if any(stage.after == self.iteration for stage in self.config.league.stages):
+            self._begin_stage(self.iteration)
+        started, plan = time.perf_counter(), self._plan()
+        harvests = map_tasks(functools.partial(collect, plan), self.shards)
+        self.shards = [harvest.shard for harvest in harvests]
+        counts = sum((harvest.counts for harvest in harvests), Counter[str]())
+        collected = time.perf_counter()
+
+        lessons = [lesson for harvest in harvests for lesson in harvest.lessons]
+        rng = np.random.default_rng([self.config.seed, self.iteration, 0, 1])
+        measures = self.learner.learn(lessons, self.progress, plan.teacher is not None, rng)
+        self.iteration += 1
+        self._renew_pool()
+        learned = time.perf_counter()
+
+        self.decisions += counts["decisions"]
+        self.seconds += learned - started
+        measures |= {
+            "decisions": self.decisions,
+            "seconds": self.seconds,
+            "speed/decisions_per_second": counts["decisions"] / (learned - started),
+            "speed/collecting_seconds": collected - started,
+            "speed/learning_seconds": learned - collected,
+        }
+        names = [
+            f"{n}: {t.players} players, {len(t.episodes)} episodes"
+            for n, t in enumerate(self.tables)
+        ]
+        return measures | game_measures(counts, names)
+
+    def evaluate(self, stop: threading.Event | None = None) -> dict[str, float]:
+        """The policy among `expert`, in games that leave the run alone, unless `stop` is set."""
+
+        def heed(_finished: int) -> None:
+            if stop is not None and stop.is_set():
+                raise InterruptedError
+
+        try:
+            result = evaluate(
+                NetworkPolicy(self.learner.player(), self.tables[0]),
+                self.expert,
+                games=self.settings.evaluation_games,
+                seed=EVALUATION_SEED,
+                progress=heed,
+                **self.tables[0].keywords(),
+            )
+        except InterruptedError:
+            return {}
+        return {f"evaluation/{name}": getattr(result, name) for name in ("win_rate", "low", "high")}
+
+    def save(self, path: Path) -> None:
+        parts = self.learner.tensors()
+        parts |= {f"past_{age}": network.state_dict() for age, network in self.past_selves.items()}
+        parts |= {f"shard_{shard.number}": shard.tensors() for shard in self.shards}
+        facts = {
+            "iteration": self.iteration,
+            "decisions": self.decisions,
+            "seconds": self.seconds,
+            "past_selves": list(self.past_selves),
+        }
+        save_checkpoint(path, parts, facts, self.config.resolved())
+
+    def load(self, path: Path) -> None:
+        parts, facts = load_checkpoint(path)
+        try:
+            self._begin_stage(max(facts["iteration"] - 1, 0))
+            self.learner.load_tensors(parts)
+            for age in facts["past_selves"]:
+                self.past_selves[age] = self.learner.frozen_copy()
+                self.past_selves[age].load_state_dict(parts[f"past_{age}"])
+            for shard in self.shards:
+                if "shards" in facts:
+                    shard.load_json(facts["shards"][shard.number])
+                else:
+                    shard.load_tensors(parts[f"shard_{shard.number}"])
+            known = {*self.past_selves, *range(LEARNER - len(self.outsiders), LEARNER + 1)}
+            if not self._in_play() <= known:
+                raise ValueError("a game has an opponent that the run lacks")
+            self.iteration, self.decisions = int(facts["iteration"]), int(facts["decisions"])
+            self.seconds = float(facts["seconds"])
+        except (LookupError, TypeError, ValueError, RuntimeError, OSError, EOFError) as error:
+            raise ValueError(f"{path} is not a checkpoint of this config: {error}") from None
+
+    def _begin_stage(self, iteration: int) -> None:
+        config = self.config
+        self.settings = self.learner.settings = config.league.at(iteration)
+        self.tables = config.table_options(iteration)
+        self.shards = [new_shard(config, n, iteration) for n in range(self.settings.shards)]
+
+    def _plan(self) -> Plan:
+        pool, featured = self._pool(), None
+        if pool:
+            period = self.iteration // FEATURED_FOR
+            featured = int(np.random.default_rng([self.config.seed, period, 0, 2]).choice(pool))
+        needed = self._in_play() | {featured}
+        return Plan(
+            settings=self.settings,
+            seed=self.config.seed,
+            iteration=self.iteration,
+            lay_reward=ramp(self.settings.lay_reward, self.progress),
+            actor=self.learner.actor,
+            critic=self.learner.steady_critic,
+            past_selves={age: net for age, net in self.past_selves.items() if age in needed},
+            featured=featured,
+            outsiders=self.outsiders,
+            teacher=self.expert if self.iteration < self.settings.imitation_iterations else None,
+        )
+
+    def _pool(self) -> list[int]:
+        return sorted(self.past_selves)[-self.settings.pool_size :]
+
+    def _in_play(self) -> set[int | None]:
+        return {opponent for shard in self.shards for opponent in shard.opponent.tolist()}
+
+    def _renew_pool(self) -> None:
+        """A past self that leaves the pool still finishes its games."""
+        if self.settings.pool_share and self.iteration % self.settings.pool_every == 0:
+            self.past_selves[self.iteration] = self.learner.frozen_copy()
+        kept = self._in_play() | set(self._pool())
+        self.past_selves = {age: net for age, net in self.past_selves.items() if age in kept}
+
+
+def train_league(config: Config, out: Path, resume: bool = False) -> None:
+    folder, league = RunFolder(out), League(config)
+    with (
+        task_runner(config.ray) as map_tasks,
+        folder.held(config, resume, league.load, league.save),
+    ):
+        warn_of_a_spent_budget(league.iteration, config.league.budget)
+        metrics = MetricsLog(folder.metrics, league.iteration)
+        with contextlib.closing(TensorBoardLog(folder.tensorboard, league.iteration)) as events:
+            _run(league, map_tasks, folder, (metrics, events))
+        measured = {"decisions": league.decisions, "seconds": round(league.seconds)}
+        record = training_record(config, iterations=league.iteration, **measured)
+        export_policy(
+            league.learner.player(), folder.policy, record=record, **config.options.keywords()
+        )
+        with best_effort(f"drawing {folder.curves}"):
+            plot_curves(metrics.lines, folder.curves)
+
+
+def _run(
+    league: League,
+    map_tasks: TaskRunner,
+    folder: RunFolder,
+    logs: tuple[MetricsLog, TensorBoardLog],
+) -> None:
+    settings, saved_at = league.settings, time.monotonic()
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
+    with (
+        polite_interrupts() as interrupted,
+        Progress(*columns, console=Console(stderr=True)) as bar,
+    ):
+        task = bar.add_task("self-play", total=1, note="")
+        while league.progress < 1 and not interrupted.is_set():
+            measures = league.iterate(map_tasks)
+            if settings.evaluate_every and league.iteration % settings.evaluate_every == 0:
+                with best_effort("an evaluation"):
+                    measures |= league.evaluate(interrupted)
+            if "evaluation/win_rate" in measures:
+                bar.update(task, note=f"{measures['evaluation/win_rate']:.0%} among expert")
+            for log in logs:
+                log.write(league.iteration, measures)
+            bar.update(task, completed=league.progress)
+            if time.monotonic() - saved_at >= settings.checkpoint_seconds:
+                with best_effort("a checkpoint", OSError):  # the disk may have room next time
+                    league.save(folder.checkpoint)
+                saved_at = time.monotonic()
+        league.save(folder.checkpoint)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

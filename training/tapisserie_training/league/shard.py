@@ -1,0 +1,114 @@
+"""A share of the league's games in progress, and who plays in each."""
+
+import gzip
+import io
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from tapisserie_env.core.games import Games
+from tapisserie_env.core.positions import restore, snapshot
+from tapisserie_env.jit.structs import Integers
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_training.config import Config
+from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.run.checkpoints import Tensors
+
+# A player is the learner, a past self (by the iteration that froze it), or an outsider.
+LEARNER = -1
+FIRST_OUTSIDER = -2  # and down from there
+
+# Training deals from the upper half of all seeds; evaluations use small ones.
+FIRST_TRAINING_SEED = 2**63
+MAX_POSITION_BYTES = 2**16
+
+
+@dataclass
+class Shard:
+    """Games are numbered through the tables. The learner has `seat`, and `opponent` the rest."""
+
+    number: int
+    tables: list[Games]
+    seat: Integers
+    opponent: Integers
+
+    def spans(self) -> Iterator[tuple[Games, slice]]:
+        start = 0
+        for games in self.tables:
+            yield games, slice(start, start + len(games))
+            start += len(games)
+
+    def outsiders(self) -> NDArray[np.bool_]:
+        """[game, seat]: who is neither the learner nor a past self."""
+        others: NDArray[np.bool_] = np.arange(SEATS) != self.seat[:, None]
+        return others & (self.opponent <= FIRST_OUTSIDER)[:, None]
+
+    def match(
+        self,
+        games: Integers,
+        players: int,
+        settings: LeagueSettings,
+        past_self: int | None,
+        rng: np.random.Generator,
+    ) -> None:
+        """Choose the opponents of games that are just starting; they stay to the end."""
+        lots = rng.random(len(games))
+        outsiders = FIRST_OUTSIDER - rng.integers(len(settings.outsiders), size=len(games))
+        opponents = np.where(lots < settings.outsider_share, outsiders, LEARNER)
+        if past_self is not None:
+            opponents[lots >= 1 - settings.pool_share] = past_self
+        self.opponent[games] = opponents
+        self.seat[games] = rng.integers(players, size=len(games))
+
+    def tensors(self) -> Tensors:
+        """The games as positions, which later releases read whatever becomes of the kernel."""
+        packed = io.BytesIO()
+        with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as lines:
+            for position in self.positions():
+                lines.write(json.dumps(position, separators=(",", ":")).encode() + b"\n")
+        arrays = np.frombuffer(packed.getbuffer(), np.uint8), self.seat, self.opponent
+        return dict(zip(("positions", "seat", "opponent"), map(torch.tensor, arrays), strict=True))
+
+    def positions(self) -> Iterator[dict[str, Any]]:
+        for games in self.tables:
+            for row in range(len(games)):
+                yield snapshot(games, row) | {"options": {}}
+
+    def load_tensors(self, saved: Tensors) -> None:
+        with gzip.GzipFile(fileobj=io.BytesIO(saved["positions"].numpy().tobytes())) as packed:
+            lines = iter(lambda: packed.readline(MAX_POSITION_BYTES), b"")
+            self._load(map(json.loads, lines), saved["seat"].tolist(), saved["opponent"].tolist())
+
+    def load_json(self, saved: dict[str, Any]) -> None:
+        """From the header of a checkpoint of format 1."""
+        self._load(itertools.chain(*saved["positions"]), saved["seat"], saved["opponent"])
+
+    def _load(self, positions: Iterable[Any], seats: list[int], opponents: list[int]) -> None:
+        places = ((games, row) for games in self.tables for row in range(len(games)))
+        for (games, row), position in zip(places, positions, strict=True):
+            restore(games, row, position)
+        self.seat[:], self.opponent[:] = seats, opponents
+
+
+def new_shard(config: Config, number: int, iteration: int = 0) -> Shard:
+    settings = config.league.at(iteration)
+    rng = np.random.default_rng(
+        [config.seed, number, 0, 0, iteration] if iteration else [config.seed, number]
+    )
+    tables = [
+        Games(len(range(number, table.games, settings.shards)), options)
+        for table, options in zip(settings.tables, config.table_options(iteration), strict=True)
+    ]
+    size = sum(map(len, tables))
+    shard = Shard(number, tables, np.zeros(size, np.int64), np.zeros(size, np.int64))
+    for games, span in shard.spans():
+        games.seed(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
+        games.deal(games.rows)
+        shard.match(span.start + games.rows, games.options.players, settings, None, rng)
+    return shard

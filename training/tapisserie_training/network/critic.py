@@ -1,0 +1,76 @@
+"""The league's critic: from the full state, a value for every seat."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Integers
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_training.network.critic_features import (
+    COUNT_ROWS,
+    LUCK_FEATURES,
+    OUTSIDER,
+    SEAT_FEATURES,
+    write_critic_features,
+)
+from tapisserie_training.network.precision import reduced_precision
+
+EMPTY_SEAT_LOGIT = -30.0
+
+
+class Positions(NamedTuple):
+    seats: Tensor  # [game, seat, feature]; the first feature is 0 for an empty seat
+    luck: Tensor  # [game, feature]
+
+
+class Values(NamedTuple):
+    """[game, seat]. The first is exactly the mean of the second over the faces of the die."""
+
+    before_roll: Tensor
+    after_roll: Tensor
+
+
+def positions_of(
+    games: Games, rows: Integers, outsiders: NDArray[np.bool_] | bool = False
+) -> Positions:
+    """`outsiders` [game, seat] marks seats that play otherwise, and so have other prospects."""
+    seats = np.empty((len(rows), SEATS, SEAT_FEATURES), np.float32)
+    luck = np.empty((len(rows), LUCK_FEATURES), np.float32)
+    routes = route_table(games.options.board, games.options.exact_roll)
+    scratch = np.zeros((COUNT_ROWS, EPISODES), np.int64)
+    write_critic_features(routes, games.data, rows, games.state(rows), scratch, seats, luck)
+    seats[:, :, OUTSIDER] = seats[:, :, 0] * outsiders
+    return Positions(torch.from_numpy(seats), torch.from_numpy(luck))
+
+
+class Critic(nn.Module):
+    """A value is the odds of winning, discounted for the time left, plus other rewards to come."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.seat = nn.Linear(SEAT_FEATURES, width)
+        self.table = nn.Linear(width, width, bias=False)
+        self.mixed = nn.Linear(width, width)
+        self.value = nn.Linear(width, 3)
+        self.luck = nn.Linear(LUCK_FEATURES, width, bias=False)
+        nn.init.zeros_(self.luck.weight)
+
+    def forward(self, positions: Positions) -> Values:
+        seated = positions.seats[:, :, :1]
+        alone = self.seat(positions.seats).relu_() * seated
+        table = self.table(alone.sum(1, keepdim=True) / seated.sum(1, keepdim=True))
+        hidden = (self.mixed(alone) + table).relu_().float()
+        # Advantages are small differences of values, so the last step keeps full precision.
+        with reduced_precision(hidden.device, wanted=False):
+            seated = seated[:, :, 0].float()
+            strength, haste, extra = self.value(hidden).unbind(2)
+            odds = (strength + EMPTY_SEAT_LOGIT * (1 - seated)).softmax(1)
+            before = (odds * haste.sigmoid() + 0.1 * extra) * seated
+            luck = (hidden * self.luck(positions.luck.float())[:, None]).sum(2)
+            return Values(before, before + 0.05 * luck * seated)

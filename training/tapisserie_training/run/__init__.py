@@ -1,0 +1,1 @@
+"""What every recipe needs around its loop: a folder, checkpoints, logs and a device."""

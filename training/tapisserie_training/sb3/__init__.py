@@ -1,0 +1,1 @@
+"""The recipe that trains with sb3-contrib's MaskablePPO."""
