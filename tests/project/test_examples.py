@@ -1,0 +1,60 @@
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import venv
+from importlib.metadata import version
+
+import pytest
+
+from support.paths import ROOT
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
+
+
+@pytest.fixture
+def run_example(tmp_path, monkeypatch):
+    def run(name, length):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, str(length)])
+        runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+        return load_policy(tmp_path / f"{name}.onnx")
+
+    return run
+
+
+def test_stock_maskable_ppo_ends_in_a_policy_that_finishes_games(run_example):
+    policy = run_example("maskable_ppo", 1)
+    assert policy.record == {"by": "MaskablePPO"}
+    result = evaluate(policy, "random", games=20, players=2, episodes=3)
+    assert (result.truncated, result.wins > 0) == (0, True)
+
+
+def test_an_own_network_learns_from_the_observation_without_memory(run_example):
+    policy = run_example("own_network", 300)
+    assert policy.memory is False
+    assert evaluate(policy, "random", games=60, players=2).low > 0.5
+
+
+def rllib_python(folder):
+    """A new environment, installed as the manual says."""
+    project, python = folder / "project", folder / "venv" / "bin" / "python"
+    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".*", "__pycache__", "runs"))
+    venv.create(folder / "venv", with_pip=True)
+    for wanted in (
+        [f"torch=={version('torch').partition('+')[0]}"],
+        [".", "-r", "examples/requirements-rllib.txt"],
+    ):
+        subprocess.run([python, "-m", "pip", "install", "-q", *wanted], cwd=project, check=True)
+    return python
+
+
+@pytest.mark.slow
+def test_rllib_trains_in_an_environment_of_its_own(tmp_path):
+    """Set TAPISSERIE_RLLIB_PYTHON to use an environment that exists."""
+    python = os.environ.get("TAPISSERIE_RLLIB_PYTHON") or rllib_python(tmp_path)
+    home = os.environ | {"HOME": str(tmp_path)}  # RLlib writes its logs there
+    subprocess.run([python, ROOT / "examples/rllib.py", "6"], cwd=tmp_path, env=home, check=True)
+    result = evaluate(tmp_path / "rllib.onnx", "random", games=100, players=2, episodes=3)
+    assert result.low > 0.5

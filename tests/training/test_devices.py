@@ -1,0 +1,62 @@
+"""Devices other than the CPU, as far as a CPU can show them."""
+
+import pickle
+
+import pytest
+import torch
+
+from support.league_tools import tiny_config
+from tapisserie_training.league.learner import Learner
+from tapisserie_training.network.precision import has_bfloat16, reduced_precision
+from tapisserie_training.run.devices import pick_device, repeatable
+from tapisserie_training.workers import pack
+
+CUDA = torch.device("cuda")
+
+
+@pytest.fixture(scope="module")
+def other_device():
+    """Torch's lazy backend: a device in every build, which lacks the CPU's and CUDA's shortcuts."""
+    pytest.importorskip("torch._lazy.ts_backend").init()
+    return torch.device("lazy")
+
+
+def test_a_learners_networks_reach_ray_workers_on_the_cpu(other_device):
+    pytest.importorskip("ray")
+    learner = Learner(tiny_config(), other_device)
+    for network in pickle.loads(pack((learner.actor, learner.steady_critic))):
+        assert {tensor.device.type for tensor in [*network.parameters(), *network.buffers()]} == {
+            "cpu"
+        }
+
+
+def test_an_update_needs_neither_foreach_nor_fused_kernels_nor_autocast(other_device):
+    learner = Learner(tiny_config(), other_device)
+    weights = [*learner.actor.parameters(), *learner.critic.parameters()]
+    with reduced_precision(other_device, wanted=True):
+        loss = sum(each.sum() for each in weights)
+    learner._descend(loss)
+    assert [state["step"] for state in learner.optimiser.state.values()] == [1] * len(weights)
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_bfloat16_is_not_used_on_a_gpu_that_only_emulates_it(is_native, monkeypatch):
+    def supported(including_emulation=True):
+        return is_native or including_emulation
+
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", supported)
+    assert has_bfloat16(CUDA) == is_native
+
+
+def test_a_run_on_cuda_asks_for_deterministic_kernels_while_it_lasts(monkeypatch):
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
+    with repeatable(CUDA):
+        assert torch.are_deterministic_algorithms_enabled()
+    with repeatable(torch.device("cpu")):
+        assert not torch.are_deterministic_algorithms_enabled()
+
+
+@pytest.mark.parametrize("name", ["meta", "xpu:99", "gpu"])
+def test_a_device_that_cannot_compute_is_refused(name):
+    with pytest.raises(ValueError, match="cannot be used"):
+        pick_device(name)

@@ -1,0 +1,141 @@
+"""Credit, opponents and learning in the self-play league."""
+
+import numpy as np
+import pytest
+import torch
+
+from support.league_tools import flat_weights, tiny_config
+from tapisserie_policies.arena import evaluate
+from tapisserie_training.league import batches as lessons
+from tapisserie_training.league import rollout
+from tapisserie_training.league.gae import advantages
+from tapisserie_training.league.loop import League
+from tapisserie_training.league.shard import FIRST_OUTSIDER, LEARNER
+from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.workers import TaskRunner
+
+HERE = TaskRunner()
+
+
+def one_game(*rows):
+    return torch.tensor(rows, dtype=torch.float32)[:, None]
+
+
+def test_a_win_on_another_seats_move_is_carried_back_to_each_seat():
+    values = one_game([0.5, 0.5], [0.4, 0.6], [0.2, 0.8])
+    following = one_game([0.4, 0.6], [0.2, 0.8], [0, 0])
+    rewards, ended = one_game([0, 0], [0, 0], [0, 1]), torch.tensor([[False], [False], [True]])
+    found = advantages(rewards, values, following, ended, discount=1, trace=0.5)
+    torch.testing.assert_close(found, one_game([-0.25, 0.25], [-0.3, 0.3], [-0.2, 0.2]))
+
+
+def test_no_credit_crosses_from_the_next_game():
+    rewards, ended = one_game([0], [5]), torch.tensor([[True], [False]])
+    found = advantages(rewards, one_game([0.25], [0]), one_game([0.5], [0]), ended, 0.5, trace=1)
+    torch.testing.assert_close(found, one_game([0], [5]))
+
+
+def recorded_steps(league, monkeypatch, iterations):
+    steps, make_lessons = [], rollout.make_lessons
+
+    def spy(found, *others):
+        steps.extend(found)
+        return make_lessons(found, *others)
+
+    monkeypatch.setattr(rollout, "make_lessons", spy)
+    for _ in range(iterations):
+        league.iterate(HERE)
+    return steps
+
+
+def test_truncation_bootstraps_and_a_win_does_not(monkeypatch):
+    game = {"players": 2, "episodes": 1, "max_turns": 25}
+    league = League(tiny_config(game, imitation_iterations=9, steps=40, lay_reward=[0.25, 0.25]))
+    steps = recorded_steps(league, monkeypatch, iterations=4)
+    ended = torch.cat([step.ended for step in steps])
+    paid = torch.cat([step.rewards for step in steps]).sum(1)
+    final = torch.cat([step.final_values for step in steps])[:, 0]
+    won, cut_short = ended & (paid > 0), ended & (paid == 0)
+    assert won.any()
+    assert cut_short.any()
+    assert (paid[won] == 1.25).all()
+    assert torch.equal(final != 0, cut_short)
+
+
+def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_moves_are_learned(monkeypatch):
+    league, met, step = League(tiny_config(pool_size=1, pool_every=1)), set(), rollout._Rollout.step
+
+    def watched(self):
+        shard = self.shard
+        opponents, seats = shard.opponent.copy(), shard.seat.copy()
+        to_act = np.concatenate([games.to_act(games.rows) for games in shard.tables])
+        found = step(self)
+        going_on = ~found.ended.numpy()
+        assert (shard.opponent == opponents)[going_on].all()
+        assert (shard.seat == seats)[going_on].all()
+        mine = np.flatnonzero((opponents == LEARNER) | (to_act == seats))
+        assert found.games.tolist() == mine.tolist()
+        assert found.seats.tolist() == to_act[mine].tolist()
+        met.update(opponents.tolist())
+        return found
+
+    monkeypatch.setattr(rollout._Rollout, "step", watched)
+    for _ in range(8):
+        league.iterate(HERE)
+    assert {LEARNER, FIRST_OUTSIDER} < met
+    assert len(league.past_selves) < 8
+
+
+def test_a_stage_changes_the_settings_and_the_tables_when_it_begins():
+    league, seen = League(tiny_config()), []
+    for _ in range(5):
+        league.iterate(HERE)
+        seen.append((league.learner.settings.discount, len(league.shards[0].seat)))
+    assert seen == 3 * [(0.999, 10)] + 2 * [(0.9, 9)]
+
+
+def test_each_table_pays_its_own_time_cost(monkeypatch):
+    tables = [
+        {"games": 3},
+        {"games": 2, "game": {"players": 3}, "time_cost": 0.5, "discount": 0.25},
+    ]
+    calls = []
+
+    def spy(rewards, *others):
+        calls.append((rewards[0, 0].tolist(), others[3]))
+        return advantages(rewards, *others)
+
+    monkeypatch.setattr(lessons, "advantages", spy)
+    League(tiny_config(tables=tables, time_cost=0.125, discount=0.75)).iterate(HERE)
+    assert calls == [(2 * [-0.125] + 4 * [0], 0.75), (3 * [-0.5] + 3 * [0], 0.25)]
+
+
+def test_a_past_self_is_frozen():
+    league = League(tiny_config(pool_size=8))
+    for _ in range(2):
+        league.iterate(HERE)
+    frozen = flat_weights(league.learner.actor)
+    league.iterate(HERE)
+    assert (flat_weights(league.past_selves[2]) == frozen).all()
+    assert (flat_weights(league.learner.actor) != frozen).any()
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"imitation_iterations": 25, "bfloat16": True}], ids=["self-play", "imitation"]
+)
+def test_a_short_league_learns_to_beat_random(settings):
+    game = {"players": 2, "episodes": 2}
+    shape = {"tables": [{"games": 128}], "steps": 16, "minibatches": 4, "stages": []}
+    pace = {"learning_rate": [0.01, 0.003], "average": 0.5, "pool_share": 0, "outsider_share": 0}
+    league = League(
+        tiny_config(game, width=16, critic_width=16, iterations=25, **shape, **pace, **settings)
+    )
+
+    def win_rate():
+        policy = NetworkPolicy(league.learner.player(), league.config.options)
+        return evaluate(policy, "random", games=100, **game).win_rate
+
+    before = win_rate()
+    while league.progress < 1:
+        league.iterate(HERE)
+    assert before < 0.8 <= win_rate()

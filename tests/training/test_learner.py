@@ -1,0 +1,131 @@
+"""Each term of the learner's loss, against values worked by hand."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from support.league_tools import flat_weights, tiny_config
+from tapisserie_training.league.batches import Lesson
+from tapisserie_training.league.learner import Learner
+from tapisserie_training.league.loop import League
+from tapisserie_training.network.critic import Positions, Values
+from tapisserie_training.network.decisions import Candidates, Decisions
+from tapisserie_training.workers import TaskRunner
+
+ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))
+
+
+class Tabular(torch.nn.Module):
+    """An actor or a critic whose outputs are its weights, so that gradients are easy to work."""
+
+    def __init__(self, weights):
+        super().__init__()
+        self.weights = torch.nn.Parameter(torch.tensor(weights))
+
+    def score(self, _decisions):
+        return self.weights
+
+    def forward(self, _positions):
+        return Values(before_roll=self.weights[0], after_roll=self.weights[1])
+
+
+def gradients(before=0.6, advantage=0.0, imitating=False, progress=0.0, **settings):
+    """One update, on one decision in which the actor took an action that it now gives 0.6.
+
+    Two seats are valued at 0.1 and 0.2 before the roll, 0.5 and 0.3 after, and earn 0.8 and 0.2.
+    Returns the loss's gradients by the two logits and by the values, and what was measured.
+    """
+    settings = {"entropy": [0, 0], "minibatches": 1, "learning_rate": [0, 0]} | settings
+    learner = Learner(tiny_config(**settings), torch.device("cpu"))
+    learner.actor = learner.average = Tabular([math.log(0.6), math.log(0.4)])
+    learner.critic = learner.steady_critic = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
+    learner._descend = lambda loss: loss.backward()
+    candidates = Candidates(torch.zeros(2, 1), torch.tensor([0, 0]), torch.tensor([7, 9]))
+    lesson = Lesson(
+        Decisions(torch.zeros(1, 1), torch.zeros(1, 1, 1), (candidates,)),
+        Positions(seats=torch.tensor([[[1.0], [1.0], [0.0]]]), luck=torch.zeros(1, 1)),
+        torch.tensor([7]),
+        torch.tensor([math.log(before)]),
+        torch.tensor([advantage]),
+        torch.tensor([[0.8, 0.2, 0.0]]),
+    )
+    measured = learner.learn([lesson], progress, imitating, np.random.default_rng(0))
+    return learner.actor.weights.grad.tolist(), learner.critic.weights.grad[:, 0].numpy(), measured
+
+
+@pytest.mark.parametrize(
+    ("ratio", "advantage", "is_clipped"),
+    [
+        (1.1, 2, False),
+        (0.9, -2, False),
+        (1.5, 2, True),
+        (0.7, -2, True),
+        (1.5, -2, False),
+        (0.7, 2, False),
+    ],
+)
+def test_ppo_stops_pushing_only_where_the_ratio_has_left_its_range_for_the_better(
+    ratio, advantage, is_clipped
+):
+    by_logits, _, measured = gradients(before=0.6 / ratio, advantage=advantage, clip=0.2)
+    push = 0 if is_clipped else advantage * ratio * 0.4  # d ratio / d logit is ratio x (1 - 0.6)
+    assert by_logits == pytest.approx([-push, push], abs=1e-5)
+    assert measured["kl"] == pytest.approx(ratio - 1 - math.log(ratio), abs=1e-6)
+    assert measured["clipped_share"] == (abs(ratio - 1) > 0.2)
+
+
+@pytest.mark.parametrize(("progress", "bonus"), [(0, 0.5), (0.25, 0.4), (1, 0.1)])
+def test_the_entropy_bonus_pulls_towards_even_odds_and_follows_its_schedule(progress, bonus):
+    by_logits, _, measured = gradients(entropy=[0.5, 0.1], progress=progress)
+    pull = bonus * 0.6 * (math.log(0.6) + ENTROPY)
+    assert pull > 0
+    assert by_logits == pytest.approx([pull, -pull], abs=1e-6)
+    assert measured["entropy"] == pytest.approx(ENTROPY)
+
+
+def test_imitation_is_the_cross_entropy_and_ignores_advantages():
+    by_logits, _, measured = gradients(advantage=-5, imitating=True, entropy=[0.5, 0.5])
+    assert by_logits == pytest.approx([-0.4, 0.4])
+    assert measured["imitation_loss"] == pytest.approx(-math.log(0.6))
+
+
+@pytest.mark.parametrize(
+    ("cancel_dice", "errors"),
+    [(True, [[0, 0, 0], [-0.3, 0.1, 0]]), (False, [[-0.7, 0, 0], [0, 0, 0]])],
+)
+def test_the_critic_learns_the_mean_squared_error_over_the_seats_in_use(cancel_dice, errors):
+    _, by_values, measured = gradients(cancel_dice=cancel_dice)
+    squared = np.square(errors).sum() / 2
+    np.testing.assert_allclose(by_values, 100 * np.array(errors), atol=1e-4)
+    assert measured["value_error"] == pytest.approx(math.sqrt(squared))
+    assert measured["explained_variance"] == pytest.approx(1 - squared / 0.18)
+
+
+def test_each_networks_gradient_is_clipped_to_a_norm_of_one():
+    learner = Learner(tiny_config(), torch.device("cpu"))
+    networks = learner.actor, learner.critic
+    learner._descend(50 * sum(weights.sum() for net in networks for weights in net.parameters()))
+    norms = [torch.nn.utils.get_total_norm([w.grad for w in net.parameters()]) for net in networks]
+    assert norms == pytest.approx([1, 1], abs=1e-4)
+
+
+def test_an_iteration_moves_the_weights_at_the_scheduled_rate_and_their_means_follow():
+    league = League(tiny_config(minibatches=1, iterations=4, learning_rate=[0.04, 0], average=0.75))
+    league.iteration, learner = 1, league.learner
+    pairs = (learner.actor, learner.average, 0.25), (learner.critic, learner.steady_critic, 0.1)
+    starts = [flat_weights(network) for network, _, _ in pairs]
+    league.iterate(TaskRunner())
+    for start, (network, mean, share) in zip(starts, pairs, strict=True):
+        moved = flat_weights(network) - start
+        assert abs(moved).max() == pytest.approx(0.03, rel=1e-3)  # Adam's first step is its rate
+        np.testing.assert_allclose(flat_weights(mean) - start, share * moved, atol=1e-6)
+
+
+def test_a_network_that_has_diverged_says_so_and_plays_no_illegal_action():
+    league = League(tiny_config())
+    for weights in league.learner.actor.parameters():
+        weights.data.fill_(math.nan)
+    with pytest.raises(ValueError, match="diverged"):
+        league.iterate(TaskRunner())
