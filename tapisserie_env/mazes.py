@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 from tapisserie_env.board.labels import EPISODES
-from tapisserie_env.board.labyrinth import MAX_SQUARES, Board, assemble_board
+from tapisserie_env.board.labyrinth import Board, assemble_board
 from tapisserie_env.board.parser import Cell, Passage, reachable
+from tapisserie_env.kernel.state import MAX_SQUARES
 from tapisserie_env.utils.files import quoted
 
 __all__ = ["Fairness", "generate_board", "measure_fairness"]

@@ -15,7 +15,6 @@ from tapisserie_env.board.parser import (
     Passage,
     read_drawing,
 )
-from tapisserie_env.kernel.state import MAX_SQUARES
 from tapisserie_env.utils.files import printable, read_text
 
 DIE_FACES = 6

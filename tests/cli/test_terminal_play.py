@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support.hosted_games import Terminal, Typist
+from support.played_games import Terminal, Typist
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
 from tapisserie_env.records import load_record, replay

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.hosted_games import Terminal, Typist, random_game
+from support.played_games import Terminal, Typist, random_game
 from tapisserie_cli.gif import write_gif
 from tapisserie_env.records import save_record
 from tapisserie_env.render.picture import render_picture

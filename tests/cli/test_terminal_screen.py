@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 from rich.text import Text
 
-from support.hosted_games import random_game, random_play
+from support.played_games import random_game, random_play
 from tapisserie_cli.terminal.console import Console
 from tapisserie_cli.terminal.menu import Menu, make_menu
 from tapisserie_cli.terminal.screen import Screen, pawn_letters

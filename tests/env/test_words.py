@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from support.hosted_games import random_game, random_play
+from support.played_games import random_game, random_play
 from tapisserie_cli.terminal.phrases import PHRASES
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.events import Event

@@ -7,8 +7,8 @@ from collections import deque
 import numpy as np
 import pytest
 
-from support.hosted_games import random_game, random_play
 from support.paths import SAMPLES
+from support.played_games import random_game, random_play
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
