@@ -96,13 +96,13 @@ def parse_deck(text: str, source: str = "<deck>") -> Deck:
         raise ValueError(f"{source} is too large: the limit is {MAX_DECK_BYTES:,} bytes")
     document = parse_versioned_toml(text, newest=DECK_FORMAT, source=source)
     try:
-        episodes = _episode_tables(document)
+        episodes = _episode_sections(document)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     wordings = []
-    for episode, table in enumerate(episodes):
+    for episode, section in enumerate(episodes):
         try:
-            wordings.append(_read_episode(table))
+            wordings.append(_read_episode(section))
         except ValueError as error:
             raise ValueError(f"{source}, {_locate(episode, text)}: {error}") from None
     return Deck(tuple(wordings))
@@ -120,7 +120,7 @@ def _built_in_deck() -> Deck:
     return load_deck(Path(__file__).parent / "data" / "deck.toml")
 
 
-def _episode_tables(document: dict[str, Any]) -> list[Any]:
+def _episode_sections(document: dict[str, Any]) -> list[Any]:
     episodes = fold_keys(document, ("format", "episode"), what="key").get("episode", [])
     count = len(episodes) if isinstance(episodes, list) else 0
     if count != EPISODES:
@@ -140,10 +140,10 @@ def _locate(episode: int, text: str) -> str:
     return f"line {headers[episode]}, episode {episode}"
 
 
-def _read_episode(table: object) -> tuple[Wording, ...]:
+def _read_episode(section: object) -> tuple[Wording, ...]:
     given = {
         language: _read_fields(fields, language)
-        for language, fields in fold_keys(table, LANGUAGES, what="language").items()
+        for language, fields in fold_keys(section, LANGUAGES, what="language").items()
     }
     in_any_language = {field: value for each in given.values() for field, value in each.items()}
     for field in ("place", "cards"):
@@ -153,10 +153,10 @@ def _read_episode(table: object) -> tuple[Wording, ...]:
     return tuple(Wording(**{"title": each["place"], "anecdote": ""} | each) for each in merged)
 
 
-def _read_fields(table: object, language: str) -> dict[str, Any]:
+def _read_fields(section: object, language: str) -> dict[str, Any]:
     """What one language gives for an episode. An empty field counts as left out."""
     fields: dict[str, Any] = {}
-    for field, value in fold_keys(table, MAX_LENGTHS, what=f"{language} field").items():
+    for field, value in fold_keys(section, MAX_LENGTHS, what=f"{language} field").items():
         read = _read_cards if field == "cards" else _read_words
         if words := read(value, f"{language}.{field}", MAX_LENGTHS[field]):
             fields[field] = words

@@ -9,14 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.memory import MAX_CLUE
-from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Everything, Recent, Remembered
+from tapisserie_env.kernel.observation_layout import (
+    SQUARE_BASE,
+    MemorylessObservation,
+    Observation,
+    State,
+)
 from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
 from tapisserie_env.options import Settings
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
-OBSERVATION = dtype_of(Remembered)
-MEMORYLESS_OBSERVATION = dtype_of(Recent)
-STATE = dtype_of(Everything)
+OBSERVATION = dtype_of(Observation)
+MEMORYLESS_OBSERVATION = dtype_of(MemorylessObservation)
+STATE = dtype_of(State)
 
 _BY_SIZE = {layout.itemsize: layout for layout in (OBSERVATION, MEMORYLESS_OBSERVATION, STATE)}
 _RANGES = {  # every other field is 0 or 1

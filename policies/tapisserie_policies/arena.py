@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tapisserie_env.core.games import Games
-from tapisserie_env.envs.opponents import Opponent, resolve_policy
+from tapisserie_env.envs.opponents import PolicyAdapter, resolve_policy
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
@@ -65,7 +65,7 @@ def evaluate(
     batch_size = whole_number(batch_size, "batch_size", 1, MAX_BATCH)
     options, settings = split_keywords(game_options)
     sides = [
-        Opponent(ready_to_play(side, **game_options), options, settings)
+        PolicyAdapter(ready_to_play(side, **game_options), options, settings)
         for side in (policy, opponent)
     ]
     play = functools.partial(_play, _Match(sides, options, seed))
@@ -103,7 +103,7 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class _Match:
-    sides: list[Opponent]  # the policy, and its opponent
+    sides: list[PolicyAdapter]  # the policy, and its opponent
     options: Options
     seed: int
 

@@ -16,9 +16,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tapisserie_env.envs.opponents import Opponent
+from tapisserie_env.envs.opponents import PolicyAdapter
 from tapisserie_env.envs.single_agent import ENV_ID
-from tapisserie_env.envs.single_agent_games import Observation, SoloGames
+from tapisserie_env.envs.single_agent_games import Observation, SingleAgentGames
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, shown, whole_number
 from tapisserie_env.utils.files import unknown_key
@@ -53,12 +53,12 @@ def export_dataset(
     games = whole_number(games, "games", 1, MAX_GAMES)
     seed = whole_number(seed, "seed", 0, MAX_SEED - games + 1)
     opponents = policy if opponents is None else opponents
-    tables = SoloGames(min(games, GAMES_AT_ONCE), opponents, seat, game_options)
+    views = SingleAgentGames(min(games, GAMES_AT_ONCE), opponents, seat, game_options)
     options, settings = split_keywords(game_options)
-    player = Opponent(policy, options, settings)
+    player = PolicyAdapter(policy, options, settings)
 
     def mean_return(other: Any, count: int) -> float:
-        played = _episodes(tables, Opponent(other, options, settings), range(count))
+        played = _episodes(views, PolicyAdapter(other, options, settings), range(count))
         return float(np.mean([episode["rewards"].sum() for episode in played]))
 
     described = {"algorithm_name": getattr(player.policy, "name", None)}
@@ -71,14 +71,14 @@ def export_dataset(
                 dataset_id,
                 [],
                 env=_env_spec(opponents, seat, game_options),
-                observation_space=tables.observation_space,
-                action_space=tables.action_space,
+                observation_space=views.observation_space,
+                action_space=views.action_space,
                 **described,
             )
         folder.rename(draft)  # out of sight until it is whole, however the process ends
         storage = minari.MinariDataset(draft / "data").storage
         storage.update_metadata(scores)
-        episodes = _episodes(tables, player, range(seed, seed + games))
+        episodes = _episodes(views, player, range(seed, seed + games))
         storage.update_episodes(minari.data_collector.EpisodeBuffer(**each) for each in episodes)
         draft.rename(folder)
     return minari.load_dataset(dataset_id)
@@ -158,27 +158,29 @@ class _Trace:
         }
 
 
-def _episodes(tables: SoloGames, player: Opponent, seeds: range) -> Iterator[dict[str, Any]]:
+def _episodes(
+    views: SingleAgentGames, player: PolicyAdapter, seeds: range
+) -> Iterator[dict[str, Any]]:
     """Every game to its end, in the order of the seeds: long games count like short ones."""
-    waiting, keys = iter(seeds), np.zeros(len(tables.rows), np.uint64)
+    waiting, keys = iter(seeds), np.zeros(len(views.rows), np.uint64)
     traces: dict[int, _Trace] = {}
     finished: dict[int, dict[str, Any]] = {}
 
     def deal(row: int) -> None:
         seed = next(waiting, None)  # with none left, the table plays on unrecorded
-        tables.labels[row] = "a spare game" if seed is None else f"the game of seed {seed}"
-        tables.reset(tables.rows[row : row + 1], [seed])
+        views.labels[row] = "a spare game" if seed is None else f"the game of seed {seed}"
+        views.reset(views.rows[row : row + 1], [seed])
         if seed is not None:
             keys[row] = np.random.default_rng([seed, 0, 1]).bit_generator.random_raw()
-            traces[row] = _Trace(seed, [tables.observe_one(row)])
+            traces[row] = _Trace(seed, [views.observe_one(row)])
 
-    for row in tables.rows.tolist():
+    for row in views.rows.tolist():
         deal(row)
     for seed in seeds:
         while seed not in finished:
-            actions = tables.stand_in(player, keys)
+            actions = views.stand_in(player, keys)
             keys += np.uint64(1)
-            outcome, seen = tables.step(tables.rows, actions), tables.observe(tables.rows)
+            outcome, seen = views.step(views.rows, actions), views.observe(views.rows)
             for row, trace in traces.items():
                 trace.observations.append({name: rows[row].copy() for name, rows in seen.items()})
                 trace.actions.append(int(actions[row]))

@@ -52,7 +52,7 @@ class Policy(ABC):
         return actions
 
     def probabilities(self, observation: Mapping[str, Any]) -> NDArray[np.float64]:
-        """The odds of each action, zero where it is illegal. It leaves the stream as it is."""
+        """Each action's probability, zero where it is illegal. The stream stays as it is."""
         seen, legal = self._checked(*_as_batch(observation))
         if not legal.any():
             raise self._failure(no_legal_action=True)

@@ -23,7 +23,7 @@ from tapisserie_policies.arena import (
     ready_to_play,
 )
 
-ELO_PER_LOG_ODDS = 400 / math.log(10)
+ELO_PER_LOGIT = 400 / math.log(10)
 PRIOR_WINS = 0.5  # and as many losses, so that a perfect score has a finite rating
 RESAMPLES = 400
 _FLOOR = 1e-3  # wins; a resample with none at all has no finite fit
@@ -175,7 +175,7 @@ def _fit(pairs: NDArray[Any], wins: NDArray[Any], losses: NDArray[Any]) -> Any:
     beats = np.zeros((pairs.max() + 1,) * 2)
     np.add.at(beats, (pairs[:, 0], pairs[:, 1]), wins)
     np.add.at(beats, (pairs[:, 1], pairs[:, 0]), losses)
-    return ELO_PER_LOG_ODDS * choix.ilsr_pairwise_dense(beats, max_iter=100_000, tol=1e-6)
+    return ELO_PER_LOGIT * choix.ilsr_pairwise_dense(beats, max_iter=100_000, tol=1e-6)
 
 
 def _label(name: str) -> str:

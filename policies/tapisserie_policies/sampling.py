@@ -14,7 +14,7 @@ Keys = NDArray[np.uint64]
 
 NO_LEGAL_ACTION = -1
 NOT_A_NUMBER = -2
-NEGLIGIBLE = -20.0  # a logit this far below the best has odds under 1 in 400 million
+NEGLIGIBLE = -20.0  # a logit this far below the best has a chance under 1 in 400 million
 
 
 @compiled

@@ -40,7 +40,7 @@ class Games:
         self.options = options
         self.reward = reward
         self.actions = Actions(options.board.size)
-        self.table = rules_table(options, reward)
+        self.rules_array = build_rules_array(options, reward)
         self.rows = np.arange(size, dtype=np.int64)
         self.data = aligned_rows(size, GAME.itemsize)
         self.records = self.data.view(GAME)[:, 0]
@@ -69,7 +69,7 @@ class Games:
         entries.seed_rows(self.data, rows, start + np.arange(len(rows), dtype=np.uint64))
 
     def deal(self, rows: Integers) -> None:
-        entries.deal_rows(self.table, self.data, rows)
+        entries.deal_rows(self.rules_array, self.data, rows)
 
     def to_act(self, rows: Integers) -> Integers:
         seats: Integers = self.records["to_act"][rows]
@@ -90,7 +90,7 @@ class Games:
         """Fresh observations and masks: what `seats[i]` may know of game `rows[i]`."""
         observations = np.empty((len(rows), observation_layout(memory).itemsize), np.int8)
         masks = np.empty((len(rows), self.actions.size), np.int8)
-        entries.observe_rows(self.table, self.data, rows, seats, memory, observations, masks)
+        entries.observe_rows(self.rules_array, self.data, rows, seats, memory, observations, masks)
         return observations, masks
 
     def observe_one(
@@ -101,13 +101,13 @@ class Games:
 
     def state(self, rows: Integers) -> Bytes:
         states = np.empty((len(rows), STATE.itemsize), np.int8)
-        entries.reveal_rows(self.table, self.data, rows, states)
+        entries.reveal_rows(self.rules_array, self.data, rows, states)
         return states
 
     def sample(self, rows: Integers) -> Integers:
         """A uniformly random legal action in each unfinished game, fixed by that game's seed."""
         actions = np.empty(len(rows), np.int64)
-        entries.sample_rows(self.table, self.data, rows, actions)
+        entries.sample_rows(self.rules_array, self.data, rows, actions)
         return actions
 
     def checked(
@@ -116,7 +116,7 @@ class Games:
         """Legal actions for unfinished games, and which of the given ones were replaced."""
         given = action_array(actions, len(rows))
         wrong = np.empty(len(rows), np.bool_)
-        if not entries.check_rows(self.table, self.data, rows, given, wrong):
+        if not entries.check_rows(self.rules_array, self.data, rows, given, wrong):
             return given, wrong
         if illegal_action == "raise":
             first = int(wrong.argmax())
@@ -126,7 +126,7 @@ class Games:
     def play(self, rows: Integers, actions: Integers) -> NDArray[np.float64]:
         """Play legal actions, and return the rewards by game and seat."""
         rewards = np.empty((len(rows), self.options.players), np.float64)
-        entries.play_rows(self.table, self.data, rows, actions, rewards)
+        entries.play_rows(self.rules_array, self.data, rows, actions, rewards)
         return rewards
 
     def refusal(self, row: int, action: int) -> ValueError:
@@ -163,11 +163,11 @@ def aligned_rows(rows: int, width: int) -> Bytes:
 
 
 @functools.lru_cache(maxsize=32)
-def rules_table(options: Options, reward: str = "win") -> Bytes:
+def build_rules_array(options: Options, reward: str = "win") -> Bytes:
     """The options as the kernel reads them, with every walk worked out."""
     board, actions = options.board, Actions(options.board.size)
-    table = aligned_rows(1, RULES.itemsize)
-    rules = table.view(RULES)[0, 0]
+    array = aligned_rows(1, RULES.itemsize)
+    rules = array.view(RULES)[0, 0]
     rules["players"] = options.players
     rules["episodes"] = episode_set(options.episodes)
     rules["episodes_to_win"] = options.episodes_to_win or 0
@@ -196,4 +196,4 @@ def rules_table(options: Options, reward: str = "win") -> Bytes:
     sets[ANYWHERE] = tuple(squares)
     words = b"".join(bit_set(ends).to_bytes(8 * SQUARE_WORDS, "little") for ends in sets.values())
     rules["square_sets"][list(sets)] = np.frombuffer(words, "<i8").reshape(-1, SQUARE_WORDS)
-    return table
+    return array

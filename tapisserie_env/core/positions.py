@@ -27,24 +27,24 @@ _OPTIONAL = ("memory", "rng")
 
 def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
     """The whole of a game, every secret included."""
-    game, table = games.records[row], seat_view(games, row, None)
+    game, public = games.records[row], seat_view(games, row, None)
     return {
         "format": FORMAT,
         "options": games.options.to_json(),
-        "to_act": table.to_act,
-        "phase": table.phase,
-        "die": table.die,
-        "target": table.target,
-        "turn": table.turn,
-        "positions": list(table.positions),
-        "skips": list(table.skips),
+        "to_act": public.to_act,
+        "phase": public.phase,
+        "die": public.die,
+        "target": public.target,
+        "turn": public.turn,
+        "positions": list(public.positions),
+        "skips": list(public.skips),
         "hands": [card_list(hand) for hand in game["cards"][: games.options.players]],
         "pile": card_list(game["cards"][PILE]),
-        "places": list(table.places),
-        "taken": [list(taken) for taken in table.taken],
-        "laid": [list(laid) for laid in table.laid],
-        "leader": table.leader,
-        "winner": table.winner,
+        "places": list(public.places),
+        "taken": [list(taken) for taken in public.taken],
+        "laid": [list(laid) for laid in public.laid],
+        "leader": public.leader,
+        "winner": public.winner,
         **({"memory": write_memory(games, row)} if memory else {}),
         "rng": f"{int(game['rng']):016x}",  # as text, since many JSON readers round large numbers
     }
@@ -63,7 +63,7 @@ def restore(games: Games, row: int, position: object) -> None:
     remembers = given.get("memory") is not None
     if remembers:
         read_memory(draft, given["memory"])
-    _check_ending(draft, has_won=entries.finish_position(draft.table, draft.data, remembers))
+    _check_ending(draft, has_won=entries.finish_position(draft.rules_array, draft.data, remembers))
     games.data[row] = draft.data[0]
 
 

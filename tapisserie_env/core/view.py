@@ -50,7 +50,7 @@ def seat_view(games: Games, row: int, seat: int | None) -> SeatView:
         for holder in range(players)
         for episode in episode_list(game["places"][holder])
     }
-    table = SeatView(
+    public = SeatView(
         options=games.options,
         seat=seat,
         to_act=int(game["to_act"]),
@@ -70,9 +70,9 @@ def seat_view(games: Games, row: int, seat: int | None) -> SeatView:
         winner=_seat_or_none(game["winner"]),
     )
     if seat is None:
-        return table
+        return public
     return replace(
-        table,
+        public,
         hand=tuple(card_list(game["cards"][seat])),
         legal=tuple(np.flatnonzero(games.observe_one(row, seat)["action_mask"]).tolist()),
         may_hold=tuple(tuple(card_list(cards)) for cards in game["may_hold"][seat, :players]),

@@ -93,7 +93,12 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
             outcome = ILLEGAL
             if 0 <= action < self._action_count:
                 outcome = step_one(
-                    games.table, games.data, action, self._memory, self._observation, self._mask
+                    games.rules_array,
+                    games.data,
+                    action,
+                    self._memory,
+                    self._observation,
+                    self._mask,
                 )
             if outcome == ILLEGAL:
                 self._step_illegal(action)
@@ -220,7 +225,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards[actor] = 0.0
         self.infos[actor] = {}
         rewards = np.empty(len(self.agents))
-        pay_one(self._games.table, self._games.data, rewards)
+        pay_one(self._games.rules_array, self._games.data, rewards)
         self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
         self._accumulate_rewards()
         self._stale = any(self._cumulative_rewards.values()) or any(self.infos.values())

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env import layout
 from tapisserie_env.core import positions
 from tapisserie_env.core.games import Games, action_array
-from tapisserie_env.envs.buffer_pool import Shelf
+from tapisserie_env.envs.buffer_pool import BufferPool
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.thread_pool import Crew
+from tapisserie_env.envs.thread_pool import ThreadPool
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
 from tapisserie_env.options import Settings, split_keywords
@@ -75,14 +75,14 @@ class BatchEnv:
         self.observation_space = layout.observation_space(self._settings, self.actions.size)
         self.action_space = spaces.Discrete(self.actions.size)
 
-        self._crew = Crew(min(self.threads, self.size))
+        self._threads = ThreadPool(min(self.threads, self.size))
         self._lock = GameLock()
         self._dealt = False
         # A caller who samples is likely to do so again, and `step` can do it for less.
         self._has_sampled = False
         self._samples = _NO_SAMPLES
         rows = layout.observation_layout(self._settings.memory).itemsize, self.actions.size
-        self._shelves = [Shelf((self.size, width)) for width in rows]
+        self._buffers = [BufferPool((self.size, width)) for width in rows]
         self._forms = [
             ((self.size, rows[0]), np.dtype(self._settings.dtype)),
             ((self.size, rows[1]), np.dtype(np.int8)),
@@ -138,10 +138,12 @@ class BatchEnv:
         observations, *arrays = self._fresh_arrays() if out is None else self._arrays_of(out)
         arrays.append(np.empty(self.size, np.bool_))
         arrays.append(np.empty(self.size, np.int64) if self._has_sampled else _NO_SAMPLES)
-        written = observations if settings.dtype == "int8" else self._shelves[0].take()
+        written = observations if settings.dtype == "int8" else self._buffers[0].take()
         forgiving = settings.illegal_action == "random"
-        job = Job(games.table, games.data, actions, settings.memory, forgiving, written, *arrays)
-        counters = self._crew.step(job)
+        job = Job(
+            games.rules_array, games.data, actions, settings.memory, forgiving, written, *arrays
+        )
+        counters = self._threads.step(job)
         if counters[REFUSED]:
             first = int(job.illegal.argmax())
             raise games.refusal(first, int(actions[first]))
@@ -174,9 +176,9 @@ class BatchEnv:
 
     def _fresh_arrays(self) -> list[Any]:
         is_bytes = self._settings.dtype == "int8"
-        observations = self._shelves[0].take() if is_bytes else np.empty(*self._forms[0])
+        observations = self._buffers[0].take() if is_bytes else np.empty(*self._forms[0])
         small = (np.empty(*form) for form in self._forms[2:])
-        return [observations, self._shelves[1].take(), *small]
+        return [observations, self._buffers[1].take(), *small]
 
     def _arrays_of(self, out: TimeStep) -> list[Any]:
         """The kernel writes without looking, so the arrays must be exactly right."""

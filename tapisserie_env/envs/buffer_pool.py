@@ -12,7 +12,7 @@ from tapisserie_env.jit.structs import Bytes
 LARGE = 1 << 21  # bytes; below this the allocator reuses memory well enough by itself
 
 
-class Shelf:
+class BufferPool:
     """Takes an array's memory back once the array, and every view of it, is gone.
 
     The system clears a large new block page by page, which costs about as much as a step.
@@ -24,7 +24,7 @@ class Shelf:
         self._spare: deque[Bytes] = deque(maxlen=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shelf, (self._shape,)
+        return BufferPool, (self._shape,)
 
     def take(self) -> Bytes:
         if self._size < LARGE:

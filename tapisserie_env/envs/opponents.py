@@ -16,7 +16,7 @@ from tapisserie_env.utils.arguments import shown
 from tapisserie_env.utils.files import printable
 
 
-class Opponent:
+class PolicyAdapter:
     """Whatever a user passes as a policy, shown the kind of observation that it reads."""
 
     def __init__(self, policy: Any, options: Options, settings: Settings) -> None:
@@ -60,7 +60,7 @@ class Lineup:
         # A policy that is listed twice is loaded once, and moves in one batch.
         labels = [entry if isinstance(entry, str | os.PathLike) else id(entry) for entry in given]
         distinct = dict(zip(labels, given, strict=True))
-        self.opponents = [Opponent(entry, options, settings) for entry in distinct.values()]
+        self.opponents = [PolicyAdapter(entry, options, settings) for entry in distinct.values()]
         self._listed = np.array([list(distinct).index(label) for label in labels])
         self._seats = options.players - 1
 

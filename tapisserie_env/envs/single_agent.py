@@ -7,7 +7,7 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 
-from tapisserie_env.envs.single_agent_games import Flags, Observation, SoloGames
+from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES
 from tapisserie_env.render.screen import RENDER_MODES, Screen
 from tapisserie_env.utils.arguments import shown
@@ -15,7 +15,7 @@ from tapisserie_env.utils.arguments import shown
 ENV_ID = "Tapisserie-v0"
 
 
-class SoloEnv(gymnasium.Env[Observation, Any]):
+class SingleAgentEnv(gymnasium.Env[Observation, Any]):
     """A step is one decision of the learner, and all that the others do before its next.
 
     `opponents` is a name, a path, an object with `act`, or a list of them: one for each other
@@ -33,10 +33,10 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._attach(Screen(render_mode), SoloGames(1, opponents, seat, options), 0)
+        self._attach(Screen(render_mode), SingleAgentGames(1, opponents, seat, options), 0)
 
     @classmethod
-    def each_of(cls, games: SoloGames, screen: Screen) -> list[Self]:
+    def each_of(cls, games: SingleAgentGames, screen: Screen) -> list[Self]:
         """A view of each game of a batch: what a list of single environments would hold."""
         keywords = games.keywords | {"render_mode": screen.mode}
         spec = dataclasses.replace(
@@ -48,7 +48,7 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
             view.spec = spec
         return views
 
-    def _attach(self, screen: Screen, games: SoloGames, row: int) -> None:
+    def _attach(self, screen: Screen, games: SingleAgentGames, row: int) -> None:
         self._screen, self._games, self._row = screen, games, row
         self._rows = games.rows[row : row + 1]
         self.render_mode = screen.mode

@@ -13,7 +13,7 @@ from tapisserie_env import layout
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.opponents import Lineup, Opponent
+from tapisserie_env.envs.opponents import Lineup, PolicyAdapter
 from tapisserie_env.envs.seeding import Chance
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY
@@ -37,7 +37,7 @@ class Outcome:
     truncated: Flags
 
 
-class SoloGames:
+class SingleAgentGames:
     """`size` games, each waiting for its learner or over. A game depends on its own seed alone."""
 
     def __init__(
@@ -124,7 +124,7 @@ class SoloGames:
         values = zip(*(column.tolist() for column in columns.values()), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in values]
 
-    def stand_in(self, policy: Opponent, keys: NDArray[np.uint64]) -> Integers:
+    def stand_in(self, policy: PolicyAdapter, keys: NDArray[np.uint64]) -> Integers:
         """What a policy would do in each learner's seat."""
         actions = np.full(len(self.rows), PASS, np.int64)
         rows = self.rows[~self._games.over(self.rows)]

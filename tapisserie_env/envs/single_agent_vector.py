@@ -10,8 +10,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.core.games import action_array
-from tapisserie_env.envs.single_agent import SoloEnv, settable
-from tapisserie_env.envs.single_agent_games import Flags, Observation, SoloGames
+from tapisserie_env.envs.single_agent import SingleAgentEnv, settable
+from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.render.screen import Screen
 from tapisserie_env.utils.arguments import one_of, whole_number
@@ -19,8 +19,8 @@ from tapisserie_env.utils.arguments import one_of, whole_number
 BATCH_RENDER_MODES = ("ansi", "rgb_array")
 
 
-class SoloVectorEnv(VectorEnv):
-    """Stands in for a `SyncVectorEnv` of `SoloEnv`, with the opponents' moves batched.
+class SingleAgentVectorEnv(VectorEnv):
+    """Stands in for a `SyncVectorEnv` of `SingleAgentEnv`, with the opponents' moves batched.
 
     By default a finished game restarts in the same step, so every mask allows an action.
     """
@@ -47,7 +47,9 @@ class SoloVectorEnv(VectorEnv):
         self.render_mode = self._screen.mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._games = games = SoloGames(num_envs, opponents, seat, options, max_episode_steps)
+        self._games = games = SingleAgentGames(
+            num_envs, opponents, seat, options, max_episode_steps
+        )
         self.num_envs, self.options, self.actions = len(games.rows), games.options, games.actions
         self.single_observation_space = games.observation_space
         self.single_action_space = games.action_space
@@ -56,9 +58,9 @@ class SoloVectorEnv(VectorEnv):
         self._ended = np.zeros(self.num_envs, np.bool_)  # and waits for the next step to restart
 
     @cached_property
-    def envs(self) -> list[SoloEnv]:
+    def envs(self) -> list[SingleAgentEnv]:
         """Each game as a single environment."""
-        return SoloEnv.each_of(self._games, self._screen)
+        return SingleAgentEnv.each_of(self._games, self._screen)
 
     @property  # type: ignore[override]
     def np_random(self) -> tuple[np.random.Generator, ...]:

@@ -14,7 +14,7 @@ from tapisserie_env.kernel.batch import CLAIMS, LEADER, Job, step_batch
 Inbox = SimpleQueue[tuple[Job, Integers, Integers, int] | None]
 
 
-class Crew:
+class ThreadPool:
     """The caller, and `threads - 1` helpers. A copy or a forked child starts helpers of its own."""
 
     def __init__(self, threads: int) -> None:
@@ -24,13 +24,13 @@ class Crew:
         self._process: int | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Crew, (self._threads,)
+        return ThreadPool, (self._threads,)
 
     def step(self, job: Job) -> list[int]:
         """Do the job, and return its counters."""
         counters, number = np.zeros(CLAIMS + 2 * self._threads, np.int64), self._bell.item() + 1
         if self._threads > 1 and self._process != os.getpid():
-            self._hire()
+            self._start_helpers()
         for inbox in self._inboxes:
             if inbox.empty():  # a helper that is a whole step behind is not given more
                 inbox.put((job, counters, self._bell, number))
@@ -38,7 +38,7 @@ class Crew:
         found: list[int] = counters.tolist()
         return found
 
-    def _hire(self) -> None:
+    def _start_helpers(self) -> None:
         self._process = os.getpid()
         self._inboxes = [Inbox() for _ in range(1, self._threads)]
         for thread, inbox in enumerate(self._inboxes, start=1):

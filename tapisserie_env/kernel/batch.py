@@ -28,7 +28,7 @@ CACHED_GAMES = 4096  # a larger share does not stay in the cache from one step t
 class Job(NamedTuple):
     """The arguments and results of a step."""
 
-    table: Bytes
+    rules_array: Bytes
     games: Bytes
     actions: Integers
     memory: bool
@@ -75,7 +75,7 @@ def _linger(bell: Integers, number: int) -> None:
 
 @pasted
 def _check(job: Job, start: int, stop: int) -> int:
-    rules, found = rules_at(job.table, 0), 0
+    rules, found = rules_at(job.rules_array, 0), 0
     for row in range(start, stop):
         prefetch(job.games, row + 4 * LOOK_AHEAD, 0)
         job.illegal[row] = not is_legal(rules, game_at(job.games, row), job.actions[row])
@@ -86,7 +86,7 @@ def _check(job: Job, start: int, stop: int) -> int:
 @pasted
 def _step(job: Job, start: int, stop: int) -> int:
     """Returns how many games ended."""
-    rules, ended = rules_at(job.table, 0), 0
+    rules, ended = rules_at(job.rules_array, 0), 0
     for row in range(start, stop):
         if stop - start > CACHED_GAMES:
             _prefetch_row(job.games, row + LOOK_AHEAD)

@@ -1,6 +1,6 @@
 """The kernel's doors from Python. They trust their caller for shapes, row numbers and seats.
 
-`table` is one row of `Rules`, `games` has a `Game` in each row, and `rows` picks some of them.
+`rules_array` is one row of `Rules`. `games` has a `Game` in each row, and `rows` picks some.
 """
 
 import numpy as np
@@ -32,7 +32,7 @@ def seed_rows(games: Bytes, rows: Integers, seeds: NDArray[np.uint64]) -> None:
 
 
 @entry
-def deal_rows(table: Bytes, games: Bytes, rows: Integers) -> None:
+def deal_rows(rules_array: Bytes, games: Bytes, rows: Integers) -> None:
     """Start new games, each from where its random stream stands."""
     for row in rows:
         game = game_at(games, row)
@@ -40,12 +40,12 @@ def deal_rows(table: Bytes, games: Bytes, rows: Integers) -> None:
         for byte in range(games.shape[1]):
             games[row, byte] = 0
         game.rng = rng
-        deal(rules_at(table, 0), game)
+        deal(rules_at(rules_array, 0), game)
 
 
 @entry
 def observe_rows(
-    table: Bytes,
+    rules_array: Bytes,
     games: Bytes,
     rows: Integers,
     seats: Integers,
@@ -53,7 +53,7 @@ def observe_rows(
     observations: Bytes,
     masks: Bytes,
 ) -> None:
-    rules = rules_at(table, 0)
+    rules = rules_at(rules_array, 0)
     for index in range(len(rows)):
         game = game_at(games, rows[index])
         observe(rules, game, seats[index], memory, observations, index)
@@ -61,33 +61,37 @@ def observe_rows(
 
 
 @entry
-def reveal_rows(table: Bytes, games: Bytes, rows: Integers, states: Bytes) -> None:
+def reveal_rows(rules_array: Bytes, games: Bytes, rows: Integers, states: Bytes) -> None:
     for index in range(len(rows)):
-        reveal(rules_at(table, 0), game_at(games, rows[index]), states, index)
+        reveal(rules_at(rules_array, 0), game_at(games, rows[index]), states, index)
 
 
 @entry
-def check_rows(table: Bytes, games: Bytes, rows: Integers, actions: Integers, wrong: Flags) -> int:
+def check_rows(
+    rules_array: Bytes, games: Bytes, rows: Integers, actions: Integers, wrong: Flags
+) -> int:
     """Flag the illegal actions, and count them."""
     found = 0
     for index in range(len(rows)):
-        wrong[index] = not is_legal(rules_at(table, 0), game_at(games, rows[index]), actions[index])
+        wrong[index] = not is_legal(
+            rules_at(rules_array, 0), game_at(games, rows[index]), actions[index]
+        )
         found += wrong[index]
     return found
 
 
 @entry
-def sample_rows(table: Bytes, games: Bytes, rows: Integers, actions: Integers) -> None:
+def sample_rows(rules_array: Bytes, games: Bytes, rows: Integers, actions: Integers) -> None:
     for index in range(len(rows)):
         game = game_at(games, rows[index])
-        actions[index] = random_action(rules_at(table, 0), game)
+        actions[index] = random_action(rules_at(rules_array, 0), game)
 
 
 @entry
 def play_rows(
-    table: Bytes, games: Bytes, rows: Integers, actions: Integers, rewards: Rewards
+    rules_array: Bytes, games: Bytes, rows: Integers, actions: Integers, rewards: Rewards
 ) -> None:
-    rules = rules_at(table, 0)
+    rules = rules_at(rules_array, 0)
     for index in range(len(rows)):
         game = game_at(games, rows[index])
         play(rules, game, actions[index])
@@ -96,10 +100,10 @@ def play_rows(
 
 @entry
 def step_one(
-    table: Bytes, games: Bytes, action: int, memory: bool, observation: Bytes, mask: Bytes
+    rules_array: Bytes, games: Bytes, action: int, memory: bool, observation: Bytes, mask: Bytes
 ) -> int:
     """Check, play and observe in one call. Returns the seat to act, ILLEGAL or EVENTFUL."""
-    rules, game = rules_at(table, 0), game_at(games, 0)
+    rules, game = rules_at(rules_array, 0), game_at(games, 0)
     if not is_legal(rules, game, action):
         return ILLEGAL
     play(rules, game, action)
@@ -109,14 +113,14 @@ def step_one(
 
 
 @entry
-def pay_one(table: Bytes, games: Bytes, rewards: Rewards) -> None:
-    pay(rules_at(table, 0), game_at(games, 0), rewards)
+def pay_one(rules_array: Bytes, games: Bytes, rewards: Rewards) -> None:
+    pay(rules_at(rules_array, 0), game_at(games, 0), rewards)
 
 
 @entry
-def finish_position(table: Bytes, games: Bytes, remembers: bool) -> bool:
+def finish_position(rules_array: Bytes, games: Bytes, remembers: bool) -> bool:
     """Complete the memory of a written position, and say whether its leader has won."""
-    rules, game = rules_at(table, 0), game_at(games, 0)
+    rules, game = rules_at(rules_array, 0), game_at(games, 0)
     if remembers:
         deduce(game, rules.players)
     else:

@@ -14,7 +14,7 @@ from tapisserie_env.kernel.state import LOG_LENGTH, OPPONENTS, SEATS, Phase
 SQUARE_BASE = 16  # a square is two digits, as 255 does not fit an int8
 
 
-class Table:
+class OpenTable:
     """What lies open on the table."""
 
     phase: Annotated[Row, np.int8, len(Phase)]
@@ -37,13 +37,13 @@ class Table:
     laid: Annotated[Grid, np.int8, SEATS, EPISODES]
 
 
-class Sight(Table):
+class OwnView(OpenTable):
     """What a seat sees now: the start of both kinds of observation."""
 
     hand: Annotated[Row, np.int8, CARDS]
 
 
-class Remembered(Sight):
+class Observation(OwnView):
     """The default observation."""
 
     may_hold: Annotated[Grid, np.int8, OPPONENTS, CARDS]
@@ -53,7 +53,7 @@ class Remembered(Sight):
     clues: Annotated[Grid, np.int8, OPPONENTS, CARDS]
 
 
-class Recent(Sight):
+class MemorylessObservation(OwnView):
     """The observation of `memory=False`: events since the seat last acted, oldest first."""
 
     events_lost: Annotated[int, np.int8]
@@ -64,15 +64,15 @@ class Recent(Sight):
     event_square: Annotated[Grid, np.int8, LOG_LENGTH, 2]
 
 
-class Everything(Table):
+class State(OpenTable):
     """The state: the table as seat 0 sees it, with every card face up."""
 
     hands: Annotated[Grid, np.int8, SEATS, CARDS]
     pile: Annotated[Row, np.int8, CARDS]
 
 
-table_at = row_reader(Table)
-sight_at = row_reader(Sight)
-remembered_at = row_reader(Remembered)
-recent_at = row_reader(Recent)
-everything_at = row_reader(Everything)
+open_table_at = row_reader(OpenTable)
+own_view_at = row_reader(OwnView)
+observation_at = row_reader(Observation)
+memoryless_at = row_reader(MemorylessObservation)
+state_at = row_reader(State)

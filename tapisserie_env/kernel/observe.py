@@ -7,14 +7,14 @@ from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, writ
 from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
 from tapisserie_env.kernel.observation_layout import (
     SQUARE_BASE,
-    Recent,
-    Remembered,
-    Table,
-    everything_at,
-    recent_at,
-    remembered_at,
-    sight_at,
-    table_at,
+    MemorylessObservation,
+    Observation,
+    OpenTable,
+    memoryless_at,
+    observation_at,
+    open_table_at,
+    own_view_at,
+    state_at,
 )
 from tapisserie_env.kernel.queries import seat_after
 from tapisserie_env.kernel.state import (
@@ -35,19 +35,19 @@ _copy_clues = copier(CARDS)
 
 @inlined
 def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
-    _write_table(rules, game, seat, table_at(out, row))
-    write_cards(game.cards[seat], sight_at(out, row).hand, 0)
+    _write_table(rules, game, seat, open_table_at(out, row))
+    write_cards(game.cards[seat], own_view_at(out, row).hand, 0)
     if memory:
-        _write_memory(rules, game, seat, remembered_at(out, row))
+        _write_memory(rules, game, seat, observation_at(out, row))
     else:
-        _write_events(rules, game, seat, recent_at(out, row))
+        _write_events(rules, game, seat, memoryless_at(out, row))
 
 
 @inlined
 def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     """The full view, for a central critic."""
-    _write_table(rules, game, 0, table_at(out, row))
-    state = everything_at(out, row)
+    _write_table(rules, game, 0, open_table_at(out, row))
+    state = state_at(out, row)
     for seat in range(SEATS):
         write_cards(game.cards[seat], state.hands[seat], 0)
     write_cards(game.cards[PILE], state.pile, 0)
@@ -71,7 +71,7 @@ def _one_seat(rules: Rules, observer: int, seat: int) -> int:
 
 
 @inlined
-def _write_table(rules: Rules, game: Game, observer: int, out: Table) -> None:
+def _write_table(rules: Rules, game: Game, observer: int, out: OpenTable) -> None:
     _write_phases(1 << game.phase, out.phase, 0)
     out.die = game.die
     out.pile_size = count(game.cards[PILE])
@@ -96,7 +96,7 @@ def _write_table(rules: Rules, game: Game, observer: int, out: Table) -> None:
 
 
 @inlined
-def _write_memory(rules: Rules, game: Game, observer: int, out: Remembered) -> None:
+def _write_memory(rules: Rules, game: Game, observer: int, out: Observation) -> None:
     write_cards(game.may_hold[observer, PILE], out.may_be_in_pile, 0)
     for opponent in range(OPPONENTS):
         seat = _absolute(rules, observer, opponent + 1)
@@ -107,7 +107,7 @@ def _write_memory(rules: Rules, game: Game, observer: int, out: Remembered) -> N
 
 
 @inlined
-def _write_events(rules: Rules, game: Game, observer: int, out: Recent) -> None:
+def _write_events(rules: Rules, game: Game, observer: int, out: MemorylessObservation) -> None:
     first = max(game.acted_at[observer], game.logged - LOG_LENGTH)
     out.events_lost = first > game.acted_at[observer]
     for index in range(LOG_LENGTH):

@@ -135,19 +135,19 @@ def check_format(found: object, *, newest: int, source: str) -> None:
         )
 
 
-def fold_keys(table: object, known: Collection[str], *, what: str) -> dict[str, Any]:
-    """Return a table under its known keys, however they were capitalised or hyphenated."""
-    if not isinstance(table, dict):
-        raise ValueError(f"expected a table of {what}s ({', '.join(known)}), not {quoted(table)}")
+def fold_keys(section: object, known: Collection[str], *, what: str) -> dict[str, Any]:
+    """Return a section under its known keys, however they were capitalised or hyphenated."""
+    if not isinstance(section, dict):
+        raise ValueError(f"expected a table of {what}s ({', '.join(known)}), not {quoted(section)}")
     spellings: dict[str, str] = {}
-    for written in table:
+    for written in section:
         key = written.strip().lower().replace("-", "_")
         if key not in known:
             raise unknown_key(written, known, what=what)
         if key in spellings:
             raise ValueError(f"{quoted(spellings[key])} and {quoted(written)} are the same key")
         spellings[key] = written
-    return {key: table[written] for key, written in spellings.items()}
+    return {key: section[written] for key, written in spellings.items()}
 
 
 def is_control(character: str) -> bool:
@@ -198,12 +198,12 @@ def _decode(data: bytes, name: str) -> str:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
+    section: dict[str, Any] = {}
     for key, value in pairs:
-        if key in table:
+        if key in section:
             raise ValueError(f"the key {quoted(key)} is given twice")
-        table[key] = value
-    return table
+        section[key] = value
+    return section
 
 
 def _finite(spelling: str) -> float:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.saves import latest_unfinished
 from tapisserie_cli.hosting.seats import make_seats
 from tapisserie_env.options import make_options
@@ -14,25 +14,25 @@ from tapisserie_policies.heuristic.policies import Novice
 
 @pytest.fixture
 def start(tmp_path):
-    def start_table(*players, seed=1, **options):
+    def start_game(*players, seed=1, **options):
         game = make_options(players=len(players), **options)
         seats = make_seats(players)
-        return Table.start(game, seats, seed=seed, folder=tmp_path, hint_policy="random")
+        return HostedGame.start(game, seats, seed=seed, folder=tmp_path, hint_policy="random")
 
-    return start_table
+    return start_game
 
 
-def advance(table, moves, hints=False):
-    while table.moves < moves and not table.over:
-        if table.policy_to_act:
-            table.play_policy()
+def advance(hosted, moves, hints=False):
+    while hosted.moves < moves and not hosted.over:
+        if hosted.policy_to_act:
+            hosted.play_policy()
             continue
-        if table.next_person is not None:
-            table.hand_over()
+        if hosted.next_person is not None:
+            hosted.hand_over()
         if hints:
-            assert {odds.action for odds in table.hint()} <= set(table.view().legal)
-        table.play(table.view().legal[0])
-    return table
+            assert {ranked.action for ranked in hosted.hint()} <= set(hosted.view().legal)
+        hosted.play(hosted.view().legal[0])
+    return hosted
 
 
 def test_seats_are_people_levels_and_policies(tmp_path, monkeypatch):
@@ -59,68 +59,73 @@ def test_seats_are_people_levels_and_policies(tmp_path, monkeypatch):
 )
 def test_wrong_seats_are_refused_and_leave_no_save(players, message, tmp_path):
     with pytest.raises(ValueError, match=message):
-        Table.start(make_options(players=2), make_seats(players), folder=tmp_path)
+        HostedGame.start(make_options(players=2), make_seats(players), folder=tmp_path)
     assert not list(tmp_path.iterdir())
 
 
 def test_every_move_is_saved(start):
-    table = start("human", "novice")
+    hosted = start("human", "novice")
     for moves in range(8):
-        assert len(load_record(advance(table, moves).path).actions) == moves
+        assert len(load_record(advance(hosted, moves).path).actions) == moves
 
 
 def test_new_games_get_their_own_file_and_their_own_seed(start):
-    tables = [start("human", "human", seed=None) for _ in range(3)]
-    assert len({load_record(table.path).seed for table in tables}) == 3
+    games = [start("human", "human", seed=None) for _ in range(3)]
+    assert len({load_record(hosted.path).seed for hosted in games}) == 3
 
 
 def test_neither_a_break_nor_hints_change_what_the_opponents_play(start):
     straight = advance(start("human", "random", "novice"), 60)
     broken = advance(start("human", "random", "novice"), 25, hints=True)
-    resumed = advance(Table.resume(broken.path, hint_policy="random"), 60, hints=True)
+    resumed = advance(HostedGame.resume(broken.path, hint_policy="random"), 60, hints=True)
     assert resumed.path == broken.path != straight.path
     assert load_record(resumed.path) == load_record(straight.path)
 
 
 def test_a_game_resumed_twice_keeps_both_continuations(start):
     first = start("human", "human")
-    second = Table.resume(first.path)
+    second = HostedGame.resume(first.path)
     advance(first, 5)
     advance(second, 2)
-    assert [len(load_record(table.path).actions) for table in (first, second)] == [5, 2]
+    assert [len(load_record(hosted.path).actions) for hosted in (first, second)] == [5, 2]
 
 
 def test_the_save_to_resume_is_the_last_one_unfinished(start, tmp_path):
     assert latest_unfinished(tmp_path) is None
-    tables = [start("human", "human"), start("human", "human")]
-    tables.append(advance(start("human", "human", max_turns=1), 100))
-    for age, table in enumerate(tables):
-        os.utime(table.path, (age, age))
-    assert latest_unfinished(tmp_path) == tables[1].path
+    games = [start("human", "human"), start("human", "human")]
+    games.append(advance(start("human", "human", max_turns=1), 100))
+    for age, hosted in enumerate(games):
+        os.utime(hosted.path, (age, age))
+    assert latest_unfinished(tmp_path) == games[1].path
 
 
 def test_a_shared_screen_shows_a_hand_only_after_the_hand_over(start):
-    table = start("human", "human")
-    assert (table.view().hand, table.next_person) == ((), 0)
-    for refused in (table.hint, lambda: table.play(0), table.play_policy, lambda: table.watch(0)):
+    hosted = start("human", "human")
+    assert (hosted.view().hand, hosted.next_person) == ((), 0)
+    for refused in (
+        hosted.hint,
+        lambda: hosted.play(0),
+        hosted.play_policy,
+        lambda: hosted.watch(0),
+    ):
         with pytest.raises(ValueError, match=r"not your turn|no policy|secret"):
             refused()
-    table.hand_over()
-    while table.to_act == 0:
-        table.play(table.view().legal[0])
-    assert (table.view().seat, table.view().legal, table.next_person) == (0, (), 1)
-    table.look_away()
-    assert table.view().hand == ()
-    table.hand_over()
-    assert table.view().seat == 1
+    hosted.hand_over()
+    while hosted.to_act == 0:
+        hosted.play(hosted.view().legal[0])
+    assert (hosted.view().seat, hosted.view().legal, hosted.next_person) == (0, (), 1)
+    hosted.look_away()
+    assert hosted.view().hand == ()
+    hosted.hand_over()
+    assert hosted.view().seat == 1
 
 
 def test_an_illegal_move_changes_nothing(start):
-    table = start("human", "novice")
-    before = table.view(), table.path.read_bytes()
+    hosted = start("human", "novice")
+    before = hosted.view(), hosted.path.read_bytes()
     with pytest.raises(ValueError, match="not legal"):
-        table.play(371)
-    assert (table.view(), table.path.read_bytes()) == before
+        hosted.play(371)
+    assert (hosted.view(), hosted.path.read_bytes()) == before
 
 
 def test_a_policy_shows_its_odds_only_where_no_person_plays(start):
@@ -129,9 +134,9 @@ def test_a_policy_shows_its_odds_only_where_no_person_plays(start):
     while watched.moves < 20:
         legal = watched.watch(watched.to_act).legal
         move = watched.play_policy()
-        assert move.action in [odds.action for odds in move.top]
+        assert move.action in [ranked.action for ranked in move.top]
         assert min(3, len(legal)) <= len(move.top) <= 4
-        assert all(odds.probability == pytest.approx(1 / len(legal)) for odds in move.top)
+        assert all(ranked.probability == pytest.approx(1 / len(legal)) for ranked in move.top)
 
 
 def test_a_policy_trained_without_memory_gets_that_observation(start, monkeypatch):

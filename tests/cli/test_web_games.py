@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.web_tools import SEED, Site, accepted, corridor
-from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.main import main
 from tapisserie_cli.web import lobby
 from tapisserie_cli.web.app import STATIC
@@ -238,7 +238,7 @@ def test_a_move_that_cannot_be_saved_is_not_played(site, tmp_path, monkeypatch, 
 
 
 def test_no_table_waits_while_another_is_opened(site, tmp_path, monkeypatch):
-    slow, resume = site.start("human", "easy"), Table.resume
+    slow, resume = site.start("human", "easy"), HostedGame.resume
     restarted, opening, may_end = Site(tmp_path), threading.Event(), threading.Event()
 
     def slowly(*arguments, **keywords):
@@ -246,7 +246,7 @@ def test_no_table_waits_while_another_is_opened(site, tmp_path, monkeypatch):
         assert may_end.wait(30)
         return resume(*arguments, **keywords)
 
-    monkeypatch.setattr(Table, "resume", slowly)
+    monkeypatch.setattr(HostedGame, "resume", slowly)
     with restarted.client, ThreadPoolExecutor(50) as pool:
         waiting = [pool.submit(restarted.get, slow) for _ in range(50)]
         assert opening.wait(30)

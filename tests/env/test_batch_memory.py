@@ -6,11 +6,11 @@ import threading
 import numpy as np
 
 from tapisserie_env import BatchEnv
-from tapisserie_env.envs.buffer_pool import LARGE, Shelf
+from tapisserie_env.envs.buffer_pool import LARGE, BufferPool
 
 
 def test_memory_is_reused_only_when_no_view_of_it_is_left():
-    shelf = Shelf((LARGE // 8, 8))
+    shelf = BufferPool((LARGE // 8, 8))
     first = shelf.take()
     address, view = first.ctypes.data, first[5:, 2].view(np.uint8)
     del first

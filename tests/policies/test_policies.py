@@ -85,12 +85,12 @@ def test_act_is_act_batch_row_by_row(name, rows):
 def test_actions_come_with_the_stated_probabilities(name, rows):
     policy, draws = quick(name), 40 if name == "search" else 2000
     for observation in one_by_one(*rows)[::5]:
-        odds = policy.probabilities(observation)
-        assert odds.sum() == pytest.approx(1)
-        assert not odds[observation["action_mask"] == 0].any()
+        probs = policy.probabilities(observation)
+        assert probs.sum() == pytest.approx(1)
+        assert not probs[observation["action_mask"] == 0].any()
         actions = policy.act_batch(*(np.tile(part, (draws, 1)) for part in observation.values()))
-        counts = np.bincount(actions, minlength=len(odds))
-        assert (abs(counts - draws * odds) <= 5 * np.sqrt(draws * odds * (1 - odds)) + 2).all()
+        counts = np.bincount(actions, minlength=len(probs))
+        assert (abs(counts - draws * probs) <= 5 * np.sqrt(draws * probs * (1 - probs)) + 2).all()
 
 
 @pytest.mark.parametrize("name", NAMES)

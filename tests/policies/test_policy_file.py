@@ -42,9 +42,9 @@ def positions(size, memory=True):
 
 def assert_gives_the_formula(policy, memory=True):
     for seen, mask in zip(*positions(8, memory), strict=True):
-        odds = policy.probabilities({"observation": seen, "action_mask": mask})
+        probs = policy.probabilities({"observation": seen, "action_mask": mask})
         expected = softmax(np.where(mask, expected_logits(seen[None])[0], -np.inf))
-        np.testing.assert_allclose(odds, expected, atol=1e-5)
+        np.testing.assert_allclose(probs, expected, atol=1e-5)
 
 
 def test_the_committed_sample_of_format_1_plays():

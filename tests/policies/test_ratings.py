@@ -40,7 +40,7 @@ def test_ratings_recover_known_strengths(players):
 
 def test_the_interval_has_the_width_that_theory_gives():
     best, _ = rate({("a", "b"): score(500, 1000)}, 2)
-    error = 400 / math.log(10) / math.sqrt(1000)  # of half the log odds of a fair coin
+    error = 400 / math.log(10) / math.sqrt(1000)  # of half the logit of a fair coin
     assert best.high - best.low == pytest.approx(2 * 1.96 * error, rel=0.2)
 
 

@@ -1,4 +1,4 @@
-"""`search`: the games that it imagines, its budget, and what looking ahead gains."""
+"""`search`: the games that it samples, its budget, and what looking ahead gains."""
 
 from collections import Counter
 
@@ -14,7 +14,7 @@ from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.heuristic.policies import tuned_weights, weighted_logits
 from tapisserie_policies.search.lookahead import sample_games, search_rows
-from tapisserie_policies.search.policy import Search, make_desk, standing_weights
+from tapisserie_policies.search.policy import Search, evaluation_weights, make_workspace
 from tapisserie_training.fit_search import describe, fit
 
 TABLES = [
@@ -41,9 +41,9 @@ def seen_by_actors(games):
     return games.observe(games.rows, games.to_act(games.rows))
 
 
-def imagine(options, observation, count):
+def determinize(options, observation, count):
     deals = Games(count, options)
-    assert sample_games(make_desk(options), observation[None], deals.data)
+    assert sample_games(make_workspace(options), observation[None], deals.data)
     return deals
 
 
@@ -58,11 +58,11 @@ def hands(games):
 
 @pytest.mark.parametrize("player", ["expert", "random"])
 @pytest.mark.parametrize("options", TABLES, ids=str)
-def test_imagined_games_look_the_same_and_agree_with_memory(options, player):
+def test_determinized_games_look_the_same_and_agree_with_memory(options, player):
     games = midgames(player=player, **options)
     opponents = games.options.players - 1
     for observation, mask in zip(*seen_by_actors(games), strict=True):
-        deals = imagine(games.options, observation, 8)
+        deals = determinize(games.options, observation, 8)
         observations, masks = seen_by_actors(deals)
         assert (observations == observation).all()
         assert (masks == mask).all()
@@ -77,23 +77,23 @@ def test_imagined_games_look_the_same_and_agree_with_memory(options, player):
         assert (state["hands"].sum(axis=1) + state["pile"] == seen["open"].repeat(5)).all()
 
 
-def test_a_seat_in_an_imagined_game_does_not_see_the_other_hands():
+def test_a_seat_in_a_determinized_game_does_not_see_the_other_hands():
     games = midgames(count=1, steps=0)
-    view = seat_view(imagine(games.options, seen_by_actors(games)[0][0], 1), 0, 2)
+    view = seat_view(determinize(games.options, seen_by_actors(games)[0][0], 1), 0, 2)
     assert [len(cards) for cards in view.may_hold] == [48, 48, 7, 48]
 
 
-def test_imagined_deals_differ_from_each_other_and_from_the_true_one():
+def test_determinized_deals_differ_from_each_other_and_from_the_true_one():
     games = midgames(count=10, steps=20)
     for observation, truth in zip(seen_by_actors(games)[0], hands(games), strict=True):
-        guesses = hands(imagine(games.options, observation, 50))
+        guesses = hands(determinize(games.options, observation, 50))
         assert len({guess.tobytes() for guess in guesses}) == 50
         assert (guesses != truth).any(axis=(1, 2)).all()
 
 
 def test_after_the_deal_all_hands_are_equally_likely():
     games = midgames(count=1, steps=0, players=2, episodes=2, hand_size=2)
-    guesses = hands(imagine(games.options, seen_by_actors(games)[0][0], 28_000))
+    guesses = hands(determinize(games.options, seen_by_actors(games)[0][0], 28_000))
     tally = Counter(guess.tobytes() for guess in guesses)
     assert len(tally) == 28  # two of the eight unseen cards
     assert 800 < min(tally.values()) <= max(tally.values()) < 1200
@@ -104,9 +104,11 @@ def test_the_budget_holds_and_forced_moves_cost_nothing(budget):
     games = midgames(players=2)
     observations, masks = seen_by_actors(games)
     logits = weighted_logits(games.options, tuned_weights(), np.full(40, 2), observations, masks)
-    desk = make_desk(games.options)
+    workspace = make_workspace(games.options)
     rows = games.rows[:, None]
-    spent = np.array([search_rows(desk, observations, masks, row, budget, logits) for row in rows])
+    spent = np.array(
+        [search_rows(workspace, observations, masks, row, budget, logits) for row in rows]
+    )
     assert budget <= spent.max() < budget + 500
     is_forced = masks.sum(axis=1) == 1
     assert is_forced.any()
@@ -158,8 +160,8 @@ def test_a_wrong_budget_is_refused(budget):
 
 
 def test_the_shipped_weights_foresee_who_lays_the_next_episodes():
-    assert standing_weights()[2:].any(axis=1).all()
-    assert foresight(standing_weights()[2]) > 3
+    assert evaluation_weights()[2:].any(axis=1).all()
+    assert foresight(evaluation_weights()[2]) > 3
 
 
 def test_a_short_fit_foresees_it_too():

@@ -13,7 +13,7 @@ TINY = {
     "pool_size": 2,
     "pool_share": 0.3,
     "outsider_share": 0.3,
-    "outsiders": ["novice"],
+    "fixed_opponents": ["novice"],
     "critic_width": 4,
     "bfloat16": False,
     "checkpoint_seconds": 0,

@@ -30,7 +30,7 @@ def read(tmp_path):
 
 
 def test_tables_change_the_games_options(read):
-    (table,) = read().table_options()
+    (table,) = read().game_options()
     assert (table.players, table.episodes) == (3, (0, 1))
 
 
@@ -149,7 +149,7 @@ def test_an_error_names_the_flag_or_the_file_that_is_at_fault(text, overrides, b
         ("five_minutes", ["league.pool_size=3"], "pool_share is 0"),
         ("five_minutes", ["league.evaluation_games=3"], "evaluate_every is 0"),
         ("five_minutes", ["league.minibatches=99"], "minibatches is cut down"),
-        ("best_response", ["league.outsider_share=0"], "outsiders has no effect"),
+        ("best_response", ["league.outsider_share=0"], "fixed_opponents has no effect"),
         ("best_response", ["league.tables=[{discount=0.5}]"], "each table has its own"),
         (
             "best_response",
@@ -176,10 +176,18 @@ def test_paths_start_from_the_home_folder_or_the_config_at_any_depth(read, tmp_p
     (tmp_path / "home" / "b.txt").write_text(generate_board(3).text)
     text = PLAIN.replace("players = 3", 'board = "~/b.txt"')
     config = read(text.replace("episodes = 2", 'board = "home/b.txt"'))
-    assert config.options.board == config.table_options()[0].board == generate_board(3)
+    assert config.options.board == config.game_options()[0].board == generate_board(3)
     assert read(PLAIN, "game.board=~/b.txt").options.board == generate_board(3)
 
 
 def test_stages_may_differ_in_letter_case(read):
     stages = "[[league.stages]]\nafter = 1\nchange = {}\n[[League.Stages]]\nafter = 2\nchange = {}"
     assert [stage.after for stage in read(PLAIN + stages).league.stages] == [1, 2]
+
+
+def test_a_renamed_key_has_two_names_and_is_written_by_its_released_one(read):
+    config = read(PLAIN + "trace = 0.5\nweight_ema = 0.25", "league.gae-lambda=0.75")
+    assert (config.league.gae_lambda, config.league.weight_ema) == (0.75, 0.25)
+    assert "trace = 0.75" in config.to_toml()
+    with pytest.raises(ValueError, match="'trace' and 'gae_lambda' are the same key"):
+        read(PLAIN + "trace = 0.5\ngae_lambda = 0.25")

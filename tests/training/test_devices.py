@@ -24,7 +24,7 @@ def other_device():
 def test_a_learners_networks_reach_ray_workers_on_the_cpu(other_device):
     pytest.importorskip("ray")
     learner = Learner(tiny_config(), other_device)
-    for network in pickle.loads(pack((learner.actor, learner.steady_critic))):
+    for network in pickle.loads(pack((learner.actor, learner.critic_ema))):
         assert {tensor.device.type for tensor in [*network.parameters(), *network.buffers()]} == {
             "cpu"
         }

@@ -34,7 +34,7 @@ class Formula(nn.Module):
         return self.function(action_mask.float())
 
 
-def test_an_export_is_one_quiet_file_with_the_modules_odds(tmp_path, capfd):
+def test_an_export_is_one_quiet_file_with_the_modules_probabilities(tmp_path, capfd):
     module = Sparse()
     path = export_policy(module, tmp_path / "new" / "p.onnx", memory=False, record={"steps": 3})
     assert capfd.readouterr().out == ""
@@ -47,8 +47,8 @@ def test_an_export_is_one_quiet_file_with_the_modules_odds(tmp_path, capfd):
     assert (policy.memory, policy.record) == (False, {"steps": 3})
     logits = module.eval()(torch.tensor(now.observation), torch.tensor(now.action_mask))
     for seen, mask, row in zip(now.observation, now.action_mask, logits.detach(), strict=True):
-        odds = policy.probabilities({"observation": seen, "action_mask": mask})
-        np.testing.assert_allclose(odds, row.softmax(0), atol=1e-5)
+        probs = policy.probabilities({"observation": seen, "action_mask": mask})
+        np.testing.assert_allclose(probs, row.softmax(0), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_an_export_is_one_quiet_file_with_the_modules_odds(tmp_path, capfd):
         (lambda mask: mask[:, :5], "logits of shape"),
         (lambda mask: (mask, mask), "not tuple"),
         (lambda mask: mask / 0, "not finite"),
-        (lambda mask: mask.cumsum(0), "odds differ"),
+        (lambda mask: mask.cumsum(0), "probabilities differ"),
     ],
 )
 def test_a_wrong_module_leaves_the_old_file(function, reason, tmp_path):

@@ -1,4 +1,4 @@
-"""Credit, opponents and learning in the self-play league."""
+"""Advantages, opponents and learning in the self-play league."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,11 @@ import torch
 
 from support.league_tools import flat_weights, tiny_config
 from tapisserie_policies.arena import evaluate
-from tapisserie_training.league import batches as lessons
+from tapisserie_training.league import batches as batches
 from tapisserie_training.league import rollout
-from tapisserie_training.league.gae import advantages
+from tapisserie_training.league.gae import gae
 from tapisserie_training.league.loop import League
-from tapisserie_training.league.shard import FIRST_OUTSIDER, LEARNER
+from tapisserie_training.league.shard import FIRST_FIXED, LEARNER
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.workers import TaskRunner
 
@@ -25,24 +25,24 @@ def test_a_win_on_another_seats_move_is_carried_back_to_each_seat():
     values = one_game([0.5, 0.5], [0.4, 0.6], [0.2, 0.8])
     following = one_game([0.4, 0.6], [0.2, 0.8], [0, 0])
     rewards, ended = one_game([0, 0], [0, 0], [0, 1]), torch.tensor([[False], [False], [True]])
-    found = advantages(rewards, values, following, ended, discount=1, trace=0.5)
+    found = gae(rewards, values, following, ended, discount=1, gae_lambda=0.5)
     torch.testing.assert_close(found, one_game([-0.25, 0.25], [-0.3, 0.3], [-0.2, 0.2]))
 
 
-def test_no_credit_crosses_from_the_next_game():
+def test_no_advantage_crosses_from_the_next_game():
     rewards, ended = one_game([0], [5]), torch.tensor([[True], [False]])
-    found = advantages(rewards, one_game([0.25], [0]), one_game([0.5], [0]), ended, 0.5, trace=1)
+    found = gae(rewards, one_game([0.25], [0]), one_game([0.5], [0]), ended, 0.5, gae_lambda=1)
     torch.testing.assert_close(found, one_game([0], [5]))
 
 
 def recorded_steps(league, monkeypatch, iterations):
-    steps, make_lessons = [], rollout.make_lessons
+    steps, make_batches = [], rollout.make_batches
 
     def spy(found, *others):
         steps.extend(found)
-        return make_lessons(found, *others)
+        return make_batches(found, *others)
 
-    monkeypatch.setattr(rollout, "make_lessons", spy)
+    monkeypatch.setattr(rollout, "make_batches", spy)
     for _ in range(iterations):
         league.iterate(HERE)
     return steps
@@ -68,7 +68,7 @@ def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_moves_are_lear
     def watched(self):
         shard = self.shard
         opponents, seats = shard.opponent.copy(), shard.seat.copy()
-        to_act = np.concatenate([games.to_act(games.rows) for games in shard.tables])
+        to_act = np.concatenate([games.to_act(games.rows) for games in shard.groups])
         found = step(self)
         going_on = ~found.ended.numpy()
         assert (shard.opponent == opponents)[going_on].all()
@@ -82,8 +82,8 @@ def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_moves_are_lear
     monkeypatch.setattr(rollout._Rollout, "step", watched)
     for _ in range(8):
         league.iterate(HERE)
-    assert {LEARNER, FIRST_OUTSIDER} < met
-    assert len(league.past_selves) < 8
+    assert {LEARNER, FIRST_FIXED} < met
+    assert len(league.snapshots) < 8
 
 
 def test_a_stage_changes_the_settings_and_the_tables_when_it_begins():
@@ -103,20 +103,20 @@ def test_each_table_pays_its_own_time_cost(monkeypatch):
 
     def spy(rewards, *others):
         calls.append((rewards[0, 0].tolist(), others[3]))
-        return advantages(rewards, *others)
+        return gae(rewards, *others)
 
-    monkeypatch.setattr(lessons, "advantages", spy)
+    monkeypatch.setattr(batches, "gae", spy)
     League(tiny_config(tables=tables, time_cost=0.125, discount=0.75)).iterate(HERE)
     assert calls == [(2 * [-0.125] + 4 * [0], 0.75), (3 * [-0.5] + 3 * [0], 0.25)]
 
 
-def test_a_past_self_is_frozen():
+def test_a_snapshot_is_frozen():
     league = League(tiny_config(pool_size=8))
     for _ in range(2):
         league.iterate(HERE)
     frozen = flat_weights(league.learner.actor)
     league.iterate(HERE)
-    assert (flat_weights(league.past_selves[2]) == frozen).all()
+    assert (flat_weights(league.snapshots[2]) == frozen).all()
     assert (flat_weights(league.learner.actor) != frozen).any()
 
 

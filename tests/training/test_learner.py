@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from support.league_tools import flat_weights, tiny_config
-from tapisserie_training.league.batches import Lesson
+from tapisserie_training.league.batches import TrainingBatch
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.loop import League
 from tapisserie_training.network.critic import Positions, Values
@@ -31,7 +31,7 @@ class Tabular(torch.nn.Module):
         return Values(before_roll=self.weights[0], after_roll=self.weights[1])
 
 
-def gradients(before=0.6, advantage=0.0, imitating=False, progress=0.0, **settings):
+def gradients(before=0.6, advantage=0.0, cloning=False, progress=0.0, **settings):
     """One update, on one decision in which the actor took an action that it now gives 0.6.
 
     Two seats are valued at 0.1 and 0.2 before the roll, 0.5 and 0.3 after, and earn 0.8 and 0.2.
@@ -39,11 +39,11 @@ def gradients(before=0.6, advantage=0.0, imitating=False, progress=0.0, **settin
     """
     settings = {"entropy": [0, 0], "minibatches": 1, "learning_rate": [0, 0]} | settings
     learner = Learner(tiny_config(**settings), torch.device("cpu"))
-    learner.actor = learner.average = Tabular([math.log(0.6), math.log(0.4)])
-    learner.critic = learner.steady_critic = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
+    learner.actor = learner.actor_ema = Tabular([math.log(0.6), math.log(0.4)])
+    learner.critic = learner.critic_ema = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
     learner._descend = lambda loss: loss.backward()
     candidates = Candidates(torch.zeros(2, 1), torch.tensor([0, 0]), torch.tensor([7, 9]))
-    lesson = Lesson(
+    batch = TrainingBatch(
         Decisions(torch.zeros(1, 1), torch.zeros(1, 1, 1), (candidates,)),
         Positions(seats=torch.tensor([[[1.0], [1.0], [0.0]]]), luck=torch.zeros(1, 1)),
         torch.tensor([7]),
@@ -51,7 +51,7 @@ def gradients(before=0.6, advantage=0.0, imitating=False, progress=0.0, **settin
         torch.tensor([advantage]),
         torch.tensor([[0.8, 0.2, 0.0]]),
     )
-    measured = learner.learn([lesson], progress, imitating, np.random.default_rng(0))
+    measured = learner.learn([batch], progress, cloning, np.random.default_rng(0))
     return learner.actor.weights.grad.tolist(), learner.critic.weights.grad[:, 0].numpy(), measured
 
 
@@ -77,7 +77,9 @@ def test_ppo_stops_pushing_only_where_the_ratio_has_left_its_range_for_the_bette
 
 
 @pytest.mark.parametrize(("progress", "bonus"), [(0, 0.5), (0.25, 0.4), (1, 0.1)])
-def test_the_entropy_bonus_pulls_towards_even_odds_and_follows_its_schedule(progress, bonus):
+def test_the_entropy_bonus_pulls_towards_even_probabilities_and_follows_its_schedule(
+    progress, bonus
+):
     by_logits, _, measured = gradients(entropy=[0.5, 0.1], progress=progress)
     pull = bonus * 0.6 * (math.log(0.6) + ENTROPY)
     assert pull > 0
@@ -86,7 +88,7 @@ def test_the_entropy_bonus_pulls_towards_even_odds_and_follows_its_schedule(prog
 
 
 def test_imitation_is_the_cross_entropy_and_ignores_advantages():
-    by_logits, _, measured = gradients(advantage=-5, imitating=True, entropy=[0.5, 0.5])
+    by_logits, _, measured = gradients(advantage=-5, cloning=True, entropy=[0.5, 0.5])
     assert by_logits == pytest.approx([-0.4, 0.4])
     assert measured["imitation_loss"] == pytest.approx(-math.log(0.6))
 
@@ -114,7 +116,7 @@ def test_each_networks_gradient_is_clipped_to_a_norm_of_one():
 def test_an_iteration_moves_the_weights_at_the_scheduled_rate_and_their_means_follow():
     league = League(tiny_config(minibatches=1, iterations=4, learning_rate=[0.04, 0], average=0.75))
     league.iteration, learner = 1, league.learner
-    pairs = (learner.actor, learner.average, 0.25), (learner.critic, learner.steady_critic, 0.1)
+    pairs = (learner.actor, learner.actor_ema, 0.25), (learner.critic, learner.critic_ema, 0.1)
     starts = [flat_weights(network) for network, _, _ in pairs]
     league.iterate(TaskRunner())
     for start, (network, mean, share) in zip(starts, pairs, strict=True):

@@ -116,7 +116,7 @@ def test_prediction_is_legal_even_without_the_masks_argument():
     assert now.action_mask[np.arange(200), actions].all()
 
 
-def test_sampling_follows_the_odds_and_never_takes_an_illegal_action():
+def test_sampling_follows_the_probabilities_and_never_takes_an_illegal_action():
     torch.manual_seed(0)
     logits = torch.tensor([-1e8, 0, -1e8, np.log(3), -1e8]).expand(4000, 5)
     counts = _sample(logits).bincount(minlength=5)
@@ -147,4 +147,4 @@ def test_the_committed_run_of_format_1_goes_on(tmp_path, exports):
 def test_the_recipe_runs_the_features_that_the_config_names():
     for compiled in ("true", "false"):
         policy, _ = maskable._make_model(tiny(f"compiled_features={compiled}"))
-        assert (policy.scorer._fast_features is not None) == (compiled == "true")
+        assert (policy.scorer._compiled_features is not None) == (compiled == "true")

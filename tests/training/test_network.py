@@ -68,14 +68,14 @@ def test_exactly_the_legal_actions_are_scored():
 def test_beliefs_never_rule_out_the_holder_and_beat_an_even_guess():
     observations, _, states, actors = played(steps=400, players=4)
     seen = split_fields(observations)
-    odds = believe(seen, Scorer(make_options()).features.episode_of).odds
+    probs = believe(seen, Scorer(make_options()).features.episode_of).probs
     state, rows = fields(states.numpy()), np.arange(len(actors))
     hands = [state["hands"][rows, (actors.numpy() + seat) % 4] for seat in (1, 2, 3)]
     truth = torch.from_numpy(np.stack([*hands, 0 * hands[0], 0 * hands[0], state["pile"]], 1)) == 1
     possible = torch.cat([seen["may_hold"], seen["may_be_in_pile"][:, None]], 1)
     even = possible / possible.sum(1, keepdim=True).clamp(min=1)
-    assert odds[truth].min() > 0
-    assert odds[truth].log().mean() > even[truth].log().mean() + 0.05
+    assert probs[truth].min() > 0
+    assert probs[truth].log().mean() > even[truth].log().mean() + 0.05
 
 
 def test_selecting_and_joining_decisions_keeps_their_scores():
@@ -90,16 +90,16 @@ def test_selecting_and_joining_decisions_keeps_their_scores():
 
 def test_sampling_follows_the_softmax():
     observations, masks, _, _ = played(steps=3)
-    network, copies = Scorer(make_options()).sharpened(3), 20_000
+    network, copies = Scorer(make_options()).with_inverse_temperature(3), 20_000
     row = int(masks.sum(1).argmax())
     decisions = network.read(observations[[row] * copies], masks[[row] * copies], CPU)
     scores = network.score(decisions)
-    actions, log_odds = sample(decisions, scores, np.random.default_rng(0))
+    actions, log_probs = sample(decisions, scores, np.random.default_rng(0))
     expected = network(observations[[row]], masks[[row]])[0].softmax(0)
     torch.testing.assert_close(
         actions.bincount(minlength=372) / copies, expected, atol=0.015, rtol=0
     )
-    torch.testing.assert_close(log_odds.exp(), expected[actions])
+    torch.testing.assert_close(log_probs.exp(), expected[actions])
     assert log_softmax(scores, decisions.owners(), copies).exp().sum() == pytest.approx(copies)
 
 
@@ -107,7 +107,9 @@ def test_a_sharpened_copy_scales_the_logits_and_leaves_the_original():
     observations, masks, _, _ = played(steps=30)
     network, legal = Scorer(make_options()), masks == 1
     before = network(observations, masks)[legal]
-    torch.testing.assert_close(network.sharpened(4)(observations, masks)[legal], 4 * before)
+    torch.testing.assert_close(
+        network.with_inverse_temperature(4)(observations, masks)[legal], 4 * before
+    )
     assert torch.equal(network(observations, masks)[legal], before)
 
 

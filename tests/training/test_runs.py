@@ -65,7 +65,7 @@ def after_iteration(monkeypatch, number, action):
     monkeypatch.setattr(League, "iterate", then_act)
 
 
-def test_the_command_leaves_a_policy_with_the_networks_own_odds(tmp_path, capsys):
+def test_the_command_leaves_a_policy_with_the_networks_own_probabilities(tmp_path, capsys):
     (tmp_path / "tiny.toml").write_text(tiny_config(width=16).to_toml())
     run = RunFolder(tmp_path / "run")
     words = ["train", str(tmp_path / "tiny.toml"), "--out", str(run.path), "--set", "seed=7"]

@@ -20,7 +20,7 @@ from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
 
 OPSET = 18
-TOLERANCE = 2e-3  # on the odds of one action; rounding in float32 stays far below it
+TOLERANCE = 2e-3  # on one action's probability; rounding in float32 stays far below it
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_EVERY = 16, 600, 50
 _ANNOTATIONS = ("metadata_props", "doc_string")
 
@@ -35,7 +35,7 @@ def export_policy(
 ) -> Path:
     """Write `module(observation, action_mask) -> logits`, both inputs int8, as a policy file.
 
-    The file is written only if it gives the module's own odds on positions from real games.
+    The file is written only if it plays as the module does on positions from real games.
     The module keeps its mode and device.
     """
     options, _ = split_keywords(game_options)
@@ -44,9 +44,9 @@ def export_policy(
     weight = next(module.parameters(), torch.empty(0))
     inputs = tuple(torch.from_numpy(array).to(weight.device) for array in (observations, masks))
     with _evaluating(module):
-        odds = _odds(module, *inputs)
+        probs = _probs(module, *inputs)
         data = _serialised(module, inputs, metadata)
-    _compare(PolicyFile(data, options, name=os.fspath(path)), observations, masks, odds)
+    _compare(PolicyFile(data, options, name=os.fspath(path)), observations, masks, probs)
     user_path(path).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data)
     return user_path(path)
@@ -79,17 +79,17 @@ def _evaluating(module: nn.Module) -> Iterator[None]:
             part.training = training
 
 
-def _odds(module: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
+def _probs(module: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
     logits = module(observations, masks)
     if not isinstance(logits, Tensor) or logits.shape != masks.shape:
         found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
         raise ValueError(
             f"the module must return logits of shape {tuple(masks.shape)}, not {found}"
         )
-    odds = logits.float().masked_fill(masks == 0, -torch.inf).softmax(dim=1).cpu()
-    if odds.isnan().any():
+    probs = logits.float().masked_fill(masks == 0, -torch.inf).softmax(dim=1).cpu()
+    if probs.isnan().any():
         raise ValueError("the module's logits are not finite numbers")
-    return odds
+    return probs
 
 
 def _serialised(module: nn.Module, inputs: tuple[Tensor, ...], metadata: dict[str, str]) -> bytes:
@@ -149,12 +149,12 @@ def _strip_annotations(message: Any) -> None:
                 _strip_annotations(child)
 
 
-def _compare(policy: PolicyFile, observations: Bytes, masks: Bytes, odds: Tensor) -> None:
-    for observation, mask, expected in zip(observations, masks, odds.numpy(), strict=True):
+def _compare(policy: PolicyFile, observations: Bytes, masks: Bytes, probs: Tensor) -> None:
+    for observation, mask, expected in zip(observations, masks, probs.numpy(), strict=True):
         found = policy.probabilities({"observation": observation, "action_mask": mask})
         gap = np.abs(found - expected).max()
         if gap > TOLERANCE:
             raise ValueError(
-                f"the exported model's odds differ from the module's by {gap:.3f}, so nothing was "
-                "written: a row's logits must depend on that row alone, without chance"
+                f"the model's probabilities differ from the module's by {gap:.3f}, so nothing "
+                "was written: a row's logits must depend on that row alone, without chance"
             )

@@ -16,14 +16,14 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert
 from tapisserie_policies.sampling import Floats, Keys
 from tapisserie_policies.search.evaluation import FEATURES, describe_rows
 
 GAMES = 1024
 DISCOUNT = 0.99  # for a round of the table, as is the next
-TRACE = 0.7
+LAMBDA = 0.7
 RIDGE = 20.0  # keeps the weights of rare features small
 TEMPERATURE = 4.0
 
@@ -43,7 +43,7 @@ def fit(players: int, turns: int, seed: int) -> NDArray[np.float64]:
     games.seed(int(rng.integers(2**63, 2**64 - GAMES, dtype=np.uint64)))
     games.deal(games.rows)
     player = _Explorer("explorer", games.options, int(rng.integers(2**63)))
-    discount, decay = DISCOUNT ** (1 / players), (DISCOUNT * TRACE) ** (1 / players)
+    discount, decay = DISCOUNT ** (1 / players), (DISCOUNT * LAMBDA) ** (1 / players)
     matrix, vector = RIDGE * np.eye(FEATURES), np.zeros(FEATURES)
     traces = np.zeros((GAMES, FEATURES), np.float32)
     for _ in range(turns):
@@ -63,8 +63,8 @@ def fit(players: int, turns: int, seed: int) -> NDArray[np.float64]:
 def describe(games: Games) -> tuple[Floats, Floats]:
     """The features of each game, and the lead of its seat 0."""
     features, leads = np.zeros((len(games), FEATURES), np.float32), np.zeros(len(games), np.float32)
-    routes = route_table(games.options.board, games.options.exact_roll)
-    describe_rows(games.table, routes, games.data, games.rows, features, leads)
+    routes = route_lookup(games.options.board, games.options.exact_roll)
+    describe_rows(games.rules_array, routes, games.data, games.rows, features, leads)
     return features, leads
 
 

@@ -36,9 +36,11 @@ def tune(weights: Floats, players: int, rounds: int, seed: int) -> Floats:
         noise = rng.standard_normal((GAMES, players, len(weights)))
         scale = NOISE * np.maximum(np.abs(best), 0.5)
         returns = _returns(games, (best + scale * noise).astype(np.float32), rng)
-        merit = returns - returns.mean(axis=1, keepdims=True)
+        advantages = returns - returns.mean(axis=1, keepdims=True)
         # In standard errors, so that a weight that makes no difference drifts slowly.
-        slope = np.einsum("gs,gsw->w", merit, noise) / max(float(np.linalg.norm(merit)), 1e-9)
+        slope = np.einsum("gs,gsw->w", advantages, noise) / max(
+            float(np.linalg.norm(advantages)), 1e-9
+        )
         velocity = MOMENTUM * velocity + (1 - MOMENTUM) * slope
         best += FIRST_RATE * (1 - done / rounds) * velocity * scale / NOISE
     return best.astype(np.float32)

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from tapisserie_env.envs.single_agent import SoloEnv, settable
-from tapisserie_env.envs.single_agent_games import Flags, Observation, SoloGames
+from tapisserie_env.envs.single_agent import SingleAgentEnv, settable
+from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.envs.single_agent_vector import batch_screen, one_action_each
 from tapisserie_env.jit.structs import Integers
 
 
-class _MonitoredGame(SoloEnv):
+class _MonitoredGame(SingleAgentEnv):
     """One game of the batch, which answers as `Monitor` does."""
 
     episodes: list[dict[str, Any]]
@@ -47,13 +47,13 @@ class TapisserieVecEnv(VecEnv):
         **options: Any,
     ) -> None:
         self._screen = batch_screen(render_mode)
-        self._games = games = SoloGames(size, opponents, seat, options, max_episode_steps)
+        self._games = games = SingleAgentGames(size, opponents, seat, options, max_episode_steps)
         self.options, self.actions = games.options, games.actions
         self.envs = _MonitoredGame.each_of(games, self._screen)
         for env in self.envs:
             env.episodes = []
         super().__init__(len(games.rows), games.observation_space, games.action_space)
-        self.metadata = self.metadata | {"render_fps": SoloEnv.metadata["render_fps"]}
+        self.metadata = self.metadata | {"render_fps": SingleAgentEnv.metadata["render_fps"]}
         self._started = time.monotonic()
 
     def reset(self) -> Observation:

@@ -7,19 +7,19 @@ import numpy as np
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
+from tapisserie_env.kernel.observation_layout import Observation, observation_at
 from tapisserie_env.kernel.state import OPPONENTS, PILE, Phase
 from tapisserie_policies.features.beliefs import (
     PROSPECTS,
     ROUTE_FEATURES,
-    Work,
+    Workspace,
     believe,
     count_holdings,
-    work_at,
+    workspace_at,
 )
 from tapisserie_policies.features.rows import Array, put
 from tapisserie_policies.features.summaries import (
-    Tables,
+    BoardLookups,
     describe_episodes,
     describe_prospects,
     describe_seats,
@@ -41,7 +41,7 @@ class Sort(NamedTuple):
 @entry
 def count_candidates(observations: Bytes, masks: Bytes, squares: int, counts: Integers) -> None:
     for row in range(len(masks)):
-        sending = remembered_at(observations, row).phase[Phase.SEND_WHERE.value] > 0
+        sending = observation_at(observations, row).phase[Phase.SEND_WHERE.value] > 0
         counts[SENDINGS if sending else MOVES] += _count_legal(masks[row, :squares])
         counts[DEALINGS] += _count_legal(masks[row, squares:])
 
@@ -56,7 +56,7 @@ def _count_legal(mask: Bytes) -> int:
 
 @entry
 def write_features(
-    tables: Tables,
+    lookups: BoardLookups,
     observations: Bytes,
     masks: Bytes,
     scratch: Bytes,
@@ -66,11 +66,11 @@ def write_features(
     sendings: Sort,
     dealings: Sort,
 ) -> None:
-    work, squares = work_at(scratch, 0), len(tables.terrain)
+    work, squares = workspace_at(scratch, 0), len(lookups.terrain)
     moved = sent = dealt = 0
     for row in range(len(masks)):
-        seen = remembered_at(observations, row)
-        mover = _describe(tables, seen, work)
+        seen = observation_at(observations, row)
+        mover = _describe(lookups, seen, work)
         at = put(situation[row], write_table(seen, work, situation[row]), work.prospects)
         put(situation[row], at, work.seats[0, 1:])
         for opponent in range(OPPONENTS):
@@ -83,22 +83,22 @@ def write_features(
                 dealings.owner[dealt], dealings.action[dealt] = row, action
                 dealt += 1
             elif seen.phase[Phase.SEND_WHERE.value] > 0:
-                _sending(tables, work, mover, action, sendings.features[sent])
+                _sending(lookups, work, mover, action, sendings.features[sent])
                 sendings.owner[sent], sendings.action[sent] = row, action
                 sent += 1
             else:
-                _move(tables, work, action, moves.features[moved])
+                _move(lookups, work, action, moves.features[moved])
                 moves.owner[moved], moves.action[moved] = row, action
                 moved += 1
 
 
 @compiled
-def _describe(tables: Tables, seen: Remembered, work: Work) -> int:
+def _describe(lookups: BoardLookups, seen: Observation, work: Workspace) -> int:
     """Fill the scratch space, and return the seat whose pawn moves."""
     believe(seen, work)
     count_holdings(seen, work)
-    describe_seats(tables, seen, work)
-    describe_episodes(tables, seen, work)
+    describe_seats(lookups, seen, work)
+    describe_episodes(lookups, seen, work)
     describe_prospects(seen, work)
     mover = 0
     for seat in range(work.players):
@@ -108,38 +108,38 @@ def _describe(tables: Tables, seen: Remembered, work: Work) -> int:
 
 
 @compiled
-def _move(tables: Tables, work: Work, square: int, row: Array) -> None:
-    at = put(row, 0, tables.terrain[square])
+def _move(lookups: BoardLookups, work: Workspace, square: int, row: Array) -> None:
+    at = put(row, 0, lookups.terrain[square])
     for index in range(PROSPECTS):
         for gate in (index, PROSPECTS + index):
-            row[at + gate] = work.prospects[index] * tables.prospect_gates[square, gate]
-    at = _put_routes(tables.routes[square], work, row, at + 2 * PROSPECTS)
-    put(row, at, work.episodes[tables.square_episode[square]])
+            row[at + gate] = work.prospects[index] * lookups.prospect_gates[square, gate]
+    at = _put_routes(lookups.routes[square], work, row, at + 2 * PROSPECTS)
+    put(row, at, work.episodes[lookups.square_episode[square]])
 
 
 @compiled
-def _sending(tables: Tables, work: Work, victim: int, square: int, row: Array) -> None:
-    at = _put_routes(tables.routes[square], work, row, put(row, 0, tables.to_kinds[square]))
+def _sending(lookups: BoardLookups, work: Workspace, victim: int, square: int, row: Array) -> None:
+    at = _put_routes(lookups.routes[square], work, row, put(row, 0, lookups.to_kinds[square]))
     put(row, at, work.seats[victim])
 
 
 @compiled
-def _put_routes(odds: Array, work: Work, row: Array, start: int) -> int:
+def _put_routes(probs: Array, work: Workspace, row: Array, start: int) -> int:
     for index in range(ROUTE_FEATURES):
         total = np.float32(0)
         for episode in range(EPISODES):
-            total += work.wants[episode, index] * odds[episode, index]
+            total += work.wants[episode, index] * probs[episode, index]
         row[start + index] = total
     return start + ROUTE_FEATURES
 
 
 @compiled
-def _dealing(seen: Remembered, work: Work, action: int, row: Array) -> None:
+def _dealing(seen: Observation, work: Workspace, action: int, row: Array) -> None:
     opponent, card = divmod(action, CARDS)
     is_ask = is_pick = is_dog = hit = in_pile = share = whole = taken = 0.0
     if opponent < OPPONENTS:
         is_ask, seat, episode = 1.0, opponent + 1, card // EPISODE_SIZE
-        hit, in_pile = work.odds[seat, card], work.odds[PILE, card]
+        hit, in_pile = work.probs[seat, card], work.probs[PILE, card]
     elif card < OPPONENTS:
         is_pick, seat, episode = 1.0, card + 1, EPISODES
     else:

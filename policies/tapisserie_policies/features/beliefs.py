@@ -7,7 +7,7 @@ import numpy as np
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import Remembered
+from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import HELD, PILE, SEATS
 from tapisserie_policies.features.rows import clear
 
@@ -20,11 +20,11 @@ PROSPECTS = 12
 ROUTE_FEATURES = 10
 
 
-class Work:
+class Workspace:
     """Scratch space. Seats are relative, and the pile comes after them."""
 
     players: Annotated[int, np.int64]
-    odds: Annotated[Any, np.float32, SEATS + 1, CARDS]  # row 0, mine, is not used
+    probs: Annotated[Any, np.float32, SEATS + 1, CARDS]  # row 0, mine, is not used
     sums: Annotated[Any, np.float32, CARDS]
     in_doubt: Annotated[Any, np.float32, CARDS]
     doubtful: Annotated[Any, np.float64, EPISODES]
@@ -47,24 +47,24 @@ class Work:
     wants: Annotated[Any, np.float32, EPISODES, ROUTE_FEATURES]
 
 
-WORK = dtype_of(Work)
-work_at = row_reader(Work)
+WORKSPACE = dtype_of(Workspace)
+workspace_at = row_reader(Workspace)
 
 
 @compiled
-def believe(seen: Remembered, work: Work) -> None:
+def believe(seen: Observation, work: Workspace) -> None:
     work.players = 1
     for seat in range(1, SEATS):
         work.players += seen.seated[seat] != 0
     for card in range(CARDS):
-        work.odds[PILE, card] = seen.may_be_in_pile[card] * seen.pile_size
+        work.probs[PILE, card] = seen.may_be_in_pile[card] * seen.pile_size
         work.in_doubt[card] = seen.may_be_in_pile[card]
     for seat in range(1, work.players):
         hand = seen.hand_size[seat]
         for card in range(CARDS):
             clue, possible = seen.clues[seat - 1, card], seen.may_hold[seat - 1, card]
             weight = min(clue, hand) + (clue == HELD) * 4 * (hand + seen.pile_size)
-            work.odds[seat, card] = (np.float32(weight) + np.float32(FAINT_CLUE)) * possible
+            work.probs[seat, card] = (np.float32(weight) + np.float32(FAINT_CLUE)) * possible
             work.in_doubt[card] += possible
     for card in range(CARDS):
         work.in_doubt[card] = work.in_doubt[card] > 1
@@ -77,11 +77,11 @@ def believe(seen: Remembered, work: Work) -> None:
     for index in range(work.players):
         holder = index if index else PILE
         for episode in range(EPISODES):
-            work.count[holder, episode] = _episode_sum(work.odds[holder], episode)
+            work.count[holder, episode] = _episode_sum(work.probs[holder], episode)
 
 
 @compiled
-def count_holdings(seen: Remembered, work: Work) -> None:
+def count_holdings(seen: Observation, work: Workspace) -> None:
     clear(work.laid)
     for episode in range(EPISODES):
         held = in_hands = 0.0
@@ -110,28 +110,28 @@ def _episode_sum(by_card: Any, episode: int) -> float:
 
 
 @compiled
-def _normalise(work: Work) -> None:
+def _normalise(work: Workspace) -> None:
     for card in range(CARDS):
-        work.sums[card] = work.odds[PILE, card] + np.float32(TINY)
+        work.sums[card] = work.probs[PILE, card] + np.float32(TINY)
     for seat in range(1, work.players):
         for card in range(CARDS):
-            work.sums[card] += work.odds[seat, card]
+            work.sums[card] += work.probs[seat, card]
     for index in range(work.players):
-        odds = work.odds[index if index else PILE]
+        probs = work.probs[index if index else PILE]
         for card in range(CARDS):
-            odds[card] /= work.sums[card]
+            probs[card] /= work.sums[card]
 
 
 @compiled
-def _fit_counts(seen: Remembered, work: Work, holder: int) -> None:
-    odds, certain = work.odds[holder], work.count[holder]
+def _fit_counts(seen: Observation, work: Workspace, holder: int) -> None:
+    probs, certain = work.probs[holder], work.count[holder]
     unnamed = float(seen.pile_size if holder == PILE else seen.hand_size[holder])
     all_doubtful = TINY
     for card in range(CARDS):
-        work.sums[card] = odds[card] * work.in_doubt[card]
+        work.sums[card] = probs[card] * work.in_doubt[card]
     for episode in range(EPISODES):
         work.doubtful[episode] = _episode_sum(work.sums, episode)
-        certain[episode] = _episode_sum(odds, episode) - work.doubtful[episode]
+        certain[episode] = _episode_sum(probs, episode) - work.doubtful[episode]
         unnamed -= certain[episode]
         all_doubtful += work.doubtful[episode]
     stretch = max(unnamed, 0.0) / all_doubtful
@@ -142,4 +142,4 @@ def _fit_counts(seen: Remembered, work: Work, holder: int) -> None:
             wanted = min(wanted, seen.at_most[holder - 1, episode])
         factor = (max(wanted - certain[episode], 0.0) + 0.01) / (work.doubtful[episode] + 0.01)
         for index in range(EPISODE_SIZE):
-            odds[EPISODE_SIZE * episode + index] *= factor
+            probs[EPISODE_SIZE * episode + index] *= factor

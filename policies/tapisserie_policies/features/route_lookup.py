@@ -1,4 +1,4 @@
-"""A board's route tables, for scripted players and for a network's features."""
+"""A board's routes, for scripted players and for a network's features."""
 
 import functools
 from typing import Any
@@ -7,14 +7,14 @@ from tapisserie_env.board import Board, Kind
 from tapisserie_env.core.games import aligned_rows
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import FACES
-from tapisserie_policies.features.routes import ROUTES, work_out_odds
+from tapisserie_policies.features.routes import ROUTES, fill_in_probs
 
 
 @functools.lru_cache(maxsize=8)
-def route_table(board: Board, exact_roll: bool) -> Bytes:
+def route_lookup(board: Board, exact_roll: bool) -> Bytes:
     """One row of `Routes`, as compiled code takes it."""
-    table = aligned_rows(1, ROUTES.itemsize)
-    routes = table.view(ROUTES)[0, 0]
+    lookup = aligned_rows(1, ROUTES.itemsize)
+    routes = lookup.view(ROUTES)[0, 0]
     routes["squares"] = board.size
     routes["kind"][: board.size] = board.kinds
     routes["episode"][: board.size] = board.episodes
@@ -27,11 +27,11 @@ def route_table(board: Board, exact_roll: bool) -> Bytes:
             ends = board.walk_ends(square, face + 1, exact_roll)
             routes["end_count"][square, face] = len(ends)
             routes["ends"][square, face, : len(ends)] = ends
-            routes["roll_odds"][square, list({board.kinds[end] for end in ends})] += 1 / FACES
-    work_out_odds(table)
-    return table
+            routes["roll_prob"][square, list({board.kinds[end] for end in ends})] += 1 / FACES
+    fill_in_probs(lookup)
+    return lookup
 
 
 def route_fields(board: Board, exact_roll: bool) -> Any:
     """The same by field name."""
-    return route_table(board, exact_roll).view(ROUTES)[0, 0]
+    return route_lookup(board, exact_roll).view(ROUTES)[0, 0]

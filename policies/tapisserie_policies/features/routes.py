@@ -23,7 +23,7 @@ class Reals(Protocol):
 
 
 class Routes:
-    """A board's tables. Odds are by start and target, and take cranes and the lion into account."""
+    """A board's lookups. Probabilities go by start and target, and allow for cranes and lions."""
 
     squares: Annotated[int, np.int64]
     kind: Annotated[Row, np.int64, MAX_SQUARES]
@@ -33,10 +33,10 @@ class Routes:
     dog: Annotated[int, np.int64]  # the square of a dog, if there is one
     end_count: Annotated[Grid, np.uint8, MAX_SQUARES, FACES]
     ends: Annotated[Any, np.uint8, MAX_SQUARES, FACES, MAX_ENDS]
-    roll_odds: Annotated[Reals, np.float32, MAX_SQUARES, len(Kind)]  # of a kind, in one roll
-    turn_odds: Annotated[Reals, np.float32, MAX_SQUARES, MAX_SQUARES]  # of a square, in one turn
+    roll_prob: Annotated[Reals, np.float32, MAX_SQUARES, len(Kind)]  # of a kind, in one roll
+    turn_prob: Annotated[Reals, np.float32, MAX_SQUARES, MAX_SQUARES]  # of a square, in one turn
     nearness: Annotated[Reals, np.float32, MAX_SQUARES, MAX_SQUARES]  # PATIENCE ** turns waited
-    kind_odds: Annotated[Reals, np.float32, MAX_SQUARES, len(Kind)]  # `turn_odds` of the likeliest
+    kind_prob: Annotated[Reals, np.float32, MAX_SQUARES, len(Kind)]  # `turn_prob` of the likeliest
 
 
 ROUTES = dtype_of(Routes)
@@ -44,22 +44,22 @@ routes_at = row_reader(Routes)
 
 
 @entry
-def work_out_odds(table: Bytes) -> None:
-    """Fill in the odds of routes whose board and walks are written, by value iteration."""
-    routes = routes_at(table, 0)
+def fill_in_probs(routes_array: Bytes) -> None:
+    """Fill in the probabilities of routes whose board and walks are written, by value iteration."""
+    routes = routes_at(routes_array, 0)
     for target in range(routes.squares):
         for _ in range(SWEEPS):
             for start in range(routes.squares):
-                routes.turn_odds[start, target] = _roll(
-                    routes, routes.turn_odds, 0.0, start, target
+                routes.turn_prob[start, target] = _roll(
+                    routes, routes.turn_prob, 0.0, start, target
                 )
                 routes.nearness[start, target] = _roll(
                     routes, routes.nearness, PATIENCE, start, target
                 )
         for start in range(routes.squares):
             kind = routes.kind[target]
-            odds = routes.turn_odds[start, target]
-            routes.kind_odds[start, kind] = max(routes.kind_odds[start, kind], odds)
+            probs = routes.turn_prob[start, target]
+            routes.kind_prob[start, kind] = max(routes.kind_prob[start, kind], probs)
 
 
 @compiled

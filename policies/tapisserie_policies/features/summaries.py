@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Remembered, Table
+from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Observation, OpenTable
 from tapisserie_env.kernel.state import PILE, SEATS, Phase
-from tapisserie_policies.features.beliefs import Work
+from tapisserie_policies.features.beliefs import Workspace
 from tapisserie_policies.features.rows import Array, clear, put
 
 TABLE_FEATURES = 18
 
 
-class Tables(NamedTuple):
+class BoardLookups(NamedTuple):
     """The buffers of `Features`, by square."""
 
     to_place: Array
@@ -21,17 +21,17 @@ class Tables(NamedTuple):
     terrain: Array
     prospect_gates: Array
     square_episode: Array
-    routes: Array  # [square, episode, route feature]: the odds that each want is weighed by
+    routes: Array  # [square, episode, route feature]: the probability that each want is weighed by
 
 
 @compiled
-def pawn_square(seen: Table, seat: int, squares: int) -> int:
+def pawn_square(seen: OpenTable, seat: int, squares: int) -> int:
     """On the board, whatever bytes a caller passed as an observation."""
     return min(max(SQUARE_BASE * seen.square[seat, 0] + seen.square[seat, 1], 0), squares - 1)
 
 
 @compiled
-def open_episodes(seen: Table) -> float:
+def open_episodes(seen: OpenTable) -> float:
     left = 0.0
     for episode in range(EPISODES):
         left += seen.open[episode]
@@ -39,7 +39,7 @@ def open_episodes(seen: Table) -> float:
 
 
 @compiled
-def write_table(seen: Remembered, work: Work, row: Array) -> int:
+def write_table(seen: Observation, work: Workspace, row: Array) -> int:
     for phase in range(Phase.OVER.value):
         row[phase] = seen.phase[phase]
     for seat in range(2, SEATS):
@@ -58,7 +58,7 @@ def write_table(seen: Remembered, work: Work, row: Array) -> int:
 
 
 @compiled
-def describe_seats(tables: Tables, seen: Remembered, work: Work) -> None:
+def describe_seats(lookups: BoardLookups, seen: Observation, work: Workspace) -> None:
     left, lead = open_episodes(seen), 0.0
     for seat in range(work.players):
         lead = max(lead, work.laid[seat])
@@ -67,7 +67,7 @@ def describe_seats(tables: Tables, seen: Remembered, work: Work) -> None:
         clear(row)
         if seat >= work.players:
             continue
-        square, laid = pawn_square(seen, seat, len(tables.terrain)), work.laid[seat]
+        square, laid = pawn_square(seen, seat, len(lookups.terrain)), work.laid[seat]
         row[0] = 1
         standing = (
             laid / 3,
@@ -80,12 +80,12 @@ def describe_seats(tables: Tables, seen: Remembered, work: Work) -> None:
             seat / work.players,
             1.0 * (seat == 1),
         )
-        at = _sum_episodes(work, seat, tables.to_place[square], tables.near_zoom[square], row)
-        put(row, put(row, at, standing), tables.to_kinds[square])
+        at = _sum_episodes(work, seat, lookups.to_place[square], lookups.near_zoom[square], row)
+        put(row, put(row, at, standing), lookups.to_kinds[square])
 
 
 @compiled
-def _sum_episodes(work: Work, seat: int, to_place: Array, near_zoom: Array, row: Array) -> int:
+def _sum_episodes(work: Workspace, seat: int, to_place: Array, near_zoom: Array, row: Array) -> int:
     for episode in range(EPISODES):
         share, place = work.share[seat, episode], work.place[seat, episode]
         takeable, ready = work.takeable[seat, episode], work.ready[seat, episode]
@@ -110,20 +110,20 @@ def _sum_episodes(work: Work, seat: int, to_place: Array, near_zoom: Array, row:
 
 
 @compiled
-def describe_episodes(tables: Tables, seen: Remembered, work: Work) -> None:
-    squares = len(tables.terrain)
+def describe_episodes(lookups: BoardLookups, seen: Observation, work: Workspace) -> None:
+    squares = len(lookups.terrain)
     for episode in range(EPISODES):
         sure = most = holders = ready = with_holder = with_leaders = first = 0.0
         for seat in range(1, work.players):
             theirs, some = work.share[seat, episode], work.some[seat, episode]
             for index in range(EPISODE_SIZE):
-                sure += work.odds[seat, EPISODE_SIZE * episode + index] ** 2
+                sure += work.probs[seat, EPISODE_SIZE * episode + index] ** 2
             most = max(most, theirs)
             holders += some
             ready = max(ready, work.ready[seat, episode])
             with_holder += theirs * work.place[seat, episode]
             with_leaders += theirs * (work.laid[seat] - work.laid[0]) / 2
-            first = max(first, some * tables.to_place[pawn_square(seen, seat, squares), episode])
+            first = max(first, some * lookups.to_place[pawn_square(seen, seat, squares), episode])
         mine, elsewhere = work.share[0, episode], work.elsewhere[0, episode]
         features = (
             mine,
@@ -143,13 +143,13 @@ def describe_episodes(tables: Tables, seen: Remembered, work: Work) -> None:
             with_holder,
             with_leaders,
             first,
-            1.0 * tables.to_place[pawn_square(seen, 0, squares), episode],
+            1.0 * lookups.to_place[pawn_square(seen, 0, squares), episode],
         )
         put(work.episodes[episode], 0, features)
 
 
 @compiled
-def describe_prospects(seen: Remembered, work: Work) -> None:
+def describe_prospects(seen: Observation, work: Workspace) -> None:
     hit = good_hit = to_ask = to_draw = any_dog = harmful_dog = useful_dog = 0.0
     ready = good_place = rich_place = crow = 0.0
     for episode in range(EPISODES):
@@ -158,8 +158,8 @@ def describe_prospects(seen: Remembered, work: Work) -> None:
             unfinished = work.share[seat, episode] * (1 - work.whole[seat, episode])
             harmful_dog = max(harmful_dog, work.place[seat, episode] * unfinished)
             for index in range(EPISODE_SIZE if work.place[0, episode] else 0):
-                hit = max(hit, work.odds[seat, EPISODE_SIZE * episode + index])
-                good_hit = max(good_hit, work.odds[seat, EPISODE_SIZE * episode + index] * mine)
+                hit = max(hit, work.probs[seat, EPISODE_SIZE * episode + index])
+                good_hit = max(good_hit, work.probs[seat, EPISODE_SIZE * episode + index] * mine)
         to_ask += work.place[0, episode] * elsewhere
         to_draw += work.place[0, episode] * work.count[PILE, episode]
         any_dog = max(any_dog, work.held_by_other[0, episode])
@@ -179,7 +179,7 @@ def describe_prospects(seen: Remembered, work: Work) -> None:
 
 
 @compiled
-def describe_wants(work: Work, mover: int) -> None:
+def describe_wants(work: Workspace, mover: int) -> None:
     """How much the pawn that moves wants each episode's place and zoom, in ten senses."""
     for episode in range(EPISODES):
         share, elsewhere = work.share[mover, episode], work.elsewhere[mover, episode]

@@ -4,7 +4,7 @@ from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
-from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
+from tapisserie_env.kernel.observation_layout import Observation, observation_at
 from tapisserie_env.kernel.state import OPPONENTS, Phase
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.heuristic.landings import lion_worth, move_worth, rate_landings
@@ -26,12 +26,12 @@ from tapisserie_policies.heuristic.rivals import (
 from tapisserie_policies.heuristic.weights import Weights, weights_at
 from tapisserie_policies.sampling import Floats, list_legal
 
-SHARPNESS = 60.0  # logits per unit of worth: only near ties are left to chance
+INVERSE_TEMPERATURE = 60.0  # logits per unit of worth: only near ties are left to chance
 
 
 @entry
 def expert_logits(
-    table: Bytes,
+    routes_array: Bytes,
     weights: Bytes,
     weight_rows: Integers,
     observations: Bytes,
@@ -41,18 +41,18 @@ def expert_logits(
     out: Floats,
 ) -> None:
     """Each observation is played with its own row of `weights`."""
-    routes, reading = routes_at(table, 0), reading_at(scratch, 0)
+    routes, reading = routes_at(routes_array, 0), reading_at(scratch, 0)
     for row in range(len(masks)):
         found = list_legal(masks[row], legal)
         chosen = weights_at(weights, weight_rows[row])
-        score(chosen, routes, remembered_at(observations, row), reading, legal, found, out[row])
+        score(chosen, routes, observation_at(observations, row), reading, legal, found, out[row])
 
 
 @compiled
 def score(
     weights: Weights,
     routes: Routes,
-    seen: Remembered,
+    seen: Observation,
     reading: Reading,
     legal: Integers,
     found: int,
@@ -68,12 +68,14 @@ def score(
     if legal[0] < routes.squares and not seen.phase[Phase.SEND_WHERE.value]:
         rate_landings(weights, routes, seen, reading)
     for index in range(found):
-        logits[legal[index]] = SHARPNESS * _worth(weights, routes, seen, reading, legal[index])
+        logits[legal[index]] = INVERSE_TEMPERATURE * _worth(
+            weights, routes, seen, reading, legal[index]
+        )
 
 
 @compiled
 def _worth(
-    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, action: int
+    weights: Weights, routes: Routes, seen: Observation, reading: Reading, action: int
 ) -> float:
     if action < routes.squares:
         if seen.phase[Phase.SEND_WHERE.value]:
@@ -84,7 +86,7 @@ def _worth(
     opponent, card = divmod(action - routes.squares, CARDS)
     if opponent < OPPONENTS:
         worth = ask_worth(weights, reading, opponent + 1, card // EPISODE_SIZE)
-        return reading.odds[opponent + 1, card] * worth
+        return reading.probs[opponent + 1, card] * worth
     if card < OPPONENTS and seen.phase[Phase.CROW.value]:
         return crow_worth(weights, seen, reading, card + 1)
     if card < OPPONENTS:
@@ -96,7 +98,7 @@ def _worth(
 
 
 @compiled
-def _target(seen: Remembered) -> int:
+def _target(seen: Observation) -> int:
     for seat in range(1, OPPONENTS):
         if seen.target[seat]:
             return seat

@@ -3,7 +3,7 @@
 from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import Remembered
+from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, NOBODY
 from tapisserie_policies.features.routes import Routes
 from tapisserie_policies.heuristic.reading import Reading
@@ -12,8 +12,8 @@ from tapisserie_policies.heuristic.weights import Weights
 
 
 @compiled
-def rate_landings(weights: Weights, routes: Routes, seen: Remembered, reading: Reading) -> None:
-    """Fill `landing`, `next_landing`, `kind_worth` and `hit_odds`."""
+def rate_landings(weights: Weights, routes: Routes, seen: Observation, reading: Reading) -> None:
+    """Fill `landing`, `next_landing`, `kind_worth` and `hit_prob`."""
     by_kind = reading.kind_worth
     by_kind[Kind.START.value] = by_kind[Kind.CRANE.value] = by_kind[Kind.LION.value] = 0
     by_kind[Kind.EXCHANGE.value] = _exchange(weights, reading)
@@ -51,7 +51,7 @@ def move_worth(weights: Weights, routes: Routes, reading: Reading, square: int) 
     if kind == Kind.CRANE.value or (kind == Kind.ZOOM.value and reading.landing[square] > 0):
         again = 1.0
     elif kind == Kind.EXCHANGE.value:
-        again = reading.hit_odds
+        again = reading.hit_prob
     ahead = weights.next_turn + again * (weights.roll_again - weights.next_turn)
     return (
         reading.landing[square]
@@ -103,16 +103,16 @@ def _goal(routes: Routes, reading: Reading, square: int) -> float:
 def _stance(weights: Weights, routes: Routes, reading: Reading, square: int) -> float:
     """Being within reach of the squares that control the game."""
     near_dog = weights.near_dog + weights.near_dog_harm * reading.kind_worth[Kind.DOG.value]
-    near_exchange = weights.near_exchange * reading.hit_odds
+    near_exchange = weights.near_exchange * reading.hit_prob
     return (
-        weights.near_lion * routes.kind_odds[square, Kind.LION.value]
-        + near_dog * routes.kind_odds[square, Kind.DOG.value]
-        + near_exchange * routes.roll_odds[square, Kind.EXCHANGE.value]
+        weights.near_lion * routes.kind_prob[square, Kind.LION.value]
+        + near_dog * routes.kind_prob[square, Kind.DOG.value]
+        + near_exchange * routes.roll_prob[square, Kind.EXCHANGE.value]
     )
 
 
 @compiled
-def _place(weights: Weights, seen: Remembered, reading: Reading, episode: int) -> float:
+def _place(weights: Weights, seen: Observation, reading: Reading, episode: int) -> float:
     mine = share(reading, 0, episode)
     if reading.holder[episode] != NOBODY or mine == 0:
         return 0.0
@@ -133,24 +133,24 @@ def _place(weights: Weights, seen: Remembered, reading: Reading, episode: int) -
 @compiled
 def _exchange(weights: Weights, reading: Reading) -> float:
     best = to_ask = 0.0
-    reading.hit_odds = 0.0
+    reading.hit_prob = 0.0
     for episode in range(EPISODES):
         if reading.holder[episode] != 0:
             continue
         for seat in range(1, reading.players):
-            odds = 0.0
+            probs = 0.0
             for index in range(EPISODE_SIZE):
-                odds = max(odds, reading.odds[seat, EPISODE_SIZE * episode + index])
-            best = max(best, odds * ask_worth(weights, reading, seat, episode))
+                probs = max(probs, reading.probs[seat, EPISODE_SIZE * episode + index])
+            best = max(best, probs * ask_worth(weights, reading, seat, episode))
             to_ask += reading.count[seat, episode]
-            reading.hit_odds = max(reading.hit_odds, odds)
+            reading.hit_prob = max(reading.hit_prob, probs)
     if to_ask == 0:
         return 0.0
     return weights.exchange + weights.exchange_ask * best + weights.exchange_more * min(to_ask, 5.0)
 
 
 @compiled
-def _draw(weights: Weights, seen: Remembered, reading: Reading) -> float:
+def _draw(weights: Weights, seen: Observation, reading: Reading) -> float:
     wanted = 0.0
     has_place = could_take = False
     for episode in range(EPISODES):
@@ -164,7 +164,7 @@ def _draw(weights: Weights, seen: Remembered, reading: Reading) -> float:
 
 
 @compiled
-def _crow(weights: Weights, seen: Remembered, reading: Reading) -> float:
+def _crow(weights: Weights, seen: Observation, reading: Reading) -> float:
     if seen.crow_robs_self:
         return -weights.draw * (seen.hand_size[0] > 0)
     best = -1e9
@@ -175,7 +175,7 @@ def _crow(weights: Weights, seen: Remembered, reading: Reading) -> float:
 
 
 @compiled
-def _dog(weights: Weights, routes: Routes, seen: Remembered, reading: Reading) -> float:
+def _dog(weights: Weights, routes: Routes, seen: Observation, reading: Reading) -> float:
     best = -1e9
     for episode in range(EPISODES):
         if reading.holder[episode] > 0:
@@ -184,7 +184,7 @@ def _dog(weights: Weights, routes: Routes, seen: Remembered, reading: Reading) -
 
 
 @compiled
-def _two_dogs(weights: Weights, routes: Routes, seen: Remembered, reading: Reading) -> float:
+def _two_dogs(weights: Weights, routes: Routes, seen: Observation, reading: Reading) -> float:
     best = 0.0
     for seat in range(1, reading.players):
         best = max(best, send_worth(weights, routes, seen, reading, seat))

@@ -4,7 +4,7 @@ from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import Sight, sight_at
+from tapisserie_env.kernel.observation_layout import OwnView, own_view_at
 from tapisserie_env.kernel.state import NOBODY, OPPONENTS, Phase
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.heuristic.reading import Reading, read_table, reading_at
@@ -15,22 +15,27 @@ from tapisserie_policies.sampling import Floats, list_legal
 
 @entry
 def novice_logits(
-    table: Bytes, observations: Bytes, masks: Bytes, scratch: Bytes, legal: Integers, out: Floats
+    routes_array: Bytes,
+    observations: Bytes,
+    masks: Bytes,
+    scratch: Bytes,
+    legal: Integers,
+    out: Floats,
 ) -> None:
-    routes, reading = routes_at(table, 0), reading_at(scratch, 0)
+    routes, reading = routes_at(routes_array, 0), reading_at(scratch, 0)
     for row in range(len(masks)):
-        sight = sight_at(observations, row)
-        read_table(sight, reading)
+        seen = own_view_at(observations, row)
+        read_table(seen, reading)
         for index in range(list_legal(masks[row], legal)):
-            out[row, legal[index]] = _logit(routes, sight, reading, legal[index])
+            out[row, legal[index]] = _logit(routes, seen, reading, legal[index])
 
 
 @compiled
-def _logit(routes: Routes, sight: Sight, reading: Reading, action: int) -> float:
+def _logit(routes: Routes, seen: OwnView, reading: Reading, action: int) -> float:
     if action < routes.squares:
-        if sight.phase[Phase.SEND_WHERE.value]:
+        if seen.phase[Phase.SEND_WHERE.value]:
             return 0.0
-        return _landing(routes, sight, reading, action) + _pull(routes, sight, reading, action)
+        return _landing(routes, seen, reading, action) + _pull(routes, seen, reading, action)
     opponent, card = divmod(action - routes.squares, CARDS)
     if opponent < OPPONENTS:  # an ask: for the episode that is nearest to whole
         return 2.0 * reading.count[0, card // EPISODE_SIZE]
@@ -40,10 +45,10 @@ def _logit(routes: Routes, sight: Sight, reading: Reading, action: int) -> float
 
 
 @compiled
-def _landing(routes: Routes, sight: Sight, reading: Reading, square: int) -> float:
+def _landing(routes: Routes, seen: OwnView, reading: Reading, square: int) -> float:
     kind, episode = routes.kind[square], routes.episode[square]
     if kind == Kind.ZOOM.value:
-        return 40.0 * _can_lay(sight, reading, episode)
+        return 40.0 * _can_lay(seen, reading, episode)
     if kind == Kind.PLACE.value and _can_take(reading, episode):
         return 8.0 + 3.0 * reading.count[0, episode]
     if kind == Kind.EXCHANGE.value:
@@ -51,7 +56,7 @@ def _landing(routes: Routes, sight: Sight, reading: Reading, square: int) -> flo
             if reading.holder[wanted] == 0 and reading.count[0, wanted] < EPISODE_SIZE:
                 return 12.0
     if kind == Kind.DRAW.value:
-        return 10.0 * (sight.pile_size > 0)
+        return 10.0 * (seen.pile_size > 0)
     if kind == Kind.DOG.value:
         for wanted in range(EPISODES):
             if reading.holder[wanted] > 0 and reading.count[0, wanted]:
@@ -60,17 +65,17 @@ def _landing(routes: Routes, sight: Sight, reading: Reading, square: int) -> flo
         return 25.0
     if kind == Kind.CRANE.value:
         return 8.0
-    if kind == Kind.WOLF.value or (kind == Kind.CROW.value and sight.crow_robs_self):
+    if kind == Kind.WOLF.value or (kind == Kind.CROW.value and seen.crow_robs_self):
         return -10.0
     return 0.0
 
 
 @compiled
-def _pull(routes: Routes, sight: Sight, reading: Reading, square: int) -> float:
+def _pull(routes: Routes, seen: OwnView, reading: Reading, square: int) -> float:
     """Head for a zoom square with a whole episode, else for a place."""
     pull = 0.0
     for episode in range(EPISODES):
-        if _can_lay(sight, reading, episode):
+        if _can_lay(seen, reading, episode):
             pull = max(pull, 20.0 * routes.nearness[square, routes.zoom[episode]])
         elif _can_take(reading, episode):
             pull = max(pull, 8.0 * routes.nearness[square, routes.place[episode]])
@@ -78,8 +83,8 @@ def _pull(routes: Routes, sight: Sight, reading: Reading, square: int) -> float:
 
 
 @compiled
-def _can_lay(sight: Sight, reading: Reading, episode: int) -> bool:
-    return reading.count[0, episode] == EPISODE_SIZE and sight.taken[0, episode] != 0
+def _can_lay(seen: OwnView, reading: Reading, episode: int) -> bool:
+    return reading.count[0, episode] == EPISODE_SIZE and seen.taken[0, episode] != 0
 
 
 @compiled

@@ -12,7 +12,7 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import fields, offset_of
 from tapisserie_env.options import Options
-from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.expert import expert_logits
 from tapisserie_policies.heuristic.novice import novice_logits
 from tapisserie_policies.heuristic.reading import READING
@@ -57,7 +57,7 @@ class Novice(_Script):
 
     def _rate(self, exact_roll: bool, observations: Bytes, masks: Bytes) -> Floats:
         logits = np.empty(masks.shape, np.float32)
-        routes = route_table(self.options.board, exact_roll)
+        routes = route_lookup(self.options.board, exact_roll)
         novice_logits(routes, observations, masks, *_scratch(masks), logits)
         return logits
 
@@ -78,7 +78,7 @@ def weighted_logits(
 ) -> Floats:
     """The logits of `expert`, with `weights[weight_rows[i]]` for observation i."""
     logits = np.empty(masks.shape, np.float32)
-    routes, as_rows = route_table(options.board, options.exact_roll), weights.view(np.int8)
+    routes, as_rows = route_lookup(options.board, options.exact_roll), weights.view(np.int8)
     expert_logits(routes, as_rows, weight_rows, observations, masks, *_scratch(masks), logits)
     return logits
 

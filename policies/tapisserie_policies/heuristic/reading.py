@@ -8,7 +8,7 @@ from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.jit.structs import Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Remembered, Sight, Table
+from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Observation, OpenTable, OwnView
 from tapisserie_env.kernel.state import HELD, MAX_SQUARES, NOBODY, SEATS
 from tapisserie_policies.features.routes import Reals
 
@@ -22,11 +22,11 @@ class Reading:
     players: Annotated[int, np.int64]
     holder: Annotated[Row, np.int64, EPISODES]  # of each place card, or NOBODY
     laid: Annotated[Row, np.int64, SEATS]
-    odds: Annotated[Reals, np.float32, SEATS, CARDS]  # that a seat holds a card
+    probs: Annotated[Reals, np.float32, SEATS, CARDS]  # that a seat holds a card
     count: Annotated[Reals, np.float32, SEATS, EPISODES]  # expected cards
     in_pile: Annotated[Reals, np.float32, EPISODES]
     threat: Annotated[Reals, np.float32, SEATS]
-    hit_odds: Annotated[float, np.float32]  # of my likeliest ask
+    hit_prob: Annotated[float, np.float32]  # of my likeliest ask
     kind_worth: Annotated[Reals, np.float32, len(Kind)]
     landing: Annotated[Reals, np.float32, MAX_SQUARES]  # what each square would do for me now
     next_landing: Annotated[Reals, np.float32, MAX_SQUARES]  # the same, a roll later
@@ -37,64 +37,64 @@ reading_at = row_reader(Reading)
 
 
 @compiled
-def square_of(table: Table, seat: int) -> int:
-    # Within the tables, whatever bytes a caller passed as an observation.
+def square_of(table: OpenTable, seat: int) -> int:
+    # Within the lookups, whatever bytes a caller passed as an observation.
     return (SQUARE_BASE * table.square[seat, 0] + table.square[seat, 1]) % MAX_SQUARES
 
 
 @compiled
-def read_table(sight: Sight, reading: Reading) -> None:
+def read_table(seen: OwnView, reading: Reading) -> None:
     """What needs no memory: the table and my own hand."""
     reading.players = 0
     for seat in range(SEATS):
-        reading.players += sight.seated[seat] != 0
+        reading.players += seen.seated[seat] != 0
     for episode in range(EPISODES):
         reading.holder[episode] = NOBODY
         mine = 0
         for index in range(EPISODE_SIZE):
-            mine += sight.hand[EPISODE_SIZE * episode + index]
+            mine += seen.hand[EPISODE_SIZE * episode + index]
         reading.count[0, episode] = mine
     for seat in range(reading.players):
         reading.laid[seat] = 0
         for episode in range(EPISODES):
-            reading.laid[seat] += sight.laid[seat, episode]
-            if sight.places[seat, episode]:
+            reading.laid[seat] += seen.laid[seat, episode]
+            if seen.places[seat, episode]:
                 reading.holder[episode] = seat
 
 
 @compiled
-def read_memory(seen: Remembered, reading: Reading) -> None:
-    """The odds of each card's holder: each seat weighs as many cards as it received unseen."""
+def read_memory(seen: Observation, reading: Reading) -> None:
+    """Beliefs on each card's holder: a seat weighs as many cards as it has received unseen."""
     opponents = reading.players - 1
     for card in range(CARDS):
-        reading.odds[0, card] = seen.may_be_in_pile[card] * seen.pile_size + np.float32(1e-9)
+        reading.probs[0, card] = seen.may_be_in_pile[card] * seen.pile_size + np.float32(1e-9)
     for opponent in range(opponents):
         _weigh_holder(seen, reading, opponent)
     for card in range(CARDS):
-        reading.odds[0, card] = np.float32(1) / reading.odds[0, card]
+        reading.probs[0, card] = np.float32(1) / reading.probs[0, card]
     for episode in range(EPISODES):
         reading.in_pile[episode] = EPISODE_SIZE * seen.open[episode] - reading.count[0, episode]
     for seat in range(1, opponents + 1):
         for card in range(CARDS):
-            reading.odds[seat, card] *= reading.odds[0, card]
+            reading.probs[seat, card] *= reading.probs[0, card]
         for episode in range(EPISODES):
             expected: float | np.float32 = np.float32(0)
             for index in range(EPISODE_SIZE):
-                expected += reading.odds[seat, EPISODE_SIZE * episode + index]
+                expected += reading.probs[seat, EPISODE_SIZE * episode + index]
             reading.count[seat, episode] = expected
             reading.in_pile[episode] -= expected
 
 
 @compiled
-def _weigh_holder(seen: Remembered, reading: Reading, opponent: int) -> None:
-    """Write an opponent's weights, and add them to the sums that `odds[0]` holds meanwhile."""
+def _weigh_holder(seen: Observation, reading: Reading, opponent: int) -> None:
+    """Write an opponent's weights, and add them to the sums that `probs[0]` holds meanwhile."""
     seat = opponent + 1
     hand = seen.hand_size[seat]
     kept = 4 * (hand + seen.pile_size)  # only a crow can have taken a card that was shown held
     for card in range(CARDS):
         clue = seen.clues[opponent, card]
         weight = np.float32(kept if clue == HELD else min(clue, hand)) + np.float32(_FAINT_CLUE)
-        reading.odds[seat, card] = weight * seen.may_hold[opponent, card]
+        reading.probs[seat, card] = weight * seen.may_hold[opponent, card]
     for episode in range(EPISODES):
         if seen.at_least[opponent, episode]:
             cards = range(EPISODE_SIZE * episode, EPISODE_SIZE * (episode + 1))
@@ -103,6 +103,6 @@ def _weigh_holder(seen: Remembered, reading: Reading, opponent: int) -> None:
                 named += seen.clues[opponent, card] == HELD
             if seen.at_least[opponent, episode] > named:
                 for card in cards:
-                    reading.odds[seat, card] *= _SHOWN_SOME
+                    reading.probs[seat, card] *= _SHOWN_SOME
     for card in range(CARDS):
-        reading.odds[0, card] += reading.odds[seat, card]
+        reading.probs[0, card] += reading.probs[seat, card]

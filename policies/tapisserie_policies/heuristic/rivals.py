@@ -3,7 +3,7 @@
 from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import Remembered
+from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_policies.features.routes import Routes
 from tapisserie_policies.heuristic.reading import Reading, square_of
@@ -16,7 +16,7 @@ def share(reading: Reading, seat: int, episode: int) -> float:
 
 
 @compiled
-def rate_threats(weights: Weights, seen: Remembered, reading: Reading) -> None:
+def rate_threats(weights: Weights, seen: Observation, reading: Reading) -> None:
     for seat in range(1, reading.players):
         ahead = reading.laid[seat] - reading.laid[0]
         threat = weights.threat_per_episode_ahead * ahead
@@ -36,7 +36,7 @@ def ask_worth(weights: Weights, reading: Reading, seat: int, episode: int) -> fl
 
 @compiled
 def dog_worth(
-    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, square: int, episode: int
+    weights: Weights, routes: Routes, seen: Observation, reading: Reading, square: int, episode: int
 ) -> float:
     """Putting back an opponent's place card, with my pawn on `square`."""
     holder, place = reading.holder[episode], routes.place[episode]
@@ -47,14 +47,14 @@ def dog_worth(
     harm = weights.undo_theirs * theirs + weights.undo_whole * theirs**4
     harm += weights.undo_exposed * mine + weights.undo_only_place / held
     retaken = min(1.0, reading.count[holder, episode])
-    harm -= weights.undo_their_reach * retaken * routes.turn_odds[square_of(seen, holder), place]
+    harm -= weights.undo_their_reach * retaken * routes.turn_prob[square_of(seen, holder), place]
     gain = weights.undo_mine * mine
-    gain += weights.undo_my_reach * (mine > 0) * routes.turn_odds[square, place]
+    gain += weights.undo_my_reach * (mine > 0) * routes.turn_prob[square, place]
     return harm * reading.threat[holder] + gain
 
 
 @compiled
-def crow_worth(weights: Weights, seen: Remembered, reading: Reading, seat: int) -> float:
+def crow_worth(weights: Weights, seen: Observation, reading: Reading, seat: int) -> float:
     """The mean harm of a random card lost, less the cards that I meant to ask for."""
     worth = 0.0
     for episode in range(EPISODES):
@@ -67,7 +67,7 @@ def crow_worth(weights: Weights, seen: Remembered, reading: Reading, seat: int) 
 
 @compiled
 def prospects(
-    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, seat: int, square: int
+    weights: Weights, routes: Routes, seen: Observation, reading: Reading, seat: int, square: int
 ) -> float:
     """How well an opponent would stand on a square."""
     zoom = place = asks = 0.0
@@ -76,22 +76,22 @@ def prospects(
         if seen.taken[seat, episode]:
             zoom = max(zoom, theirs**6 * routes.nearness[square, routes.zoom[episode]])
         if reading.holder[episode] == NOBODY:
-            place = max(place, theirs * routes.turn_odds[square, routes.place[episode]])
+            place = max(place, theirs * routes.turn_prob[square, routes.place[episode]])
         if reading.holder[episode] == seat:
             asks += 1 - theirs - reading.in_pile[episode] / EPISODE_SIZE
     return (
         weights.send_zoom * zoom
         + weights.send_place * place
-        + weights.send_exchange * min(asks, 1.0) * routes.roll_odds[square, Kind.EXCHANGE.value]
-        + weights.send_draw * (seen.pile_size > 0) * routes.roll_odds[square, Kind.DRAW.value]
-        + weights.send_lion * routes.kind_odds[square, Kind.LION.value]
-        + weights.send_dog * routes.kind_odds[square, Kind.DOG.value]
+        + weights.send_exchange * min(asks, 1.0) * routes.roll_prob[square, Kind.EXCHANGE.value]
+        + weights.send_draw * (seen.pile_size > 0) * routes.roll_prob[square, Kind.DRAW.value]
+        + weights.send_lion * routes.kind_prob[square, Kind.LION.value]
+        + weights.send_dog * routes.kind_prob[square, Kind.DOG.value]
     )
 
 
 @compiled
 def send_worth(
-    weights: Weights, routes: Routes, seen: Remembered, reading: Reading, seat: int
+    weights: Weights, routes: Routes, seen: Observation, reading: Reading, seat: int
 ) -> float:
     """An opponent is worth sending away by how well it stands now."""
     now = prospects(weights, routes, seen, reading, seat, square_of(seen, seat))

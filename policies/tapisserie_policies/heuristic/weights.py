@@ -29,7 +29,7 @@ class Weights:
     exchange_ask: Weight  # by the worth of my best ask
     exchange_more: Weight  # by the cards left to ask for
     draw: Weight
-    draw_wanted: Weight  # by the odds of a card whose place card I hold
+    draw_wanted: Weight  # by the probability of a card whose place card I hold
     draw_pile: Weight  # by the size of the pile
     crow: Weight
     crow_harm: Weight
@@ -52,7 +52,7 @@ class Weights:
     near_dog_harm: Weight
     near_exchange: Weight
 
-    # An ask, as a multiple of its odds.
+    # An ask, as a multiple of the probability that it hits.
     ask_mine: Weight
     ask_theirs: Weight
     ask_completes: Weight

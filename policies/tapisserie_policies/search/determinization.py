@@ -23,65 +23,67 @@ from tapisserie_env.kernel.cards import (
 )
 from tapisserie_env.kernel.chance import random_below
 from tapisserie_env.kernel.memory import know_only_own_hand
-from tapisserie_env.kernel.observation_layout import Remembered
+from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, HELD, NOBODY, PILE, SEATS, Game, Phase, Rules
 from tapisserie_policies.features.routes import Reals
 from tapisserie_policies.heuristic.reading import Reading, square_of
 
 MAX_REPAIRS = 200_000  # swaps tried before memory is taken to allow no deal
-SETBACK_ODDS = 200  # one in so many swaps that break more is kept, to get out of dead ends
+SETBACK_ONE_IN = 200  # one in so many swaps that break more is kept, to get out of dead ends
 WARM_UP = 8
 _GRAIN = 1 << 15
 
 
-class Doubts:
+class Beliefs:
     """What the observer remembers, by holder, and the cards that it cannot place."""
 
     size: Annotated[Row, np.int64, SEATS + 1]
     may_hold: Annotated[Row, np.int64, SEATS + 1]
     at_least: Annotated[Row, np.int64, SEATS + 1]
     at_most: Annotated[Row, np.int64, SEATS + 1]
-    odds: Annotated[Reals, np.float32, SEATS + 1, CARDS]
+    probs: Annotated[Reals, np.float32, SEATS + 1, CARDS]
     loose: Annotated[int, np.int64]  # how many of `card` are used
     card: Annotated[Row, np.int64, CARDS]
     holder: Annotated[Row, np.int64, CARDS]  # of each of those, in the present deal
 
 
-DOUBTS = dtype_of(Doubts)
-doubts_at = row_reader(Doubts)
+BELIEFS = dtype_of(Beliefs)
+beliefs_at = row_reader(Beliefs)
 
 
 @compiled
-def rebuild(rules: Rules, seen: Remembered, reading: Reading, doubts: Doubts, game: Game) -> bool:
+def rebuild(
+    rules: Rules, seen: Observation, reading: Reading, beliefs: Beliefs, game: Game
+) -> bool:
     """Fill a game that is all zeros but for its random stream. False if none looks like this."""
     if not _set_table(rules, seen, game):
         return False
-    _read_doubts(rules, seen, reading, doubts, game)
-    if not (_deal_anyhow(doubts, game) and _repair(doubts, game)):
+    _read_beliefs(rules, seen, reading, beliefs, game)
+    if not (_deal_anyhow(beliefs, game) and _repair(beliefs, game)):
         return False
     for _ in range(WARM_UP):
-        reshuffle(doubts, game)
+        reshuffle(beliefs, game)
     return True
 
 
 @compiled
-def reshuffle(doubts: Doubts, game: Game) -> None:
+def reshuffle(beliefs: Beliefs, game: Game) -> None:
     """Move to another deal, likelier ones more often. Call `remember` before playing it."""
-    for first in range(doubts.loose):
-        second = random_below(game, doubts.loose)
-        one, other = doubts.holder[first], doubts.holder[second]
+    for first in range(beliefs.loose):
+        second = random_below(game, beliefs.loose)
+        one, other = beliefs.holder[first], beliefs.holder[second]
         if one == other:
             continue
-        given, got = doubts.card[first], doubts.card[second]
-        before = doubts.odds[one, given] * doubts.odds[other, got]
-        after = doubts.odds[one, got] * doubts.odds[other, given]
+        given, got = beliefs.card[first], beliefs.card[second]
+        before = beliefs.probs[one, given] * beliefs.probs[other, got]
+        after = beliefs.probs[one, got] * beliefs.probs[other, given]
         is_likely = random_below(game, _GRAIN) * before < _GRAIN * after
-        if is_likely and not _added_faults(doubts, game, first, second):
-            _swap(doubts, game, first, second)
+        if is_likely and not _added_faults(beliefs, game, first, second):
+            _swap(beliefs, game, first, second)
 
 
 @compiled
-def remember(rules: Rules, seen: Remembered, doubts: Doubts, game: Game) -> None:
+def remember(rules: Rules, seen: Observation, beliefs: Beliefs, game: Game) -> None:
     """Give seat 0 its own memory, and the others a guess at theirs.
 
     They know their hands and the public clues. An observation does not say what its seat has
@@ -95,15 +97,15 @@ def remember(rules: Rules, seen: Remembered, doubts: Doubts, game: Game) -> None
     while shown:
         game.clues[0, lowest(shown)] = HELD
         shown &= shown - 1
-    game.may_hold[0, PILE] = doubts.may_hold[PILE]
+    game.may_hold[0, PILE] = beliefs.may_hold[PILE]
     for seat in range(1, rules.players):
-        game.may_hold[0, seat] = doubts.may_hold[seat]
-        game.at_least[0, seat] = doubts.at_least[seat]
-        game.at_most[0, seat] = doubts.at_most[seat]
+        game.may_hold[0, seat] = beliefs.may_hold[seat]
+        game.at_least[0, seat] = beliefs.at_least[seat]
+        game.at_most[0, seat] = beliefs.at_most[seat]
 
 
 @compiled
-def _set_table(rules: Rules, seen: Remembered, game: Game) -> bool:
+def _set_table(rules: Rules, seen: Observation, game: Game) -> bool:
     game.phase = _first_flag(seen.phase, Phase.OVER.value)
     game.die = seen.die
     game.target = _first_flag(seen.target, rules.players)
@@ -124,92 +126,94 @@ def _set_table(rules: Rules, seen: Remembered, game: Game) -> bool:
 
 
 @compiled
-def _read_doubts(
-    rules: Rules, seen: Remembered, reading: Reading, doubts: Doubts, game: Game
+def _read_beliefs(
+    rules: Rules, seen: Observation, reading: Reading, beliefs: Beliefs, game: Game
 ) -> None:
     unseen = game.open & ~game.cards[0]
     for holder in range(PILE + 1):
-        doubts.size[holder] = doubts.may_hold[holder] = 0
-        doubts.at_least[holder] = doubts.at_most[holder] = 0
-    doubts.size[PILE] = seen.pile_size
-    doubts.may_hold[PILE] = _cards(seen.may_be_in_pile) & unseen
-    doubts.at_most[PILE] = tally_of(unseen)
+        beliefs.size[holder] = beliefs.may_hold[holder] = 0
+        beliefs.at_least[holder] = beliefs.at_most[holder] = 0
+    beliefs.size[PILE] = seen.pile_size
+    beliefs.may_hold[PILE] = _cards(seen.may_be_in_pile) & unseen
+    beliefs.at_most[PILE] = tally_of(unseen)
     for card in range(CARDS):
-        doubts.odds[PILE, card] = seen.may_be_in_pile[card]
+        beliefs.probs[PILE, card] = seen.may_be_in_pile[card]
     for seat in range(1, rules.players):
-        doubts.size[seat] = seen.hand_size[seat]
-        doubts.may_hold[seat] = _cards(seen.may_hold[seat - 1]) & unseen
-        doubts.at_least[seat] = _tally(seen.at_least[seat - 1])
-        doubts.at_most[seat] = _tally(seen.at_most[seat - 1])
+        beliefs.size[seat] = seen.hand_size[seat]
+        beliefs.may_hold[seat] = _cards(seen.may_hold[seat - 1]) & unseen
+        beliefs.at_least[seat] = _tally(seen.at_least[seat - 1])
+        beliefs.at_most[seat] = _tally(seen.at_most[seat - 1])
         for card in range(CARDS):
-            doubts.odds[seat, card] = reading.odds[seat, card]
-            doubts.odds[PILE, card] = max(0.0, doubts.odds[PILE, card] - reading.odds[seat, card])
+            beliefs.probs[seat, card] = reading.probs[seat, card]
+            beliefs.probs[PILE, card] = max(
+                0.0, beliefs.probs[PILE, card] - reading.probs[seat, card]
+            )
 
 
 @compiled
-def _deal_anyhow(doubts: Doubts, game: Game) -> bool:
+def _deal_anyhow(beliefs: Beliefs, game: Game) -> bool:
     """Hands of the right sizes: each card that memory places, then the rest in order."""
     possible = loose = 0
     for holder in range(1, PILE + 1):
-        loose |= possible & doubts.may_hold[holder]
-        possible |= doubts.may_hold[holder]
-    doubts.loose = 0
+        loose |= possible & beliefs.may_hold[holder]
+        possible |= beliefs.may_hold[holder]
+    beliefs.loose = 0
     rest = loose
     for holder in range(1, PILE + 1):
-        game.cards[holder] = doubts.may_hold[holder] & ~loose
-        while rest and count(game.cards[holder]) < doubts.size[holder]:
-            doubts.card[doubts.loose] = lowest(rest)
-            doubts.holder[doubts.loose] = holder
-            doubts.loose += 1
+        game.cards[holder] = beliefs.may_hold[holder] & ~loose
+        while rest and count(game.cards[holder]) < beliefs.size[holder]:
+            beliefs.card[beliefs.loose] = lowest(rest)
+            beliefs.holder[beliefs.loose] = holder
+            beliefs.loose += 1
             game.cards[holder] |= rest & -rest
             rest &= rest - 1
-        if count(game.cards[holder]) != doubts.size[holder]:
+        if count(game.cards[holder]) != beliefs.size[holder]:
             return False
     return not rest and possible | game.cards[0] == game.open
 
 
 @compiled
-def _repair(doubts: Doubts, game: Game) -> bool:
+def _repair(beliefs: Beliefs, game: Game) -> bool:
     """Swap cards until the deal breaks nothing that the observer remembers."""
     faults = 0
     for holder in range(1, PILE + 1):
-        faults += _faults(doubts, holder, game.cards[holder])
+        faults += _faults(beliefs, holder, game.cards[holder])
     for _ in range(MAX_REPAIRS):
-        if not faults or not doubts.loose:
+        if not faults or not beliefs.loose:
             break
-        first, second = random_below(game, doubts.loose), random_below(game, doubts.loose)
-        if doubts.holder[first] != doubts.holder[second]:
-            added = _added_faults(doubts, game, first, second)
-            if added <= 0 or not random_below(game, SETBACK_ODDS):
-                _swap(doubts, game, first, second)
+        first, second = random_below(game, beliefs.loose), random_below(game, beliefs.loose)
+        if beliefs.holder[first] != beliefs.holder[second]:
+            added = _added_faults(beliefs, game, first, second)
+            if added <= 0 or not random_below(game, SETBACK_ONE_IN):
+                _swap(beliefs, game, first, second)
                 faults += added
     return not faults
 
 
 @compiled
-def _faults(doubts: Doubts, holder: int, cards: int) -> int:
+def _faults(beliefs: Beliefs, holder: int, cards: int) -> int:
     tally = tally_of(cards)
-    too_few = larger(tally, doubts.at_least[holder]) - tally
-    too_many = tally - smaller(tally, doubts.at_most[holder])
-    return count(cards & ~doubts.may_hold[holder]) + total(too_few + too_many)
+    too_few = larger(tally, beliefs.at_least[holder]) - tally
+    too_many = tally - smaller(tally, beliefs.at_most[holder])
+    return count(cards & ~beliefs.may_hold[holder]) + total(too_few + too_many)
 
 
 @compiled
-def _added_faults(doubts: Doubts, game: Game, first: int, second: int) -> int:
-    both = 1 << doubts.card[first] | 1 << doubts.card[second]
+def _added_faults(beliefs: Beliefs, game: Game, first: int, second: int) -> int:
+    both = 1 << beliefs.card[first] | 1 << beliefs.card[second]
     added = 0
-    for holder in (doubts.holder[first], doubts.holder[second]):
+    for holder in (beliefs.holder[first], beliefs.holder[second]):
         cards = game.cards[holder]
-        added += _faults(doubts, holder, cards ^ both) - _faults(doubts, holder, cards)
+        added += _faults(beliefs, holder, cards ^ both) - _faults(beliefs, holder, cards)
     return added
 
 
 @compiled
-def _swap(doubts: Doubts, game: Game, first: int, second: int) -> None:
-    both = 1 << doubts.card[first] | 1 << doubts.card[second]
-    game.cards[doubts.holder[first]] ^= both
-    game.cards[doubts.holder[second]] ^= both
-    doubts.holder[first], doubts.holder[second] = doubts.holder[second], doubts.holder[first]
+def _swap(beliefs: Beliefs, game: Game, first: int, second: int) -> None:
+    both = 1 << beliefs.card[first] | 1 << beliefs.card[second]
+    game.cards[beliefs.holder[first]] ^= both
+    game.cards[beliefs.holder[second]] ^= both
+    beliefs.holder[first], beliefs.holder[second] = beliefs.holder[second], beliefs.holder[first]
 
 
 @compiled

@@ -36,10 +36,15 @@ FEATURES = 2 * PER_ROLE
 
 @entry
 def describe_rows(
-    table: Bytes, route_table: Bytes, games: Bytes, rows: Integers, features: Floats, leads: Floats
+    rules_array: Bytes,
+    routes_array: Bytes,
+    games: Bytes,
+    rows: Integers,
+    features: Floats,
+    leads: Floats,
 ) -> None:
     """Add each game's features to its row of `features`, and write its `lead`."""
-    rules, routes = rules_at(table, 0), routes_at(route_table, 0)
+    rules, routes = rules_at(rules_array, 0), routes_at(routes_array, 0)
     for index in range(len(rows)):
         add_features(rules, routes, game_at(games, rows[index]), features[index])
         leads[index] = lead(rules, game_at(games, rows[index]))
@@ -84,12 +89,12 @@ def _add_episodes(
         has_taken = game.taken[seat] & cards != 0
         zoom = has_taken * routes.nearness[square, routes.zoom[episode]]
         if on_table & cards:
-            where, reach = ON_TABLE, routes.turn_odds[square, routes.place[episode]]
+            where, reach = ON_TABLE, routes.turn_prob[square, routes.place[episode]]
             best_place = max(best_place, reach * (mine > 0) * (mine + theirs) / EPISODE_SIZE)
         elif game.places[seat] & cards:
-            where, reach = OWN, routes.roll_odds[square, Kind.EXCHANGE.value]
+            where, reach = OWN, routes.roll_prob[square, Kind.EXCHANGE.value]
         else:
-            where, reach = RIVALS, routes.kind_odds[square, Kind.DOG.value]
+            where, reach = RIVALS, routes.kind_prob[square, Kind.DOG.value]
             best_dog = max(best_dog, (mine > 0) * (mine + theirs) / EPISODE_SIZE)
         best_zoom = max(best_zoom, zoom * (mine == EPISODE_SIZE))
         case = at + PER_SEAT + PER_CASE * (SPLITS * where + _split(mine, theirs))
@@ -105,8 +110,8 @@ def _add_episodes(
 def _add_seat(rules: Rules, routes: Routes, game: Game, seat: int, out: Floats, at: int) -> None:
     best_place, best_zoom, best_dog = _add_episodes(rules, routes, game, seat, out, at)
     scale, square = side(rules, seat), game.square[seat]
-    lion = routes.kind_odds[square, Kind.LION.value]
-    dog = routes.kind_odds[square, Kind.DOG.value]
+    lion = routes.kind_prob[square, Kind.LION.value]
+    dog = routes.kind_prob[square, Kind.DOG.value]
     to_ask = count(game.places[seat] & ~game.cards[seat] & ~game.cards[PILE])
     can_draw = game.cards[PILE] != 0
     left = episode_count(game.open) / EPISODES
@@ -118,9 +123,9 @@ def _add_seat(rules: Rules, routes: Routes, game: Game, seat: int, out: Floats, 
         dog * best_dog,
         best_place,
         best_zoom,
-        1.0 * (to_ask > 0) * routes.roll_odds[square, Kind.EXCHANGE.value],
-        1.0 * can_draw * routes.roll_odds[square, Kind.DRAW.value],
-        1.0 * routes.kind_odds[square, Kind.TWO_DOGS.value],
+        1.0 * (to_ask > 0) * routes.roll_prob[square, Kind.EXCHANGE.value],
+        1.0 * can_draw * routes.roll_prob[square, Kind.DRAW.value],
+        1.0 * routes.kind_prob[square, Kind.TWO_DOGS.value],
         1.0 * (to_ask > 0),
     )
     for index in range(SEAT_TERMS):

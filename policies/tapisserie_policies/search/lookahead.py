@@ -1,4 +1,4 @@
-"""`search`: tries the best few actions of `expert` on imagined deals, and drops them one by one."""
+"""The lookahead of `search`: the best few actions of `expert`, raced on determinized games."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import below, nth_key, scramble
 from tapisserie_env.kernel.legal import is_legal, write_mask
-from tapisserie_env.kernel.observation_layout import Remembered, remembered_at
+from tapisserie_env.kernel.observation_layout import Observation, observation_at
 from tapisserie_env.kernel.observe import observe
 from tapisserie_env.kernel.play import play
 from tapisserie_env.kernel.state import FACES, Game, Phase, game_at, rules_at
@@ -18,10 +18,10 @@ from tapisserie_policies.heuristic.expert import score
 from tapisserie_policies.heuristic.reading import read_memory, read_table, reading_at
 from tapisserie_policies.heuristic.weights import weights_at
 from tapisserie_policies.sampling import Floats, list_legal
-from tapisserie_policies.search.determinization import doubts_at, rebuild, remember, reshuffle
+from tapisserie_policies.search.determinization import beliefs_at, rebuild, remember, reshuffle
 from tapisserie_policies.search.evaluation import FEATURES, add_features, lead, side
 
-DEALT, PLAYED = range(2)  # the rows of `Desk.games`
+DEALT, PLAYED = range(2)  # the rows of `Workspace.games`
 CANDIDATES = 4
 MARGIN = 120.0  # an action so many logits below the best of `expert` is not worth trying
 PRIOR = 0.0004  # what one of those logits counts for, in episodes of lead
@@ -31,15 +31,15 @@ MAX_STEPS = 200  # of one look-ahead: on some boards a turn need never end
 DROPPED = -1e4  # the logit of every action but the chosen one
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     """All that a search reads, and its scratch space."""
 
     rules: Bytes
     routes: Bytes
     expert: Bytes  # one row of weights
-    standing: Floats  # the weights of the features
+    evaluation: Floats  # the weights of the features
     games: Bytes
-    doubts: Bytes
+    beliefs: Bytes
     reading: Bytes
     observations: Bytes  # one row; this and the next three serve a simulated decision
     mask: Bytes
@@ -52,116 +52,131 @@ class Desk(NamedTuple):
 
 @entry
 def search_rows(
-    desk: Desk, observations: Bytes, masks: Bytes, rows: Integers, budget: int, logits: Floats
+    workspace: Workspace,
+    observations: Bytes,
+    masks: Bytes,
+    rows: Integers,
+    budget: int,
+    logits: Floats,
 ) -> int:
     """Improve these rows of the logits of `expert`. Returns the decisions that it simulated."""
     spent = 0
     for row in rows:
-        found = _shortlist(desk, masks[row], logits[row])
-        if found > 1 and _imagine(desk, observations, row) and _all_legal(desk, found):
-            spent += _race(desk, remembered_at(observations, row), found, budget, logits[row])
+        found = _shortlist(workspace, masks[row], logits[row])
+        if (
+            found > 1
+            and _determinize(workspace, observations, row)
+            and _all_legal(workspace, found)
+        ):
+            spent += _successive_rejects(
+                workspace, observation_at(observations, row), found, budget, logits[row]
+            )
     return spent
 
 
 @entry
-def sample_games(desk: Desk, observations: Bytes, out: Bytes) -> bool:
-    """Fill `out` with the games that a search from the first observation would imagine."""
-    if not _imagine(desk, observations, 0):
+def sample_games(workspace: Workspace, observations: Bytes, out: Bytes) -> bool:
+    """Fill `out` with the games that a search from the first observation would sample."""
+    if not _determinize(workspace, observations, 0):
         return False
     for row in range(len(out)):
-        _next_deal(desk, remembered_at(observations, 0))
-        _copy(desk.games[DEALT], out[row])
+        _next_deal(workspace, observation_at(observations, 0))
+        _copy(workspace.games[DEALT], out[row])
     return True
 
 
 @compiled
-def _shortlist(desk: Desk, mask: Bytes, logits: Floats) -> int:
+def _shortlist(workspace: Workspace, mask: Bytes, logits: Floats) -> int:
     """Write the candidates, best first, and count them."""
-    left = list_legal(mask, desk.legal)
+    left = list_legal(mask, workspace.legal)
     found = 0
     while left and found < CANDIDATES:
         best = 0
         for index in range(1, left):
-            if logits[desk.legal[index]] > logits[desk.legal[best]]:
+            if logits[workspace.legal[index]] > logits[workspace.legal[best]]:
                 best = index
-        action = desk.legal[best]
-        if found and not logits[action] > logits[desk.candidates[0]] - MARGIN:
+        action = workspace.legal[best]
+        if found and not logits[action] > logits[workspace.candidates[0]] - MARGIN:
             break
-        desk.candidates[found] = action
+        workspace.candidates[found] = action
         found += 1
         left -= 1
-        desk.legal[best] = desk.legal[left]
+        workspace.legal[best] = workspace.legal[left]
     return found
 
 
 @compiled
-def _imagine(desk: Desk, observations: Bytes, row: int) -> bool:
-    """Chance is drawn from the observation, so `probabilities` gives the odds that `act` has."""
-    seen, reading = remembered_at(observations, row), reading_at(desk.reading, 0)
-    for byte in range(desk.games.shape[1]):
-        desk.games[DEALT, byte] = 0
-    game = game_at(desk.games, DEALT)
+def _determinize(workspace: Workspace, observations: Bytes, row: int) -> bool:
+    """Chance is drawn from the observation, so that `probabilities` agrees with `act`."""
+    seen, reading = observation_at(observations, row), reading_at(workspace.reading, 0)
+    for byte in range(workspace.games.shape[1]):
+        workspace.games[DEALT, byte] = 0
+    game = game_at(workspace.games, DEALT)
     for byte in range(observations.shape[1]):
         game.rng = game.rng * np.uint64(1_000_003) + np.uint64(observations[row, byte] & 0xFF)
     read_table(seen, reading)
     read_memory(seen, reading)
-    return rebuild(rules_at(desk.rules, 0), seen, reading, doubts_at(desk.doubts, 0), game)
+    return rebuild(
+        rules_at(workspace.rules, 0), seen, reading, beliefs_at(workspace.beliefs, 0), game
+    )
 
 
 @compiled
-def _all_legal(desk: Desk, found: int) -> bool:
+def _all_legal(workspace: Workspace, found: int) -> bool:
     """False if the mask is not the observation's own."""
-    rules, game = rules_at(desk.rules, 0), game_at(desk.games, DEALT)
+    rules, game = rules_at(workspace.rules, 0), game_at(workspace.games, DEALT)
     legal = True
     for index in range(found):
-        legal &= is_legal(rules, game, desk.candidates[index])
+        legal &= is_legal(rules, game, workspace.candidates[index])
     return legal
 
 
 @compiled
-def _next_deal(desk: Desk, seen: Remembered) -> None:
-    doubts, game = doubts_at(desk.doubts, 0), game_at(desk.games, DEALT)
-    reshuffle(doubts, game)
-    remember(rules_at(desk.rules, 0), seen, doubts, game)
+def _next_deal(workspace: Workspace, seen: Observation) -> None:
+    beliefs, game = beliefs_at(workspace.beliefs, 0), game_at(workspace.games, DEALT)
+    reshuffle(beliefs, game)
+    remember(rules_at(workspace.rules, 0), seen, beliefs, game)
 
 
 @compiled
-def _race(desk: Desk, seen: Remembered, found: int, budget: int, logits: Floats) -> int:
+def _successive_rejects(
+    workspace: Workspace, seen: Observation, found: int, budget: int, logits: Floats
+) -> int:
     """Each stage spends a share of the budget, then drops the worst candidate."""
     for index in range(found):
-        desk.leads[index] = 0.0
+        workspace.leads[index] = 0.0
         for feature in range(FEATURES):
-            desk.features[index, feature] = 0.0
-    stream = scramble(game_at(desk.games, DEALT).rng)
+            workspace.features[index, feature] = 0.0
+    stream = scramble(game_at(workspace.games, DEALT).rng)
     racing = (1 << found) - 1
     spent = trials = best = 0
     for stage in range(1, found):
         while spent * (CANDIDATES - 1) < budget * stage:
             for _ in range(FACES):
-                _next_deal(desk, seen)
+                _next_deal(workspace, seen)
                 for index in range(found):
                     if racing >> index & 1:
-                        spent += _look_ahead(desk, index, stream, trials)
+                        spent += _look_ahead(workspace, index, stream, trials)
                 trials += 1
-        best, worst = _best_and_worst(desk, found, racing, trials, logits)
+        best, worst = _best_and_worst(workspace, found, racing, trials, logits)
         racing &= ~(1 << worst)
     for action in range(len(logits)):
-        logits[action] = 0.0 if action == desk.candidates[best] else DROPPED
+        logits[action] = 0.0 if action == workspace.candidates[best] else DROPPED
     return spent
 
 
 @compiled
 def _best_and_worst(
-    desk: Desk, found: int, racing: int, trials: int, logits: Floats
+    workspace: Workspace, found: int, racing: int, trials: int, logits: Floats
 ) -> tuple[int, int]:
     best = worst = 0
     most, least = -np.inf, np.inf
     for index in range(found):
         if racing >> index & 1:
-            worth = desk.leads[index]
+            worth = workspace.leads[index]
             for feature in range(FEATURES):
-                worth += desk.features[index, feature] * desk.standing[feature]
-            worth += trials * PRIOR * logits[desk.candidates[index]]
+                worth += workspace.features[index, feature] * workspace.evaluation[feature]
+            worth += trials * PRIOR * logits[workspace.candidates[index]]
             if worth > most:
                 best, most = index, worth
             if worth <= least:
@@ -170,31 +185,31 @@ def _best_and_worst(
 
 
 @compiled
-def _look_ahead(desk: Desk, index: int, stream: np.uint64, trial: int) -> int:
+def _look_ahead(workspace: Workspace, index: int, stream: np.uint64, trial: int) -> int:
     """Play a candidate, then `expert` for every seat. Returns how many decisions that took."""
-    rules, game = rules_at(desk.rules, 0), game_at(desk.games, PLAYED)
-    _copy(desk.games[DEALT], desk.games[PLAYED])
-    _cast_lots(game, stream, trial)
-    action, steps = desk.candidates[index], 0
+    rules, game = rules_at(workspace.rules, 0), game_at(workspace.games, PLAYED)
+    _copy(workspace.games[DEALT], workspace.games[PLAYED])
+    _reseed(game, stream, trial)
+    action, steps = workspace.candidates[index], 0
     while True:
         turn = game.turn
         play(rules, game, action)
         steps += 1
         if game.phase == Phase.OVER.value:
-            desk.leads[index] += lead(rules, game) + WIN * side(rules, game.winner)
+            workspace.leads[index] += lead(rules, game) + WIN * side(rules, game.winner)
             return steps
         if game.turn >= HORIZON or steps == MAX_STEPS:
-            desk.leads[index] += lead(rules, game)
-            add_features(rules, routes_at(desk.routes, 0), game, desk.features[index])
+            workspace.leads[index] += lead(rules, game)
+            add_features(rules, routes_at(workspace.routes, 0), game, workspace.features[index])
             return steps
         if game.turn != turn:
-            _cast_lots(game, stream, trial)
+            _reseed(game, stream, trial)
             game.die = _die(stream, trial, game.turn)
-        action = _expert_action(desk, game)
+        action = _expert_action(workspace, game)
 
 
 @compiled
-def _cast_lots(game: Game, stream: np.uint64, trial: int) -> None:
+def _reseed(game: Game, stream: np.uint64, trial: int) -> None:
     """A stream for each turn, so that all candidates meet the same luck whatever came before."""
     game.rng = nth_key(nth_key(stream, trial), game.turn)
 
@@ -206,14 +221,20 @@ def _die(stream: np.uint64, trial: int, turn: int) -> int:
 
 
 @compiled
-def _expert_action(desk: Desk, game: Game) -> int:
-    rules, legal, logits = rules_at(desk.rules, 0), desk.legal, desk.logits
-    write_mask(rules, game, game.to_act, desk.mask)
-    found = list_legal(desk.mask, legal)
-    observe(rules, game, game.to_act, True, desk.observations, 0)
-    seen, reading = remembered_at(desk.observations, 0), reading_at(desk.reading, 0)
+def _expert_action(workspace: Workspace, game: Game) -> int:
+    rules, legal, logits = rules_at(workspace.rules, 0), workspace.legal, workspace.logits
+    write_mask(rules, game, game.to_act, workspace.mask)
+    found = list_legal(workspace.mask, legal)
+    observe(rules, game, game.to_act, True, workspace.observations, 0)
+    seen, reading = observation_at(workspace.observations, 0), reading_at(workspace.reading, 0)
     score(
-        weights_at(desk.expert, 0), routes_at(desk.routes, 0), seen, reading, legal, found, logits
+        weights_at(workspace.expert, 0),
+        routes_at(workspace.routes, 0),
+        seen,
+        reading,
+        legal,
+        found,
+        logits,
     )
     best = legal[0]
     for index in range(1, found):

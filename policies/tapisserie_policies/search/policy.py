@@ -8,20 +8,20 @@ from importlib import resources
 import numpy as np
 
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.core.games import aligned_rows, rules_table
+from tapisserie_env.core.games import aligned_rows, build_rules_array
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import GAME, SEATS
 from tapisserie_env.layout import OBSERVATION, fields
 from tapisserie_env.options import MAX_TURNS, Options
 from tapisserie_env.utils.arguments import whole_number
-from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert, tuned_weights
 from tapisserie_policies.heuristic.reading import READING
 from tapisserie_policies.sampling import Floats, Keys
-from tapisserie_policies.search.determinization import DOUBTS
+from tapisserie_policies.search.determinization import BELIEFS
 from tapisserie_policies.search.evaluation import FEATURES
-from tapisserie_policies.search.lookahead import CANDIDATES, Desk, search_rows
+from tapisserie_policies.search.lookahead import CANDIDATES, Workspace, search_rows
 
 BUDGET = 1000
 MAX_BUDGET = 10**6
@@ -41,21 +41,21 @@ class Search(Expert):
         tables, table_of_row = np.unique(_tables(observations), axis=0, return_inverse=True)
         for index, table in enumerate(tables.tolist()):
             rows = np.flatnonzero(table_of_row.ravel() == index)
-            desk = make_desk(_options_at(self.options, *table))
-            search_rows(desk, observations, masks, rows, self.budget, logits)
+            workspace = make_workspace(_options_at(self.options, *table))
+            search_rows(workspace, observations, masks, rows, self.budget, logits)
         return logits
 
 
-def make_desk(options: Options) -> Desk:
+def make_workspace(options: Options) -> Workspace:
     """The tables for this game, and fresh scratch space, so that threads can share a policy."""
     actions = Actions(options.board.size).size
-    return Desk(
-        rules=rules_table(options),
-        routes=route_table(options.board, options.exact_roll),
+    return Workspace(
+        rules=build_rules_array(options),
+        routes=route_lookup(options.board, options.exact_roll),
         expert=tuned_weights()[options.players][None].view(np.int8),
-        standing=standing_weights()[options.players],
+        evaluation=evaluation_weights()[options.players],
         games=aligned_rows(2, GAME.itemsize),
-        doubts=aligned_rows(1, DOUBTS.itemsize),
+        beliefs=aligned_rows(1, BELIEFS.itemsize),
         reading=aligned_rows(1, READING.itemsize),
         observations=aligned_rows(1, OBSERVATION.itemsize),
         mask=np.zeros(actions, np.int8),
@@ -68,7 +68,7 @@ def make_desk(options: Options) -> Desk:
 
 
 @functools.cache
-def standing_weights() -> Floats:
+def evaluation_weights() -> Floats:
     """A row of weights for each number of players, from 0."""
     fitted = json.loads((resources.files("tapisserie_policies") / "data/search.json").read_bytes())
     weights = np.zeros((SEATS + 1, FEATURES), np.float32)

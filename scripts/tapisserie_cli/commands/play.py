@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
-from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.saves import default_folder, latest_unfinished
 from tapisserie_cli.hosting.seats import PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
 from tapisserie_cli.shell import shell_word
@@ -64,26 +64,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     console = Console(arguments.language)
-    table = None
+    hosted = None
     try:
-        table, notice = _open_table(arguments, console)
-        Session(table, console, arguments.pause, notice).play()
-        while _wants_another(table, console):
-            table = Table.start(
-                table.options, table.seats, folder=arguments.saves, hint_policy=table.hint_policy
+        hosted, notice = _open_game(arguments, console)
+        Session(hosted, console, arguments.pause, notice).play()
+        while _wants_another(hosted, console):
+            hosted = HostedGame.start(
+                hosted.options, hosted.seats, folder=arguments.saves, hint_policy=hosted.hint_policy
             )
-            Session(table, console, arguments.pause).play(teach=False)
+            Session(hosted, console, arguments.pause).play(teach=False)
     except KeyboardInterrupt:
         console.write("")
     except Leave:
         pass
     finally:
-        if table is not None:
-            _say_goodbye(table, console)
+        if hosted is not None:
+            _say_goodbye(hosted, console)
     return 0
 
 
-def _open_table(arguments: argparse.Namespace, console: Console) -> tuple[Table, str]:
+def _open_game(arguments: argparse.Namespace, console: Console) -> tuple[HostedGame, str]:
     """The table, and anything that its players must be told."""
     given = game_options(arguments)
     if arguments.resume is not None:
@@ -111,22 +111,22 @@ def _open_table(arguments: argparse.Namespace, console: Console) -> tuple[Table,
 
 def _start(
     arguments: argparse.Namespace, console: Console, given: dict[str, Any], players: list[str]
-) -> Table:
+) -> HostedGame:
     seats = make_seats(players, console.language)
     options = make_options(**({"players": len(seats)} | given))
     if console.is_screen:
         console.write(console.say("setup.loading"))
-    return Table.start(
+    return HostedGame.start(
         options, seats, seed=arguments.seed, folder=arguments.saves, hint_policy=arguments.hint
     )
 
 
-def _resume(arguments: argparse.Namespace) -> Table:
+def _resume(arguments: argparse.Namespace) -> HostedGame:
     given = arguments.resume
     path = given if isinstance(given, Path) else latest_unfinished(arguments.saves)
     if path is None:
         raise ValueError(f"there is no unfinished game in {arguments.saves or default_folder()}")
-    return Table.resume(path, hint_policy=arguments.hint)
+    return HostedGame.resume(path, hint_policy=arguments.hint)
 
 
 def _split(words: list[str]) -> list[str]:
@@ -135,15 +135,15 @@ def _split(words: list[str]) -> list[str]:
     return [part.strip() for group in parts for part in group if part.strip()]
 
 
-def _wants_another(table: Table, console: Console) -> bool:
-    if not (console.has_keyboard and table.people):
+def _wants_another(hosted: HostedGame, console: Console) -> bool:
+    if not (console.has_keyboard and hosted.people):
         return False
     return command(console.ask(console.say("prompt.again"))) == "yes"
 
 
-def _say_goodbye(table: Table, console: Console) -> None:
-    if len(table.people) > 1 and table.viewer is not None:
+def _say_goodbye(hosted: HostedGame, console: Console) -> None:
+    if len(hosted.people) > 1 and hosted.viewer is not None:
         console.wipe()
-    console.write(console.say("screen.watch_again" if table.over else "screen.saved"))
-    verb = "replay" if table.over else "play --resume"
-    console.write_command(f"tapisserie {verb} {shell_word(table.path)}")
+    console.write(console.say("screen.watch_again" if hosted.over else "screen.saved"))
+    verb = "replay" if hosted.over else "play --resume"
+    console.write_command(f"tapisserie {verb} {shell_word(hosted.path)}")

@@ -32,7 +32,7 @@ class UnsavedMoveError(OSError):
 
 
 @dataclass(frozen=True)
-class Odds:
+class RankedMove:
     """An action, and the probability that a policy gives it."""
 
     action: int
@@ -50,11 +50,11 @@ class PolicyMove:
     seat: int
     phase: str
     action: int
-    top: tuple[Odds, ...]
+    top: tuple[RankedMove, ...]
 
 
-class Table:
-    """Make one with `Table.start` or `Table.resume`. Every move is saved before it returns.
+class HostedGame:
+    """Make one with `start` or `resume`. Every move is saved before it returns.
 
     `viewer` is the person whose hand may be on the screen, or None. A lone person always is.
     Where people share the screen, `next_person` names the one whom play is waiting for: call
@@ -86,17 +86,17 @@ class Table:
         seed: int | None = None,
         folder: Path | None = None,
         hint_policy: str | None = None,
-    ) -> "Table":
+    ) -> "HostedGame":
         """Deal a new game, and save it in a new file in `folder` (default: the user's)."""
         if len(seats) != options.players:
             raise ValueError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
-        table = cls(Game(options, seed, seats), hint_policy)
-        table._save = SaveFile.create(table._game.record(), folder)
-        return table
+        hosted = cls(Game(options, seed, seats), hint_policy)
+        hosted._save = SaveFile.create(hosted._game.record(), folder)
+        return hosted
 
     @classmethod
-    def resume(cls, path: Path, *, hint_policy: str | None = None) -> "Table":
+    def resume(cls, path: Path, *, hint_policy: str | None = None) -> "HostedGame":
         """Go on with a saved game. People take the seats of a record that names none."""
         save = SaveFile(path)
         record = load_record(path)
@@ -107,9 +107,9 @@ class Table:
             (game,) = deque(replay_game(record), maxlen=1)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-        table = cls(game, hint_policy)
-        table._save = save
-        return table
+        hosted = cls(game, hint_policy)
+        hosted._save = save
+        return hosted
 
     @property
     def path(self) -> Path:
@@ -185,13 +185,13 @@ class Table:
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
         action = int(stream.choice(len(probabilities), p=probabilities))
         top = _top(probabilities)
-        if action not in (odds.action for odds in top):
-            top += (Odds(action, float(probabilities[action])),)
+        if action not in (ranked.action for ranked in top):
+            top += (RankedMove(action, float(probabilities[action])),)
         move = PolicyMove(seat, self._game.phase, action, () if self.people else top)
         self._step(action)
         return move
 
-    def hint(self) -> tuple[Odds, ...]:
+    def hint(self) -> tuple[RankedMove, ...]:
         """The top moves of `hint_policy`, from the observation of the person to act."""
         self._require_person()
         if self._hinter is None:  # an instance of its own, so no opponent plays differently
@@ -236,6 +236,6 @@ class Table:
         return int.from_bytes(hashlib.sha256(f"{self._seed} {purpose}".encode()).digest()[:4])
 
 
-def _top(probabilities: NDArray[np.float64]) -> tuple[Odds, ...]:
+def _top(probabilities: NDArray[np.float64]) -> tuple[RankedMove, ...]:
     best = np.argsort(-probabilities, kind="stable")[:TOP_MOVES]
-    return tuple(Odds(int(a), float(probabilities[a])) for a in best if probabilities[a] > 0)
+    return tuple(RankedMove(int(a), float(probabilities[a])) for a in best if probabilities[a] > 0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.hosting.game import Odds, PolicyMove, Table
+from tapisserie_cli.hosting.game import HostedGame, PolicyMove, RankedMove
 from tapisserie_cli.hosting.seats import policy_label
 from tapisserie_cli.terminal import pages
 from tapisserie_cli.terminal.console import Console, number_in
@@ -23,32 +23,34 @@ from tapisserie_env.utils.files import printable
 class Session:
     """Plays a table to its end. `Leave` and Ctrl-C may cut in anywhere: each move is saved."""
 
-    def __init__(self, table: Table, console: Console, pause: float, notice: str = "") -> None:
-        self.table, self.console, self.language = table, console, console.language
-        self.screen = Screen(console, table.names)
+    def __init__(
+        self, hosted: HostedGame, console: Console, pause: float, notice: str = ""
+    ) -> None:
+        self.hosted, self.console, self.language = hosted, console, console.language
+        self.screen = Screen(console, hosted.names)
         self.pause = pause if console.is_screen else 0.0
         self.notice = [Text(notice, "bold")] if notice else []
-        self.told = len(table.events())
-        self.seen = dict.fromkeys((None, *table.people), self.told)  # events, by viewer
+        self.told = len(hosted.events())
+        self.seen = dict.fromkeys((None, *hosted.people), self.told)  # events, by viewer
 
     def play(self, teach: bool = True) -> None:
-        table = self.table
-        if teach and table.people and not table.moves:
-            pages.show_rules(self.screen, table.options, table.seats)
-        while not table.over:
-            if table.policy_to_act:
+        hosted = self.hosted
+        if teach and hosted.people and not hosted.moves:
+            pages.show_rules(self.screen, hosted.options, hosted.seats)
+        while not hosted.over:
+            if hosted.policy_to_act:
                 self._policy_move()
             else:
                 self._person_move()
             news = self._announce()
-            if len(table.people) > 1 and table.viewer not in (None, table.to_act):
+            if len(hosted.people) > 1 and hosted.viewer not in (None, hosted.to_act):
                 self._put_cards_away(news)
         self._show_result()
 
     def _show(self, panel: Sequence[Text], menu: Menu | None = None) -> None:
-        view, events = self.table.view(), self.table.events()
+        view, events = self.hosted.view(), self.hosted.events()
         notice = self.notice or self._goal(view)
-        news_from = self.seen[self.table.viewer]
+        news_from = self.seen[self.hosted.viewer]
         self.screen.show(view, events, news_from=news_from, menu=menu, panel=panel, notice=notice)
 
     def _goal(self, view: SeatView) -> list[Text]:
@@ -59,27 +61,27 @@ class Session:
         return [Text(" ".join([goal, *(f"[{label}]" for label in labels)]), "green")]
 
     def _waiting_panel(self) -> list[Text]:
-        name = self.table.names[self.table.to_act or 0]
+        name = self.hosted.names[self.hosted.to_act or 0]
         line = words.say("table.to_act", self.language, name=name)
-        return self.screen.paragraphs(self.table.view(), line)
+        return self.screen.paragraphs(self.hosted.view(), line)
 
     def _policy_move(self) -> None:
-        if not self.table.people:
+        if not self.hosted.people:
             self._watched_move()
             return
         if self.pause:
             self._show(self._waiting_panel())
             time.sleep(self.pause)
-        self.table.play_policy()
+        self.hosted.play_policy()
 
     def _watched_move(self) -> None:
-        """Show a policy's odds on the position that it saw, with a star by the move it drew."""
-        table, seat = self.table, self.table.to_act or 0
-        view, events = table.watch(seat), table.events()
-        move = table.play_policy()
-        policy = policy_label(table.seats[seat])
-        heading = self.console.say("screen.odds", name=table.names[seat], policy=policy)
-        items = tuple(self._watched_item(view, move, odds) for odds in move.top)
+        """Show a policy's likeliest moves where it stood, with a star by the one it drew."""
+        hosted, seat = self.hosted, self.hosted.to_act or 0
+        view, events = hosted.watch(seat), hosted.events()
+        move = hosted.play_policy()
+        policy = policy_label(hosted.seats[seat])
+        heading = self.console.say("screen.odds", name=hosted.names[seat], policy=policy)
+        items = tuple(self._watched_item(view, move, ranked) for ranked in move.top)
         menu = Menu(heading, items)
         if self.console.is_screen:
             panel = self.screen.choices(view, menu, page=0, can_go_back=False)
@@ -88,34 +90,34 @@ class Session:
             )
             time.sleep(self.pause)
             return
-        news = table.events()[len(events) :]
-        told = (words.event_text(e, table.options, table.names, self.language) for e in news)
+        news = hosted.events()[len(events) :]
+        told = (words.event_text(e, hosted.options, hosted.names, self.language) for e in news)
         self.console.write(heading, *(f"  {item.text}" for item in items), *told)
 
-    def _watched_item(self, view: SeatView, move: PolicyMove, odds: Odds) -> Item:
+    def _watched_item(self, view: SeatView, move: PolicyMove, ranked: RankedMove) -> Item:
         what = words.action_text(
-            odds.action, move.seat, move.phase, view.options, self.table.names, self.language
+            ranked.action, move.seat, move.phase, view.options, self.hosted.names, self.language
         )
-        is_played = odds.action == move.action
-        square = odds.action if odds.action < view.options.board.size else None
-        text = f"{_percent(odds)}{'*' if is_played else ' '} {what}"
-        return Item(text, odds.action, square, "great" if is_played else "good")
+        is_played = ranked.action == move.action
+        square = ranked.action if ranked.action < view.options.board.size else None
+        text = f"{_percent(ranked)}{'*' if is_played else ' '} {what}"
+        return Item(text, ranked.action, square, "great" if is_played else "good")
 
     def _person_move(self) -> None:
-        table = self.table
-        if table.next_person is not None:
+        hosted = self.hosted
+        if hosted.next_person is not None:
             self._show(self._waiting_panel())
             self.console.ask(
-                self.console.say("prompt.hand_over", name=table.names[table.next_person])
+                self.console.say("prompt.hand_over", name=hosted.names[hosted.next_person])
             )
             self.seen[None] = self.told
-            table.hand_over()
-        action = self._choose(table.view())
-        self.seen[table.viewer] = self.told
-        table.play(action)
+            hosted.hand_over()
+        action = self._choose(hosted.view())
+        self.seen[hosted.viewer] = self.told
+        hosted.play(action)
 
     def _choose(self, view: SeatView) -> int:
-        menus, page = [make_menu(view, self.table.names, self.language)], 0
+        menus, page = [make_menu(view, self.hosted.names, self.language)], 0
         while True:
             menu = menus[-1]
             self._show(self.screen.choices(view, menu, page, can_go_back=len(menus) > 1), menu)
@@ -145,28 +147,28 @@ class Session:
             case "notebook":
                 pages.show_notebook(self.screen, view)
             case "log":
-                pages.show_log(self.screen, view.options, self.table.events())
+                pages.show_log(self.screen, view.options, self.hosted.events())
             case "help":
                 pages.show_squares(self.screen, view.options)
-                pages.show_rules(self.screen, view.options, self.table.seats)
+                pages.show_rules(self.screen, view.options, self.hosted.seats)
             case _:
                 self.notice = [Text(self.console.complaint(answer, 1, len(menu.items)), "bold red")]
 
     def _hint(self, view: SeatView, menu: Menu) -> list[Text]:
         try:
-            top = self.table.hint()
+            top = self.hosted.hint()
         except ValueError as error:  # a hint that cannot load must not end the game
             return [self._one_line(printable(str(error)))]
-        policy = printable(self.table.hint_policy)
+        policy = printable(self.hosted.hint_policy)
         lines = [self._one_line(self.console.say("screen.hint", policy=policy))]
-        for odds in top:
-            keys = ", ".join(map(str, menu.keys_to(odds.action)))
+        for ranked in top:
+            keys = ", ".join(map(str, menu.keys_to(ranked.action)))
             how = f"[{self.console.say('screen.type', keys=keys)}] " if keys else ""
-            if odds.action < view.options.board.size:  # a square's id is nowhere on the screen
-                what = words.square_name(odds.action, view.options, self.language)
+            if ranked.action < view.options.board.size:  # a square's id is nowhere on the screen
+                what = words.square_name(ranked.action, view.options, self.language)
             else:
-                what = self.table.describe(odds.action, self.language)
-            lines.append(self._one_line(f"{_percent(odds)} {how}{what}"))
+                what = self.hosted.describe(ranked.action, self.language)
+            lines.append(self._one_line(f"{_percent(ranked)} {how}{what}"))
         return lines
 
     def _one_line(self, text: str) -> Text:
@@ -176,26 +178,26 @@ class Session:
 
     def _announce(self) -> list[Event]:
         """Tell the anecdote of an episode just laid, and return the last move's events."""
-        news = self.table.events()[self.told :]
+        news = self.hosted.events()[self.told :]
         self.told += len(news)
         for event in news:
             if event.kind == "lay":
-                pages.show_anecdote(self.screen, self.table.options, event)
+                pages.show_anecdote(self.screen, self.hosted.options, event)
                 if not self.console.has_keyboard:
                     time.sleep(5 * self.pause)
         return news
 
     def _put_cards_away(self, news: Sequence[Event]) -> None:
         has_a_secret = any(e.kind in ("draw", "crow") and e.card is not None for e in news)
-        if has_a_secret and not self.table.over:
+        if has_a_secret and not self.hosted.over:
             self._show([])
             self.console.ask(self.console.say("prompt.hide"))
-            self.seen[self.table.viewer] = self.told
-        self.table.look_away()
+            self.seen[self.hosted.viewer] = self.told
+        self.hosted.look_away()
         self.console.wipe()
 
     def _show_result(self) -> None:
-        view, names = self.table.view(), self.table.names
+        view, names = self.hosted.view(), self.hosted.names
         ranking = sorted(range(len(names)), key=lambda s: (s != view.winner, -len(view.laid[s])))
         scores = [f"{len(view.laid[seat]):>2}  {names[seat]}" for seat in ranking]
         verdict = Text(status_line(view, names, self.language), "bold green")
@@ -203,5 +205,5 @@ class Session:
         self._show(self.screen.paragraphs(view, verdict, self.console.say("screen.score"), *scores))
 
 
-def _percent(odds: Odds) -> str:
-    return f"{odds.probability:>4.0%}" if odds.probability >= 0.01 else " <1%"
+def _percent(ranked: RankedMove) -> str:
+    return f"{ranked.probability:>4.0%}" if ranked.probability >= 0.01 else " <1%"

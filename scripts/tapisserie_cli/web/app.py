@@ -14,12 +14,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from tapisserie_cli.hosting.game import Table, UnsavedMoveError
+from tapisserie_cli.hosting.game import HostedGame, UnsavedMoveError
 from tapisserie_cli.web.guard import Guard, RefusedError, checked, read_json, refusal
 from tapisserie_cli.web.lobby import Lobby
 from tapisserie_cli.web.offer import Offer
 from tapisserie_cli.web.scene import scene
-from tapisserie_cli.web.state import odds, state, thought
+from tapisserie_cli.web.state import ranked_moves, state, thought
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.render.art import art_file
 from tapisserie_env.utils.files import unknown_key
@@ -44,15 +44,15 @@ class Call:
     game: str
     body: object
 
-    def table(self) -> Table:
+    def hosted(self) -> HostedGame:
         return self.lobby.find(self.game)
 
-    def current_table(self, **kinds: type) -> tuple[Table, dict[str, Any]]:
+    def current_game(self, **kinds: type) -> tuple[HostedGame, dict[str, Any]]:
         """The game and the body's fields, if the page has seen every move so far."""
-        fields, table = checked(self.body, moves=int, **kinds), self.table()
-        if fields["moves"] != table.moves:
+        fields, hosted = checked(self.body, moves=int, **kinds), self.hosted()
+        if fields["moves"] != hosted.moves:
             raise RefusedError(HTTPStatus.CONFLICT, "the game has moved on since that request")
-        return table, fields
+        return hosted, fields
 
 
 Handler = Callable[[Call], dict[str, Any]]
@@ -67,42 +67,42 @@ def _start(call: Call) -> dict[str, Any]:
 
 
 def _state(call: Call) -> dict[str, Any]:
-    return state(call.table(), call.language)
+    return state(call.hosted(), call.language)
 
 
 def _scene(call: Call) -> dict[str, Any]:
-    return scene(call.table(), call.language)
+    return scene(call.hosted(), call.language)
 
 
 def _move(call: Call) -> dict[str, Any]:
-    table, fields = call.current_table(action=int)
-    table.play(fields["action"])
-    return state(table, call.language)
+    hosted, fields = call.current_game(action=int)
+    hosted.play(fields["action"])
+    return state(hosted, call.language)
 
 
 def _advance(call: Call) -> dict[str, Any]:
-    table, _ = call.current_table()
-    move = table.play_policy()
-    return state(table, call.language) | {"thought": thought(move, table, call.language)}
+    hosted, _ = call.current_game()
+    move = hosted.play_policy()
+    return state(hosted, call.language) | {"thought": thought(move, hosted, call.language)}
 
 
 def _hide(call: Call) -> dict[str, Any]:
-    table, _ = call.current_table()
-    table.look_away()
-    return state(table, call.language)
+    hosted, _ = call.current_game()
+    hosted.look_away()
+    return state(hosted, call.language)
 
 
 def _reveal(call: Call) -> dict[str, Any]:
-    table, _ = call.current_table()
-    table.hand_over()
-    return state(table, call.language)
+    hosted, _ = call.current_game()
+    hosted.hand_over()
+    return state(hosted, call.language)
 
 
 def _hint(call: Call) -> dict[str, Any]:
-    table, _ = call.current_table()
-    top, view = table.hint(), table.view()
+    hosted, _ = call.current_game()
+    top, view = hosted.hint(), hosted.view()
     assert view.seat is not None
-    return {"odds": odds(top, view.seat, view.phase, table, call.language)}
+    return {"odds": ranked_moves(top, view.seat, view.phase, hosted, call.language)}
 
 
 _ROUTES: tuple[tuple[str, str, Handler], ...] = (

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.seats import shown_names
 from tapisserie_cli.web.guard import RefusedError
 from tapisserie_env.options import Options
@@ -33,7 +33,7 @@ class Lobby:
 
     def __init__(self, folder: Path, seed: int | None = None, hints: str | None = None) -> None:
         self._folder, self._seed, self._hints = folder, seed, hints
-        self._open: deque[Table] = deque(maxlen=MAX_OPEN_GAMES)
+        self._open: deque[HostedGame] = deque(maxlen=MAX_OPEN_GAMES)
         self._started = 0
         self._game_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()  # for the two collections; never held while a game is loaded
@@ -43,28 +43,28 @@ class Lobby:
         with self._lock:
             return self._game_locks.setdefault(game, threading.Lock())
 
-    def start(self, options: Options, seats: Sequence[Seat]) -> Table:
+    def start(self, options: Options, seats: Sequence[Seat]) -> HostedGame:
         with self.lock_of(_NEW_GAME):
             if self._started >= MAX_NEW_GAMES:
                 message = f"{MAX_NEW_GAMES} games were started: restart the server to start more"
                 raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, message)
             seed = None if self._seed is None else self._seed + self._started
             folder, hints = self._folder, self._hints
-            table = Table.start(options, seats, seed=seed, folder=folder, hint_policy=hints)
+            hosted = HostedGame.start(options, seats, seed=seed, folder=folder, hint_policy=hints)
             self._started += 1
-        return self._keep(table)
+        return self._keep(hosted)
 
-    def find(self, wanted: str) -> Table:
+    def find(self, wanted: str) -> HostedGame:
         with self._lock:
-            table = next((t for t in self._open if game_id(t.path) == wanted), None)
-        return self._keep(table or self._resume(wanted))
+            hosted = next((t for t in self._open if game_id(t.path) == wanted), None)
+        return self._keep(hosted or self._resume(wanted))
 
-    def _keep(self, table: Table) -> Table:
+    def _keep(self, hosted: HostedGame) -> HostedGame:
         with self._lock:
-            if table in self._open:
-                self._open.remove(table)
-            self._open.append(table)
-        return table
+            if hosted in self._open:
+                self._open.remove(hosted)
+            self._open.append(hosted)
+        return hosted
 
     def unfinished(self) -> list[dict[str, Any]]:
         """The latest games that can go on."""
@@ -75,12 +75,12 @@ class Lobby:
     def _saves(self) -> list[Path]:
         return [path for path in self._folder.glob("game-*.json") if path.is_file()]
 
-    def _resume(self, wanted: str) -> Table:
+    def _resume(self, wanted: str) -> HostedGame:
         path = next((path for path in self._saves() if game_id(path) == wanted), None)
         if path is None:
             raise RefusedError(HTTPStatus.NOT_FOUND, "there is no such game")
         try:
-            return Table.resume(path, hint_policy=self._hints)
+            return HostedGame.resume(path, hint_policy=self._hints)
         except ValueError as error:
             raise ValueError(str(error).replace(str(path), path.name)) from None
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tapisserie_cli.hosting.game import Table
+from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.seats import policy_label
 from tapisserie_env.board import Kind
 from tapisserie_env.options import Options
@@ -11,8 +11,8 @@ from tapisserie_env.text import words
 from tapisserie_env.text.outlook import CARDS_PER_EPISODE
 
 
-def scene(table: Table, language: str) -> dict[str, Any]:
-    options, board = table.options, table.options.board
+def scene(hosted: HostedGame, language: str) -> dict[str, Any]:
+    options, board = hosted.options, hosted.options.board
     width, height = art.extent(board)
     examples = {kind: board.kinds.index(kind) for kind in Kind if kind in board.kinds}
     return {
@@ -21,7 +21,7 @@ def scene(table: Table, language: str) -> dict[str, Any]:
         "episodes": {episode: _episode(episode, options, language) for episode in options.episodes},
         "players": [
             {"name": name, "policy": policy_label(seat)}
-            for name, seat in zip(table.names, table.seats, strict=True)
+            for name, seat in zip(hosted.names, hosted.seats, strict=True)
         ],
         "episodes_to_win": options.episodes_to_win,
         "how_to_play": words.how_to_play(language),

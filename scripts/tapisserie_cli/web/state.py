@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tapisserie_cli.hosting.game import Odds, PolicyMove, Table
+from tapisserie_cli.hosting.game import HostedGame, PolicyMove, RankedMove
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.events import Event
@@ -30,39 +30,39 @@ _OPEN_FIELDS = (
 )
 
 
-def state(table: Table, language: str) -> dict[str, Any]:
-    view = table.view() if table.people or table.to_act is None else table.watch(table.to_act)
-    is_my_turn = table.viewer is not None and table.viewer == table.to_act
-    squares = range(table.options.board.size)
+def state(hosted: HostedGame, language: str) -> dict[str, Any]:
+    view = hosted.view() if hosted.people or hosted.to_act is None else hosted.watch(hosted.to_act)
+    is_my_turn = hosted.viewer is not None and hosted.viewer == hosted.to_act
+    squares = range(hosted.options.board.size)
     return {
-        "id": game_id(table.path),
-        "moves": table.moves,
-        "to_act": table.to_act,
-        "policy_to_act": table.policy_to_act,
-        "next_person": table.next_person,
+        "id": game_id(hosted.path),
+        "moves": hosted.moves,
+        "to_act": hosted.to_act,
+        "policy_to_act": hosted.policy_to_act,
+        "next_person": hosted.next_person,
         **{name: getattr(view, name) for name in _OPEN_FIELDS},
         "seat": view.seat,
         "hand": view.hand,
         "notebook": None if view.seat is None else _notebook(view),
         "effects": [words.square_effect(view, square, language) for square in squares],
-        "targets": _targets(view) if table.viewer is not None and not table.over else [],
-        "question": words.question_text(view, table.names, language) if is_my_turn else "",
-        "goal": "" if table.viewer is None else words.goal_text(view, language),
+        "targets": _targets(view) if hosted.viewer is not None and not hosted.over else [],
+        "question": words.question_text(view, hosted.names, language) if is_my_turn else "",
+        "goal": "" if hosted.viewer is None else words.goal_text(view, language),
         "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
-        "log": list(_log(table, language)),
-        "save": table.path.name if table.over else None,
+        "log": list(_log(hosted, language)),
+        "save": hosted.path.name if hosted.over else None,
     }
 
 
-def odds(
-    top: Sequence[Odds], seat: int, phase: str, table: Table, language: str
+def ranked_moves(
+    top: Sequence[RankedMove], seat: int, phase: str, hosted: HostedGame, language: str
 ) -> list[dict[str, Any]]:
     """A policy's favourite actions for `seat`, in words."""
-    options, rows = table.options, []
+    options, rows = hosted.options, []
     for each in top:
         square = Actions(options.board.size).decode(each.action).square
         text = (
-            words.action_text(each.action, seat, phase, options, table.names, language)
+            words.action_text(each.action, seat, phase, options, hosted.names, language)
             if square is None
             else words.square_name(square, options, language)  # the page numbers no square
         )
@@ -70,11 +70,11 @@ def odds(
     return rows
 
 
-def thought(move: PolicyMove, table: Table, language: str) -> dict[str, Any] | None:
+def thought(move: PolicyMove, hosted: HostedGame, language: str) -> dict[str, Any] | None:
     """What a watched policy weighed. None while a person plays."""
     if not move.top:
         return None
-    top = odds(move.top, move.seat, move.phase, table, language)
+    top = ranked_moves(move.top, move.seat, move.phase, hosted, language)
     return {"seat": move.seat, "action": move.action, "odds": top}
 
 
@@ -108,13 +108,13 @@ def _choice(view: SeatView, action: int) -> dict[str, Any]:
     return {"action": action, "seat": seat, "card": choice.card, "episode": choice.episode}
 
 
-def _log(table: Table, language: str) -> Iterator[dict[str, Any]]:
+def _log(hosted: HostedGame, language: str) -> Iterator[dict[str, Any]]:
     """The latest events. Earlier ones are read too, to know where each walk began."""
-    options, events = table.options, table.events()
+    options, events = hosted.options, hosted.events()
     positions, die = [options.board.start] * options.players, None
     for number, event in enumerate(events):
         pawn = event.other if event.kind == "send" else event.seat
-        line = _line(number, event, table, language) if number >= len(events) - LOG_LINES else None
+        line = _line(number, event, hosted, language) if number >= len(events) - LOG_LINES else None
         die = event.die if event.kind == "roll" else die
         if event.kind in ("move", "jump", "send") and pawn is not None and event.square is not None:
             start, positions[pawn] = positions[pawn], event.square
@@ -126,14 +126,14 @@ def _log(table: Table, language: str) -> Iterator[dict[str, Any]]:
             yield line
 
 
-def _line(number: int, event: Event, table: Table, language: str) -> dict[str, Any]:
+def _line(number: int, event: Event, hosted: HostedGame, language: str) -> dict[str, Any]:
     return {
         "number": number,
         "kind": event.kind,
         "seat": event.seat,
         "episode": event.episode,
         "is_secret": event.kind in ("draw", "crow") and event.card is not None,
-        "text": words.event_text(event, table.options, table.names, language),
+        "text": words.event_text(event, hosted.options, hosted.names, language),
     }
 
 

@@ -33,7 +33,11 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
     idle = (  # the keys, whether nothing will read them, and why
         (("iterations",), budget is None, "league.minutes is the budget"),
         (("pool_size", "pool_every"), not any(s.pool_share for s in stages), "pool_share is 0"),
-        (("outsiders",), not any(s.outsider_share for s in stages), "outsider_share is 0"),
+        (
+            ("fixed_opponents",),
+            not any(s.fixed_opponent_share for s in stages),
+            "fixed_opponent_share is 0",
+        ),
         (("evaluation_games",), not league.evaluate_every, "evaluate_every is 0"),
         (("evaluate_every",), budget and league.evaluate_every > budget, "the run ends first"),
         (("discount",), all(t.discount is not None for t in tables), "each table has its own"),

@@ -16,18 +16,18 @@ Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2,
 
 MAX_ROLLOUT = 2**23  # decisions; each takes about 10 KB until the iteration ends
 STAGE_KEYS = (
-    *("tables", "steps", "pool_share", "outsider_share"),
-    *("discount", "trace", "lay_reward", "time_cost", "kept_share"),
+    *("tables", "steps", "pool_share", "fixed_opponent_share"),
+    *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share"),
     *("learning_rate", "entropy", "clip", "minibatches"),
 )
 
 
-class TableSettings(Section):
+class GameSetting(Section):
     """So many games at once, under `[game]` with these options changed."""
 
     games: Annotated[int, Field(ge=1, le=100_000)] = 128
     game: dict[str, Any] = Field(default_factory=dict)
-    discount: Share | None = None  # these two replace the league's, at this table
+    discount: Share | None = None  # these two replace the league's, for these games
     time_cost: Share | None = None
 
 
@@ -44,20 +44,20 @@ class LeagueSettings(Section):
     iterations: Count = 500
     minutes: Annotated[float, Field(gt=0)] | None = None  # replaces `iterations`
 
-    tables: Annotated[list[TableSettings], Field(min_length=1, max_length=64)] = [TableSettings()]
+    tables: Annotated[list[GameSetting], Field(min_length=1, max_length=64)] = [GameSetting()]
     shards: Annotated[int, Field(ge=1, le=4096)] = 1
     steps: Annotated[int, Field(ge=1, le=4096)] = 32
 
     pool_share: Share = 0.1
     pool_size: Annotated[int, Field(ge=1, le=256)] = 8
     pool_every: Count = 100
-    outsider_share: Share = 0.05
-    outsiders: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
+    fixed_opponent_share: Share = 0.05
+    fixed_opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
     imitation_iterations: Annotated[int, Field(ge=0)] = 0
 
     critic_width: Annotated[int, Field(ge=4, le=2048)] = 64
     discount: Share = 0.999
-    trace: Share = 0.85
+    gae_lambda: Share = 0.85
     lay_reward: Ramp = [0.1, 0.1]
     time_cost: Share = 0.0
     cancel_dice: bool = True
@@ -68,8 +68,8 @@ class LeagueSettings(Section):
     clip: Annotated[float, Field(gt=0, le=1)] = 0.2
     minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
     bfloat16: bool = True
-    average: Annotated[float, Field(ge=0, lt=1)] = 0.95
-    sharpness: Annotated[float, Field(gt=0, le=100)] = 3.0
+    weight_ema: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    inverse_temperature: Annotated[float, Field(gt=0, le=100)] = 3.0
 
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
     evaluate_every: Annotated[int, Field(ge=0)] = 250
@@ -79,8 +79,8 @@ class LeagueSettings(Section):
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        if self.pool_share + self.outsider_share > 1:
-            raise ValueError("pool_share and outsider_share add up to more than 1")
+        if self.pool_share + self.fixed_opponent_share > 1:
+            raise ValueError("pool_share and fixed_opponent_share add up to more than 1")
         if self.shards > max(table.games for table in self.tables):
             raise ValueError("there are more shards than games at any table")
         if self.rollout > MAX_ROLLOUT:
@@ -105,9 +105,8 @@ class LeagueSettings(Section):
         """The settings at the start, and from each stage on."""
         return [self.at(after) for after in (0, *(stage.after for stage in self.stages))]
 
-    def impatience(self, table: int) -> tuple[float, float]:
-        """The discount and the time cost at one table."""
-        own = self.tables[table]
+    def discount_and_time_cost(self, setting: int) -> tuple[float, float]:
+        own = self.tables[setting]
         return (
             self.discount if own.discount is None else own.discount,
             self.time_cost if own.time_cost is None else own.time_cost,

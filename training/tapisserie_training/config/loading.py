@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -27,6 +27,15 @@ from tapisserie_training.config.section import AnyCase, Section
 
 FORMAT = 1
 MAX_BYTES = 1024 * 1024
+# Either name is read. The released one is written, since programs may read a run's config.
+RENAMED_KEYS = {
+    "trace": "gae_lambda",
+    "average": "weight_ema",
+    "sharpness": "inverse_temperature",
+    "outsiders": "fixed_opponents",
+    "outsider_share": "fixed_opponent_share",
+}
+_RELEASED_KEYS = {new: released for released, new in RENAMED_KEYS.items()}
 _FILE_OPTIONS = {"board", "deck"}
 
 
@@ -51,7 +60,7 @@ class Config(Section):
         """A run must not depend on a board or deck file that may change under it."""
         if not isinstance(given, dict):
             return given
-        document = _lower_keys(given)
+        document = _respelled(given)
         for game in _games_in(document):
             for key in game.keys() & _FILE_OPTIONS:
                 game[key] = {"text": getattr(make_options(**{key: game[key]}), key).text}
@@ -65,7 +74,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _check_games(self) -> Self:
         starts = [0, *(stage.after for stage in self.league.stages)]
-        if any(t.board != self.options.board for at in starts for t in self.table_options(at)):
+        if any(t.board != self.options.board for at in starts for t in self.game_options(at)):
             raise ValueError("a network plays one board: name it in [game], not in a table")
         if self.ray is not None and self.recipe != "league":
             raise ValueError('only recipe = "league" runs on Ray')
@@ -75,13 +84,17 @@ class Config(Section):
     def options(self) -> Options:
         return _options(self.game)
 
-    def table_options(self, iteration: int = 0) -> list[Options]:
+    def game_options(self, iteration: int = 0) -> list[Options]:
         return [_options(self.game, table.game) for table in self.league.at(iteration).tables]
 
     def resolved(self) -> dict[str, Any]:
         """Every setting in force. An own board or deck is written out, so it needs no file."""
         unused = {"league", "maskable_ppo"} - {self.recipe}
-        return self.model_dump(exclude=unused, exclude_none=True)
+        document: dict[str, Any] = _respelled(
+            self.model_dump(exclude=unused, exclude_none=True),
+            lambda key: _RELEASED_KEYS.get(key, key),
+        )
+        return document
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.resolved(), multiline_strings=True)
@@ -104,7 +117,7 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
     sources = [str(path), *(f"--set {quoted(override)[1:-1]}" for override in overrides)]
     drafts: list[dict[str, Any]] = []  # the file, then the same after each override
     try:
-        drafts.append(_with_paths_from(path.parent, _lower_keys(document)))
+        drafts.append(_with_paths_from(path.parent, _respelled(document)))
         for index, override in enumerate(overrides):
             drafts.append(_overridden(drafts[-1], override, overrides[:index]))
     except ValueError as error:
@@ -139,17 +152,21 @@ def _options(*layers: dict[str, Any]) -> Options:
 
 
 def _plain(key: str) -> str:
-    return key.strip().lower().replace("-", "_")
+    word = key.strip().lower().replace("-", "_")
+    return RENAMED_KEYS.get(word, word)
 
 
-def _lower_keys(value: Any) -> Any:
+def _respelled(value: Any, spell: Callable[[str], str] = _plain) -> Any:
     """One spelling for each key, so that an override finds the setting that it replaces."""
     if isinstance(value, list):
-        return [_lower_keys(item) for item in value]
+        return [_respelled(item, spell) for item in value]
     if not isinstance(value, dict):
         return value
-    folded = fold_keys(value, {_plain(key) for key in value}, what="key")
-    return {key: _lower_keys(item) for key, item in folded.items()}
+    written: dict[str, str] = {}
+    for key in value:
+        if written.setdefault(spell(key), key) != key:
+            raise ValueError(f"{quoted(written[spell(key)])} and {quoted(key)} are the same key")
+    return {key: _respelled(value[given], spell) for key, given in written.items()}
 
 
 def _games_in(value: Any) -> Iterator[dict[str, Any]]:
@@ -174,26 +191,28 @@ def _overridden(original: dict[str, Any], override: str, earlier: Sequence[str])
     name, equals, text = override.partition("=")
     if not equals:
         raise ValueError("an override looks like league.steps=64")
-    document = table = copy.deepcopy(original)
-    *tables, key = map(_plain, name.split("."))
-    for part in tables:
-        table = table.setdefault(part, {})
-        if not isinstance(table, dict):
+    document = section = copy.deepcopy(original)
+    *sections, key = map(_plain, name.split("."))
+    for part in sections:
+        section = section.setdefault(part, {})
+        if not isinstance(section, dict):
             raise ValueError(f"{quoted(part)} is not a table")
     try:
-        table[key] = _lower_keys(parse_toml(f"value = {text}", source="value")["value"])
+        section[key] = _respelled(parse_toml(f"value = {text}", source="value")["value"])
     except ValueError:
         if text.strip().lower() in ("true", "false"):
             raise ValueError("write true or false in lower case") from None
-        table[key] = text.strip()  # a word, which the shell has robbed of its quotes
+        section[key] = text.strip()  # a word, which the shell has robbed of its quotes
     set_earlier = {_plain(each.partition("=")[0]) for each in earlier}
-    if (tables, key) == (["league"], "iterations") and "league.minutes" not in set_earlier:
-        table.pop("minutes", None)  # a budget that is given now replaces the file's
+    if (sections, key) == (["league"], "iterations") and "league.minutes" not in set_earlier:
+        section.pop("minutes", None)  # a budget that is given now replaces the file's
     return document
 
 
 def _explain(problem: Any) -> str:
     where = ".".join(map(str, problem["loc"]))
+    if released := _RELEASED_KEYS.get(where.rpartition(".")[2]):
+        where += f" (or {released})"
     message: str = problem["msg"].removeprefix("Value error, ")
     if problem["type"] not in ("value_error", "missing"):
         message += f", not {quoted(problem['input'])}"

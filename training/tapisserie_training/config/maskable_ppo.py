@@ -20,7 +20,7 @@ class MaskableSettings(Section):
     reward: Annotated[Literal["win", "episodes", "zero_sum"], AnyCase] = "episodes"
 
     discount: Share = 0.995
-    trace: Share = 0.85
+    gae_lambda: Share = 0.85
     learning_rate: Ramp = Field(default=[3e-3, 2e-4])
     entropy: Ramp = Field(default=[0.02, 0.003])
     clip: Annotated[float, Field(gt=0, le=1)] = 0.2

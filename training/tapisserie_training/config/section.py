@@ -17,5 +17,9 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _spell_keys(cls, table: Any) -> Any:
-        return table if isinstance(table, cls) else fold_keys(table, cls.model_fields, what="key")
+    def _spell_keys(cls, section: Any) -> Any:
+        return (
+            section
+            if isinstance(section, cls)
+            else fold_keys(section, cls.model_fields, what="key")
+        )

@@ -1,4 +1,4 @@
-"""Masked PPO on lessons: the networks, their optimiser, and one iteration's updates."""
+"""PPO with action masks: the networks, their optimiser, and one iteration's updates."""
 
 import copy
 from collections import defaultdict
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
-from tapisserie_training.league.batches import Lesson, join_lessons
+from tapisserie_training.league.batches import TrainingBatch, join_batches
 from tapisserie_training.network import Scorer
 from tapisserie_training.network.critic import Critic
 from tapisserie_training.network.decisions import log_softmax
@@ -18,7 +18,7 @@ from tapisserie_training.network.precision import reduced_precision
 from tapisserie_training.run.checkpoints import Tensors, optimiser_tensors, restore_optimiser
 
 MAX_GRADIENT_NORM = 1.0
-CRITIC_AVERAGE = 0.9  # at each update
+CRITIC_EMA = 0.9  # at each update
 VALUE_WEIGHT = 100.0  # lifts the critic's tiny errors above Adam's epsilon
 
 
@@ -29,9 +29,9 @@ class Learner:
             torch.manual_seed(config.seed)
             self.actor = Scorer(config.options, config.width, config.compiled_features).to(device)
             self.critic = Critic(config.league.critic_width).to(device)
-        self.average = self.frozen_copy()  # a running mean of the actor's weights
+        self.actor_ema = self.frozen_copy()  # it is what we export
         # Advantages are small differences, which the jitter of the latest update would drown.
-        self.steady_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        self.critic_ema = copy.deepcopy(self.critic).requires_grad_(False)
         weights = [*self.actor.parameters(), *self.critic.parameters()]
         fused = device.type in ("cpu", "cuda")
         self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=fused)
@@ -41,29 +41,33 @@ class Learner:
 
     def player(self) -> Scorer:
         """The policy that we evaluate and ship: it explores less than the actor must."""
-        return self.average.sharpened(self.settings.sharpness)
+        return self.actor_ema.with_inverse_temperature(self.settings.inverse_temperature)
 
     def learn(
-        self, lessons: Sequence[Lesson], progress: float, imitating: bool, rng: np.random.Generator
+        self,
+        batches: Sequence[TrainingBatch],
+        progress: float,
+        cloning: bool,
+        rng: np.random.Generator,
     ) -> dict[str, float]:
-        """One pass over the lessons, in minibatches. Returns the means of what it measured."""
+        """One pass over the batches, in minibatches. Returns the means of what it measured."""
         settings = self.settings
         self.optimiser.param_groups[0]["lr"] = ramp(settings.learning_rate, progress)
         measures: dict[str, list[float]] = defaultdict(list)
-        order = rng.permutation(len(lessons))
-        for chosen in np.array_split(order, min(settings.minibatches, len(lessons))):
-            lesson = join_lessons([lessons[index].to(self.device) for index in chosen])
+        order = rng.permutation(len(batches))
+        for chosen in np.array_split(order, min(settings.minibatches, len(batches))):
+            batch = join_batches([batches[index].to(self.device) for index in chosen])
             with reduced_precision(self.device, settings.bfloat16):
-                loss, measured = self._critic_loss(lesson)
-                if lesson.decisions.size:
+                loss, measured = self._critic_loss(batch)
+                if batch.decisions.size:
                     entropy_bonus = ramp(settings.entropy, progress)
-                    policy_loss, more = self._policy_loss(lesson, entropy_bonus, imitating)
+                    policy_loss, more = self._policy_loss(batch, entropy_bonus, cloning)
                     loss, measured = loss + policy_loss, measured | more
             self._descend(loss)
-            _blend(self.steady_critic, self.critic, CRITIC_AVERAGE)
+            _update_ema(self.critic_ema, self.critic, CRITIC_EMA)
             for name, value in measured.items():
                 measures[name].append(value.item())
-        _blend(self.average, self.actor, settings.average)
+        _update_ema(self.actor_ema, self.actor, settings.weight_ema)
         return {name: float(np.mean(values)) for name, values in measures.items()}
 
     def tensors(self) -> dict[str, Tensors]:
@@ -76,8 +80,12 @@ class Learner:
         restore_optimiser(self.optimiser, parts.get("optimiser", {}))
 
     def _networks(self) -> dict[str, torch.nn.Module]:
+        """By the names that checkpoints store."""
         return {
-            name: getattr(self, name) for name in ("actor", "average", "critic", "steady_critic")
+            "actor": self.actor,
+            "average": self.actor_ema,
+            "critic": self.critic,
+            "steady_critic": self.critic_ema,
         }
 
     def _descend(self, loss: Tensor) -> None:
@@ -89,30 +97,30 @@ class Learner:
             torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         self.optimiser.step()
 
-    def _critic_loss(self, lesson: Lesson) -> tuple[Tensor, dict[str, Tensor]]:
-        values = self.critic(lesson.positions)
-        seated = lesson.positions.seats[:, :, 0] > 0
+    def _critic_loss(self, batch: TrainingBatch) -> tuple[Tensor, dict[str, Tensor]]:
+        values = self.critic(batch.positions)
+        seated = batch.positions.seats[:, :, 0] > 0
         predicted = values.after_roll if self.settings.cancel_dice else values.before_roll
-        returns = lesson.returns[seated]
+        returns = batch.returns[seated]
         error = (predicted[seated] - returns).square().mean()
         explained = 1 - error.detach() / (returns.var() + 1e-12)
         return VALUE_WEIGHT * error, {"value_error": error.sqrt(), "explained_variance": explained}
 
     def _policy_loss(
-        self, lesson: Lesson, entropy_bonus: float, imitating: bool
+        self, batch: TrainingBatch, entropy_bonus: float, cloning: bool
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        decisions, owners = lesson.decisions, lesson.decisions.owners()
-        log_odds = log_softmax(self.actor.score(decisions), owners, decisions.size)
-        entropy = -(log_odds.exp() * log_odds).sum() / decisions.size
-        was_taken = decisions.actions() == lesson.actions.index_select(0, owners)
-        taken = log_odds.new_zeros(decisions.size).index_add(0, owners, log_odds * was_taken)
-        if imitating:
+        decisions, owners = batch.decisions, batch.decisions.owners()
+        log_probs = log_softmax(self.actor.score(decisions), owners, decisions.size)
+        entropy = -(log_probs.exp() * log_probs).sum() / decisions.size
+        was_taken = decisions.actions() == batch.actions.index_select(0, owners)
+        taken = log_probs.new_zeros(decisions.size).index_add(0, owners, log_probs * was_taken)
+        if cloning:
             return -taken.mean(), {"entropy": entropy, "imitation_loss": -taken.mean()}
 
-        clip, shift = self.settings.clip, taken - lesson.log_odds
+        clip, shift = self.settings.clip, taken - batch.log_probs
         ratio = shift.exp()
         clipped = ratio.clamp(1 - clip, 1 + clip)
-        gain = torch.minimum(ratio * lesson.advantages, clipped * lesson.advantages).mean()
+        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
         measured = {
             "entropy": entropy,
             "kl": (ratio - 1 - shift).mean(),
@@ -122,6 +130,6 @@ class Learner:
 
 
 @torch.no_grad()
-def _blend(mean: torch.nn.Module, now: torch.nn.Module, kept: float) -> None:
+def _update_ema(mean: torch.nn.Module, now: torch.nn.Module, kept: float) -> None:
     for old, new in zip(mean.parameters(), now.parameters(), strict=True):
         old.lerp_(new, 1 - kept)

@@ -19,7 +19,7 @@ from tapisserie_training.config.ignored import warn_of_a_spent_budget
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.export import export_policy
 from tapisserie_training.league.learner import Learner
-from tapisserie_training.league.rollout import Plan, collect
+from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import LEARNER, Shard, new_shard
 from tapisserie_training.network import Scorer
 from tapisserie_training.network.policy import NetworkPolicy
@@ -32,26 +32,26 @@ from tapisserie_training.run.logs import MetricsLog, TensorBoardLog, best_effort
 from tapisserie_training.workers import TaskRunner, task_runner
 
 EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
-FEATURED_FOR = 100  # iterations; few past selves play at once, so each gets a batch worth running
+FEATURED_FOR = 100  # iterations; few snapshots play at once, so each gets a batch worth running
 
 
 class League:
     """All that a run is between two iterations. Chance follows from the seed and the iteration."""
 
     settings: LeagueSettings  # these three are of the stage in force
-    tables: list[Options]
+    game_options: list[Options]
     shards: list[Shard]
 
     def __init__(self, config: Config) -> None:
         self.config = config
         game = config.options.keywords()
-        self.outsiders = [
-            load_policy(name, memory=True, **game) for name in config.league.outsiders
+        self.fixed_opponents = [
+            load_policy(name, memory=True, **game) for name in config.league.fixed_opponents
         ]
         self.expert = load_policy("expert", **game)
         self.learner = Learner(config, pick_device(config.device))
         self._begin_stage(0)
-        self.past_selves: dict[int, Scorer] = {}
+        self.snapshots: dict[int, Scorer] = {}
         self.iteration = self.decisions = 0
         self.seconds = 0.0
 
@@ -65,14 +65,14 @@ class League:
         if any(stage.after == self.iteration for stage in self.config.league.stages):
             self._begin_stage(self.iteration)
         started, plan = time.perf_counter(), self._plan()
-        harvests = map_tasks(functools.partial(collect, plan), self.shards)
-        self.shards = [harvest.shard for harvest in harvests]
-        counts = sum((harvest.counts for harvest in harvests), Counter[str]())
+        results = map_tasks(functools.partial(collect, plan), self.shards)
+        self.shards = [result.shard for result in results]
+        counts = sum((result.counts for result in results), Counter[str]())
         collected = time.perf_counter()
 
-        lessons = [lesson for harvest in harvests for lesson in harvest.lessons]
+        batches = [batch for result in results for batch in result.batches]
         rng = np.random.default_rng([self.config.seed, self.iteration, 0, 1])
-        measures = self.learner.learn(lessons, self.progress, plan.teacher is not None, rng)
+        measures = self.learner.learn(batches, self.progress, plan.demonstrator is not None, rng)
         self.iteration += 1
         self._renew_pool()
         learned = time.perf_counter()
@@ -88,7 +88,7 @@ class League:
         }
         names = [
             f"{n}: {t.players} players, {len(t.episodes)} episodes"
-            for n, t in enumerate(self.tables)
+            for n, t in enumerate(self.game_options)
         ]
         return measures | game_measures(counts, names)
 
@@ -101,12 +101,12 @@ class League:
 
         try:
             result = evaluate(
-                NetworkPolicy(self.learner.player(), self.tables[0]),
+                NetworkPolicy(self.learner.player(), self.game_options[0]),
                 self.expert,
                 games=self.settings.evaluation_games,
                 seed=EVALUATION_SEED,
                 progress=heed,
-                **self.tables[0].keywords(),
+                **self.game_options[0].keywords(),
             )
         except InterruptedError:
             return {}
@@ -114,13 +114,13 @@ class League:
 
     def save(self, path: Path) -> None:
         parts = self.learner.tensors()
-        parts |= {f"past_{age}": network.state_dict() for age, network in self.past_selves.items()}
+        parts |= {f"past_{age}": network.state_dict() for age, network in self.snapshots.items()}
         parts |= {f"shard_{shard.number}": shard.tensors() for shard in self.shards}
         facts = {
             "iteration": self.iteration,
             "decisions": self.decisions,
             "seconds": self.seconds,
-            "past_selves": list(self.past_selves),
+            "past_selves": list(self.snapshots),
         }
         save_checkpoint(path, parts, facts, self.config.resolved())
 
@@ -130,14 +130,14 @@ class League:
             self._begin_stage(max(facts["iteration"] - 1, 0))
             self.learner.load_tensors(parts)
             for age in facts["past_selves"]:
-                self.past_selves[age] = self.learner.frozen_copy()
-                self.past_selves[age].load_state_dict(parts[f"past_{age}"])
+                self.snapshots[age] = self.learner.frozen_copy()
+                self.snapshots[age].load_state_dict(parts[f"past_{age}"])
             for shard in self.shards:
                 if "shards" in facts:
                     shard.load_json(facts["shards"][shard.number])
                 else:
                     shard.load_tensors(parts[f"shard_{shard.number}"])
-            known = {*self.past_selves, *range(LEARNER - len(self.outsiders), LEARNER + 1)}
+            known = {*self.snapshots, *range(LEARNER - len(self.fixed_opponents), LEARNER + 1)}
             if not self._in_play() <= known:
                 raise ValueError("a game has an opponent that the run lacks")
             self.iteration, self.decisions = int(facts["iteration"]), int(facts["decisions"])
@@ -148,40 +148,41 @@ class League:
     def _begin_stage(self, iteration: int) -> None:
         config = self.config
         self.settings = self.learner.settings = config.league.at(iteration)
-        self.tables = config.table_options(iteration)
+        self.game_options = config.game_options(iteration)
         self.shards = [new_shard(config, n, iteration) for n in range(self.settings.shards)]
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> RolloutPlan:
         pool, featured = self._pool(), None
         if pool:
             period = self.iteration // FEATURED_FOR
             featured = int(np.random.default_rng([self.config.seed, period, 0, 2]).choice(pool))
         needed = self._in_play() | {featured}
-        return Plan(
+        is_cloning = self.iteration < self.settings.imitation_iterations
+        return RolloutPlan(
             settings=self.settings,
             seed=self.config.seed,
             iteration=self.iteration,
             lay_reward=ramp(self.settings.lay_reward, self.progress),
             actor=self.learner.actor,
-            critic=self.learner.steady_critic,
-            past_selves={age: net for age, net in self.past_selves.items() if age in needed},
+            critic=self.learner.critic_ema,
+            snapshots={age: net for age, net in self.snapshots.items() if age in needed},
             featured=featured,
-            outsiders=self.outsiders,
-            teacher=self.expert if self.iteration < self.settings.imitation_iterations else None,
+            fixed_opponents=self.fixed_opponents,
+            demonstrator=self.expert if is_cloning else None,
         )
 
     def _pool(self) -> list[int]:
-        return sorted(self.past_selves)[-self.settings.pool_size :]
+        return sorted(self.snapshots)[-self.settings.pool_size :]
 
     def _in_play(self) -> set[int | None]:
         return {opponent for shard in self.shards for opponent in shard.opponent.tolist()}
 
     def _renew_pool(self) -> None:
-        """A past self that leaves the pool still finishes its games."""
+        """A snapshot that leaves the pool still finishes its games."""
         if self.settings.pool_share and self.iteration % self.settings.pool_every == 0:
-            self.past_selves[self.iteration] = self.learner.frozen_copy()
+            self.snapshots[self.iteration] = self.learner.frozen_copy()
         kept = self._in_play() | set(self._pool())
-        self.past_selves = {age: net for age, net in self.past_selves.items() if age in kept}
+        self.snapshots = {age: net for age, net in self.snapshots.items() if age in kept}
 
 
 def train_league(config: Config, out: Path, resume: bool = False) -> None:

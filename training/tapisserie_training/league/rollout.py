@@ -14,8 +14,8 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY, SEATS
 from tapisserie_policies import Policy
 from tapisserie_training.config.league import LeagueSettings
-from tapisserie_training.league.batches import Lesson, Step, make_lessons
-from tapisserie_training.league.shard import FIRST_OUTSIDER, LEARNER, Shard
+from tapisserie_training.league.batches import Step, TrainingBatch, make_batches
+from tapisserie_training.league.shard import FIRST_FIXED, LEARNER, Shard
 from tapisserie_training.network import Scorer
 from tapisserie_training.network.critic import Critic, Positions, Values, positions_of
 from tapisserie_training.network.decisions import Decisions, sample
@@ -23,7 +23,7 @@ from tapisserie_training.network.precision import reduced_precision
 
 
 @dataclass(frozen=True)
-class Plan:
+class RolloutPlan:
     """What all shards share in one iteration."""
 
     settings: LeagueSettings
@@ -32,41 +32,39 @@ class Plan:
     lay_reward: float
     actor: Scorer
     critic: Critic
-    past_selves: dict[int, Scorer]
-    featured: int | None  # the past self that new games may meet
-    outsiders: list[Policy]
-    teacher: Policy | None  # plays the learner's seats during a warm start
+    snapshots: dict[int, Scorer]
+    featured: int | None  # the snapshot that new games may meet
+    fixed_opponents: list[Policy]
+    demonstrator: Policy | None  # plays the learner's seats during behaviour cloning
 
 
-class Harvest(NamedTuple):
+class RolloutResult(NamedTuple):
     shard: Shard
-    lessons: list[Lesson]
+    batches: list[TrainingBatch]
     counts: Counter[str]
 
 
-def collect(plan: Plan, shard: Shard) -> Harvest:
+def collect(plan: RolloutPlan, shard: Shard) -> RolloutResult:
     rollout = _Rollout(plan, shard)
     with torch.no_grad(), reduced_precision(rollout.device, plan.settings.bfloat16):
         steps = [rollout.step() for _ in range(plan.settings.steps)]
         last = rollout.value(rollout.positions())
     spans = [span for _, span in shard.spans()]
-    imitating = plan.teacher is not None
-    lessons = make_lessons(steps, last.before_roll, spans, plan.settings, imitating, rollout.rng)
-    return Harvest(shard, lessons, rollout.counts)
+    cloning = plan.demonstrator is not None
+    batches = make_batches(steps, last.before_roll, spans, plan.settings, cloning, rollout.rng)
+    return RolloutResult(shard, batches, rollout.counts)
 
 
 class _Rollout:
-    def __init__(self, plan: Plan, shard: Shard) -> None:
+    def __init__(self, plan: RolloutPlan, shard: Shard) -> None:
         self.plan, self.shard = plan, shard
         self.rng = np.random.default_rng([plan.seed, shard.number, plan.iteration + 1])
         self.device = next(plan.actor.parameters()).device
         self.counts: Counter[str] = Counter()
 
     def positions(self) -> Positions:
-        outsiders = self.shard.outsiders()
-        parts = [
-            positions_of(games, games.rows, outsiders[span]) for games, span in self.shard.spans()
-        ]
+        fixed = self.shard.fixed_seats()
+        parts = [positions_of(games, games.rows, fixed[span]) for games, span in self.shard.spans()]
         return Positions(*map(torch.cat, zip(*parts, strict=True)))
 
     def value(self, positions: Positions) -> Values:
@@ -77,10 +75,10 @@ class _Rollout:
     def step(self) -> Step:
         shard = self.shard
         positions = self.positions()
-        to_act = [games.to_act(games.rows) for games in shard.tables]
+        to_act = [games.to_act(games.rows) for games in shard.groups]
         seen = [
             games.observe(games.rows, seats)
-            for games, seats in zip(shard.tables, to_act, strict=True)
+            for games, seats in zip(shard.groups, to_act, strict=True)
         ]
         observations, masks = map(np.concatenate, zip(*seen, strict=True))
         seats = np.concatenate(to_act)
@@ -88,11 +86,11 @@ class _Rollout:
 
         actions = np.empty_like(seats)
         mine = np.flatnonzero(players == LEARNER)
-        decisions, actions[mine], log_odds = self._sample(
+        decisions, actions[mine], log_probs = self._sample(
             self.plan.actor, observations[mine], masks[mine]
         )
-        if self.plan.teacher is not None:
-            actions[mine] = self._ask(self.plan.teacher, observations[mine], masks[mine])
+        if self.plan.demonstrator is not None:
+            actions[mine] = self._ask(self.plan.demonstrator, observations[mine], masks[mine])
         for player in np.unique(players[players != LEARNER]).tolist():
             rows = np.flatnonzero(players == player)
             actions[rows] = self._oppose(player, observations[rows], masks[rows])
@@ -100,28 +98,28 @@ class _Rollout:
 
         rewards, ended = np.zeros((len(seats), SEATS), np.float32), np.zeros(len(seats), np.bool_)
         final = torch.zeros(len(seats), SEATS)
-        for table, (games, span) in enumerate(shard.spans()):
+        for group, (games, span) in enumerate(shard.spans()):
             ended[span] = self._play(games, actions[span], seats[span], rewards[span])
             if ended[span].any():
-                self._restart(table, games, span, np.flatnonzero(ended[span]), final)
+                self._restart(group, games, span, np.flatnonzero(ended[span]), final)
         tensors = map(torch.from_numpy, (mine, seats[mine], actions[mine], rewards, ended))
-        return Step(positions, self.value(positions), decisions, log_odds, final, *tensors)
+        return Step(positions, self.value(positions), decisions, log_probs, final, *tensors)
 
     def _sample(
         self, network: Scorer, seen: Bytes, masks: Bytes
     ) -> tuple[Decisions, Integers, Tensor]:
         decisions = network.read(torch.from_numpy(seen), torch.from_numpy(masks), self.device)
-        actions, log_odds = sample(decisions, network.score(decisions), self.rng)
-        return decisions, actions.cpu().numpy(), log_odds
+        actions, log_probs = sample(decisions, network.score(decisions), self.rng)
+        return decisions, actions.cpu().numpy(), log_probs
 
     def _ask(self, policy: Policy, seen: Bytes, masks: Bytes) -> Integers:
         return policy.act_batch(seen, masks, self.rng.bit_generator.random_raw(len(seen)))
 
     def _oppose(self, player: int, seen: Bytes, masks: Bytes) -> Integers:
-        if player <= FIRST_OUTSIDER:
-            return self._ask(self.plan.outsiders[FIRST_OUTSIDER - player], seen, masks)
+        if player <= FIRST_FIXED:
+            return self._ask(self.plan.fixed_opponents[FIRST_FIXED - player], seen, masks)
         with reduced_precision(self.device, wanted=False):  # too few rows to gain by it
-            return self._sample(self.plan.past_selves[player], seen, masks)[1]
+            return self._sample(self.plan.snapshots[player], seen, masks)[1]
 
     def _play(
         self, games: Games, actions: Integers, seats: Integers, rewards: NDArray[np.float32]
@@ -132,19 +130,19 @@ class _Rollout:
         return games.over(games.rows)
 
     def _restart(
-        self, table: int, games: Games, span: slice, rows: Integers, final: Tensor
+        self, group: int, games: Games, span: slice, rows: Integers, final: Tensor
     ) -> None:
         shard, winners = self.shard, games.winners(rows)
         if len(cut_short := rows[winners == NOBODY]):
-            last = positions_of(games, cut_short, shard.outsiders()[span][cut_short])
+            last = positions_of(games, cut_short, shard.fixed_seats()[span][cut_short])
             final[span.start + cut_short] = self.value(last).before_roll
         for game, winner, turns in zip(span.start + rows, winners, games.turns(rows), strict=True):
             opponent = shard.opponent[game]
             kind = "self" if opponent == LEARNER else "past" if opponent > LEARNER else "outsider"
-            self.counts[f"{table}/{kind}/games"] += 1
-            self.counts[f"{table}/{kind}/wins"] += int(winner == shard.seat[game])
-            self.counts[f"{table}/{kind}/truncated"] += int(winner == NOBODY)
-            self.counts[f"{table}/{kind}/turns"] += int(turns)
+            self.counts[f"{group}/{kind}/games"] += 1
+            self.counts[f"{group}/{kind}/wins"] += int(winner == shard.seat[game])
+            self.counts[f"{group}/{kind}/truncated"] += int(winner == NOBODY)
+            self.counts[f"{group}/{kind}/turns"] += int(turns)
         games.deal(rows)
         players = games.options.players
         shard.match(span.start + rows, players, self.plan.settings, self.plan.featured, self.rng)

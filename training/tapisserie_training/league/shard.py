@@ -20,9 +20,9 @@ from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.run.checkpoints import Tensors
 
-# A player is the learner, a past self (by the iteration that froze it), or an outsider.
+# A player is the learner, a snapshot (by the iteration that froze it), or a fixed opponent.
 LEARNER = -1
-FIRST_OUTSIDER = -2  # and down from there
+FIRST_FIXED = -2  # and down from there
 
 # Training deals from the upper half of all seeds; evaluations use small ones.
 FIRST_TRAINING_SEED = 2**63
@@ -31,38 +31,38 @@ MAX_POSITION_BYTES = 2**16
 
 @dataclass
 class Shard:
-    """Games are numbered through the tables. The learner has `seat`, and `opponent` the rest."""
+    """A group of games for each game setting. The learner has `seat`, and `opponent` the rest."""
 
     number: int
-    tables: list[Games]
+    groups: list[Games]
     seat: Integers
     opponent: Integers
 
     def spans(self) -> Iterator[tuple[Games, slice]]:
         start = 0
-        for games in self.tables:
+        for games in self.groups:
             yield games, slice(start, start + len(games))
             start += len(games)
 
-    def outsiders(self) -> NDArray[np.bool_]:
-        """[game, seat]: who is neither the learner nor a past self."""
+    def fixed_seats(self) -> NDArray[np.bool_]:
+        """[game, seat]: who is neither the learner nor a snapshot."""
         others: NDArray[np.bool_] = np.arange(SEATS) != self.seat[:, None]
-        return others & (self.opponent <= FIRST_OUTSIDER)[:, None]
+        return others & (self.opponent <= FIRST_FIXED)[:, None]
 
     def match(
         self,
         games: Integers,
         players: int,
         settings: LeagueSettings,
-        past_self: int | None,
+        featured: int | None,
         rng: np.random.Generator,
     ) -> None:
         """Choose the opponents of games that are just starting; they stay to the end."""
         lots = rng.random(len(games))
-        outsiders = FIRST_OUTSIDER - rng.integers(len(settings.outsiders), size=len(games))
-        opponents = np.where(lots < settings.outsider_share, outsiders, LEARNER)
-        if past_self is not None:
-            opponents[lots >= 1 - settings.pool_share] = past_self
+        fixed = FIRST_FIXED - rng.integers(len(settings.fixed_opponents), size=len(games))
+        opponents = np.where(lots < settings.fixed_opponent_share, fixed, LEARNER)
+        if featured is not None:
+            opponents[lots >= 1 - settings.pool_share] = featured
         self.opponent[games] = opponents
         self.seat[games] = rng.integers(players, size=len(games))
 
@@ -76,7 +76,7 @@ class Shard:
         return dict(zip(("positions", "seat", "opponent"), map(torch.tensor, arrays), strict=True))
 
     def positions(self) -> Iterator[dict[str, Any]]:
-        for games in self.tables:
+        for games in self.groups:
             for row in range(len(games)):
                 yield snapshot(games, row) | {"options": {}}
 
@@ -90,7 +90,7 @@ class Shard:
         self._load(itertools.chain(*saved["positions"]), saved["seat"], saved["opponent"])
 
     def _load(self, positions: Iterable[Any], seats: list[int], opponents: list[int]) -> None:
-        places = ((games, row) for games in self.tables for row in range(len(games)))
+        places = ((games, row) for games in self.groups for row in range(len(games)))
         for (games, row), position in zip(places, positions, strict=True):
             restore(games, row, position)
         self.seat[:], self.opponent[:] = seats, opponents
@@ -101,12 +101,12 @@ def new_shard(config: Config, number: int, iteration: int = 0) -> Shard:
     rng = np.random.default_rng(
         [config.seed, number, 0, 0, iteration] if iteration else [config.seed, number]
     )
-    tables = [
-        Games(len(range(number, table.games, settings.shards)), options)
-        for table, options in zip(settings.tables, config.table_options(iteration), strict=True)
+    groups = [
+        Games(len(range(number, setting.games, settings.shards)), options)
+        for setting, options in zip(settings.tables, config.game_options(iteration), strict=True)
     ]
-    size = sum(map(len, tables))
-    shard = Shard(number, tables, np.zeros(size, np.int64), np.zeros(size, np.int64))
+    size = sum(map(len, groups))
+    shard = Shard(number, groups, np.zeros(size, np.int64), np.zeros(size, np.int64))
     for games, span in shard.spans():
         games.seed(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
         games.deal(games.rows)

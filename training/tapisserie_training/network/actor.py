@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.layout import OBSERVATION
 from tapisserie_env.options import Options
-from tapisserie_training.network.compiled_features import FastFeatures
+from tapisserie_training.network.compiled_features import CompiledFeatures
 from tapisserie_training.network.decisions import Candidates, Decisions
 from tapisserie_training.network.precision import gather_rows, reduced_precision, steady_rows
 from tapisserie_training.network.torch_features import Features
@@ -27,7 +27,7 @@ class Scorer(nn.Module):
         self.actions = Actions(options.board.size).size
         self.summary_size = 2 * width
         self.features = Features(options)
-        self._fast_features = FastFeatures(self.features) if compiled_features else None
+        self._compiled_features = CompiledFeatures(self.features) if compiled_features else None
         blank = self.features(torch.zeros(1, OBSERVATION.itemsize), torch.zeros(1, self.actions))
         self.rival = nn.Linear(blank.rivals.shape[2], width // 2)
         self.summary = nn.Linear(blank.situation.shape[1] + 2 * (width // 2), self.summary_size)
@@ -49,8 +49,8 @@ class Scorer(nn.Module):
     def read(self, observation: Tensor, action_mask: Tensor, device: torch.device) -> Decisions:
         """The features of each legal action, on the network's `device`."""
         tracing = torch.compiler.is_compiling() or torch.onnx.is_in_onnx_export()
-        if self._fast_features and observation.is_cpu and not tracing:
-            return self._fast_features(observation, action_mask).to(device)
+        if self._compiled_features and observation.is_cpu and not tracing:
+            return self._compiled_features(observation, action_mask).to(device)
         with reduced_precision(device, wanted=False):
             decisions: Decisions = self.features(observation.to(device), action_mask.to(device))
         return decisions
@@ -69,7 +69,7 @@ class Scorer(nn.Module):
         pairs = zip(self.heads, decisions.candidates, strict=True)
         return torch.cat([head(sort, summary) for head, sort in pairs])
 
-    def sharpened(self, factor: float) -> "Scorer":
+    def with_inverse_temperature(self, factor: float) -> "Scorer":
         """A copy whose logits are `factor` times as large."""
         sharp = copy.deepcopy(self).requires_grad_(False)
         for name, weights in sharp.heads.named_parameters():

@@ -13,21 +13,21 @@ from tapisserie_policies.features.beliefs import (
     PROSPECTS,
     ROUTE_FEATURES,
     SEAT_FEATURES,
-    WORK,
+    WORKSPACE,
 )
-from tapisserie_policies.features.summaries import TABLE_FEATURES, Tables
+from tapisserie_policies.features.summaries import TABLE_FEATURES, BoardLookups
 from tapisserie_training.network.decisions import Candidates, Decisions
 from tapisserie_training.network.torch_features import Features
 
 
-class FastFeatures:
+class CompiledFeatures:
     """Gives what the `Features` that it was made from gives."""
 
     def __init__(self, features: Features) -> None:
         weighed_by = 6 * [features.to_place] + [features.near_place]
         weighed_by += 2 * [features.to_zoom] + [features.near_zoom]
-        tables = dict(features.named_buffers()) | {"routes": torch.stack(weighed_by, dim=2)}
-        self._tables = {name: tables[name].contiguous() for name in Tables._fields}
+        lookups = dict(features.named_buffers()) | {"routes": torch.stack(weighed_by, dim=2)}
+        self._lookups = {name: lookups[name].contiguous() for name in BoardLookups._fields}
         self._squares = features.squares
         self._actions = features.squares + len(features.action_seat)
         self._widths = (
@@ -54,10 +54,10 @@ class FastFeatures:
         rivals = torch.empty(size, OPPONENTS, SEAT_FEATURES)
         moves, sendings, dealings = (Sort(*(part.numpy() for part in sort)) for sort in candidates)
         write_features(
-            Tables(*(table.numpy() for table in self._tables.values())),
+            BoardLookups(*(lookup.numpy() for lookup in self._lookups.values())),
             seen,
             masks,
-            np.zeros((1, WORK.itemsize), np.int8),
+            np.zeros((1, WORKSPACE.itemsize), np.int8),
             situation.numpy(),
             rivals.numpy(),
             moves,

@@ -11,11 +11,11 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_policies.features.route_lookup import route_table
+from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_training.network.critic_features import (
     COUNT_ROWS,
+    IS_FIXED,
     LUCK_FEATURES,
-    OUTSIDER,
     SEAT_FEATURES,
     write_critic_features,
 )
@@ -37,20 +37,20 @@ class Values(NamedTuple):
 
 
 def positions_of(
-    games: Games, rows: Integers, outsiders: NDArray[np.bool_] | bool = False
+    games: Games, rows: Integers, fixed_seats: NDArray[np.bool_] | bool = False
 ) -> Positions:
-    """`outsiders` [game, seat] marks seats that play otherwise, and so have other prospects."""
+    """`fixed_seats` [game, seat] marks seats that play otherwise, and so have other prospects."""
     seats = np.empty((len(rows), SEATS, SEAT_FEATURES), np.float32)
     luck = np.empty((len(rows), LUCK_FEATURES), np.float32)
-    routes = route_table(games.options.board, games.options.exact_roll)
+    routes = route_lookup(games.options.board, games.options.exact_roll)
     scratch = np.zeros((COUNT_ROWS, EPISODES), np.int64)
     write_critic_features(routes, games.data, rows, games.state(rows), scratch, seats, luck)
-    seats[:, :, OUTSIDER] = seats[:, :, 0] * outsiders
+    seats[:, :, IS_FIXED] = seats[:, :, 0] * fixed_seats
     return Positions(torch.from_numpy(seats), torch.from_numpy(luck))
 
 
 class Critic(nn.Module):
-    """A value is the odds of winning, discounted for the time left, plus other rewards to come."""
+    """A privileged critic. A value is the discounted chance of winning, plus other rewards."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class Critic(nn.Module):
         with reduced_precision(hidden.device, wanted=False):
             seated = seated[:, :, 0].float()
             strength, haste, extra = self.value(hidden).unbind(2)
-            odds = (strength + EMPTY_SEAT_LOGIT * (1 - seated)).softmax(1)
-            before = (odds * haste.sigmoid() + 0.1 * extra) * seated
+            probs = (strength + EMPTY_SEAT_LOGIT * (1 - seated)).softmax(1)
+            before = (probs * haste.sigmoid() + 0.1 * extra) * seated
             luck = (hidden * self.luck(positions.luck.float())[:, None]).sum(2)
             return Values(before, before + 0.05 * luck * seated)

@@ -5,14 +5,14 @@ from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.intrinsics import count, lowest
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of
-from tapisserie_env.kernel.observation_layout import Everything, everything_at
+from tapisserie_env.kernel.observation_layout import State, state_at
 from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Phase, game_at
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.features.rows import Array, clear, put
 from tapisserie_policies.features.summaries import open_episodes, pawn_square
 
 SEAT_FEATURES = 72
-OUTSIDER = (
+IS_FIXED = (
     SEAT_FEATURES - 1
 )  # the caller sets this feature, on seats that the learner does not play
 LUCK_FEATURES = 16
@@ -21,7 +21,7 @@ _COUNTED = 3 * EPISODE_SIZE  # episodes by my count, with the place card mine, f
 
 @entry
 def write_critic_features(
-    table: Bytes,
+    routes_array: Bytes,
     games: Bytes,
     rows: Integers,
     states: Bytes,
@@ -30,9 +30,9 @@ def write_critic_features(
     luck: Array,
 ) -> None:
     """Fill `seats` [game, seat, feature] and `luck` [game, feature]. `counts` is scratch space."""
-    routes = routes_at(table, 0)
+    routes = routes_at(routes_array, 0)
     for row in range(len(states)):
-        state = everything_at(states, row)
+        state = state_at(states, row)
         players = _count_cards(state, counts)
         clear(luck[row])
         for seat in range(SEATS):
@@ -51,7 +51,7 @@ COUNT_ROWS = _LAID + 1
 
 
 @compiled
-def _count_cards(state: Everything, counts: Array) -> int:
+def _count_cards(state: State, counts: Array) -> int:
     players = 0
     for row in (_IN_HANDS, _HELD, _LAID):
         clear(counts[row])
@@ -75,29 +75,29 @@ def _write_knowledge(routes: Routes, game: Game, seat: int, players: int, row: A
     in_other_hands, free = game.open & ~game.cards[PILE] & ~mine, game.open
     for other in range(players):
         free &= ~game.places[other]
-    hits = best_odds = contested = near_hits = best_haul = near_haul = 0.0
+    hits = best_prob = contested = near_hits = best_haul = near_haul = 0.0
     for episode in range(EPISODES):
         cards = cards_of(episode)
         if not cards & (game.places[seat] | free * (cards & mine != 0)):
             continue
-        found, odds = _ease(game, seat, players, cards & in_other_hands)
+        found, probs = _ease(game, seat, players, cards & in_other_hands)
         haul = ((count(cards & mine) + found) / EPISODE_SIZE) ** 2
         if cards & free:
-            near_hits += found * routes.turn_odds[square, routes.place[episode]]
+            near_hits += found * routes.turn_prob[square, routes.place[episode]]
             near_haul = max(near_haul, haul * routes.nearness[square, routes.place[episode]])
         else:
-            hits, best_odds, best_haul = hits + found, max(best_odds, odds), max(best_haul, haul)
+            hits, best_prob, best_haul = hits + found, max(best_prob, probs), max(best_haul, haul)
             for other in range(players):
                 contested += other != seat and cards & game.cards[other] != 0
-    asking = best_odds * routes.roll_odds[square, Kind.EXCHANGE.value]
-    now = best_odds * (seat == game.to_act and game.phase == Phase.ASK.value)
-    at = put(row, 0, (1.0, hits / 3, best_odds, best_haul, asking, now))
+    asking = best_prob * routes.roll_prob[square, Kind.EXCHANGE.value]
+    now = best_prob * (seat == game.to_act and game.phase == Phase.ASK.value)
+    at = put(row, 0, (1.0, hits / 3, best_prob, best_haul, asking, now))
     return put(row, at, (contested / 4, near_hits / 2, near_haul))
 
 
 @compiled
 def _ease(game: Game, observer: int, players: int, cards: int) -> tuple[float, float]:
-    """The sum and the best of the odds that a blind pick among possible holders finds each card."""
+    """The sum and the best of the chances that a blind pick among holders finds each card."""
     found = best = 0.0
     while cards:
         card = lowest(cards)
@@ -111,7 +111,7 @@ def _ease(game: Game, observer: int, players: int, cards: int) -> tuple[float, f
 
 @compiled
 def _write_seat(
-    routes: Routes, state: Everything, counts: Array, seat: int, players: int, row: Array
+    routes: Routes, state: State, counts: Array, seat: int, players: int, row: Array
 ) -> float:
     """Returns how many cards the seat could win by asking."""
     square = pawn_square(state, seat, routes.squares)
@@ -129,16 +129,16 @@ def _write_seat(
         if cards == EPISODE_SIZE and state.taken[seat, episode]:
             ready += 1
             near_zoom = max(near_zoom, routes.nearness[square, routes.zoom[episode]])
-            to_zoom = max(to_zoom, routes.turn_odds[square, routes.zoom[episode]])
+            to_zoom = max(to_zoom, routes.turn_prob[square, routes.zoom[episode]])
         elif cards and not held:
-            odds = routes.turn_odds[square, routes.place[episode]]
+            probs = routes.turn_prob[square, routes.place[episode]]
             best_place = max(best_place, share)
-            to_place = max(to_place, share * odds)
-            to_places += share * odds
-            rich_place += odds * counts[_IN_HANDS, episode] / EPISODE_SIZE
-    lion, dog = routes.kind_odds[square, Kind.LION.value], routes.kind_odds[square, Kind.DOG.value]
-    asking = routes.roll_odds[square, Kind.EXCHANGE.value] * min(to_ask, 3.0) / 3
-    drawing = routes.roll_odds[square, Kind.DRAW.value] * min(state.pile_size, 1.0)
+            to_place = max(to_place, share * probs)
+            to_places += share * probs
+            rich_place += probs * counts[_IN_HANDS, episode] / EPISODE_SIZE
+    lion, dog = routes.kind_prob[square, Kind.LION.value], routes.kind_prob[square, Kind.DOG.value]
+    asking = routes.roll_prob[square, Kind.EXCHANGE.value] * min(to_ask, 3.0) / 3
+    drawing = routes.roll_prob[square, Kind.DRAW.value] * min(state.pile_size, 1.0)
     at = put(row, _COUNTED, (places / 2, to_ask / 5, min(to_ask, 1.0), gatherable / 2))
     at = put(row, at, (ready, min(ready, 1.0), near_zoom, to_zoom, to_place, to_places, rich_place))
     at = put(row, at, (2.0 * lion, 2.0 * dog, asking, drawing, dog * min(their_places, 1.0)))
@@ -154,7 +154,7 @@ def _write_seat(
 
 @compiled
 def _write_standing(
-    state: Everything, counts: Array, seat: int, players: int, row: Array, start: int
+    state: State, counts: Array, seat: int, players: int, row: Array, start: int
 ) -> int:
     laid, left = counts[_LAID, seat], open_episodes(state)
     rival = wait = 0
@@ -184,7 +184,7 @@ def _write_standing(
 
 @compiled
 def _write_luck(
-    routes: Routes, state: Everything, counts: Array, seat: int, to_ask: float, row: Array
+    routes: Routes, state: State, counts: Array, seat: int, to_ask: float, row: Array
 ) -> None:
     """What the roll allows, less the mean over all rolls: it averages exactly zero."""
     square = pawn_square(state, seat, routes.squares)
@@ -194,8 +194,8 @@ def _write_luck(
             end = routes.ends[square, face, index]
             kind, episode = routes.kind[end], routes.episode[end]
             kinds |= 1 << kind
-            lion_next = max(lion_next, routes.kind_odds[end, Kind.LION.value])
-            dog_next = max(dog_next, routes.kind_odds[end, Kind.DOG.value])
+            lion_next = max(lion_next, routes.kind_prob[end, Kind.LION.value])
+            dog_next = max(dog_next, routes.kind_prob[end, Kind.DOG.value])
             if kind == Kind.ZOOM.value and counts[seat, episode] == EPISODE_SIZE:
                 zoom = max(zoom, state.taken[seat, episode])
             if kind == Kind.PLACE.value and counts[seat, episode] and not counts[_HELD, episode]:

@@ -84,10 +84,10 @@ def sample(decisions: Decisions, scores: Tensor, rng: np.random.Generator) -> tu
     owners, size = decisions.owners(), decisions.size
     if not scores.isfinite().all():
         raise ValueError("training has diverged: lower league.learning_rate")
-    log_odds = log_softmax(scores, owners, size)
+    log_probs = log_softmax(scores, owners, size)
     waits = torch.from_numpy(rng.standard_exponential(len(scores), np.float32)).to(scores.device)
-    noisy = log_odds - waits.clamp(min=1e-30).log()
+    noisy = log_probs - waits.clamp(min=1e-30).log()
     best = noisy.new_full((size,), -torch.inf).scatter_reduce(0, owners, noisy, "amax")
     winners = (noisy == best.index_select(0, owners)).nonzero()[:, 0]
     chosen = owners.new_zeros(size).scatter_reduce(0, owners[winners], winners, "amax")
-    return decisions.actions()[chosen], log_odds[chosen]
+    return decisions.actions()[chosen], log_probs[chosen]

@@ -38,19 +38,19 @@ def steady_rows(rows: Tensor) -> Tensor:
     return padded
 
 
-def gather_rows(table: Tensor, index: Tensor) -> Tensor:
-    """`table[index]`, with a gradient that is quick, and is summed in full precision."""
-    if table.requires_grad and not torch.compiler.is_compiling():
-        gathered: Tensor = _GatherRows.apply(table, index)  # type: ignore[no-untyped-call]
+def gather_rows(source: Tensor, index: Tensor) -> Tensor:
+    """`source[index]`, with a gradient that is quick, and is summed in full precision."""
+    if source.requires_grad and not torch.compiler.is_compiling():
+        gathered: Tensor = _GatherRows.apply(source, index)  # type: ignore[no-untyped-call]
         return gathered
-    return table.index_select(0, index)
+    return source.index_select(0, index)
 
 
 class _GatherRows(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, table: Tensor, index: Tensor) -> Tensor:
-        context.index, context.rows = index, len(table)
-        return table.index_select(0, index)
+    def forward(context: Any, source: Tensor, index: Tensor) -> Tensor:
+        context.index, context.rows = index, len(source)
+        return source.index_select(0, index)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:

@@ -1,4 +1,4 @@
-"""From an observation to tensors by field name, and to the odds of who holds each card."""
+"""From an observation to tensors by field name, and to beliefs on who holds each card."""
 
 import math
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from tapisserie_policies.features.beliefs import FAINT_CLUE, TINY
 class Beliefs(NamedTuple):
     """By holder: the five opponents, then the pile."""
 
-    odds: Tensor  # [batch, holder, card]
+    probs: Tensor  # [batch, holder, card]
     cards: Tensor  # [batch, holder, episode]: how many to expect
 
 
@@ -39,15 +39,15 @@ def believe(seen: dict[str, Tensor], episode_of: Tensor) -> Beliefs:
     weight = (torch.minimum(seen["clues"], hands) + shown_held + FAINT_CLUE) * seen["may_hold"]
     weight = torch.cat([weight, seen["may_be_in_pile"][:, None] * pile], dim=1)
     holders = seen["may_hold"].sum(1, keepdim=True) + seen["may_be_in_pile"][:, None]
-    odds = weight / (weight.sum(1, keepdim=True) + TINY)
+    probs = weight / (weight.sum(1, keepdim=True) + TINY)
 
-    doubtful = (odds * (holders > 1)) @ episode_of
-    certain = odds @ episode_of - doubtful
+    doubtful = (probs * (holders > 1)) @ episode_of
+    certain = probs @ episode_of - doubtful
     unnamed = (torch.cat([hands, pile], dim=1) - certain.sum(2, keepdim=True)).relu()
     wanted = certain + doubtful * unnamed / (doubtful.sum(2, keepdim=True) + TINY)
     open_pile = torch.zeros_like(wanted[:, :1])
     wanted = torch.maximum(wanted, torch.cat([seen["at_least"], open_pile], dim=1))
     wanted = torch.minimum(wanted, torch.cat([seen["at_most"], open_pile + EPISODE_SIZE], dim=1))
-    odds = odds * ((((wanted - certain).relu() + 0.01) / (doubtful + 0.01)) @ episode_of.T)
-    odds = odds / (odds.sum(1, keepdim=True) + TINY)
-    return Beliefs(odds, odds @ episode_of)
+    probs = probs * ((((wanted - certain).relu() + 0.01) / (doubtful + 0.01)) @ episode_of.T)
+    probs = probs / (probs.sum(1, keepdim=True) + TINY)
+    return Beliefs(probs, probs @ episode_of)

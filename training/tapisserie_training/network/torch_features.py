@@ -1,4 +1,4 @@
-"""Features of each legal action: functions of the observation, and of tables fixed by the board."""
+"""Each legal action's features in torch, which a policy file holds."""
 
 import numpy as np
 import torch
@@ -34,13 +34,13 @@ class Features(nn.Module):
     """Has no weights to learn: its buffers follow from the board, and are not saved."""
 
     episode_of: Tensor  # [card, episode]
-    to_place: Tensor  # [square, episode]: odds within a turn
+    to_place: Tensor  # [square, episode]: probability within a turn
     to_zoom: Tensor
     near_place: Tensor  # [square, episode]: falls with the turns that it takes
     near_zoom: Tensor
     to_kinds: Tensor  # [square, kind]
     terrain: Tensor  # [square, feature]
-    prospect_gates: Tensor  # [square, 2 x prospect]: is it that kind; odds of reaching that kind
+    prospect_gates: Tensor  # [square, 2 x prospect]: is it that kind; the chance to reach one
     square_episode: Tensor  # EPISODES where it has none
     action_episode: Tensor  # these four by action, counted from the first ask
     action_seat: Tensor  # 0 for the dog
@@ -50,9 +50,9 @@ class Features(nn.Module):
     def __init__(self, options: Options) -> None:
         super().__init__()
         self.squares = options.board.size
-        for name, table in (_board_tables(options) | _action_tables(self.squares)).items():
-            kind = torch.float32 if table.dtype.kind in "fb" else torch.int64
-            self.register_buffer(name, torch.tensor(table, dtype=kind), persistent=False)
+        for name, lookup in (_board_lookups(options) | _action_lookups(self.squares)).items():
+            kind = torch.float32 if lookup.dtype.kind in "fb" else torch.int64
+            self.register_buffer(name, torch.tensor(lookup, dtype=kind), persistent=False)
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> Decisions:
         seen = split_fields(observation)
@@ -61,7 +61,7 @@ class Features(nn.Module):
         squares = (seen["square"][..., 0] * SQUARE_BASE + seen["square"][..., 1]).long()
         reach = Reach(*(_rows(t, squares) for t in (self.to_place, self.near_zoom, self.to_kinds)))
         seats = seat_features(seen, has, reach)
-        sure = (beliefs.odds * beliefs.odds)[:, :-1].sum(1) @ self.episode_of
+        sure = (beliefs.probs * beliefs.probs)[:, :-1].sum(1) @ self.episode_of
         episodes = nn.functional.pad(episode_features(seen, has, reach, sure), (0, 0, 0, 1))
         prospects = self._prospects(seen, has, beliefs)
         routes = self._routes(seen, has)
@@ -80,7 +80,7 @@ class Features(nn.Module):
     def _prospects(self, seen: dict[str, Tensor], has: Holdings, beliefs: Beliefs) -> Tensor:
         """What the kinds of square that act alike everywhere would do for me now."""
         my_places, their_places = has.place[:, 0], has.held_by_other[:, 0]
-        askable = beliefs.odds[:, :-1].amax(1) * (my_places @ self.episode_of.T)
+        askable = beliefs.probs[:, :-1].amax(1) * (my_places @ self.episode_of.T)
         columns = [
             askable.amax(1),
             (askable * (has.share[:, 0] @ self.episode_of.T)).amax(1),
@@ -164,13 +164,13 @@ class Features(nn.Module):
         seat = _rows(self.action_seat, action) + (holder * is_dog).long()
         seat_row = owner * SEATS + seat
         # Opponents come first among the holders of `beliefs`, so seat s is holder s - 1.
-        hit = _pairs(beliefs.odds.flatten(0, 1), (seat_row - 1).clamp(min=0), card) * is_ask
+        hit = _pairs(beliefs.probs.flatten(0, 1), (seat_row - 1).clamp(min=0), card) * is_ask
         their = [
             _pairs(part.flatten(0, 1), seat_row, any_episode) * (1 - is_pick)
             for part in (has.share, has.whole, has.taken)
         ]
         is_crow = _rows(seen["phase"][:, Phase.CROW.value], owner)
-        in_pile = _pairs(beliefs.odds[:, -1], owner, card) * is_ask
+        in_pile = _pairs(beliefs.probs[:, -1], owner, card) * is_ask
         own = [is_ask, is_dog, is_crow, is_pick - is_crow, 2 * hit, hit * hit, in_pile, *their]
         features = [
             torch.stack(own, dim=1),
@@ -180,24 +180,24 @@ class Features(nn.Module):
         return Candidates(torch.cat(features, dim=1), owner, action + self.squares)
 
 
-def _rows(table: Tensor, index: Tensor) -> Tensor:
-    """`table[index]`, by the fast path."""
-    return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
+def _rows(lookup: Tensor, index: Tensor) -> Tensor:
+    """`lookup[index]`, by the fast path."""
+    return lookup.index_select(0, index.flatten()).view(*index.shape, *lookup.shape[1:])
 
 
-def _pairs(table: Tensor, first: Tensor, second: Tensor) -> Tensor:
-    """`table[first, second]`."""
-    return table.flatten(0, 1).index_select(0, first * table.shape[1] + second)
+def _pairs(lookup: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """`lookup[first, second]`."""
+    return lookup.flatten(0, 1).index_select(0, first * lookup.shape[1] + second)
 
 
-def _board_tables(options: Options) -> dict[str, np.ndarray]:
+def _board_lookups(options: Options) -> dict[str, np.ndarray]:
     board, routes = options.board, route_fields(options.board, options.exact_roll)
     size, kinds = board.size, np.array(board.kinds)
-    turn, near = routes["turn_odds"][:size, :size], routes["nearness"][:size, :size]
+    turn, near = routes["turn_prob"][:size, :size], routes["nearness"][:size, :size]
     near_kinds = [near.max(axis=1, where=kinds == kind, initial=0) for kind in ONE_TURN_KINDS]
-    odds = routes["roll_odds"][:size].copy()
-    odds[:, ONE_TURN_KINDS] = routes["kind_odds"][:size, ONE_TURN_KINDS]
-    to_kinds = np.column_stack([odds[:, ONE_ROLL_KINDS + ONE_TURN_KINDS], *near_kinds])
+    probs = routes["roll_prob"][:size].copy()
+    probs[:, ONE_TURN_KINDS] = routes["kind_prob"][:size, ONE_TURN_KINDS]
+    to_kinds = np.column_stack([probs[:, ONE_ROLL_KINDS + ONE_TURN_KINDS], *near_kinds])
     is_kind = kinds[:, None] == np.arange(len(Kind))
     return {
         "episode_of": np.arange(CARDS)[:, None] // EPISODE_SIZE == np.arange(EPISODES),
@@ -207,12 +207,12 @@ def _board_tables(options: Options) -> dict[str, np.ndarray]:
         "near_zoom": near[:, routes["zoom"]],
         "to_kinds": 2 * (to_kinds - to_kinds.mean(axis=0)),
         "terrain": np.hstack([is_kind[:, 1:], 2 * (to_kinds - to_kinds.mean(axis=0))]),
-        "prospect_gates": np.hstack([is_kind[:, PROSPECT_KINDS], odds[:, PROSPECT_KINDS]]),
+        "prospect_gates": np.hstack([is_kind[:, PROSPECT_KINDS], probs[:, PROSPECT_KINDS]]),
         "square_episode": np.array(board.episodes) % (EPISODES + 1),
     }
 
 
-def _action_tables(squares: int) -> dict[str, np.ndarray]:
+def _action_lookups(squares: int) -> dict[str, np.ndarray]:
     actions = Actions(squares)
     rows = []
     for _, opponent, card, episode in map(actions.decode, range(squares, actions.size)):

@@ -14,8 +14,8 @@ class Holdings(NamedTuple):
     """[batch, seat, episode], exact for seat 0 and expected for the others."""
 
     share: Tensor  # of the episode's cards
-    some: Tensor  # odds of holding any
-    whole: Tensor  # roughly, the odds of holding all
+    some: Tensor  # probability of holding any
+    whole: Tensor  # roughly, the probability of holding all
     place: Tensor
     taken: Tensor
     takeable: Tensor  # its place card is on the table, and the seat has a card of it
@@ -25,7 +25,7 @@ class Holdings(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """[batch, seat, ...]: odds from where each pawn stands."""
+    """[batch, seat, ...]: probabilities from where each pawn stands."""
 
     place: Tensor
     zoom: Tensor

@@ -42,12 +42,12 @@ class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self._judge(obs)
-        log_odds = logits.log_softmax(1)
-        entropy = -(logits.softmax(1) * log_odds).sum(1)
-        return values, log_odds.gather(1, actions[:, None])[:, 0], entropy
+        log_probs = logits.log_softmax(1)
+        entropy = -(logits.softmax(1) * log_probs).sum(1)
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        # torch's check that the odds sum to 1 fails now and then on rounding alone.
+        # torch's check that the probabilities sum to 1 fails now and then on rounding alone.
         choice = MaskableCategorical(logits=self._judge(obs)[0], validate_args=False)
         self.action_dist.distribution = choice
         return self.action_dist
@@ -61,7 +61,7 @@ class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
 
 
 def _sample(logits: Tensor) -> Tensor:
-    """One draw a row. The mark is above 0 and at most the total, so it misses odds of zero."""
+    """One draw a row. The mark is above 0 and at most the total, so it misses every zero."""
     totals = logits.softmax(1).cumsum(1)
     mark = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
     return torch.searchsorted(totals, mark)[:, 0]

@@ -70,7 +70,7 @@ def _make_model(config: Config) -> tuple[ScorerPolicy, MaskablePPO]:
         batch_size=settings.rollout // settings.minibatches,
         n_epochs=settings.epochs,
         gamma=settings.discount,
-        gae_lambda=settings.trace,
+        gae_lambda=settings.gae_lambda,
         clip_range=settings.clip,
         policy_kwargs={"config": config},
         seed=config.seed,
