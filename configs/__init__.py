@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from tapisserie_env.utils.errors import InputError
+
 __all__ = ["find_config"]
 
 
@@ -18,7 +20,7 @@ def find_config(name_or_path: str | os.PathLike[str]) -> Path:
     presets = {each.stem: each for each in sorted(Path(__file__).parent.glob("*.toml"))}
     name = path.as_posix().replace("\\", "/").lower().removeprefix("configs/").removesuffix(".toml")
     if name not in presets:
-        raise ValueError(
+        raise InputError(
             f"{written!r} is neither a config file nor a preset: "
             f"the presets are {', '.join(presets)}"
         )

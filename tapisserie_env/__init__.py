@@ -6,8 +6,9 @@ import pettingzoo
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.envs.batch import BatchEnv
 from tapisserie_env.layout import fields
+from tapisserie_env.utils.errors import InputError
 
-__all__ = ["BatchEnv", "fields", "tapisserie_v0"]
+__all__ = ["BatchEnv", "InputError", "fields", "tapisserie_v0"]
 
 pettingzoo.register("aec", "tapisserie_v0", "tapisserie_env.tapisserie_v0:env")
 gymnasium.register(

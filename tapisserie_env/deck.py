@@ -8,22 +8,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tapisserie_env.board.labels import EPISODES
-from tapisserie_env.utils.files import (
-    fold_keys,
-    is_control,
-    parse_versioned_toml,
-    plain_lines,
-    printable,
-    quoted,
-    read_text,
-    unknown_key,
-)
+from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
+from tapisserie_env.utils.errors import InputError, is_control, printable, quoted, unknown_key
+from tapisserie_env.utils.files import plain_lines, read_text
+from tapisserie_env.utils.parsing import fold_keys, parse_versioned_toml
 
 __all__ = ["LANGUAGES", "Deck", "load_deck", "parse_deck"]
 
 LANGUAGES = ("en", "fr")
-CARDS_PER_EPISODE = 5
 DECK_FORMAT = 1
 MAX_DECK_BYTES = 256 * 1024
 MAX_LENGTHS = {"place": 24, "title": 60, "cards": 40, "anecdote": 600}  # in characters
@@ -58,9 +50,9 @@ class Deck:
 
     def card(self, card: int, language: str = "en") -> str:
         """The name of a card; card `5 * e + i` is card `i` of episode `e`."""
-        if not 0 <= card < EPISODES * CARDS_PER_EPISODE:
-            raise ValueError(f"card must be 0 to {EPISODES * CARDS_PER_EPISODE - 1}, not {card}")
-        episode, index = divmod(card, CARDS_PER_EPISODE)
+        if not 0 <= card < EPISODES * EPISODE_SIZE:
+            raise InputError(f"card must be 0 to {EPISODES * EPISODE_SIZE - 1}, not {card}")
+        episode, index = divmod(card, EPISODE_SIZE)
         return self._wording(episode, language).cards[index]
 
     @cached_property
@@ -85,26 +77,26 @@ class Deck:
         if language not in LANGUAGES:
             raise unknown_key(language, LANGUAGES, what="language")
         if not 0 <= episode < EPISODES:
-            raise ValueError(f"episode must be 0 to {EPISODES - 1}, not {episode}")
+            raise InputError(f"episode must be 0 to {EPISODES - 1}, not {episode}")
         return self.wordings[episode][LANGUAGES.index(language)]
 
 
 def parse_deck(text: str, source: str = "<deck>") -> Deck:
-    """Read a deck from TOML. A ValueError gives the source, the episode and the cause."""
+    """Read a deck from TOML. An InputError gives the source, the episode and the cause."""
     source = printable(source)
     if len(text) > MAX_DECK_BYTES:
-        raise ValueError(f"{source} is too large: the limit is {MAX_DECK_BYTES:,} bytes")
+        raise InputError(f"{source} is too large: the limit is {MAX_DECK_BYTES:,} bytes")
     document = parse_versioned_toml(text, newest=DECK_FORMAT, source=source)
     try:
         episodes = _episode_sections(document)
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
     wordings = []
     for episode, section in enumerate(episodes):
         try:
             wordings.append(_read_episode(section))
-        except ValueError as error:
-            raise ValueError(f"{source}, {_locate(episode, text)}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{source}, {_locate(episode, text)}: {error}") from None
     return Deck(tuple(wordings))
 
 
@@ -124,7 +116,7 @@ def _episode_sections(document: dict[str, Any]) -> list[Any]:
     episodes = fold_keys(document, ("format", "episode"), what="key").get("episode", [])
     count = len(episodes) if isinstance(episodes, list) else 0
     if count != EPISODES:
-        raise ValueError(f"a deck has {EPISODES} [[episode]] tables, and this one has {count}")
+        raise InputError(f"a deck has {EPISODES} [[episode]] tables, and this one has {count}")
     return list(episodes)
 
 
@@ -148,7 +140,7 @@ def _read_episode(section: object) -> tuple[Wording, ...]:
     in_any_language = {field: value for each in given.values() for field, value in each.items()}
     for field in ("place", "cards"):
         if field not in in_any_language:
-            raise ValueError(f"it has no {field}: give en.{field} or fr.{field}")
+            raise InputError(f"it has no {field}: give en.{field} or fr.{field}")
     merged = [in_any_language | given.get(language, {}) for language in LANGUAGES]
     return tuple(Wording(**{"title": each["place"], "anecdote": ""} | each) for each in merged)
 
@@ -165,32 +157,32 @@ def _read_fields(section: object, language: str) -> dict[str, Any]:
 
 def _read_cards(value: object, key: str, limit: int) -> tuple[str, ...]:
     if not isinstance(value, list):
-        raise ValueError(f"{key} must be a list of names in brackets, not {quoted(value)}")
-    if len(value) not in (0, CARDS_PER_EPISODE):
-        raise ValueError(f"{key} must have {CARDS_PER_EPISODE} names, not {len(value)}")
+        raise InputError(f"{key} must be a list of names in brackets, not {quoted(value)}")
+    if len(value) not in (0, EPISODE_SIZE):
+        raise InputError(f"{key} must have {EPISODE_SIZE} names, not {len(value)}")
     names = tuple(_read_words(name, key, limit) for name in value)
     if not any(names):
         return ()
     if not all(names):
-        raise ValueError(f"{key} has an empty name")
+        raise InputError(f"{key} has an empty name")
     for index, name in enumerate(names):
         if name.casefold() in map(str.casefold, names[:index]):
-            raise ValueError(f"{key} has {quoted(name)} twice")
+            raise InputError(f"{key} has {quoted(name)} twice")
     return names
 
 
 def _read_words(value: object, key: str, limit: int) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"{key} must be text in quotes, not {quoted(value)}")
+        raise InputError(f"{key} must be text in quotes, not {quoted(value)}")
     if key.endswith("anecdote"):  # The one field that is long enough to be wrapped over lines.
         value = value.replace("\n", " ").replace("\t", " ")
     # No-break spaces stay as they are: French puts one before "!".
     words = unicodedata.normalize("NFC", " ".join(filter(None, value.split(" "))))
     if not words.isprintable() and (control := next(filter(is_control, words), None)):
-        raise ValueError(f"{key} holds the control character U+{ord(control):04X}: remove it")
+        raise InputError(f"{key} holds the control character U+{ord(control):04X}: remove it")
     words = words.strip()
     if len(words) > limit:
-        raise ValueError(
+        raise InputError(
             f"{key}: {quoted(words)} has {len(words)} characters; the limit is {limit}"
         )
     return words

@@ -17,6 +17,7 @@ from tapisserie_env.kernel.observation_layout import (
 )
 from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
 from tapisserie_env.options import Settings
+from tapisserie_env.utils.errors import InputError
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
 OBSERVATION = dtype_of(Observation)
@@ -48,7 +49,7 @@ def fields(array: ArrayLike) -> Any:
     """
     rows = np.ascontiguousarray(array)
     if rows.shape[-1] not in _BY_SIZE:
-        raise ValueError(
+        raise InputError(
             "expected int8 observations or states, or the same as floats, "
             f"of length {' or '.join(map(str, _BY_SIZE))}, "
             f"not {rows.dtype} of shape {rows.shape}"
@@ -89,11 +90,11 @@ def as_bytes(array: ArrayLike, name: str) -> Bytes:
     if given.dtype == np.int8 and given.flags.carray:
         return given
     if given.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be numbers, not {given.dtype}")
+        raise InputError(f"{name} must be numbers, not {given.dtype}")
     with np.errstate(invalid="ignore"):
         exact = np.array(given, np.int8, order="C")
     if (altered := exact != given).any():
-        raise ValueError(
+        raise InputError(
             f"{name} must be the whole numbers that the environment gives, not "
             f"{given[altered][0]:g}: pass them without scaling or normalising"
         )

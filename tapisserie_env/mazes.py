@@ -6,11 +6,11 @@ import random
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from tapisserie_env.board.labels import EPISODES
 from tapisserie_env.board.labyrinth import Board, assemble_board
 from tapisserie_env.board.parser import Cell, Passage, reachable
+from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import MAX_SQUARES
-from tapisserie_env.utils.files import quoted
+from tapisserie_env.utils.errors import InputError, quoted
 
 __all__ = ["Fairness", "generate_board", "measure_fairness"]
 
@@ -60,7 +60,7 @@ def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
     rows = _whole_number(rows, "rows", least=MIN_SIDE)
     columns = _whole_number(columns, "columns", least=MIN_SIDE)
     if not MIN_SQUARES <= rows * columns <= MAX_SQUARES:
-        raise ValueError(
+        raise InputError(
             f"a maze has {MIN_SQUARES} to {MAX_SQUARES} squares, "
             f"and {rows} rows of {columns} make {rows * columns}"
         )
@@ -75,12 +75,12 @@ def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
             free = _shuffled((cell for cell in cells if cell not in names), rng)
             names.update(zip(free, _other_squares(len(free)), strict=True))
             return assemble_board(names, passages)
-    raise ValueError(f"seed {seed} gives no fair maze of {rows} rows of {columns}: try another")
+    raise InputError(f"seed {seed} gives no fair maze of {rows} rows of {columns}: try another")
 
 
 def _whole_number(value: int, name: str, *, least: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more, not {quoted(value)}")
+        raise InputError(f"{name} must be a whole number, {least} or more, not {quoted(value)}")
     return operator.index(value)
 
 

@@ -12,8 +12,8 @@ from tapisserie_env.board.labyrinth import Board, load_board, parse_stored_board
 from tapisserie_env.deck import Deck, load_deck, parse_deck
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.utils.arguments import flag, one_of, shown, whole_number
-from tapisserie_env.utils.files import quoted, unknown_key
+from tapisserie_env.utils.arguments import flag, one_of, whole_number
+from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 
 PRINTED_HAND_SIZE = 7
 MAX_TURNS = 10**9
@@ -21,7 +21,7 @@ MAX_TURNS = 10**9
 Piece = TypeVar("Piece", Board, Deck)
 
 
-class UnknownOptionError(ValueError, TypeError):
+class UnknownOptionError(InputError, TypeError):
     """Also Python's own error for a wrong keyword, in its words: TorchRL probes envs for that."""
 
 
@@ -122,10 +122,10 @@ def _episodes(value: object) -> tuple[int, ...]:
     if not isinstance(value, list | tuple | range | set | frozenset):
         return tuple(range(whole_number(value, "episodes (a count, or a list)", 1, EPISODES)))
     if not 1 <= len(value) <= EPISODES:
-        raise ValueError(f"episodes must list 1 to {EPISODES} episodes, not {len(value)}")
+        raise InputError(f"episodes must list 1 to {EPISODES} episodes, not {len(value)}")
     numbers = sorted(whole_number(item, "each of episodes", 0, EPISODES - 1) for item in value)
     if len(set(numbers)) < len(numbers):
-        raise ValueError(f"episodes names an episode twice: {numbers}")
+        raise InputError(f"episodes names an episode twice: {numbers}")
     return tuple(numbers)
 
 
@@ -149,4 +149,4 @@ def _piece(
         return load(value)
     if isinstance(value, dict) and list(value) == ["text"] and isinstance(value["text"], str):
         return parse(value["text"])
-    raise ValueError(f'{name} must be the path of a file or {{"text": ...}}, not {shown(value)}')
+    raise InputError(f'{name} must be the path of a file or {{"text": ...}}, not {quoted(value)}')

@@ -12,15 +12,9 @@ from typing import TYPE_CHECKING, Any
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.options import OPTION_NAMES, Options, make_options
 from tapisserie_env.utils.arguments import MAX_SEED, seed_number
-from tapisserie_env.utils.files import (
-    check_format,
-    fold_keys,
-    parse_json,
-    printable,
-    quoted,
-    read_text,
-    write_atomically,
-)
+from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_env.utils.files import read_text, write_atomically
+from tapisserie_env.utils.parsing import check_format, fold_keys, parse_json
 
 if TYPE_CHECKING:
     from tapisserie_env.core.view import SeatView
@@ -49,11 +43,11 @@ class Seat:
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not 0 < len(self.name) <= MAX_NAME:
-            raise ValueError(f"a player's name must be a text of 1 to {MAX_NAME} characters")
+            raise InputError(f"a player's name must be a text of 1 to {MAX_NAME} characters")
         if self.policy is not None and (
             not isinstance(self.policy, str) or not 0 < len(self.policy) <= MAX_POLICY
         ):
-            raise ValueError(f"a seat's policy must be a text of 1 to {MAX_POLICY} characters")
+            raise InputError(f"a seat's policy must be a text of 1 to {MAX_POLICY} characters")
 
 
 @dataclass(frozen=True)
@@ -69,11 +63,11 @@ class Record:
 
     def __post_init__(self) -> None:
         if type(self.seed) is not int or not 0 <= self.seed <= MAX_SEED:
-            raise ValueError(f"the seed must be a whole number from 0 to {MAX_SEED}")
+            raise InputError(f"the seed must be a whole number from 0 to {MAX_SEED}")
         if len(self.actions) > MAX_MOVES or len(self.checks) > MAX_MOVES + 1:
-            raise ValueError(f"a record holds at most {MAX_MOVES:,} moves")
+            raise InputError(f"a record holds at most {MAX_MOVES:,} moves")
         if self.seats and len(self.seats) != self.options.players:
-            raise ValueError(
+            raise InputError(
                 f"{len(self.seats)} seats are named for {self.options.players} players"
             )
 
@@ -98,9 +92,9 @@ class Game:
 
     def step(self, action: int) -> None:
         if self.over:
-            raise ValueError("the game is already over")
+            raise InputError("the game is already over")
         if action not in self.legal:
-            raise ValueError(f"action {action} is not legal in phase {self.phase!r}")
+            raise InputError(f"action {action} is not legal in phase {self.phase!r}")
         self.env.step(action)
         self.actions.append(int(action))
         self._note(int(action))
@@ -140,7 +134,7 @@ def record_game(actions: Iterable[int | None], *, seed: int, **options: Any) -> 
     env.reset(seed=seed_number(seed))
     for action in actions:
         if not env.agents:
-            raise ValueError("the game is already over")
+            raise InputError("the game is already over")
         env.step(action)  # under illegal_action="random", it plays a substitute
     game = Game(env.options, seed_number(seed))
     for played in env.played:
@@ -151,7 +145,7 @@ def record_game(actions: Iterable[int | None], *, seed: int, **options: Any) -> 
 def replay(record: Record) -> Iterator[TapisserieEnv]:
     """Yield the same env after the deal and after each move. Read it, but do not step it.
 
-    Raises `ValueError` at the first move where the record stops agreeing with the game.
+    Raises `InputError` at the first move where the record stops agreeing with the game.
     """
     for game in replay_game(record):
         yield game.env
@@ -161,12 +155,12 @@ def replay_game(record: Record) -> Iterator[Game]:
     """As `replay`, for a caller that goes on playing."""
     game = Game(record.options, record.seed, record.seats)
     if record.checks and record.checks[0] != game.checks[0]:
-        raise ValueError("the record stops agreeing at the deal: its seed or options have changed")
+        raise InputError("the record stops agreeing at the deal: its seed or options have changed")
     yield game
     for move, action in enumerate(record.actions, start=1):
         try:
             game.step(action)
-        except ValueError as error:
+        except InputError as error:
             raise _disagreement(move, str(error)) from None
         if record.checks and move >= len(record.checks):
             raise _disagreement(move, "this move has no check value")
@@ -177,8 +171,8 @@ def replay_game(record: Record) -> Iterator[Game]:
         raise _disagreement(len(record.actions) + 1, "the game went on, but this move is missing")
 
 
-def _disagreement(move: int, cause: str) -> ValueError:
-    return ValueError(f"the record stops agreeing at move {move}: {cause}")
+def _disagreement(move: int, cause: str) -> InputError:
+    return InputError(f"the record stops agreeing at move {move}: {cause}")
 
 
 def save_record(record: Record, path: str | os.PathLike[str]) -> None:
@@ -205,17 +199,17 @@ def load_record(path: str | os.PathLike[str]) -> Record:
     if "format" in by_key:  # first, since a newer format may have other keys
         check_format(by_key["format"], newest=FORMAT, source=source)
     if not by_key.keys() >= {"format", "seed", "actions"}:
-        raise ValueError(f'{source} is not a game record, which has "format", "seed" and "actions"')
+        raise InputError(f'{source} is not a game record, which has "format", "seed" and "actions"')
     try:
         return _from_json(document)
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def _from_json(document: dict[str, Any]) -> Record:
     values = fold_keys(document, _KEYS, what="record key")
     if not isinstance(values.get("finished", False), bool):
-        raise ValueError('"finished" must be true or false')
+        raise InputError('"finished" must be true or false')
     return Record(
         options=_options(values.get("options", {})),
         seed=values["seed"],
@@ -232,7 +226,7 @@ def _options(written: object) -> Options:
         given = values.get(key)
         # A record may come from anyone, so it never gets to name a file for us to open.
         if given is not None and not (isinstance(given, dict) and given.keys() == {"text"}):
-            raise ValueError(f'a record holds its {key} as {{"text": ...}}, never as a path')
+            raise InputError(f'a record holds its {key} as {{"text": ...}}, never as a path')
     return make_options(**values)
 
 
@@ -244,8 +238,8 @@ def _seat(written: object) -> Seat:
 def _list(values: dict[str, Any], key: str, kind: type, kind_name: str) -> list[Any]:
     items = values.get(key, [])
     if not isinstance(items, list):
-        raise ValueError(f'"{key}" must be a list of {kind_name}')
+        raise InputError(f'"{key}" must be a list of {kind_name}')
     for number, item in enumerate(items, start=1):
         if type(item) is not kind:
-            raise ValueError(f'"{key}" must hold {kind_name}, but item {number} is {quoted(item)}')
+            raise InputError(f'"{key}" must hold {kind_name}, but item {number} is {quoted(item)}')
     return items

@@ -20,8 +20,8 @@ from tapisserie_env.envs.opponents import PolicyAdapter
 from tapisserie_env.envs.single_agent import ENV_ID
 from tapisserie_env.envs.single_agent_games import Observation, SingleAgentGames
 from tapisserie_env.options import split_keywords
-from tapisserie_env.utils.arguments import MAX_SEED, shown, whole_number
-from tapisserie_env.utils.files import unknown_key
+from tapisserie_env.utils.arguments import MAX_SEED, whole_number
+from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_policies.loader import lasting_name
 
 MAX_GAMES = 1_000_000
@@ -104,7 +104,7 @@ def _take_reference_scores(
     count = whole_number(metadata.pop(key, REFERENCE_GAMES), key, 1, MAX_GAMES)
     if expert is not None:
         if high is not None:
-            raise ValueError("give ref_max_score or expert_policy, not both")
+            raise InputError("give ref_max_score or expert_policy, not both")
         high = mean_return(types.SimpleNamespace(act=expert, name="expert_policy"), count)
     if high is None:
         return {} if low is None else {"ref_min_score": float(low)}
@@ -123,7 +123,7 @@ def _draft_of(folder: Path) -> Iterator[Path]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise ValueError(f"another process is writing the dataset in {folder}") from None
+        raise InputError(f"another process is writing the dataset in {folder}") from None
     try:
         _refuse_to_replace(folder)  # again: another export may have ended since the first look
         for leftover in (workplace / "dataset", folder):
@@ -208,10 +208,12 @@ def _env_spec(opponents: Any, seat: int | None, game_options: dict[str, Any]) ->
 
 def _new_folder(minari: Any, dataset_id: object) -> Any:
     if not isinstance(dataset_id, str) or not _DATASET_ID.fullmatch(dataset_id):
-        raise ValueError(f'a dataset id looks like "tapisserie/expert-v0", not {shown(dataset_id)}')
+        raise InputError(
+            f'a dataset id looks like "tapisserie/expert-v0", not {quoted(dataset_id)}'
+        )
     folder = minari.storage.get_dataset_path(dataset_id)
     if not folder.is_absolute():  # Minari would fail, but only after the last game
-        raise ValueError("MINARI_DATASETS_PATH must be an absolute path")
+        raise InputError("MINARI_DATASETS_PATH must be an absolute path")
     _refuse_to_replace(folder)
     return folder
 
@@ -223,14 +225,14 @@ def _refuse_to_replace(folder: Path) -> None:
     except (OSError, ValueError, KeyError):
         is_free = not any(path.is_file() for path in folder.rglob("*"))
     if not is_free:
-        raise ValueError(f"the dataset in {folder} exists already: choose another name or version")
+        raise InputError(f"the dataset in {folder} exists already: choose another name or version")
 
 
 def _import_minari() -> Any:
     try:
         import minari
     except ImportError:
-        raise ValueError(
+        raise InputError(
             "datasets need Minari: install the project with its data extra, '.[data]'"
         ) from None
     return minari

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_env.options import split_keywords
-from tapisserie_env.utils.arguments import shown
-from tapisserie_env.utils.files import unknown_key, user_path
+from tapisserie_env.utils.errors import InputError, quoted, unknown_key
+from tapisserie_env.utils.files import user_path
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
 from tapisserie_policies.policy import Policy
 
@@ -19,10 +19,10 @@ def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: A
     """The policy of that name ("random", "novice", "expert", "champion", "search") or file.
 
     `options` are the game's, where they are not the defaults. With `memory` among them, a policy
-    that cannot read that observation is refused. Every failure is a ValueError.
+    that cannot read that observation is refused. Every failure is an InputError.
     """
     if not isinstance(name, str | os.PathLike):
-        raise ValueError(f"a policy is a name or a path, not {shown(name)}")
+        raise InputError(f"a policy is a name or a path, not {quoted(name)}")
     game, settings = split_keywords(options)
     word = name.strip().lower() if isinstance(name, str) else None
     if word in _SCRIPTS:
@@ -36,7 +36,7 @@ def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: A
 
         policy = PolicyFile(_path_of(name, word), game, seed, name=word if word in NAMES else None)
     if "memory" in options and policy.memory not in (None, settings.memory):
-        raise ValueError(f"{policy.name} reads the observation of memory={policy.memory} only")
+        raise InputError(f"{policy.name} reads the observation of memory={policy.memory} only")
     return policy
 
 

@@ -12,6 +12,7 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.layout import as_bytes, observation_layout
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import seed_number
+from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.sampling import NO_LEGAL_ACTION, Floats, Keys, draw_actions
 
 
@@ -71,12 +72,12 @@ class Policy(ABC):
         if keys is None:
             return np.asarray(self._rng.bit_generator.random_raw(rows), np.uint64)
         if np.shape(keys) != (rows,):
-            raise ValueError(
+            raise InputError(
                 f"expected {rows} keys, one per observation, not shape {np.shape(keys)}"
             )
         given = np.array(keys, np.uint64)
         if np.asarray(keys).dtype.kind == "f" and (given != np.asarray(keys)).any():
-            raise ValueError("keys must be whole numbers of 64 bits, not fractions")
+            raise InputError("keys must be whole numbers of 64 bits, not fractions")
         return given
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
@@ -84,21 +85,21 @@ class Policy(ABC):
         kinds = (True, False) if self.memory is None else (self.memory,)
         lengths = [observation_layout(memory).itemsize for memory in kinds]
         if seen.ndim != 2 or seen.shape[1] not in lengths:
-            raise ValueError(
+            raise InputError(
                 f"{self.name} reads rows of {lengths[0]} numbers, the observation of "
                 f"memory={kinds[0]}, not an array of shape {seen.shape}"
             )
         if legal.shape != (len(seen), self._actions):
-            raise ValueError(
+            raise InputError(
                 f"{self.name} expected masks of shape {(len(seen), self._actions)}, not "
                 f"{legal.shape}: on another board, give load_policy the game's options"
             )
         return seen, legal
 
-    def _failure(self, no_legal_action: bool) -> ValueError:
+    def _failure(self, no_legal_action: bool) -> InputError:
         if no_legal_action:
-            return ValueError("the action mask is empty: this seat is not the one to act")
-        return ValueError(f"{self.name} gave logits that are not finite numbers")
+            return InputError("the action mask is empty: this seat is not the one to act")
+        return InputError(f"{self.name} gave logits that are not finite numbers")
 
 
 def _as_batch(observation: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -107,4 +108,4 @@ def _as_batch(observation: Mapping[str, Any]) -> tuple[Any, Any]:
             None
         ]
     except (KeyError, IndexError, TypeError):
-        raise ValueError("an observation is a dict with 'observation' and 'action_mask'") from None
+        raise InputError("an observation is a dict with 'observation' and 'action_mask'") from None

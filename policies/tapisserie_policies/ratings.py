@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tapisserie_env.options import split_keywords
 from tapisserie_env.render.charts import new_figure
 from tapisserie_env.utils.arguments import MAX_SEED
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.arena import (
     DEFAULT_GAMES,
     Player,
@@ -83,9 +83,8 @@ def round_robin(policies: Mapping[str, Player] | Sequence[Player], **keywords: A
             matches[policy, opponent] = evaluate(
                 field[policy], field[opponent], seed=first, **keywords
             )
-        except ValueError as error:
-            error.args = (printable(f"{policy} among {opponent}: ") + str(error),)
-            raise
+        except InputError as error:
+            raise InputError(f"{printable(f'{policy} among {opponent}')}: {error}") from error
     return Tournament(players, rate(matches, players), matches)
 
 
@@ -153,14 +152,14 @@ def _largest_group(matches: Mapping[tuple[str, str], Result]) -> dict[tuple[str,
 
 def _named(policies: Mapping[str, Player] | Sequence[Player]) -> Mapping[str, Player]:
     if isinstance(policies, str) or not 2 <= len(policies) <= MAX_POLICIES:
-        raise ValueError(f"a round robin takes a list or a dict of 2 to {MAX_POLICIES} policies")
+        raise InputError(f"a round robin takes a list or a dict of 2 to {MAX_POLICIES} policies")
     if isinstance(policies, Mapping):
         return policies
     names = [
         str(getattr(given, "name", given) if hasattr(given, "act") else given) for given in policies
     ]
     if twice := next((name for name in names if names.count(name) > 1), None):
-        raise ValueError(f"{printable(twice)} is in the round robin twice")
+        raise InputError(f"{printable(twice)} is in the round robin twice")
     return dict(zip(names, policies, strict=True))
 
 

@@ -8,14 +8,9 @@ from typing import Any
 
 from tapisserie_configs import find_config
 from tapisserie_env.options import make_options
-from tapisserie_env.utils.files import (
-    fold_keys,
-    parse_versioned_toml,
-    printable,
-    quoted,
-    read_text,
-    user_path,
-)
+from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_env.utils.files import read_text, user_path
+from tapisserie_env.utils.parsing import fold_keys, parse_versioned_toml
 
 GAME_FORMAT = 1
 MAX_GAME_BYTES = 64 * 1024
@@ -78,14 +73,14 @@ def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     # The page and --seats may choose the players later, and two can hold the largest hands.
     fault = _fault({"players": 2} | from_file | flags)
     if fault and fault == _fault({"players": 2} | from_file):
-        raise ValueError(f"{printable(str(path))}: {fault}")
+        raise InputError(f"{printable(str(path))}: {fault}")
     return from_file | flags
 
 
 def _fault(options: dict[str, Any]) -> str | None:
     try:
         make_options(**options | {"board": None, "deck": None})  # these two name their own files
-    except ValueError as error:
+    except InputError as error:
         return str(error)
     return None
 
@@ -96,16 +91,16 @@ def _read_game(path: Path) -> dict[str, Any]:
     document = parse_versioned_toml(text, newest=GAME_FORMAT, source=source)
     try:
         return _game_table(document, path.parent)
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def _game_table(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     if stray := next((key for key in document if key in _FLAGS), None):
-        raise ValueError(f"{stray} belongs under a [game] line")
+        raise InputError(f"{stray} belongs under a [game] line")
     document = fold_keys(document, ("format", "game"), what="key")
     if "game" not in document:
-        raise ValueError("it has no [game] table")
+        raise InputError("it has no [game] table")
     options = fold_keys(document["game"], _FLAGS, what="game option")
     for option in ("board", "deck"):
         if option in options:
@@ -117,5 +112,5 @@ def _game_table(document: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def _beside(folder: Path, written: object, option: str) -> str:
     if not isinstance(written, str) or not written:
-        raise ValueError(f"{option} must be a path in quotes, not {quoted(written)}")
+        raise InputError(f"{option} must be a path in quotes, not {quoted(written)}")
     return str(folder / user_path(written))

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
+from tapisserie_env.utils.errors import InputError
+
 UNCHANGED = 255  # the transparent colour
 KEEP_PREVIOUS = 1  # GIF's disposal method
 LAST_FRAME_MS = 3000
@@ -30,13 +32,13 @@ def write_gif(frames: Iterable[NDArray[np.uint8]], path: Path, frame_ms: int) ->
 
 def _refuse_to_replace_other_files(path: Path) -> None:
     if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: its folder does not exist")
+        raise InputError(f"cannot write {path}: its folder does not exist")
     if path.is_file():
         with path.open("rb") as file:
             if file.read(4) in (b"GIF8", b""):
                 return
     if path.exists():
-        raise ValueError(f"{path} exists and is not a GIF: choose another name")
+        raise InputError(f"{path} exists and is not a GIF: choose another name")
 
 
 def _write_frames(frames: Iterable[NDArray[np.uint8]], file: BinaryIO, frame_ms: int) -> int:

@@ -38,6 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, OSError) as error:
+        from tapisserie_env import InputError  # late, since --help needs no game
+
+        if not isinstance(error, InputError | OSError):
+            raise  # a fault of ours: its traceback is the report
         _say(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
@@ -45,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _say(message: str) -> None:
-    from tapisserie_env.utils.files import printable
+    from tapisserie_env.utils.errors import printable
 
     lines = "\n".join(printable(line) for line in message.splitlines())
     with contextlib.suppress(OSError):  # the terminal may have closed

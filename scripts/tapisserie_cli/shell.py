@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import printable
 
 
 def shell_word(path: str | os.PathLike[str]) -> str:

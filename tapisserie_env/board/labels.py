@@ -1,25 +1,9 @@
-"""The kinds of square, and the three-letter names that a board file gives them."""
+"""The three-letter names that a board file gives its squares."""
 
-from enum import IntEnum
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.state import Kind
 
-EPISODES = 11
 NO_EPISODE = -1
-
-
-class Kind(IntEnum):
-    """What a square does to the pawn that stops on it."""
-
-    START = 0
-    PLACE = 1
-    ZOOM = 2
-    EXCHANGE = 3
-    DRAW = 4
-    CRANE = 5
-    LION = 6
-    CROW = 7
-    WOLF = 8
-    DOG = 9
-    TWO_DOGS = 10
 
 
 # The squares that every board has exactly once: name -> (kind, episode).

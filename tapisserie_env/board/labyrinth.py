@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from tapisserie_env.board.labels import LABELS, SQUARES, Kind
+from tapisserie_env.board.labels import LABELS, SQUARES
 from tapisserie_env.board.parser import (
     BOARD_FORMAT,
     MAX_BOARD_BYTES,
@@ -15,9 +15,9 @@ from tapisserie_env.board.parser import (
     Passage,
     read_drawing,
 )
-from tapisserie_env.utils.files import printable, read_text
-
-DIE_FACES = 6
+from tapisserie_env.kernel.state import FACES, Kind
+from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_env.utils.files import read_text
 
 _Walks = dict[int, tuple[int, ...]]  # end square -> one walk that stops there
 
@@ -89,7 +89,7 @@ class Board:
         """One legal walk, both ends included: a shortest one, if it may stop short."""
         walks = self._walks(square, die, exact_roll)
         if end not in walks:
-            raise ValueError(f"a roll of {die} does not lead from square {square} to square {end}")
+            raise InputError(f"a roll of {die} does not lead from square {square} to square {end}")
         return walks[end]
 
     def distances(self, square: int) -> tuple[int, ...]:
@@ -112,9 +112,9 @@ class Board:
 
     def _walks(self, square: int, die: int, exact_roll: bool) -> _Walks:
         if not 0 <= square < self.size:
-            raise ValueError(f"square must be 0 to {self.size - 1}, not {square}")
-        if not 1 <= die <= DIE_FACES:
-            raise ValueError(f"die must be 1 to {DIE_FACES}, not {die}")
+            raise InputError(f"square must be 0 to {self.size - 1}, not {square}")
+        if not 1 <= die <= FACES:
+            raise InputError(f"die must be 1 to {FACES}, not {die}")
         within_roll = self._walks_by_length[square][:die]
         if exact_roll:
             return within_roll[-1]  # The longest there are, where none is as long as the roll.
@@ -129,7 +129,7 @@ class Board:
         neighbours = self.neighbours
         by_length = []
         walks: list[tuple[int, ...]] = [(square,)]
-        for _ in range(DIE_FACES):
+        for _ in range(FACES):
             walks = [
                 (*walk, step) for walk in walks for step in neighbours[walk[-1]] if step not in walk
             ]
@@ -151,7 +151,7 @@ def assemble_board(names: Mapping[Cell, str], passages: Iterable[Passage]) -> Bo
 
 
 def parse_board(text: str, source: str = "<board>") -> Board:
-    """Read a board from its drawing. A ValueError gives the source, the line and the cause."""
+    """Read a board from its drawing. An InputError gives the source, the line and the cause."""
     return assemble_board(*read_drawing(text, printable(source)))
 
 

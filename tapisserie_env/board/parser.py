@@ -12,10 +12,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tapisserie_env.board.labels import EPISODES, NO_EPISODE, REQUIRED_SQUARES, SQUARES
+from tapisserie_env.board.labels import NO_EPISODE, REQUIRED_SQUARES, SQUARES
+from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import MAX_SQUARES
 from tapisserie_env.text.phrasebook import Phrasebook
-from tapisserie_env.utils.files import check_format, plain_lines, quoted, unknown_key
+from tapisserie_env.utils.errors import InputError, quoted, unknown_key
+from tapisserie_env.utils.files import plain_lines
+from tapisserie_env.utils.parsing import check_format
 
 BOARD_FORMAT = 1
 MAX_BOARD_BYTES = 256 * 1024
@@ -49,7 +52,7 @@ class _Mark(NamedTuple):
     row: int  # of squares; the row above, for a mark that lies between two
 
 
-class _DrawingError(ValueError):
+class _DrawingError(InputError):
     def __init__(self, line: int, cause: object) -> None:
         super().__init__(f"line {line}: {cause}")
 
@@ -60,20 +63,20 @@ def read_drawing(text: str, source: str, stored: bool = False) -> Drawing:
     A board that is `stored` in a game was played as it is drawn, so a doubt is only a warning.
     """
     if len(text) > MAX_BOARD_BYTES:
-        raise ValueError(f"{source} is too large: the limit is {MAX_BOARD_BYTES:,} bytes")
+        raise InputError(f"{source} is too large: the limit is {MAX_BOARD_BYTES:,} bytes")
     lines = _drawn_lines(text, source)
     try:
         has_tabs = any("\t" in each.text for each in lines)
         drawing = _read_with_tabs(lines) if has_tabs else _read(lines)
     except _DrawingError as error:
-        raise ValueError(f"{source}, {error}") from None
+        raise InputError(f"{source}, {error}") from None
     if line := _line_without_its_indent([_Line(n, text.expandtabs(_PITCH)) for n, text in lines]):
         doubt = (
             f"{source}, line {line}: the board is ambiguous: this line may have lost its leading "
             "spaces. Put each '|' under the middle letter of its square"
         )
         if not stored:
-            raise ValueError(doubt)
+            raise InputError(doubt)
         warnings.warn(doubt, stacklevel=2)
     return drawing
 
@@ -106,7 +109,7 @@ def _drawn_lines(text: str, source: str) -> list[_Line]:
         found = int(version[1]) if re.fullmatch(r"[0-9]{1,9}", version[1]) else version[1]
         check_format(found, newest=BOARD_FORMAT, source=f"{source}, line {lines.pop(0).number}")
     if not lines:
-        raise ValueError(f"{source}: there is no board in it: no square is drawn")
+        raise InputError(f"{source}: there is no board in it: no square is drawn")
     return lines
 
 

@@ -28,7 +28,7 @@ from tapisserie_env.kernel.state import (
 )
 from tapisserie_env.layout import PHASES, STATE, observation_layout
 from tapisserie_env.options import Options
-from tapisserie_env.utils.arguments import shown
+from tapisserie_env.utils.errors import InputError, quoted
 
 LAY_REWARD = 0.1
 
@@ -129,7 +129,7 @@ class Games:
         entries.play_rows(self.rules_array, self.data, rows, actions, rewards)
         return rewards
 
-    def refusal(self, row: int, action: int) -> ValueError:
+    def refusal(self, row: int, action: int) -> InputError:
         record = self.records[row]
         label = self.labels.get(row, f"game {row}" if len(self) > 1 else None)
         where = f" in {label}" if label else ""
@@ -138,8 +138,8 @@ class Games:
             meaning = ", ".join(f"{name} {value}" for name, value in named if value is not None)
         else:
             meaning = f"actions run from 0 to {self.actions.size - 1}"
-        return ValueError(
-            f"illegal action {shown(action)} ({meaning}) for player_{record['to_act']} in phase "
+        return InputError(
+            f"illegal action {quoted(action)} ({meaning}) for player_{record['to_act']} in phase "
             f"{PHASES[record['phase']]!r}{where}: choose one that the action mask allows"
         )
 
@@ -148,7 +148,7 @@ def action_array(actions: ArrayLike, size: int) -> Integers:
     """`size` whole numbers, in the one form of array that the kernel is compiled for."""
     given = np.asarray(actions)
     if given.shape != (size,) or given.dtype.kind not in "iu":
-        raise ValueError(
+        raise InputError(
             f"expected {size} whole-number actions, one per game, "
             f"not {given.dtype} of shape {given.shape}"
         )

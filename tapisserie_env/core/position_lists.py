@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tapisserie_env.utils.arguments import shown, whole_number
+from tapisserie_env.utils.arguments import whole_number
+from tapisserie_env.utils.errors import InputError, quoted
 
 
 def sized_list(value: object, name: str, size: int) -> Sequence[Any]:
     if not isinstance(value, list | tuple) or len(value) != size:
-        raise ValueError(f"{name} must be a list of {size} entries, not {shown(value)}")
+        raise InputError(f"{name} must be a list of {size} entries, not {quoted(value)}")
     return value
 
 
@@ -22,8 +23,8 @@ def ranged_list(value: object, name: str, size: int, low: int, high: int) -> lis
 def number_list(value: object, name: str, limit: int) -> list[int]:
     """Different numbers below `limit`."""
     if not isinstance(value, list | tuple) or len(value) > limit:
-        raise ValueError(f"{name} must be a list of at most {limit} numbers, not {shown(value)}")
+        raise InputError(f"{name} must be a list of at most {limit} numbers, not {quoted(value)}")
     numbers = ranged_list(value, name, len(value), 0, limit - 1)
     if len(set(numbers)) < len(numbers):
-        raise ValueError(f"{name} has {max(numbers, key=numbers.count)} twice")
+        raise InputError(f"{name} has {max(numbers, key=numbers.count)} twice")
     return numbers

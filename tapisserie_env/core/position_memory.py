@@ -13,7 +13,8 @@ from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES, tally_of
 from tapisserie_env.kernel.log import NO_VALUE, names_a_square
 from tapisserie_env.kernel.memory import MAX_CLUE
 from tapisserie_env.kernel.state import FACES, HELD, LOG_LENGTH, NOBODY, PILE, Happening
-from tapisserie_env.utils.arguments import one_of, shown, whole_number
+from tapisserie_env.utils.arguments import one_of, whole_number
+from tapisserie_env.utils.errors import InputError, quoted
 
 _KEYS = ("may_hold", "at_least", "at_most", "clues", "logged", "acted_at", "events")
 _KINDS = [kind.name.lower() for kind in Happening]
@@ -50,7 +51,7 @@ def write_memory(games: Games, row: int) -> dict[str, Any]:
 def read_memory(draft: Games, memory: object) -> None:
     """Fill the memory of a one-game draft whose cards are in place. It must be true of them."""
     if not isinstance(memory, Mapping) or set(memory) != set(_KEYS):
-        raise ValueError(f"memory must be left out, or have the keys {', '.join(_KEYS)}")
+        raise InputError(f"memory must be left out, or have the keys {', '.join(_KEYS)}")
     game, players = draft.records[0], draft.options.players
     for name in ("may_hold", "at_least", "at_most", "clues"):
         sized_list(memory[name], f"memory.{name}", players)
@@ -62,8 +63,8 @@ def read_memory(draft: Games, memory: object) -> None:
     _read_log(draft, memory)
 
 
-def _untrue(observer: int, what: str) -> ValueError:
-    return ValueError(
+def _untrue(observer: int, what: str) -> InputError:
+    return InputError(
         f"the memory of seat {observer} disagrees with the cards on {what}; "
         "leave memory out of a position whose cards were changed"
     )
@@ -118,10 +119,12 @@ def _read_log(draft: Games, memory: Mapping[str, Any]) -> None:
         kind = Happening[one_of(word, "an event's kind", _KINDS).upper()]
         entry = (
             kind,
-            whole_number(seat, f"the seat of event {shown(word)}", 0, players - 1),
-            whole_number(other, f"the other seat of event {shown(word)}", NOBODY, players - 1),
+            whole_number(seat, f"the seat of event {quoted(word)}", 0, players - 1),
+            whole_number(other, f"the other seat of event {quoted(word)}", NOBODY, players - 1),
             whole_number(
-                value, f"the value of event {shown(word)}", *limits[VALUE_NAME.get(kind, "nothing")]
+                value,
+                f"the value of event {quoted(word)}",
+                *limits[VALUE_NAME.get(kind, "nothing")],
             ),
         )
         game["log"][number % LOG_LENGTH] = np.array(entry).astype(np.int8)

@@ -14,8 +14,8 @@ from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import OPTION_NAMES, Options, split_keywords
-from tapisserie_env.utils.arguments import MAX_SEED, flag, one_of, shown, whole_number
-from tapisserie_env.utils.files import unknown_key
+from tapisserie_env.utils.arguments import MAX_SEED, flag, one_of, whole_number
+from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 
 FORMAT = 1
 _REQUIRED = (
@@ -51,7 +51,7 @@ def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
 
 
 def restore(games: Games, row: int, position: object) -> None:
-    """Continue a game from `position`, or raise ValueError and leave it as it was."""
+    """Continue a game from `position`, or raise InputError and leave it as it was."""
     given = _known_keys(position)
     _same_options(given["options"], games.options)
     draft = Games(1, games.options)
@@ -69,26 +69,26 @@ def restore(games: Games, row: int, position: object) -> None:
 
 def _known_keys(position: object) -> Mapping[str, Any]:
     if not isinstance(position, Mapping):
-        raise ValueError(f"a position is a dict, as snapshot() gives, not {shown(position)}")
+        raise InputError(f"a position is a dict, as snapshot() gives, not {quoted(position)}")
     version = position.get("format", FORMAT)
     if type(version) is not int or version != FORMAT:
-        raise ValueError(f"the position has format {shown(version)}; this release reads {FORMAT}")
+        raise InputError(f"the position has format {quoted(version)}; this release reads {FORMAT}")
     for key in position:
         if key not in _REQUIRED + _OPTIONAL:
             raise unknown_key(str(key), _REQUIRED + _OPTIONAL, what="position key")
     if missing := [key for key in _REQUIRED if key not in position]:
-        raise ValueError(f"the position lacks {', '.join(missing)}")
+        raise InputError(f"the position lacks {', '.join(missing)}")
     return position
 
 
 def _same_options(given: object, ours: Options) -> None:
     if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
-        raise ValueError(f"options must be a dict of the game's options, not {shown(given)}")
+        raise InputError(f"options must be a dict of the game's options, not {quoted(given)}")
     # Our hand size may not suit their table, and it is the table that the message should name.
     theirs, _ = split_keywords(ours.keywords() | {"hand_size": None} | dict(given))
     for name in OPTION_NAMES:
         if name in given and getattr(theirs, name) != getattr(ours, name):
-            raise ValueError(
+            raise InputError(
                 f"the position has {name}={getattr(theirs, name)!r} and this game has "
                 f"{getattr(ours, name)!r}: make the environment with the position's options"
             )
@@ -110,7 +110,7 @@ def _read_turn(game: Any, given: Mapping[str, Any], options: Options) -> None:
     game["turn"] = whole_number(given["turn"], "turn", 0, options.max_turns)
     game["target"] = _seat(given["target"], "target", options)
     if (game["target"] != NOBODY) != (phase == "send_where") or game["target"] == game["to_act"]:
-        raise ValueError("target must be an opponent in phase 'send_where', and null in any other")
+        raise InputError("target must be an opponent in phase 'send_where', and null in any other")
     for seat, square in enumerate(sized_list(given["positions"], "positions", players)):
         game["square"][seat] = whole_number(square, f"positions[{seat}]", 0, options.board.size - 1)
     for seat, skips in enumerate(sized_list(given["skips"], "skips", players)):
@@ -124,15 +124,15 @@ def _read_episodes(game: Any, given: Mapping[str, Any], options: Options) -> Non
         for seat, listed in enumerate(sized_list(given[name], name, options.players)):
             episodes = episode_set(number_list(listed, f"{name}[{seat}]", EPISODES))
             if strays := episode_list(episodes & ~in_play):
-                raise ValueError(f"{name}[{seat}] has episode {strays[0]}, which is not in play")
+                raise InputError(f"{name}[{seat}] has episode {strays[0]}, which is not in play")
             game[name][seat] = episodes
 
     game["open"] = in_play
     for seat in range(options.players):
         if twice := episode_list(game["laid"][seat] & ~game["open"]):
-            raise ValueError(f"laid has episode {twice[0]} for two seats")
+            raise InputError(f"laid has episode {twice[0]} for two seats")
         if never := episode_list(game["laid"][seat] & ~game["taken"][seat]):
-            raise ValueError(f"seat {seat} has laid episode {never[0]}, but taken[{seat}] lacks it")
+            raise InputError(f"seat {seat} has laid episode {never[0]}, but taken[{seat}] lacks it")
         game["open"] &= ~game["laid"][seat]
 
     for episode, value in enumerate(sized_list(given["places"], "places", EPISODES)):
@@ -140,9 +140,9 @@ def _read_episodes(game: Any, given: Mapping[str, Any], options: Options) -> Non
         if holder == NOBODY:
             continue
         if not place & game["open"]:
-            raise ValueError(f"places[{episode}] must be null: that episode is laid or not in play")
+            raise InputError(f"places[{episode}] must be null: that episode is laid or not in play")
         if not place & game["taken"][holder]:
-            raise ValueError(f"seat {holder} holds place card {episode}; taken[{holder}] lacks it")
+            raise InputError(f"seat {holder} holds place card {episode}; taken[{holder}] lacks it")
         game["places"][holder] |= place
 
     game["leader"] = _seat(given["leader"], "leader", options)
@@ -150,7 +150,7 @@ def _read_episodes(game: Any, given: Mapping[str, Any], options: Options) -> Non
     counts = [len(episode_list(laid)) for laid in game["laid"]]
     leaders = [seat for seat, count in enumerate(counts) if count == max(counts) > 0]
     if game["leader"] not in (leaders or [NOBODY]):
-        raise ValueError(f"leader must be {' or '.join(map(str, leaders)) or 'null'}, given laid")
+        raise InputError(f"leader must be {' or '.join(map(str, leaders)) or 'null'}, given laid")
 
 
 def _read_cards(game: Any, given: Mapping[str, Any], options: Options) -> None:
@@ -161,12 +161,12 @@ def _read_cards(game: Any, given: Mapping[str, Any], options: Options) -> None:
     in_play = set(card_list(game["open"]))
     for card in range(CARDS):
         if copies[card] > 1:
-            raise ValueError(f"card {card} is in two places among the hands and the pile")
+            raise InputError(f"card {card} is in two places among the hands and the pile")
         if copies[card] and card not in in_play:
             episode = card // EPISODE_SIZE
-            raise ValueError(f"card {card} is of episode {episode}, which is laid or not in play")
+            raise InputError(f"card {card} is of episode {episode}, which is laid or not in play")
         if not copies[card] and card in in_play:
-            raise ValueError(f"card {card} is missing: it is in no hand, nor in the pile")
+            raise InputError(f"card {card} is missing: it is in no hand, nor in the pile")
     for holder, cards in held.items():
         game["cards"][holder] = bit_set(cards)
 
@@ -185,12 +185,12 @@ def _check_ending(draft: Games, has_won: bool) -> None:
     view = seat_view(draft, 0, int(draft.records[0]["to_act"]))
     out_of_turns = view.turn == draft.options.max_turns
     if has_won and (view.winner != view.leader or view.phase != "over"):
-        raise ValueError(f"seat {view.leader} has won: it must be the winner, and the phase 'over'")
+        raise InputError(f"seat {view.leader} has won: it must be the winner, and the phase 'over'")
     if not has_won and view.winner is not None:
-        raise ValueError("winner must be null: nobody has laid enough episodes to win")
+        raise InputError("winner must be null: nobody has laid enough episodes to win")
     if not has_won and out_of_turns != (view.phase == "over"):
-        raise ValueError("with no winner, the phase is 'over' exactly when turn is max_turns")
+        raise InputError("with no winner, the phase is 'over' exactly when turn is max_turns")
     if view.phase == "crow" and draft.options.crow_victim == "self":
-        raise ValueError("there is no phase 'crow' with crow_victim='self'")
+        raise InputError("there is no phase 'crow' with crow_victim='self'")
     if view.phase != "over" and not view.legal:
-        raise ValueError(f"seat {view.to_act} has no legal action in phase {view.phase!r}")
+        raise InputError(f"seat {view.to_act} has no legal action in phase {view.phase!r}")

@@ -22,7 +22,8 @@ from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, pay_one, step_one
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
-from tapisserie_env.utils.arguments import one_of, seed_number, shown, whole_number
+from tapisserie_env.utils.arguments import one_of, seed_number, whole_number
+from tapisserie_env.utils.errors import InputError, quoted
 
 Observation = dict[str, NDArray[Any]]
 
@@ -139,7 +140,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         return positions.snapshot(self._started(), 0, memory)
 
     def restore(self, position: dict[str, Any]) -> None:
-        """Continue from a position. An impossible one raises ValueError and changes nothing."""
+        """Continue from a position. An impossible one raises InputError and changes nothing."""
         with self._lock:
             self._seed(None)
             positions.restore(self._games, 0, position)
@@ -251,7 +252,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         if not self.agents:
             raise _no_game()
         if action is not None:
-            raise ValueError(f"illegal action {shown(action)} in phase 'over': step with None")
+            raise InputError(f"illegal action {quoted(action)} in phase 'over': step with None")
         self._was_dead_step(None)
 
     def _started(self) -> Games:
@@ -271,7 +272,7 @@ def _action_number(action: Any) -> int:
             return operator.index(action)
     except TypeError:
         pass
-    raise ValueError(f"an action is a whole number while the game goes on, not {shown(action)}")
+    raise InputError(f"an action is a whole number while the game goes on, not {quoted(action)}")
 
 
 def _no_game() -> RuntimeError:

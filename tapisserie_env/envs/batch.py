@@ -17,6 +17,7 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
 from tapisserie_env.options import Settings, split_keywords
 from tapisserie_env.utils.arguments import seed_number, whole_number
+from tapisserie_env.utils.errors import InputError
 
 MAX_GAMES = 10_000_000
 MAX_THREADS = 256
@@ -59,7 +60,7 @@ class TimeStep:
     def _ending(self, game: int) -> tuple[_Endings, int]:
         game = whole_number(game, "game", 0, len(self.to_act) - 1)
         if self._endings is None or game not in self._endings.numbers:
-            raise ValueError(f"game {game} did not end in this step")
+            raise InputError(f"game {game} did not end in this step")
         return self._endings, self._endings.numbers.index(game)
 
 
@@ -110,7 +111,7 @@ class BatchEnv:
     def step(self, actions: ArrayLike, out: TimeStep | None = None) -> TimeStep:
         """Play one action in each game. `out`, an earlier result, is overwritten and returned.
 
-        One illegal action raises ValueError and leaves every game as it was.
+        One illegal action raises InputError and leaves every game as it was.
         """
         with self._lock:
             return self._step(action_array(actions, self.size), out)
@@ -192,4 +193,4 @@ class BatchEnv:
                 for array, form in zip(arrays, self._forms, strict=True)
             ):
                 return arrays
-        raise ValueError("out must be an earlier result of this batch, with writable arrays")
+        raise InputError("out must be an earlier result of this batch, with writable arrays")

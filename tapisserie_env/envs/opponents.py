@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import Options, Settings
-from tapisserie_env.utils.arguments import shown
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import InputError, printable, quoted
 
 
 class PolicyAdapter:
@@ -42,8 +41,8 @@ class PolicyAdapter:
             ]
         try:
             return games.checked(rows, actions, self._settings.illegal_action)[0]
-        except ValueError as error:
-            raise ValueError(f"{_name_of(self.policy)} cannot move: {error}") from None
+        except InputError as error:
+            raise InputError(f"{_name_of(self.policy)} cannot move: {error}") from None
 
 
 class Lineup:
@@ -56,7 +55,7 @@ class Lineup:
     def __init__(self, opponents: Any, options: Options, settings: Settings) -> None:
         given = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
         if not given:
-            raise ValueError("opponents must name at least one policy")
+            raise InputError("opponents must name at least one policy")
         # A policy that is listed twice is loaded once, and moves in one batch.
         labels = [entry if isinstance(entry, str | os.PathLike) else id(entry) for entry in given]
         distinct = dict(zip(labels, given, strict=True))
@@ -76,13 +75,13 @@ def resolve_policy(policy: Any, options: Options) -> Any:
     if isinstance(policy, str | os.PathLike):
         return _policy_loader()(policy, **options.keywords())
     if isinstance(policy, type) or not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
-        raise ValueError(
+        raise InputError(
             "a policy is a name, a path, or an object with an act method or an act_batch one, "
-            f"not {shown(policy)}"
+            f"not {quoted(policy)}"
         )
     made_for = getattr(policy, "options", None)
     if isinstance(made_for, Options) and made_for.board.fingerprint != options.board.fingerprint:
-        raise ValueError(
+        raise InputError(
             f"{_name_of(policy)} was loaded for another board: give load_policy the game's options"
         )
     return policy
@@ -101,7 +100,7 @@ def _policy_loader() -> Callable[..., Any]:
     for plugin in entry_points(group="tapisserie.plugins", name="load_policy"):
         loader: Callable[..., Any] = plugin.load()
         return loader
-    raise ValueError(
+    raise InputError(
         "opponents can be named only where tapisserie is installed: "
         "run pip install -e . in its checkout, or pass policy objects"
     )

@@ -10,7 +10,7 @@ import numpy as np
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES
 from tapisserie_env.render.screen import RENDER_MODES, Screen
-from tapisserie_env.utils.arguments import shown
+from tapisserie_env.utils.errors import InputError, quoted
 
 ENV_ID = "Tapisserie-v0"
 
@@ -83,8 +83,8 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         given = np.asarray(action)
         if given.size != 1 or given.dtype.kind not in "iu":
-            raise ValueError(
-                f"an action is a whole number below {self.actions.size}, not {shown(action)}"
+            raise InputError(
+                f"an action is a whole number below {self.actions.size}, not {quoted(action)}"
             )
         outcome = self._games.step(self._rows, given.reshape(1))
         return (

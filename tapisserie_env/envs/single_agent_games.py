@@ -19,6 +19,7 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import whole_number
+from tapisserie_env.utils.errors import InputError
 
 MAX_GAMES = 1_000_000
 PASS = 0  # the one action offered in a game that ended before the learner's first turn
@@ -174,8 +175,8 @@ class SingleAgentGames:
     def _checked(self, rows: Integers, actions: Integers) -> tuple[Integers, Flags]:
         try:
             return self._games.checked(rows, actions, self._settings.illegal_action)
-        except ValueError as error:
-            raise ValueError(
+        except InputError as error:
+            raise InputError(
                 f'{error}, or give illegal_action="random" for a tool that ignores masks, '
                 "such as check_env"
             ) from None

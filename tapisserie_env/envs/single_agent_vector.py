@@ -15,6 +15,7 @@ from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAge
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.render.screen import Screen
 from tapisserie_env.utils.arguments import one_of, whole_number
+from tapisserie_env.utils.errors import InputError
 
 BATCH_RENDER_MODES = ("ansi", "rgb_array")
 
@@ -45,7 +46,7 @@ class SingleAgentVectorEnv(VectorEnv):
     ) -> None:
         self._screen = batch_screen(render_mode)
         self.render_mode = self._screen.mode
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._games = games = SingleAgentGames(
             num_envs, opponents, seat, options, max_episode_steps
@@ -84,7 +85,7 @@ class SingleAgentVectorEnv(VectorEnv):
         games, rows = self._games, self._chosen((options or {}).get("reset_mask"))
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
-                raise ValueError(f"expected {self.num_envs} seeds, one per game, not {len(seed)}")
+                raise InputError(f"expected {self.num_envs} seeds, one per game, not {len(seed)}")
             games.reset(rows, [seed[row] for row in rows])
         elif seed is None:
             games.reset(rows)
@@ -138,7 +139,7 @@ class SingleAgentVectorEnv(VectorEnv):
         """Give each game one of a list of values, or all the same value."""
         each = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(each) != self.num_envs:
-            raise ValueError(f"expected {self.num_envs} values, one per game, not {len(each)}")
+            raise InputError(f"expected {self.num_envs} values, one per game, not {len(each)}")
         for env, value in zip(self.envs, each, strict=True):
             setattr(env, settable(name), value)
 
@@ -147,7 +148,7 @@ class SingleAgentVectorEnv(VectorEnv):
             return self._games.rows
         flags = np.asarray(reset_mask)
         if flags.dtype != np.bool_ or flags.shape != (self.num_envs,):
-            raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per game")
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, one per game")
         return np.flatnonzero(flags)
 
     def _infos(self, rows: Integers) -> dict[str, Any]:
@@ -162,6 +163,11 @@ class SingleAgentVectorEnv(VectorEnv):
         spread = np.zeros(self.num_envs, values.dtype)
         spread[rows] = values
         return spread
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    modes = {each.value.lower(): each for each in AutoresetMode}
+    return modes[one_of(getattr(mode, "value", mode), "autoreset_mode", list(modes))]
 
 
 def batch_screen(mode: str | None) -> Screen:

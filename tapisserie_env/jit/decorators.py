@@ -14,6 +14,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from tapisserie_env.jit.cache import ForgivingCache, source_digest
+from tapisserie_env.utils.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,7 +61,7 @@ def _noted(function: Function) -> Function:
 
 
 def _refuse_to_interpret(*_arguments: object) -> NoReturn:
-    raise ValueError(
+    raise InputError(
         "NUMBA_DISABLE_JIT is set, but the game uses machine instructions that only compiled "
         "code can run: unset that variable"
     )

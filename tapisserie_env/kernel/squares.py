@@ -3,7 +3,6 @@
 Each function returns what comes next: a phase to choose in, or `PASS` or `AGAIN`.
 """
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import cards_of, episode_count
@@ -18,7 +17,7 @@ from tapisserie_env.kernel.queries import (
     places_on_table,
     seats,
 )
-from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Phase, Rules
+from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Kind, Phase, Rules
 from tapisserie_env.kernel.turns import move_card
 
 PASS = -1

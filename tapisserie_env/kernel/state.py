@@ -27,6 +27,22 @@ NO_LION = MAX_SQUARES * FACES
 ANYWHERE = NO_LION + 1
 
 
+class Kind(IntEnum):
+    """What a square does to the pawn that stops on it."""
+
+    START = 0
+    PLACE = 1
+    ZOOM = 2
+    EXCHANGE = 3
+    DRAW = 4
+    CRANE = 5
+    LION = 6
+    CROW = 7
+    WOLF = 8
+    DOG = 9
+    TWO_DOGS = 10
+
+
 class Phase(IntEnum):
     """What the seat to act must choose."""
 

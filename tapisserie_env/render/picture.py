@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from tapisserie_env.board import Kind
+from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.render import raster
 from tapisserie_env.render.art import TILE, corner, extent
-from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of
+from tapisserie_env.text.outlook import cards_of
 
 if TYPE_CHECKING:
     from tapisserie_env.core.view import SeatView
@@ -113,8 +114,8 @@ def _draw_hand(frame: Image.Image, view: SeatView, left: int, top: int) -> None:
         row, column = divmod(slot, 3)
         x, y = left + column * PANEL_WIDTH // 3, top + 28 + row * 42
         _paste(frame, raster.picture(f"episode-{episode}", 38), x, y)
-        for index in range(CARDS_PER_EPISODE):
-            is_held = episode * CARDS_PER_EPISODE + index in view.hand
+        for index in range(EPISODE_SIZE):
+            is_held = episode * EPISODE_SIZE + index in view.hand
             card_left = x + 42 + index * 13
             pen.rectangle(
                 (card_left, y + 11, card_left + 9, y + 29), RUST if is_held else PALE, INK

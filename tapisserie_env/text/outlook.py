@@ -9,12 +9,13 @@ from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
 from tapisserie_env.board import Kind
-from tapisserie_env.deck import CARDS_PER_EPISODE
+from tapisserie_env.kernel.cards import EPISODE_SIZE
+from tapisserie_env.utils.errors import InputError
 
 if TYPE_CHECKING:
     from tapisserie_env.core.view import SeatView
 
-__all__ = ["CARDS_PER_EPISODE", "Outcome", "cards_of", "goal", "goal_squares", "outcome"]
+__all__ = ["Outcome", "cards_of", "goal", "goal_squares", "outcome"]
 
 
 class Outcome(StrEnum):
@@ -79,13 +80,13 @@ _GOAL_KINDS = {
 
 def cards_of(view: SeatView, episode: int) -> list[int]:
     """The cards of one episode in the seat's own hand."""
-    return [card for card in view.hand if card // CARDS_PER_EPISODE == episode]
+    return [card for card in view.hand if card // EPISODE_SIZE == episode]
 
 
 def outcome(view: SeatView, square: int) -> Outcome:
     """What choosing `square` now would do for the view's seat."""
     if view.seat is None:
-        raise ValueError("an onlooker has no pawn, so no square does anything for them")
+        raise InputError("an onlooker has no pawn, so no square does anything for them")
     if view.phase == "send_where" and view.to_act == view.seat:
         return Outcome.SENT
     board = view.options.board
@@ -110,7 +111,7 @@ def outcome(view: SeatView, square: int) -> Outcome:
 def goal(view: SeatView) -> tuple[str, int | None]:
     """A beginner's next step, and its episode: `lay`, `ask`, `place`, `draw`, `dog` or `hinder`."""
     if view.seat is None:
-        raise ValueError("an onlooker has no goal")
+        raise InputError("an onlooker has no goal")
     fullest_first = sorted(view.open_episodes, key=lambda e: -len(cards_of(view, e)))
     for episode in fullest_first:
         at_zoom = _zoom(view, view.seat, episode)
@@ -139,7 +140,7 @@ def goal_squares(view: SeatView) -> list[int]:
 
 def _an_opponent_may_hold(view: SeatView, episode: int) -> bool:
     others = (cards for seat, cards in enumerate(view.may_hold) if seat != view.seat)
-    return any(card // CARDS_PER_EPISODE == episode for cards in others for card in cards)
+    return any(card // EPISODE_SIZE == episode for cards in others for card in cards)
 
 
 def _held(view: SeatView) -> list[int]:
@@ -166,7 +167,7 @@ def _place(view: SeatView, episode: int) -> Outcome:
 def _zoom(view: SeatView, seat: int, episode: int) -> Outcome:
     if episode not in view.open_episodes:
         return _closed(view, episode)
-    if len(cards_of(view, episode)) < CARDS_PER_EPISODE:
+    if len(cards_of(view, episode)) < EPISODE_SIZE:
         return Outcome.NEEDS_CARDS
     return Outcome.LAY if episode in view.taken[seat] else Outcome.NEEDS_PLACE
 
@@ -174,7 +175,7 @@ def _zoom(view: SeatView, seat: int, episode: int) -> Outcome:
 def _exchange(view: SeatView) -> Outcome:
     if not _held(view):
         return Outcome.NEEDS_PLACE
-    lacks_a_card = any(len(cards_of(view, e)) < CARDS_PER_EPISODE for e in _held(view))
+    lacks_a_card = any(len(cards_of(view, e)) < EPISODE_SIZE for e in _held(view))
     return Outcome.ASK if lacks_a_card and _opponents_have_cards(view) else Outcome.NOTHING_TO_ASK
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from importlib.resources import files
 
 from tapisserie_env.deck import LANGUAGES
+from tapisserie_env.utils.errors import InputError
 
 
 class Phrasebook:
@@ -20,6 +21,6 @@ class Phrasebook:
     def say(self, key: str, language: str, /, **blanks: object) -> str:
         """The entry `section.name`, with its blanks filled."""
         if language not in LANGUAGES:
-            raise ValueError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
+            raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
         section, name = key.split(".")
         return self.sections[section][name][language].format(**blanks)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of, goal, outcome
+from tapisserie_env.kernel.cards import EPISODE_SIZE
+from tapisserie_env.text.outlook import cards_of, goal, outcome
 from tapisserie_env.text.phrasebook import Phrasebook
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ def _things(
         blanks["square"] = square_name(square, options, language)
     if card is not None:
         blanks["card"] = options.deck.card(card, language)
-        episode = card // CARDS_PER_EPISODE
+        episode = card // EPISODE_SIZE
     if episode is not None:
         blanks["place"] = options.deck.place(episode, language)
         blanks["title"] = options.deck.title(episode, language)

@@ -10,6 +10,7 @@ from support.paths import SAMPLES
 from support.text_damage import SAVED_AS, fuzz
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_configs import find_config
+from tapisserie_env import InputError
 from tapisserie_env.options import make_options
 
 GAME = (SAMPLES / "game.toml").read_text(encoding="utf-8")
@@ -96,7 +97,7 @@ def test_a_file_wins_over_a_preset_of_its_name(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["shrot", "elsewhere/short.toml", ""])
 def test_an_unknown_name_lists_the_presets(name):
-    with pytest.raises(ValueError, match=r"the presets are .*short, strict"):
+    with pytest.raises(InputError, match=r"the presets are .*short, strict"):
         find_config(name)
 
 
@@ -126,7 +127,7 @@ def test_a_file_reads_the_same_however_it_was_saved_or_capitalised(way, tmp_path
 )
 def test_an_error_gives_the_file_and_the_cause(text, cause, tmp_path):
     (tmp_path / "mine.toml").write_text(text)
-    with pytest.raises(ValueError, match=rf"mine\.toml.*{re.escape(cause)}"):
+    with pytest.raises(InputError, match=rf"mine\.toml.*{re.escape(cause)}"):
         options_of("--game", tmp_path / "mine.toml")
 
 
@@ -140,5 +141,5 @@ def test_a_damaged_file_gives_known_options_or_is_clearly_refused(tmp_path):
 
 
 def test_a_wrong_flag_is_not_blamed_on_the_file():
-    with pytest.raises(ValueError, match=r"^players must be"):
+    with pytest.raises(InputError, match=r"^players must be"):
         make_options(**options_of("--game", "short", "--players", 9))

@@ -7,6 +7,7 @@ import pytest
 from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.saves import latest_unfinished
 from tapisserie_cli.hosting.seats import make_seats
+from tapisserie_env import InputError
 from tapisserie_env.options import make_options
 from tapisserie_env.records import Seat, load_record
 from tapisserie_policies.heuristic.policies import Novice
@@ -58,7 +59,7 @@ def test_seats_are_people_levels_and_policies(tmp_path, monkeypatch):
     ],
 )
 def test_wrong_seats_are_refused_and_leave_no_save(players, message, tmp_path):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         HostedGame.start(make_options(players=2), make_seats(players), folder=tmp_path)
     assert not list(tmp_path.iterdir())
 
@@ -108,7 +109,7 @@ def test_a_shared_screen_shows_a_hand_only_after_the_hand_over(start):
         hosted.play_policy,
         lambda: hosted.watch(0),
     ):
-        with pytest.raises(ValueError, match=r"not your turn|no policy|secret"):
+        with pytest.raises(InputError, match=r"not your turn|no policy|secret"):
             refused()
     hosted.hand_over()
     while hosted.to_act == 0:
@@ -123,7 +124,7 @@ def test_a_shared_screen_shows_a_hand_only_after_the_hand_over(start):
 def test_an_illegal_move_changes_nothing(start):
     hosted = start("human", "novice")
     before = hosted.view(), hosted.path.read_bytes()
-    with pytest.raises(ValueError, match="not legal"):
+    with pytest.raises(InputError, match="not legal"):
         hosted.play(371)
     assert (hosted.view(), hosted.path.read_bytes()) == before
 

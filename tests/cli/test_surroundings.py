@@ -62,3 +62,9 @@ def test_a_chart_that_cannot_be_written_is_refused_before_the_benchmark(capsys):
 def test_a_printed_path_is_quoted_for_the_systems_shell(system, path, word, monkeypatch):
     monkeypatch.setattr(sys, "platform", system)
     assert shell_word(path) == word
+
+
+def test_a_fault_of_ours_keeps_its_traceback(monkeypatch):
+    monkeypatch.setattr("tapisserie_cli.commands.board._summary", lambda _: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        main(["board"])

@@ -112,7 +112,7 @@ def test_a_link_from_another_site_opens_the_page(site):
         (b'{"moves": 0, "\\ud800": 0}', 400, "unknown field"),
         (b'{"moves": NaN}', 400, "finite"),
         (b"[]", 400, "expected an object"),
-        (b"\xff", 400, "utf-8"),
+        (b"\xff", 400, "UTF-8"),
         (b"", 400, "not valid JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -10,7 +10,7 @@ import pytest
 
 from support.drawings import COMB, LARGEST
 from support.positions import is_over, started
-from tapisserie_env import BatchEnv
+from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.kernel.state import GAME
 
 ARRAYS = ("observation", "action_mask", "to_act", "rewards", "terminated", "truncated", "illegal")
@@ -125,7 +125,7 @@ def test_an_unfit_out_is_refused():
         replace(step, rewards=frozen),
         replace(step, to_act=step.to_act[::-1]),
     ]:
-        with pytest.raises(ValueError, match="out must be"):
+        with pytest.raises(InputError, match="out must be"):
             batch.step(batch.sample_actions(), out=out)
     assert np.array_equal(batch.state(), before)
 
@@ -137,7 +137,7 @@ def test_one_illegal_action_stops_every_game(wrong, size, threads):
     step = batch.reset(seed=0)
     before, actions = (batch.state().tobytes(), contents(step)), batch.sample_actions()
     actions[-1] = wrong
-    with pytest.raises(ValueError, match=f"action {wrong} .*phase 'move' in game {size - 1}"):
+    with pytest.raises(InputError, match=f"action {wrong} .*phase 'move' in game {size - 1}"):
         batch.step(actions, out=step)
     assert (batch.state().tobytes(), contents(step)) == before
 
@@ -146,7 +146,7 @@ def test_one_illegal_action_stops_every_game(wrong, size, threads):
 def test_actions_of_the_wrong_shape_or_type_are_refused(actions):
     batch = BatchEnv(2)
     batch.reset(seed=0)
-    with pytest.raises(ValueError, match="2 whole-number actions"):
+    with pytest.raises(InputError, match="2 whole-number actions"):
         batch.step(actions)
 
 
@@ -190,13 +190,13 @@ def test_a_reset_without_a_seed_goes_on_with_each_games_stream():
 
 
 def test_misuse_is_named():
-    with pytest.raises(ValueError, match="number of games"):
+    with pytest.raises(InputError, match="number of games"):
         BatchEnv(0)
-    with pytest.raises(ValueError, match="threads"):
+    with pytest.raises(InputError, match="threads"):
         BatchEnv(2, threads=0)
     with pytest.raises(RuntimeError, match="reset"):
         BatchEnv(2).step([31, 31])
-    with pytest.raises(ValueError, match="did not end"):
+    with pytest.raises(InputError, match="did not end"):
         BatchEnv(2).reset(seed=0).final_observation(0, 0)
 
 

@@ -17,7 +17,7 @@ from support.drawings import COMB
 from support.paths import ROOT
 from support.positions import play_randomly, started
 from support.seeded_play import batch_digest, digests, env_digest
-from tapisserie_env import BatchEnv, tapisserie_v0
+from tapisserie_env import BatchEnv, InputError, tapisserie_v0
 
 COPIERS = {"deepcopy": deepcopy, "pickle": lambda thing: pickle.loads(pickle.dumps(thing))}
 
@@ -87,7 +87,7 @@ def test_copies_of_an_env_that_was_never_reset_deal_different_games(copier):
 def step_from_two_threads(step):
     def keep_stepping():
         for _ in range(150):
-            with contextlib.suppress(ValueError):  # the other thread has moved meanwhile
+            with contextlib.suppress(InputError):  # the other thread has moved meanwhile
                 step()
 
     with ThreadPoolExecutor(2) as pool:

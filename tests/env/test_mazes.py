@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from tapisserie_env import InputError
 from tapisserie_env.board import Kind, load_board, parse_board
 from tapisserie_env.mazes import generate_board, measure_fairness
 
@@ -69,5 +70,5 @@ def test_fairness_on_a_corridor():
     ],
 )
 def test_bad_arguments_are_refused(arguments, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         generate_board(*arguments)

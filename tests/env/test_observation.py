@@ -6,7 +6,7 @@ import pytest
 from support.drawings import COMB, LARGEST
 from support.positions import CRANE, CROW, DRAW, ROUEN, START, Table, card, square, started
 from support.refereeing import eager_game
-from tapisserie_env import fields
+from tapisserie_env import InputError, fields
 from tapisserie_env.core.events import Event
 
 PHASES = ["move", "ask", "lion", "crow", "dog", "send_who", "send_where", "over"]
@@ -172,5 +172,5 @@ def test_returned_arrays_are_the_callers_to_keep_and_to_change():
 
 
 def test_fields_refuses_an_array_that_is_no_observation():
-    with pytest.raises(ValueError, match="expected int8 observations"):
+    with pytest.raises(InputError, match="expected int8 observations"):
         fields(started().last()[0]["action_mask"])

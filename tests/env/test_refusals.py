@@ -8,7 +8,7 @@ import pytest
 from support.drawings import COMB
 from support.positions import PHASES, START, Table, legal_actions, play_randomly, started
 from support.refereeing import eager_game
-from tapisserie_env import BatchEnv, tapisserie_v0
+from tapisserie_env import BatchEnv, InputError, tapisserie_v0
 
 
 def everything(env):
@@ -26,7 +26,7 @@ def test_every_action_outside_the_mask_is_refused_in_every_phase():
         tried.add(phase)
         before = everything(env)
         for action in set(range(-1, env.action_space("player_0").n + 1)) - set(legal_actions(env)):
-            with pytest.raises(ValueError, match=f"action {action} .*phase '{phase}'"):
+            with pytest.raises(InputError, match=f"action {action} .*phase '{phase}'"):
                 env.step(action)
         assert everything(env) == before
     assert tried == set(PHASES)
@@ -51,7 +51,7 @@ def test_every_action_outside_the_mask_is_refused_in_every_phase():
 def test_what_is_no_action_is_refused(action):
     env = Table().env
     before = everything(env)
-    with pytest.raises(ValueError, match="action"):
+    with pytest.raises(InputError, match="action"):
         env.step(action)
     assert everything(env) == before
 
@@ -128,12 +128,12 @@ def test_a_game_with_replaced_actions_replays_from_its_seed():
     ids=str,
 )
 def test_a_wrong_option_is_named(make, options, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         make(**options)
 
 
 def test_a_wrong_render_mode_is_named():
-    with pytest.raises(ValueError, match=r"render_mode.*ansi"):
+    with pytest.raises(InputError, match=r"render_mode.*ansi"):
         tapisserie_v0.env(render_mode="svg")
 
 
@@ -154,7 +154,7 @@ def test_a_wrong_render_mode_is_named():
 def test_a_wrong_argument_is_named_and_changes_nothing(call, cause):
     env = started()
     before = everything(env)
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         call(env)
     assert everything(env) == before
 

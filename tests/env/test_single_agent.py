@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from support.single_agent_tools import SHORT, Picker, assert_same, pick
-from tapisserie_env import fields, layout, tapisserie_v0
+from tapisserie_env import InputError, fields, layout, tapisserie_v0
 from tapisserie_env.envs.single_agent import SingleAgentEnv
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
@@ -138,10 +138,10 @@ def test_an_illegal_action_changes_nothing():
     observation, _ = env.reset(seed=2)
     twin.reset(seed=2)
     for wrong in (int(observation["action_mask"].argmin()), -1, 9999):
-        with pytest.raises(ValueError, match=r'illegal action .* illegal_action="random"'):
+        with pytest.raises(InputError, match=r'illegal action .* illegal_action="random"'):
             env.step(wrong)
     for wrong in (None, 1.0, True, "3", [1, 2], 10**30):
-        with pytest.raises(ValueError, match="whole number"):
+        with pytest.raises(InputError, match="whole number"):
             env.step(wrong)
     assert env.action_masks().tolist() == observation["action_mask"].astype(bool).tolist()
     assert_same(env.step(pick(observation))[0], twin.step(pick(observation))[0])
@@ -161,7 +161,7 @@ def test_a_failed_opponent_is_named_and_its_seat_does_not_fall_to_the_learner():
             return -1
 
     env = SingleAgentEnv(opponents=Cheat(), seat=0)
-    with pytest.raises(ValueError, match="cannot move: illegal action -1"):
+    with pytest.raises(InputError, match="cannot move: illegal action -1"):
         play(env, 0)
     with pytest.raises(RuntimeError, match="reset"):
         env.step(0)
@@ -189,14 +189,14 @@ def test_a_step_needs_a_game_in_progress():
     ],
 )
 def test_wrong_keywords_are_refused(keywords, reason):
-    with pytest.raises(ValueError, match=reason):
+    with pytest.raises(InputError, match=reason):
         SingleAgentEnv(**keywords)
 
 
 def test_named_opponents_play_on_the_games_board_and_others_are_refused():
     board = generate_board(seed=1)
     assert play(SingleAgentEnv(board=board, **SHORT), 0)[2] != (False, False)
-    with pytest.raises(ValueError, match="another board"):
+    with pytest.raises(InputError, match="another board"):
         SingleAgentEnv(board=board, opponents=load_policy("expert"))
 
 

@@ -10,6 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from support.single_agent_tools import SHORT, assert_same, pick_rows, row_of
+from tapisserie_env import InputError
 from tapisserie_env.envs.single_agent import SingleAgentEnv
 from tapisserie_env.envs.single_agent_vector import SingleAgentVectorEnv
 from tapisserie_training.vec_env import TapisserieVecEnv
@@ -58,7 +59,7 @@ def test_the_vector_env_takes_a_seed_for_each_game_and_resets_some_alone():
     for row in range(3):
         assert_same(row_of(after, row), row_of(before, 0))
     assert len(env.render()) == 3
-    with pytest.raises(ValueError, match="expected 3 seeds"):
+    with pytest.raises(InputError, match="expected 3 seeds"):
         env.reset(seed=[1])
 
 
@@ -66,7 +67,7 @@ def test_one_illegal_action_changes_no_game():
     env, twin = SingleAgentVectorEnv(3), SingleAgentVectorEnv(3)
     actions = pick_rows(env.reset(seed=0)[0])
     twin.reset(seed=0)
-    with pytest.raises(ValueError, match="in game 2"):
+    with pytest.raises(InputError, match="in game 2"):
         env.step([*actions[:2], -1])
     assert_same(env.step(actions)[0], twin.step(actions)[0])
 

@@ -7,6 +7,7 @@ import pytest
 
 from support.played_games import random_game, random_play
 from tapisserie_cli.terminal.phrases import PHRASES
+from tapisserie_env import InputError
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.events import Event
 from tapisserie_env.deck import LANGUAGES
@@ -82,7 +83,7 @@ def test_braces_in_a_name_stay_text():
 
 
 def test_an_unknown_language_is_refused():
-    with pytest.raises(ValueError, match="unknown language 'de'"):
+    with pytest.raises(InputError, match="unknown language 'de'"):
         words.how_to_play("de")
 
 

@@ -12,6 +12,7 @@ import pytest
 from support.paths import SAMPLES
 from support.text_damage import SAVED_AS, fuzz
 from tapisserie_cli.main import main
+from tapisserie_env import InputError
 from tapisserie_env.board import Kind, load_board, parse_board
 from tapisserie_env.records import load_record
 
@@ -95,7 +96,7 @@ def test_the_longest_walks_count_where_none_is_as_long_as_the_roll():
     [(-1, 0, 1, "square must"), (81, 0, 1, "square must"), (0, 1, 7, "die"), (0, 1, 2, "not lead")],
 )
 def test_an_impossible_walk_is_refused(square, end, die, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         load_board().path(square, end, die)
 
 
@@ -156,7 +157,7 @@ def test_a_board_reads_the_same_however_it_was_typed(way):
     ],
 )
 def test_an_error_gives_the_file_the_line_and_the_cause(old, new, line, cause):
-    with pytest.raises(ValueError, match=rf"^mine\.txt, line {line}: .*{re.escape(cause)}"):
+    with pytest.raises(InputError, match=rf"^mine\.txt, line {line}: .*{re.escape(cause)}"):
         parse_board(GAPS.replace(old, new), "mine.txt")
 
 
@@ -167,7 +168,7 @@ def test_tabs_of_8_are_read_where_no_other_width_fits():
 
 
 def test_tabs_that_could_draw_two_boards_are_refused():
-    with pytest.raises(ValueError, match="line 2: the board changes with the width of a tab"):
+    with pytest.raises(InputError, match="line 2: the board changes with the width of a tab"):
         parse_board(corridor(23) + "\n\t |\n\tEXC")
 
 
@@ -190,7 +191,7 @@ def test_the_largest_boards_are_read():
     ids=range(5),
 )
 def test_too_much_or_too_little_is_refused(text, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         parse_board(text)
 
 
@@ -229,7 +230,7 @@ def flush_left(text):
     ids=["all lines", "then indented", "one line", "a row too"],
 )
 def test_a_board_that_lost_its_leading_spaces_is_refused_but_opens_in_a_save(text, tmp_path):
-    with pytest.raises(ValueError, match=r"line \d+: the board is ambiguous"):
+    with pytest.raises(InputError, match=r"line \d+: the board is ambiguous"):
         parse_board(text)
     save = {"format": 1, "seed": 0, "actions": [], "options": {"board": {"text": text}}}
     (tmp_path / "save.json").write_text(json.dumps(save))

@@ -7,6 +7,7 @@ import pytest
 
 from support.paths import SAMPLES
 from support.text_damage import SAVED_AS, fuzz
+from tapisserie_env import InputError
 from tapisserie_env.deck import LANGUAGES, load_deck, parse_deck
 
 SAMPLE = SAMPLES / "deck_in_french.toml"
@@ -101,7 +102,7 @@ def test_a_deck_reads_the_same_however_it_was_typed(old, new):
     ids=lambda text: ascii(text[:20]),
 )
 def test_an_error_gives_the_file_and_the_cause(old, new, cause):
-    with pytest.raises(ValueError, match=rf"^mine\.toml.*{re.escape(cause)}"):
+    with pytest.raises(InputError, match=rf"^mine\.toml.*{re.escape(cause)}"):
         parse_deck(FRENCH.replace(old, new), "mine.toml")
 
 
@@ -110,7 +111,7 @@ def test_an_error_gives_the_file_and_the_cause(old, new, cause):
     [("card", -1, "en", "0 to 54"), ("place", 11, "en", "0 to 10"), ("card", 0, "de", "en, fr")],
 )
 def test_what_is_not_in_a_deck_is_refused(method, number, language, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         getattr(load_deck(), method)(number, language)
 
 

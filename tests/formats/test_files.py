@@ -7,14 +7,10 @@ import re
 import pytest
 
 from support.text_damage import fuzz
-from tapisserie_env.utils.files import (
-    parse_json,
-    parse_toml,
-    printable,
-    read_text,
-    unknown_key,
-    write_atomically,
-)
+from tapisserie_env import InputError
+from tapisserie_env.utils.errors import printable, unknown_key
+from tapisserie_env.utils.files import read_text, write_atomically
+from tapisserie_env.utils.parsing import parse_json, parse_toml
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -41,13 +37,13 @@ def test_text_up_to_the_limit_is_read_with_plain_newlines(tmp_path):
 )
 def test_a_file_that_cannot_be_read_right_is_refused(data, cause, tmp_path):
     (tmp_path / "file").write_bytes(data)
-    with pytest.raises(ValueError, match=f"^deck .*file.*{cause}"):
+    with pytest.raises(InputError, match=f"^deck .*file.*{cause}"):
         read(tmp_path / "file")
 
 
 @pytest.mark.parametrize("name", ["absent", "nul\0", "x" * 5000], ids=["absent", "nul", "long"])
 def test_a_path_that_leads_nowhere_is_named(name, tmp_path):
-    with pytest.raises(ValueError, match="cannot read deck"):
+    with pytest.raises(InputError, match="cannot read deck"):
         read(tmp_path / name)
 
 
@@ -55,9 +51,9 @@ def test_a_path_that_leads_nowhere_is_named(name, tmp_path):
 def test_only_regular_files_are_read_or_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path in (tmp_path, tmp_path / "pipe"):
-        with pytest.raises(ValueError, match="not a regular file"):
+        with pytest.raises(InputError, match="not a regular file"):
             read(path)
-        with pytest.raises(ValueError, match="not a regular file"):
+        with pytest.raises(InputError, match="not a regular file"):
             write_atomically(path, b"new")
 
 
@@ -110,7 +106,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     ids=lambda value: value[:20] if isinstance(value, str) else None,
 )
 def test_bad_json_and_toml_are_refused_with_the_cause(parse, text, cause):
-    with pytest.raises(ValueError, match=f"^mine.*{re.escape(cause)}"):
+    with pytest.raises(InputError, match=f"^mine.*{re.escape(cause)}"):
         parse(text, source="mine")
 
 

@@ -23,7 +23,7 @@ from support.positions import (
 )
 from support.referee import open_facts
 from support.refereeing import eager_game, follow, referee_for
-from tapisserie_env import tapisserie_v0
+from tapisserie_env import InputError, tapisserie_v0
 
 SAMPLE = SAMPLES / "position_v1.json"
 OPTIONS = {"players": 3, "episodes": 10}
@@ -142,7 +142,7 @@ def test_the_sample_of_format_1_restores_and_plays_to_its_end():
 def test_an_impossible_position_names_its_cause_and_changes_nothing(change, cause):
     env = started(**OPTIONS)
     before = env.snapshot(), sights(env)
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         env.restore(position(env, **FACTS) | change)
     assert (env.snapshot(), sights(env)) == before
 
@@ -150,12 +150,12 @@ def test_an_impossible_position_names_its_cause_and_changes_nothing(change, caus
 def test_a_missing_key_is_named():
     env = started()
     for key in set(env.snapshot()) - {"memory", "rng"}:
-        with pytest.raises(ValueError, match=f"lacks {key}"):
+        with pytest.raises(InputError, match=f"lacks {key}"):
             env.restore({name: value for name, value in env.snapshot().items() if name != key})
 
 
 def test_a_won_game_cannot_go_on():
-    with pytest.raises(ValueError, match="seat 1 has won"):
+    with pytest.raises(InputError, match="seat 1 has won"):
         Table({"episodes": 2}, laid={1: [BOSHAM]})
 
 
@@ -163,7 +163,7 @@ def test_a_memory_that_the_cards_contradict_is_refused():
     env = started()
     swapped = env.snapshot()
     swapped["hands"].reverse()
-    with pytest.raises(ValueError, match="leave memory out"):
+    with pytest.raises(InputError, match="leave memory out"):
         env.restore(swapped)
 
 
@@ -172,7 +172,7 @@ def test_a_written_position_may_name_its_board_by_path(tmp_path):
     env = started(board={"text": COMB})
     saved = env.snapshot()
     env.restore(saved | {"options": {"board": str(tmp_path / "board.txt")}})
-    with pytest.raises(ValueError, match=r"absent\.txt"):
+    with pytest.raises(InputError, match=r"absent\.txt"):
         env.restore(saved | {"options": {"board": str(tmp_path / "absent.txt")}})
     assert env.snapshot() == saved
 
@@ -241,6 +241,6 @@ def test_a_mangled_position_is_refused_cleanly_or_plays_by_the_rules(
 def refusal(env, written):
     try:
         env.restore(written)
-    except ValueError as error:
+    except InputError as error:
         return str(error)
     return None

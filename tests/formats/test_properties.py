@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.positions import is_over, play_randomly, started
-from tapisserie_env import tapisserie_v0
+from tapisserie_env import InputError, tapisserie_v0
 from tapisserie_env.board import parse_board
 from tapisserie_env.deck import load_deck, parse_deck
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.records import load_record, record_game, save_record
-from tapisserie_env.utils.files import parse_json, parse_toml
+from tapisserie_env.utils.parsing import parse_json, parse_toml
 from tapisserie_training.config import load_config
 
 SCALARS = st.booleans() | st.integers(-3, 300) | st.integers() | st.text(max_size=8)
@@ -65,7 +65,7 @@ def outcome(read, *arguments):
     """What was read, or None after a refusal, which must be a ValueError of one harmless line."""
     try:
         return read(*arguments)
-    except ValueError as error:
+    except InputError as error:
         message = str(error)
     assert message.isprintable()
     return None

@@ -9,7 +9,7 @@ import pytest
 
 from support.paths import SAMPLES
 from support.played_games import random_game, random_play
-from tapisserie_env import tapisserie_v0
+from tapisserie_env import InputError, tapisserie_v0
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
 from tapisserie_env.records import (
@@ -76,7 +76,7 @@ def test_a_path_inside_a_record_is_never_opened(key, sample, reread, tmp_path):
     valid = load_deck().text if key == "deck" else load_board().text
     (tmp_path / "valid").write_text(valid, encoding="utf-8")
     sample["options"] = {key: str(tmp_path / "valid")}
-    with pytest.raises(ValueError, match="never as a path"):
+    with pytest.raises(InputError, match="never as a path"):
         reread(sample)
 
 
@@ -86,7 +86,7 @@ def test_any_other_legal_move_is_caught_at_that_move(sample, reread):
     for index, action in enumerate(sample["actions"][:25]):
         for other in [a for a in legal[index] if a != action][:1]:
             actions = [*sample["actions"][:index], other, *sample["actions"][index + 1 :]]
-            with pytest.raises(ValueError, match=f"stops agreeing at move {index + 1}:"):
+            with pytest.raises(InputError, match=f"stops agreeing at move {index + 1}:"):
                 last_env(reread(sample | {"actions": actions}))
             edited += 1
     assert edited > 15
@@ -109,7 +109,7 @@ def test_any_other_legal_move_is_caught_at_that_move(sample, reread):
 )
 def test_an_edited_record_says_where_it_stops_agreeing(edit, message, sample, reread):
     edit(sample)
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         last_env(reread(sample))
 
 
@@ -133,7 +133,7 @@ def test_a_record_written_by_hand_needs_no_checks_or_seats(sample, reread):
     ],
 )
 def test_a_malformed_record_names_the_cause(change, message, sample, reread):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         reread(sample | change)
 
 
@@ -167,7 +167,7 @@ def test_a_damaged_record_only_ever_raises_a_clean_value_error(sample, tmp_path)
         path.write_bytes(data)
         try:
             last_env(load_record(path))
-        except ValueError as error:
+        except InputError as error:
             messages.append(str(error))
     assert 300 < len(messages) < 500
     assert all(message.isprintable() for message in messages)

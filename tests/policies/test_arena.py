@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from tapisserie_env import tapisserie_v0
+from tapisserie_env import InputError, tapisserie_v0
 from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
@@ -106,7 +106,7 @@ def test_the_interval_is_wilsons(wins, games):
 
 
 def test_an_illegal_move_is_refused_unless_the_caller_tolerates_it():
-    with pytest.raises(ValueError, match="illegal action"):
+    with pytest.raises(InputError, match="illegal action"):
         evaluate(Stubborn(), "expert", games=2, **SHORT)
     assert evaluate(Stubborn(), "expert", games=2, illegal_action="random", **SHORT).games == 2
 
@@ -127,12 +127,12 @@ def test_an_illegal_move_is_refused_unless_the_caller_tolerates_it():
     ],
 )
 def test_wrong_arguments_are_named(keywords, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         evaluate(**{"policy": "expert", "opponent": "novice"} | keywords)
 
 
 def test_a_policy_for_another_board_of_the_same_size_is_refused():
-    with pytest.raises(ValueError, match="another board"):
+    with pytest.raises(InputError, match="another board"):
         evaluate(load_policy("expert"), "novice", board=generate_board(1))
 
 
@@ -143,7 +143,7 @@ def test_an_illegal_move_names_the_policy_and_the_games_seed():
         def act_batch(self, observations, masks, keys):
             return np.where(keys == _first_key(108), -1, masks.argmax(axis=1))
 
-    with pytest.raises(ValueError, match=r"^my slip cannot move: .* in game 8 \(seed 108\)"):
+    with pytest.raises(InputError, match=r"^my slip cannot move: .* in game 8 \(seed 108\)"):
         evaluate(Slip(), "random", games=9, seed=100, batch_size=4, players=2, max_turns=2)
 
 

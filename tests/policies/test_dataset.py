@@ -10,6 +10,7 @@ import pytest
 
 from support.paths import SAMPLES
 from support.single_agent_tools import SHORT, Picker, assert_same, pick, row_of
+from tapisserie_env import InputError
 from tapisserie_policies import dataset, load_policy
 from tapisserie_policies.dataset import export_dataset
 
@@ -51,7 +52,7 @@ def test_the_games_do_not_depend_on_how_many_are_played_at_once(monkeypatch):
 
 def test_a_dataset_is_never_overwritten():
     export_dataset("mine-v0", Picker(), games=2, metadata={"description": "picked"}, **SHORT)
-    with pytest.raises(ValueError, match="exists already"):
+    with pytest.raises(InputError, match="exists already"):
         export_dataset("mine-v0", "random", games=1)
     kept = minari.load_dataset("mine-v0")
     assert (kept.total_episodes, kept.storage.metadata["description"]) == (2, "picked")
@@ -59,7 +60,7 @@ def test_a_dataset_is_never_overwritten():
 
 @pytest.mark.parametrize("name", ["no-version", "../up-v0", "/root-v0", "", None])
 def test_a_wrong_id_is_refused(name, tmp_path):
-    with pytest.raises(ValueError, match="dataset id"):
+    with pytest.raises(InputError, match="dataset id"):
         export_dataset(name, "random")
     assert not list(tmp_path.iterdir())
 
@@ -79,7 +80,7 @@ def test_a_failed_export_leaves_nothing(tmp_path):
 def test_a_relative_folder_is_refused_before_any_game_is_played(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
-    with pytest.raises(ValueError, match="absolute path"):
+    with pytest.raises(InputError, match="absolute path"):
         export_dataset("mine-v0", "random")
 
 
@@ -95,7 +96,7 @@ def test_an_expert_policy_gives_the_best_score():
     metadata = {"expert_policy": load_policy("expert").act, "num_episodes_average_score": 4}
     made = export_dataset("a-v0", "random", games=1, metadata=metadata, players=2, episodes=2)
     assert made.storage.metadata["ref_max_score"] == 1
-    with pytest.raises(ValueError, match="did you mean 'author'"):
+    with pytest.raises(InputError, match="did you mean 'author'"):
         export_dataset("b-v0", "random", metadata={"autor": "Us"})
 
 

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 
-from tapisserie_env import tapisserie_v0
+from tapisserie_env import InputError, tapisserie_v0
 from tapisserie_env.core.games import Games
 from tapisserie_env.layout import OBSERVATION, PHASES, fields
 from tapisserie_env.mazes import generate_board
@@ -141,7 +141,7 @@ def test_garbage_gets_a_legal_action_or_a_clear_error(name, damage, rows):
     for observation in one_by_one(observations, masks):
         try:
             answers.add(bool(observation["action_mask"][policy.act(observation)]))
-        except ValueError as error:
+        except InputError as error:
             answers.add(str(error))
     assert answers - {f"{name} gave logits that are not finite numbers"} == {True}
 
@@ -190,7 +190,7 @@ def test_names_are_read_in_any_case():
     ],
 )
 def test_a_wrong_request_names_its_cause(name, keywords, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         load_policy(name, **keywords)
 
 
@@ -207,9 +207,9 @@ def test_a_wrong_observation_names_its_cause(name):
     }
     for message, observation in wrong.items():
         for method in (policy.act, policy.probabilities):
-            with pytest.raises(ValueError, match=message):
+            with pytest.raises(InputError, match=message):
                 method(observation)
-    with pytest.raises(ValueError, match="one per observation"):
+    with pytest.raises(InputError, match="one per observation"):
         policy.act_batch(good["observation"][None], good["action_mask"][None], keys=[1, 2])
 
 
@@ -217,11 +217,11 @@ def test_a_wrong_observation_names_its_cause(name):
 def test_numbers_that_int8_would_alter_are_refused(name, rows):
     observations, masks = rows
     for wrong in (observations / 127, observations * 300.0, observations * np.nan):
-        with pytest.raises(ValueError, match="observations must be the whole numbers"):
+        with pytest.raises(InputError, match="observations must be the whole numbers"):
             quick(name).act_batch(wrong, masks)
-    with pytest.raises(ValueError, match="masks must be the whole numbers"):
+    with pytest.raises(InputError, match="masks must be the whole numbers"):
         quick(name).act_batch(observations, np.where(masks, 0, -np.inf))
-    with pytest.raises(ValueError, match="keys must be whole numbers"):
+    with pytest.raises(InputError, match="keys must be whole numbers"):
         quick(name).act_batch(observations, masks, np.linspace(0, 1, len(masks)))
 
 

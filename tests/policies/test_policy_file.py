@@ -23,7 +23,7 @@ from support.onnx_models import (
     with_metadata,
 )
 from support.paths import SAMPLES
-from tapisserie_env import BatchEnv
+from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
 from tapisserie_policies.policy_file import PolicyFile, onnx_scan, policy_metadata
 from tapisserie_policies.policy_file import policy as policy_file
@@ -139,7 +139,7 @@ REFUSED = {
 @pytest.mark.parametrize("reason", REFUSED)
 def test_a_wrong_file_is_refused_with_the_reason(reason, tmp_path, capfd):
     path = saved(REFUSED[reason], tmp_path)
-    with pytest.raises(ValueError, match=reason) as refusal:
+    with pytest.raises(InputError, match=reason) as refusal:
         load_policy(path)
     assert str(path) in str(refusal.value)
     assert "onnxruntime" not in capfd.readouterr().err
@@ -151,7 +151,7 @@ def test_weights_in_another_file_are_refused_even_where_that_file_exists(
 ):
     monkeypatch.chdir(tmp_path)
     model = model_with_outside_weights(tmp_path, place)
-    with pytest.raises(ValueError, match="another file"):
+    with pytest.raises(InputError, match="another file"):
         load_policy(saved(model, tmp_path))
 
 
@@ -160,7 +160,7 @@ def test_the_runtime_itself_cannot_read_the_other_file(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "tapisserie_policies.policy_file.onnx_model.names_another_file", lambda _: False
     )
-    with pytest.raises(ValueError, match="cannot load it"):
+    with pytest.raises(InputError, match="cannot load it"):
         load_policy(saved(model_with_outside_weights(tmp_path, "initializer"), tmp_path))
 
 
@@ -184,10 +184,10 @@ def test_what_is_not_a_file_of_a_sane_size_is_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(policy_file.MAX_BYTES + 1)
     for name, reason in {"pipe": "regular file", "huge": "too large", "no": "cannot read"}.items():
-        with pytest.raises(ValueError, match=reason):
+        with pytest.raises(InputError, match=reason):
             load_policy(tmp_path / name)
     monkeypatch.setattr(onnx_scan, "MAX_FIELDS", 10)
-    with pytest.raises(ValueError, match="graph is too large"):
+    with pytest.raises(InputError, match="graph is too large"):
         load_policy(SAMPLE)
 
 
@@ -198,14 +198,14 @@ def test_damaged_files_load_or_give_a_value_error():
         data[chance.choice([*range(200), *range(-400, 0)])] = chance.randrange(256)
         try:
             PolicyFile(bytes(data), OPTIONS)
-        except ValueError:
+        except InputError:
             refused += 1
     assert refused > 100
 
 
 @pytest.mark.parametrize("record", [{"loss": float("nan")}, {"path": Path()}, "text"])
 def test_a_record_that_is_not_json_is_refused(record):
-    with pytest.raises(ValueError, match="training record"):
+    with pytest.raises(InputError, match="training record"):
         policy_metadata(OPTIONS, record=record)
 
 

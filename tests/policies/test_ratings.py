@@ -14,6 +14,7 @@ from PIL import Image
 
 from support.paths import SAMPLES
 from tapisserie_cli.main import main
+from tapisserie_env import InputError
 from tapisserie_policies import load_policy
 from tapisserie_policies import ratings as ratings_module
 from tapisserie_policies.arena import Result, evaluate
@@ -105,7 +106,7 @@ def test_a_round_robin_is_made_of_the_arenas_matches(players, matches):
 
 @pytest.mark.parametrize("policies", [["expert"], "expert", ["expert", "novice", "expert"]])
 def test_a_round_robin_needs_different_policies(policies):
-    with pytest.raises(ValueError, match="round robin"):
+    with pytest.raises(InputError, match="round robin"):
         round_robin(policies)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from tapisserie_env import InputError
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.view import seat_view
 from tapisserie_env.layout import PHASES, fields
@@ -155,7 +156,7 @@ def test_it_beats_expert():
 
 @pytest.mark.parametrize("budget", [0, 10**9, 1.5, "many"])
 def test_a_wrong_budget_is_refused(budget):
-    with pytest.raises(ValueError, match="budget must be"):
+    with pytest.raises(InputError, match="budget must be"):
         Search("search", make_options(), budget=budget)
 
 

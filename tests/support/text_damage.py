@@ -3,6 +3,8 @@
 import random
 import re
 
+from tapisserie_env import InputError
+
 SAVED_AS = {
     "utf-8 with a mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
@@ -50,7 +52,7 @@ def fuzz(read, text, *, source, count, seed=0):
     for copy in damaged(text, count, seed):
         try:
             accepted.append(read(copy))
-        except ValueError as error:
+        except InputError as error:
             messages.append(str(error))
     assert [each for each in messages if source not in each or not each.isprintable()] == []
     assert accepted

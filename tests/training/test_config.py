@@ -3,6 +3,7 @@
 import pytest
 
 from support.text_damage import fuzz
+from tapisserie_env import InputError
 from tapisserie_env.mazes import generate_board
 from tapisserie_training.config import load_config
 from tapisserie_training.run.devices import pick_device
@@ -92,14 +93,14 @@ def test_a_board_is_found_beside_the_config_and_kept_in_the_resolved_one(read, t
     ],
 )
 def test_a_wrong_setting_is_named(override, cause, read):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         read(PLAIN, override)
 
 
 def test_a_huge_file_and_a_missing_device_are_refused(read):
-    with pytest.raises(ValueError, match="too large"):
+    with pytest.raises(InputError, match="too large"):
         read(PLAIN + "#" * 2**20)
-    with pytest.raises(ValueError, match="cannot be used"):
+    with pytest.raises(InputError, match="cannot be used"):
         pick_device("cuda:99")
 
 
@@ -120,7 +121,7 @@ def test_damaged_configs_give_only_clear_errors(read):
     ],
 )
 def test_a_run_that_could_only_fail_later_is_refused_now(overrides, cause, read):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         read(PLAIN, *overrides)
 
 
@@ -136,7 +137,7 @@ def test_a_run_that_could_only_fail_later_is_refused_now(overrides, cause, read)
     ],
 )
 def test_an_error_names_the_flag_or_the_file_that_is_at_fault(text, overrides, blamed, read):
-    with pytest.raises(ValueError, match=f"^{blamed}"):
+    with pytest.raises(InputError, match=f"^{blamed}"):
         read(text, *overrides)
 
 
@@ -189,5 +190,5 @@ def test_a_renamed_key_has_two_names_and_is_written_by_its_released_one(read):
     config = read(PLAIN + "trace = 0.5\nweight_ema = 0.25", "league.gae-lambda=0.75")
     assert (config.league.gae_lambda, config.league.weight_ema) == (0.75, 0.25)
     assert "trace = 0.75" in config.to_toml()
-    with pytest.raises(ValueError, match="'trace' and 'gae_lambda' are the same key"):
+    with pytest.raises(InputError, match="'trace' and 'gae_lambda' are the same key"):
         read(PLAIN + "trace = 0.5\ngae_lambda = 0.25")

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from support.league_tools import tiny_config
+from tapisserie_env import InputError
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.network.precision import has_bfloat16, reduced_precision
 from tapisserie_training.run.devices import pick_device, repeatable
@@ -58,5 +59,5 @@ def test_a_run_on_cuda_asks_for_deterministic_kernels_while_it_lasts(monkeypatch
 
 @pytest.mark.parametrize("name", ["meta", "xpu:99", "gpu"])
 def test_a_device_that_cannot_compute_is_refused(name):
-    with pytest.raises(ValueError, match="cannot be used"):
+    with pytest.raises(InputError, match="cannot be used"):
         pick_device(name)

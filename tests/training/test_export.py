@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from tapisserie_env import BatchEnv
+from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
 from tapisserie_training.export import export_policy
 
@@ -63,6 +63,6 @@ def test_an_export_is_one_quiet_file_with_the_modules_probabilities(tmp_path, ca
 def test_a_wrong_module_leaves_the_old_file(function, reason, tmp_path):
     path = tmp_path / "p.onnx"
     path.write_bytes(b"old")
-    with pytest.raises(ValueError, match=reason):
+    with pytest.raises(InputError, match=reason):
         export_policy(Formula(function), path)
     assert path.read_bytes() == b"old"

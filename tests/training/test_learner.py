@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from support.league_tools import flat_weights, tiny_config
+from tapisserie_env import InputError
 from tapisserie_training.league.batches import TrainingBatch
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.loop import League
@@ -129,5 +130,5 @@ def test_a_network_that_has_diverged_says_so_and_plays_no_illegal_action():
     league = League(tiny_config())
     for weights in league.learner.actor.parameters():
         weights.data.fill_(math.nan)
-    with pytest.raises(ValueError, match="diverged"):
+    with pytest.raises(InputError, match="diverged"):
         league.iterate(TaskRunner())

@@ -10,7 +10,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from support.paths import SAMPLES
-from tapisserie_env import BatchEnv
+from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.config import load_config
 from tapisserie_training.run.checkpoints import load_checkpoint
@@ -80,7 +80,7 @@ def test_ctrl_c_saves_and_a_resume_continues_optimiser_schedule_and_logs(
     with pytest.raises(KeyboardInterrupt):
         train_maskable(config, tmp_path)
     assert (load_checkpoint(folder.checkpoint)[1]["iterations"], exports) == (2, [])
-    with pytest.raises(ValueError, match="already holds a run"):
+    with pytest.raises(InputError, match="already holds a run"):
         train_maskable(config, tmp_path)
 
     time.sleep(1)  # TensorBoard orders its files by the second in their names
@@ -94,7 +94,7 @@ def test_ctrl_c_saves_and_a_resume_continues_optimiser_schedule_and_logs(
 
 def test_a_run_that_diverges_keeps_its_last_checkpoint(tmp_path, monkeypatch, exports):
     stop_after(2, lambda model: next(model.policy.parameters()).data.fill_(np.nan), monkeypatch)
-    with pytest.raises(ValueError, match="diverged"):
+    with pytest.raises(InputError, match="diverged"):
         train_maskable(tiny(checkpoint_seconds=0), tmp_path)
     assert load_checkpoint(RunFolder(tmp_path).checkpoint)[1]["iterations"] == 1
 
@@ -125,11 +125,11 @@ def test_sampling_follows_the_probabilities_and_never_takes_an_illegal_action():
 
 
 def test_wrong_settings_are_refused_before_anything_is_written(tmp_path):
-    with pytest.raises(ValueError, match="equal parts"):
+    with pytest.raises(InputError, match="equal parts"):
         tiny(minibatches=7)
-    with pytest.raises(ValueError, match="the limit is"):
+    with pytest.raises(InputError, match="the limit is"):
         tiny(games=100_000, steps=4096)
-    with pytest.raises(ValueError, match="did you mean 'expert'"):
+    with pytest.raises(InputError, match="did you mean 'expert'"):
         train_maskable(tiny(opponents="exprt"), tmp_path / "run")
     assert not list(tmp_path.iterdir())
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from tapisserie_env import BatchEnv, fields
+from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.core.games import Games
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
@@ -137,11 +137,11 @@ def test_the_luck_of_a_roll_averages_zero_and_empty_seats_are_worth_nothing():
 
 def test_an_observation_of_another_kind_is_refused():
     observations, masks, _, _ = played(steps=3, memory=False)
-    with pytest.raises(ValueError, match="memory=True"):
+    with pytest.raises(InputError, match="memory=True"):
         Scorer(make_options())(observations, masks)
 
 
 def test_the_compiled_features_refuse_a_normalised_observation():
     now = BatchEnv(2).reset(seed=0)
-    with pytest.raises(ValueError, match="without scaling"):
+    with pytest.raises(InputError, match="without scaling"):
         Scorer(make_options())(torch.tensor(now.observation / 127), torch.tensor(now.action_mask))

@@ -19,6 +19,7 @@ import numpy as np
 import pytest
 
 from tapisserie_cli.main import main
+from tapisserie_env import InputError
 from tapisserie_env.kernel.state import GAME
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.workers import loopback_only, pack, task_runner
@@ -138,7 +139,7 @@ def test_an_error_in_a_task_is_raised_as_it_was(map_tasks):
 
 
 def test_a_second_connection_is_refused(map_tasks):
-    with pytest.raises(ValueError, match="connected to Ray already"), task_runner("local"):
+    with pytest.raises(InputError, match="connected to Ray already"), task_runner("local"):
         pass
     assert map_tasks(abs, [-1]) == [1]
 
@@ -171,7 +172,7 @@ def test_without_ray_tasks_run_here():
 
 @pytest.mark.parametrize("address", ["", "locl", "127.0.0.1:port", "http://127.0.0.1:1", True])
 def test_a_malformed_address_is_refused(address):
-    with pytest.raises(ValueError, match="HOST:PORT"), task_runner(address):
+    with pytest.raises(InputError, match="HOST:PORT"), task_runner(address):
         pass
 
 
@@ -179,13 +180,13 @@ def test_an_address_where_nothing_listens_is_refused():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(ValueError, match="no Ray cluster answers"), task_runner(address):
+        with pytest.raises(InputError, match="no Ray cluster answers"), task_runner(address):
             pass
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(ValueError, match=r"tapisserie\[ray\]"), task_runner("local"):
+    with pytest.raises(InputError, match=r"tapisserie\[ray\]"), task_runner("local"):
         pass
 
 

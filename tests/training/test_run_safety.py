@@ -18,6 +18,7 @@ from support.league_tools import tiny_config
 from support.paths import SAMPLES
 from tapisserie_cli.commands.train import _new_folder
 from tapisserie_cli.main import main
+from tapisserie_env import InputError
 from tapisserie_env.mazes import generate_board
 from tapisserie_training.config import load_config
 from tapisserie_training.league import loop as league
@@ -80,7 +81,7 @@ class Run(RunFolder):
 
     def assert_refused(self, cause):
         before = self.files()
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises(InputError, match=cause):
             self.resume()
         assert self.files() == before
 
@@ -101,7 +102,7 @@ def test_a_run_whose_checkpoint_is_gone_is_not_started_again(run):
     run.policy.unlink()
     run.assert_refused("is missing")
     run.config.unlink()
-    with pytest.raises(ValueError, match="already holds a run"):
+    with pytest.raises(InputError, match="already holds a run"):
         run.start()
 
 
@@ -114,7 +115,7 @@ def test_a_run_that_is_killed_in_its_first_iteration_resumes(run):
 
 def test_a_run_that_is_alive_is_not_resumed_beside_itself(run):
     def resume_too():
-        with pytest.raises(ValueError, match="another process is training in"):
+        with pytest.raises(InputError, match="another process is training in"):
             run.resume()
 
     run.at_first_step(resume_too)
@@ -164,7 +165,7 @@ def test_garbled_tensors_of_format_1_are_named(league_run):
     tensors = safetensors.torch.load(league_run.checkpoint.read_bytes())
     tensors["actor/summary.bias"][0] = 3e38
     league_run.checkpoint.write_bytes(safetensors.torch.save(tensors, header))
-    with pytest.raises(ValueError, match=r"safetensors is damaged: 'actor/summary\.bias'"):
+    with pytest.raises(InputError, match=r"safetensors is damaged: 'actor/summary\.bias'"):
         league_run.resume(iterations=5)
 
 
@@ -258,12 +259,12 @@ def test_a_request_to_stop_does_not_wait_for_a_long_evaluation():
 def test_a_run_that_cannot_fit_in_memory_is_refused_before_it_starts(run, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 1000}))
     monkeypatch.setattr("psutil.swap_memory", lambda: type("Memory", (), {"total": 0}))
-    with pytest.raises(ValueError, match=f"GB of memory.*{run.recipe}.steps"):
+    with pytest.raises(InputError, match=f"GB of memory.*{run.recipe}.steps"):
         run.start()
     assert not run.path.exists()
 
 
 def test_running_out_of_memory_names_the_settings_to_lower(run):
     run.at_first_step(lambda: torch.empty(2**55))
-    with pytest.raises(ValueError, match="ran out of memory: lower the games"):
+    with pytest.raises(InputError, match="ran out of memory: lower the games"):
         run.start()

@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from support.league_tools import flat_weights, tiny_config
 from support.paths import SAMPLES
 from tapisserie_cli.main import main
-from tapisserie_env import BatchEnv
+from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
 from tapisserie_training.config import load_config
 from tapisserie_training.league import loop as league_module
@@ -139,13 +139,13 @@ def test_evaluation_does_not_change_the_run_and_the_seed_does(tmp_path, unbroken
 
 def test_a_resume_with_other_settings_or_a_damaged_checkpoint_is_refused(tmp_path, unbroken):
     run = RunFolder(tmp_path / "unbroken")
-    with pytest.raises(ValueError, match=r"league\.steps = 12, not 13"):
+    with pytest.raises(InputError, match=r"league\.steps = 12, not 13"):
         train_league(tiny_config(steps=13), run.path, resume=True)
-    with pytest.raises(ValueError, match="no run to resume"):
+    with pytest.raises(InputError, match="no run to resume"):
         train_league(tiny_config(), tmp_path / "nothing", resume=True)
     assert outcome(run.path) == unbroken
     run.checkpoint.write_bytes(run.checkpoint.read_bytes()[:500])
-    with pytest.raises(ValueError, match="not a Tapisserie checkpoint"):
+    with pytest.raises(InputError, match="not a Tapisserie checkpoint"):
         train_league(tiny_config(), run.path, resume=True)
 
 

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options, split_keywords
+from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
 
@@ -83,12 +84,12 @@ def _probs(module: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
     logits = module(observations, masks)
     if not isinstance(logits, Tensor) or logits.shape != masks.shape:
         found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-        raise ValueError(
+        raise InputError(
             f"the module must return logits of shape {tuple(masks.shape)}, not {found}"
         )
     probs = logits.float().masked_fill(masks == 0, -torch.inf).softmax(dim=1).cpu()
     if probs.isnan().any():
-        raise ValueError("the module's logits are not finite numbers")
+        raise InputError("the module's logits are not finite numbers")
     return probs
 
 
@@ -154,7 +155,7 @@ def _compare(policy: PolicyFile, observations: Bytes, masks: Bytes, probs: Tenso
         found = policy.probabilities({"observation": observation, "action_mask": mask})
         gap = np.abs(found - expected).max()
         if gap > TOLERANCE:
-            raise ValueError(
+            raise InputError(
                 f"the model's probabilities differ from the module's by {gap:.3f}, so nothing "
                 "was written: a row's logits must depend on that row alone, without chance"
             )

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from unittest import mock
 from urllib.parse import urlsplit
 
-from tapisserie_env.utils.arguments import shown
+from tapisserie_env.utils.errors import InputError, quoted
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -52,7 +52,7 @@ def task_runner(ray: str | None) -> Iterator[TaskRunner]:
     library = _import_ray()
     if library.is_initialized():
         if address != "auto":
-            raise ValueError('this program is connected to Ray already: set ray to "auto"')
+            raise InputError('this program is connected to Ray already: set ray to "auto"')
         yield _RayRunner(library)
         return
     with loopback_only() if is_on_loopback else contextlib.nullcontext():
@@ -149,7 +149,7 @@ def _import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        raise ValueError("running on Ray needs: pip install 'tapisserie[ray]'") from None
+        raise InputError("running on Ray needs: pip install 'tapisserie[ray]'") from None
     return ray
 
 
@@ -161,11 +161,11 @@ def _reach(address: str) -> str:
     except ValueError:
         host = port = None
     if not host or not port or parts.scheme != "ray":
-        raise ValueError(
-            f'ray must be "local", "auto", HOST:PORT or ray://HOST:PORT, not {shown(address)}'
+        raise InputError(
+            f'ray must be "local", "auto", HOST:PORT or ray://HOST:PORT, not {quoted(address)}'
         )
     try:
         socket.create_connection((host, port), CONNECT_SECONDS).close()
     except OSError as error:
-        raise ValueError(f"no Ray cluster answers at {shown(address)}: {error}") from None
+        raise InputError(f"no Ray cluster answers at {quoted(address)}: {error}") from None
     return host

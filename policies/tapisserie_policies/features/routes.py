@@ -4,11 +4,10 @@ from typing import Annotated, Any, Protocol
 
 import numpy as np
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes, Grid, Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import FACES, MAX_SQUARES
+from tapisserie_env.kernel.state import FACES, MAX_SQUARES, Kind
 
 MAX_ENDS = 84  # squares within six steps, on an open grid
 PATIENCE = 0.7  # what a turn's wait leaves of a square's worth, in `nearness`

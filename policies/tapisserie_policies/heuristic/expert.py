@@ -1,11 +1,10 @@
 """`expert`: scores each legal action from memory, routes and tuned weights."""
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
-from tapisserie_env.kernel.state import OPPONENTS, Phase
+from tapisserie_env.kernel.state import OPPONENTS, Kind, Phase
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.heuristic.landings import lion_worth, move_worth, rate_landings
 from tapisserie_policies.heuristic.reading import (

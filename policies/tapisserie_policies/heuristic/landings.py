@@ -1,10 +1,9 @@
 """What each square is worth to `expert`: for what it does now, and for where it leaves the pawn."""
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
-from tapisserie_env.kernel.state import FACES, NOBODY
+from tapisserie_env.kernel.state import FACES, NOBODY, Kind
 from tapisserie_policies.features.routes import Routes
 from tapisserie_policies.heuristic.reading import Reading
 from tapisserie_policies.heuristic.rivals import ask_worth, crow_worth, dog_worth, send_worth, share

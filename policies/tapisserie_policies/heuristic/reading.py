@@ -4,12 +4,11 @@ from typing import Annotated
 
 import numpy as np
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.jit.structs import Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Observation, OpenTable, OwnView
-from tapisserie_env.kernel.state import HELD, MAX_SQUARES, NOBODY, SEATS
+from tapisserie_env.kernel.state import HELD, MAX_SQUARES, NOBODY, SEATS, Kind
 from tapisserie_policies.features.routes import Reals
 
 _FAINT_CLUE = 0.3  # memory allows the card, though the seat has drawn nothing since it lacked it

@@ -1,10 +1,9 @@
 """What `expert` gains from each way of dealing with an opponent."""
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
-from tapisserie_env.kernel.state import NOBODY
+from tapisserie_env.kernel.state import NOBODY, Kind
 from tapisserie_policies.features.routes import Routes
 from tapisserie_policies.heuristic.reading import Reading, square_of
 from tapisserie_policies.heuristic.weights import Weights

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.policy_file.onnx_scan import names_another_file
 from tapisserie_policies.sampling import Floats
 
@@ -27,7 +27,7 @@ _LOG_FATAL_ONLY = 4  # errors reach the caller as exceptions
 
 
 class OnnxModel:
-    """`observation` and `action_mask` in, `logits` out. Every failure is a ValueError."""
+    """`observation` and `action_mask` in, `logits` out. Every failure is an InputError."""
 
     def __init__(self, data: bytes) -> None:
         _refuse_unsafe(data)
@@ -44,10 +44,10 @@ class OnnxModel:
         widths = {"observation": observation_size, "action_mask": actions}
         if "observation" not in self._inputs or self._inputs.keys() - widths:
             found = printable(", ".join(self._inputs))[:200] or "none"
-            raise ValueError(f"its inputs must be observation and action_mask, not {found}")
+            raise InputError(f"its inputs must be observation and action_mask, not {found}")
         outputs = {port.name: port for port in self._session.get_outputs()}
         if "logits" not in outputs:
-            raise ValueError("it has no output named logits")
+            raise InputError("it has no output named logits")
         _check_shape(outputs["logits"], actions)
         for name, port in self._inputs.items():
             _check_shape(port, widths[name])
@@ -55,7 +55,7 @@ class OnnxModel:
                 "observation",
                 "tensor(bool)",
             ):
-                raise ValueError(f"its input {name} must be int8 or float32, not {port.type}")
+                raise InputError(f"its input {name} must be int8 or float32, not {port.type}")
 
     def logits(self, observations: Bytes, masks: Bytes) -> Floats:
         """A row of logits for each row, as the model gives them."""
@@ -76,9 +76,9 @@ class OnnxModel:
         try:
             logits: Floats = np.asarray(self._session.run(["logits"], feed)[0])
         except Exception as error:  # onnxruntime's errors have no narrower base
-            raise ValueError(f"it fails to run: {_reason(error)}") from None
+            raise InputError(f"it fails to run: {_reason(error)}") from None
         if logits.shape != masks.shape or logits.dtype.kind != "f":
-            raise ValueError(
+            raise InputError(
                 f"its logits must be floats of shape {masks.shape}, "
                 f"not {logits.dtype} of shape {logits.shape}"
             )
@@ -87,14 +87,14 @@ class OnnxModel:
 
 def _refuse_unsafe(data: bytes) -> None:
     if not data:
-        raise ValueError("it is empty")
+        raise InputError("it is empty")
     if data.startswith((_ZIP_MARK, *_PICKLE_MARKS)):
-        raise ValueError(
+        raise InputError(
             "it is a zip or a pickle, as Stable-Baselines3 and torch.save write, and loading one "
             "can run code: write a policy file with tapisserie_training.export.export_policy"
         )
     if names_another_file(data):
-        raise ValueError("it keeps weights in another file (external data): save it as one file")
+        raise InputError("it keeps weights in another file (external data): save it as one file")
 
 
 def _open_session(data: bytes) -> Any:
@@ -114,7 +114,7 @@ def _open_session(data: bytes) -> Any:
             data, settings, providers=["CPUExecutionProvider"], enable_fallback=False
         )
     except Exception as error:
-        raise ValueError(f"onnxruntime cannot load it: {_reason(error)}") from None
+        raise InputError(f"onnxruntime cannot load it: {_reason(error)}") from None
 
 
 def _check_shape(port: Any, width: int) -> None:
@@ -122,7 +122,7 @@ def _check_shape(port: Any, width: int) -> None:
     shape = [size if isinstance(size, int) else None for size in port.shape]
     if shape and (len(shape) != 2 or shape[0] not in (None, 1) or shape[1] not in (None, width)):
         found = ", ".join("any" if size is None else str(size) for size in shape[:8])
-        raise ValueError(
+        raise InputError(
             f"{port.name} must have the shape [batch, {width}], with a batch of any size or of 1, "
             f"not [{found}]"
         )

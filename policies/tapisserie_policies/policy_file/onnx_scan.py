@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from tapisserie_env.utils.errors import InputError
+
 MAX_FIELDS = 1_000_000
 
 # Every way to a tensor in onnx.proto: by kind of message, what its numbered fields hold.
@@ -29,7 +31,7 @@ def names_another_file(model: bytes) -> bool:
         for number, content in _fields(message):
             budget -= 1
             if budget < 0:
-                raise ValueError(f"its graph is too large: the limit is {MAX_FIELDS:,} fields")
+                raise InputError(f"its graph is too large: the limit is {MAX_FIELDS:,} fields")
             if kind == "tensor" and number == _EXTERNAL_DATA:
                 return True
             if number in _NESTED[kind]:
@@ -50,9 +52,9 @@ def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
         elif form in _FIXED_SIZES:
             size = _FIXED_SIZES[form]
         else:
-            raise ValueError(_DAMAGED)
+            raise InputError(_DAMAGED)
         if not 0 < number < 2**29 or at + size > len(message):
-            raise ValueError(_DAMAGED)
+            raise InputError(_DAMAGED)
         yield number, message[at : at + size]
         at += size
 
@@ -63,4 +65,4 @@ def _varint(message: memoryview, at: int) -> tuple[int, int]:
         value |= (byte & 0x7F) << 7 * index
         if byte < 0x80:
             return value, at + index + 1
-    raise ValueError(_DAMAGED)
+    raise InputError(_DAMAGED)

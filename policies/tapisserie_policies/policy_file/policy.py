@@ -15,7 +15,8 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.layout import observation_layout
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import flag, one_of
-from tapisserie_env.utils.files import check_format, parse_json, printable, quoted
+from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_env.utils.parsing import check_format, parse_json
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.sampling import Floats, Keys
@@ -33,7 +34,7 @@ def policy_metadata(
     try:
         written = json.dumps(dict(record or {}), allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
-        raise ValueError(f"the training record must be a dict of JSON values: {error}") from None
+        raise InputError(f"the training record must be a dict of JSON values: {error}") from None
     _parse_record(written)
     return {
         "tapisserie.format": str(FORMAT),
@@ -66,8 +67,8 @@ class PolicyFile(Policy):
             self.memory, self.record = _read_metadata(self._model.metadata, options)
             self._model.check_ports(observation_layout(self.memory).itemsize, self._actions)
             self._rehearse()
-        except ValueError as error:
-            raise ValueError(f"policy file {name or source}: {error}") from None
+        except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
+            raise InputError(f"policy file {name or source}: {error}") from None
 
     def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
         has_choice = np.count_nonzero(masks, axis=1) > 1
@@ -76,8 +77,8 @@ class PolicyFile(Policy):
                 return self._model.logits(observations, masks)
             logits = np.zeros(masks.shape, np.float32)
             logits[has_choice] = self._model.logits(observations[has_choice], masks[has_choice])
-        except ValueError as error:
-            raise ValueError(f"policy file {self.name}: {error}") from None
+        except InputError as error:
+            raise InputError(f"policy file {self.name}: {error}") from None
         return logits
 
     def _rehearse(self) -> None:
@@ -88,7 +89,7 @@ class PolicyFile(Policy):
         observations, masks = games.observe(games.rows, games.to_act(games.rows), self.memory)
         logits = self._model.logits(observations, masks)
         if not np.isfinite(np.where(masks, logits, -np.inf).max(axis=1)).all():
-            raise ValueError("its logits are not finite numbers")
+            raise InputError("its logits are not finite numbers")
         if _are_probabilities(logits) or _are_probabilities(np.where(masks, logits, 0)):
             warnings.warn(
                 f"policy file {self.name}: its logits look like probabilities, so it will play "
@@ -102,16 +103,18 @@ def _are_probabilities(rows: Floats) -> bool:
 
 
 def _read(path: Path) -> bytes:
+    if "\0" in str(path):
+        raise InputError("a path cannot hold a zero byte")
     try:
         status = path.stat()  # before opening, since a named pipe would wait for ever
         if not stat.S_ISREG(status.st_mode):
-            raise ValueError("it is not a regular file")
+            raise InputError("it is not a regular file")
         if status.st_size > MAX_BYTES:
-            raise ValueError(f"it is too large: the limit is {MAX_BYTES:,} bytes")
+            raise InputError(f"it is too large: the limit is {MAX_BYTES:,} bytes")
         with path.open("rb") as file:
             return file.read(status.st_size)
     except OSError as error:
-        raise ValueError(f"cannot read it: {error.strerror}") from None
+        raise InputError(f"cannot read it: {error.strerror}") from None
 
 
 def _read_metadata(metadata: dict[str, str], options: Options) -> tuple[bool, dict[str, Any]]:
@@ -121,12 +124,12 @@ def _read_metadata(metadata: dict[str, str], options: Options) -> tuple[bool, di
     check_format(number, newest=FORMAT, source="its metadata")
     observation, board = _entry(metadata, "observation"), _entry(metadata, "board")
     if observation != OBSERVATION_VERSION:
-        raise ValueError(
+        raise InputError(
             f"it reads the observation of {quoted(observation)}, "
             f"and this release makes that of {OBSERVATION_VERSION!r}"
         )
     if board.lower() != options.board.fingerprint:
-        raise ValueError(
+        raise InputError(
             f"it was made for another board (fingerprint {quoted(board)}, and this game's is "
             f"{options.board.fingerprint!r}): play on that board, or train a policy on this one"
         )
@@ -136,7 +139,7 @@ def _read_metadata(metadata: dict[str, str], options: Options) -> tuple[bool, di
 
 def _entry(metadata: dict[str, str], key: str) -> str:
     if f"tapisserie.{key}" not in metadata:
-        raise ValueError(
+        raise InputError(
             f"its metadata has no tapisserie.{key}: add the entries that "
             "tapisserie_policies.policy_file.policy_metadata returns"
         )
@@ -145,10 +148,10 @@ def _entry(metadata: dict[str, str], key: str) -> str:
 
 def _parse_record(text: str) -> dict[str, Any]:
     if len(text) > MAX_RECORD_LENGTH:
-        raise ValueError(
+        raise InputError(
             f"the training record is too long: the limit is {MAX_RECORD_LENGTH:,} characters"
         )
     record = parse_json(text, source="the training record")
     if not isinstance(record, dict):
-        raise ValueError(f"the training record must be a JSON object, not {quoted(record)}")
+        raise InputError(f"the training record must be a JSON object, not {quoted(record)}")
     return record

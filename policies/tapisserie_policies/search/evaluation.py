@@ -4,7 +4,6 @@ A weighted sum of them estimates how many more episodes than the mean opponent t
 to lay. The weights are in data/search.json; `tapisserie_training.fit_search` fits them.
 """
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.intrinsics import count
 from tapisserie_env.jit.structs import Bytes, Integers
@@ -18,7 +17,7 @@ from tapisserie_env.kernel.cards import (
     tally_of,
 )
 from tapisserie_env.kernel.queries import places_on_table
-from tapisserie_env.kernel.state import PILE, Game, Rules, game_at, rules_at
+from tapisserie_env.kernel.state import PILE, Game, Kind, Rules, game_at, rules_at
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.sampling import Floats
 

@@ -10,6 +10,7 @@ from tapisserie_cli.bench.suite import WORKLOADS, run_suite
 from tapisserie_cli.outputs import output_path
 from tapisserie_env.render.charts import load_matplotlib, new_figure
 from tapisserie_env.utils.arguments import whole_number
+from tapisserie_env.utils.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     repeats = whole_number(arguments.repeats, "--repeats", 1, 1000)
     if not 0 <= arguments.seconds <= 3600:
-        raise ValueError(f"--seconds must be from 0 to 3600, not {arguments.seconds}")
+        raise InputError(f"--seconds must be from 0 to 3600, not {arguments.seconds}")
     wanted = [text.lower() for text in arguments.only or [""]]
     names = [name for name in WORKLOADS if any(text in name.lower() for text in wanted)]
     if not names:
-        raise ValueError(f"--only matches none of: {'; '.join(WORKLOADS)}")
+        raise InputError(f"--only matches none of: {'; '.join(WORKLOADS)}")
     plot = _chart_path(arguments.plot) if arguments.plot else None
     load_matplotlib()  # Stable-Baselines3 imports it
     results = run_suite(

@@ -12,7 +12,8 @@ from typing import Any
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.outputs import output_path
 from tapisserie_env.options import make_options
-from tapisserie_env.utils.files import printable, write_atomically
+from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies import ratings
 from tapisserie_policies.arena import MapTasks, Result, evaluate, ready_to_play
 from tapisserie_policies.ratings import Tournament
@@ -57,11 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     names = arguments.policies
     if len(names) < 2:
-        raise ValueError("name two policies or more, as in: tapisserie evaluate expert novice")
+        raise InputError("name two policies or more, as in: tapisserie evaluate expert novice")
     plot = None if arguments.plot is None else output_path(arguments.plot, "--plot", PLOT_SUFFIXES)
     is_round_robin = len(names) > 2 or arguments.round_robin or plot is not None
     if is_round_robin and len(set(names)) < len(names):
-        raise ValueError(f"{max(names, key=names.count)} is in the round robin twice")
+        raise InputError(f"{max(names, key=names.count)} is in the round robin twice")
     options = make_options(**game_options(arguments))
     field = {name: ready_to_play(name, **options.keywords()) for name in names}
     matches = len(ratings.pairings(names, options.players)) if is_round_robin else 1

@@ -16,6 +16,7 @@ from tapisserie_cli.terminal.flags import add_language, seconds
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.session import Session
 from tapisserie_env.options import make_options
+from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 
 _LATEST = object()
@@ -88,7 +89,7 @@ def _open_game(arguments: argparse.Namespace, console: Console) -> tuple[HostedG
     given = game_options(arguments)
     if arguments.resume is not None:
         if given or arguments.seed is not None:
-            raise ValueError("a resumed game keeps its options and seed: leave those flags out")
+            raise InputError("a resumed game keeps its options and seed: leave those flags out")
         return _resume(arguments), ""
     notice = ""
     if arguments.seats:
@@ -125,7 +126,7 @@ def _resume(arguments: argparse.Namespace) -> HostedGame:
     given = arguments.resume
     path = given if isinstance(given, Path) else latest_unfinished(arguments.saves)
     if path is None:
-        raise ValueError(f"there is no unfinished game in {arguments.saves or default_folder()}")
+        raise InputError(f"there is no unfinished game in {arguments.saves or default_folder()}")
     return HostedGame.resume(path, hint_policy=arguments.hint)
 
 

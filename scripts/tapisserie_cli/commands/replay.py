@@ -8,7 +8,8 @@ from tapisserie_cli.terminal.console import Console
 from tapisserie_cli.terminal.flags import add_language, seconds
 from tapisserie_cli.terminal.viewer import Viewer
 from tapisserie_env.records import Record, load_record, replay
-from tapisserie_env.utils.files import printable, user_path
+from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_env.utils.files import user_path
 
 SHORTEST_FRAME_MS = 20  # browsers slow anything shorter down
 
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     record, console = load_record(arguments.record), Console(arguments.language)
     if arguments.seat is not None and not 0 <= arguments.seat < record.options.players:
         last = record.options.players - 1
-        raise ValueError(f"this game has seats 0 to {last}, not {arguments.seat}")
+        raise InputError(f"this game has seats 0 to {last}, not {arguments.seat}")
     if arguments.gif is not None:
         _write_gif(record, arguments, console)
     elif console.has_keyboard and sys.stdout.isatty():

@@ -15,7 +15,8 @@ from tapisserie_cli.web.guard import is_loopback
 from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby
 from tapisserie_cli.web.offer import Offer
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
-from tapisserie_env.utils.files import quoted, user_path
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.files import user_path
 
 MAX_CONNECTIONS = 128
 SHUTDOWN_SECONDS = 3
@@ -81,7 +82,7 @@ def _loadable(word: str, offer: Offer) -> str:
 
     source = make_seats([word, "random"])[0].policy
     if source is None:
-        raise ValueError(f"{quoted(word)} is not a policy: people take their seats on the page")
+        raise InputError(f"{quoted(word)} is not a policy: people take their seats on the page")
     load_policy(source, **offer.options().to_json())
     return source
 
@@ -89,12 +90,12 @@ def _loadable(word: str, offer: Offer) -> str:
 def _listen(host: str, port: int) -> socket.socket:
     whole_number(port, "--port", 0, 65535)
     if not host:  # the socket library would take it for every network
-        raise ValueError("--host is empty: give an address, such as 127.0.0.1")
+        raise InputError("--host is empty: give an address, such as 127.0.0.1")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        raise ValueError(
+        raise InputError(
             f"cannot listen on {quoted(host)}, port {port}: {error.strerror}. "
             "Check --host, or let --port 0 pick a free port"
         ) from None

@@ -6,6 +6,7 @@ import itertools
 from pathlib import Path
 
 from tapisserie_cli.shell import shell_word
+from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 
 RUNS = Path("runs")
@@ -32,13 +33,13 @@ def run(arguments: argparse.Namespace) -> int:
         from tapisserie_training.config import load_config
         from tapisserie_training.recipes import train
     except ModuleNotFoundError as error:
-        raise ValueError(
+        raise InputError(
             f"training needs {error.name}: install the project with its train extra, '.[train]'"
         ) from None
 
     config = load_config(arguments.config, arguments.overrides)
     if arguments.resume and arguments.out is None:
-        raise ValueError("--resume needs --out, the folder of the run")
+        raise InputError("--resume needs --out, the folder of the run")
     out = arguments.out or _new_folder(Path(arguments.config).stem)
     try:
         policy = train(config, out, resume=arguments.resume)

@@ -18,6 +18,7 @@ from tapisserie_env.envs.aec import TapisserieEnv
 from tapisserie_env.options import Options
 from tapisserie_env.records import Game, Seat, load_record, replay_game
 from tapisserie_env.text import words
+from tapisserie_env.utils.errors import InputError
 from tapisserie_policies import Policy, load_policy
 
 TOP_MOVES = 3
@@ -89,7 +90,7 @@ class HostedGame:
     ) -> "HostedGame":
         """Deal a new game, and save it in a new file in `folder` (default: the user's)."""
         if len(seats) != options.players:
-            raise ValueError(f"{len(seats)} seats are named for {options.players} players")
+            raise InputError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
         hosted = cls(Game(options, seed, seats), hint_policy)
         hosted._save = SaveFile.create(hosted._game.record(), folder)
@@ -105,8 +106,8 @@ class HostedGame:
             record = replace(record, seats=people)
         try:
             (game,) = deque(replay_game(record), maxlen=1)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
         hosted = cls(game, hint_policy)
         hosted._save = save
         return hosted
@@ -145,7 +146,7 @@ class HostedGame:
     def hand_over(self) -> None:
         """Give the screen to `next_person`."""
         if self.next_person is None:
-            raise ValueError("nobody is waiting for the screen")
+            raise InputError("nobody is waiting for the screen")
         self.viewer = self.next_person
 
     def view(self) -> SeatView:
@@ -155,7 +156,7 @@ class HostedGame:
     def watch(self, seat: int) -> SeatView:
         """The game as a policy knows it, at a table with no person."""
         if self.people:
-            raise ValueError("hands are secret while a person plays")
+            raise InputError("hands are secret while a person plays")
         return self._game.view(seat)
 
     def events(self) -> list[Event]:
@@ -179,7 +180,7 @@ class HostedGame:
         seat = self.to_act
         source = None if seat is None else self.seats[seat].policy
         if seat is None or source is None:
-            raise ValueError("no policy is to act")
+            raise InputError("no policy is to act")
         probabilities = self._probabilities(self._policies[source])
         # A stream for each move: a resumed game goes on as it would have without the break.
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
@@ -200,16 +201,16 @@ class HostedGame:
 
     def _require_person(self) -> None:
         if self.over:
-            raise ValueError("the game is already over")
+            raise InputError("the game is already over")
         if self.to_act != self.viewer:
-            raise ValueError("it is not your turn")
+            raise InputError("it is not your turn")
 
     def _step(self, action: int) -> None:
         self._game.step(action)
         self._events.clear()
         try:
             self._save.write(self._game.record())
-        except (OSError, ValueError) as error:
+        except (OSError, InputError) as error:
             self._game.take_back()
             if isinstance(error, OSError):
                 raise UnsavedMoveError(error.errno, error.strerror, error.filename) from error

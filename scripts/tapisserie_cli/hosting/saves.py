@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from tapisserie_env.records import Record, load_record, save_record
+from tapisserie_env.utils.errors import InputError
 
 
 def default_folder() -> Path:
@@ -23,7 +24,7 @@ def latest_unfinished(folder: Path | None = None) -> Path | None:
         try:
             if status.st_size and not load_record(path).finished:
                 return path
-        except ValueError:
+        except InputError:
             return path
     return None
 

@@ -7,7 +7,7 @@ from tapisserie_env.board import load_board
 from tapisserie_env.options import Options
 from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.text.words import default_names
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import InputError, printable
 
 LEVELS = {"easy": "novice", "medium": "expert", "hard": "champion"}
 SHORT_GAME_EPISODES = 4  # as in the preset `short`
@@ -24,7 +24,7 @@ def default_opponent(options: Options) -> str:
 def make_seats(players: Sequence[str], language: str = "en") -> tuple[Seat, ...]:
     """Seats from words: `human`, `human:NAME`, a level, a policy's name or a policy file."""
     if not 2 <= len(players) <= 6:
-        raise ValueError(f"a game has 2 to 6 players, not {len(players)}")
+        raise InputError(f"a game has 2 to 6 players, not {len(players)}")
     people = {
         seat: word.partition(":")[2].strip() or default_names(len(players), language)[seat]
         for seat, word in enumerate(players)
@@ -33,7 +33,7 @@ def make_seats(players: Sequence[str], language: str = "en") -> tuple[Seat, ...]
     used = [name.casefold() for name in people.values()]
     for name in people.values():
         if used.count(name.casefold()) > 1:
-            raise ValueError(f"two players are called {name!r}: give each a name of their own")
+            raise InputError(f"two players are called {name!r}: give each a name of their own")
     spare = (name for name in _OPPONENT_NAMES if name.casefold() not in used)
     return tuple(
         Seat(people[seat]) if seat in people else Seat(next(spare), _policy(word))

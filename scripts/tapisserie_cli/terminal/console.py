@@ -11,7 +11,7 @@ import rich.console
 from rich.text import Text
 
 from tapisserie_cli.terminal.phrases import command, say
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import printable
 
 MAX_ANSWER = 200
 SMALLEST = (40, 12)

@@ -8,9 +8,11 @@ from tapisserie_cli.terminal.phrases import say
 from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.view import SeatView
+from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.render.text import square_label
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import CARDS_PER_EPISODE, Outcome, goal_squares, outcome
+from tapisserie_env.text.outlook import Outcome, goal_squares, outcome
+from tapisserie_env.utils.errors import InputError
 
 MOST_CARDS_LISTED = 8  # past this, the episode is asked first
 
@@ -55,7 +57,7 @@ def make_menu(view: SeatView, names: Sequence[str], language: str) -> Menu:
 class _Builder:
     def __init__(self, view: SeatView, names: Sequence[str], language: str) -> None:
         if view.seat is None or not view.legal:
-            raise ValueError("only the seat to act has a menu")
+            raise InputError("only the seat to act has a menu")
         self.view, self.seat, self.names, self.language = view, view.seat, names, language
         self.board, self.deck = view.options.board, view.options.deck
         self.actions = Actions(self.board.size)
@@ -155,7 +157,7 @@ class _Builder:
             return Menu(self.question, tuple(self._card(*ask) for ask in asks.items()))
         by_episode: dict[int, list[Item]] = defaultdict(list)
         for card, opponents in asks.items():
-            by_episode[card // CARDS_PER_EPISODE].append(self._card(card, opponents))
+            by_episode[card // EPISODE_SIZE].append(self._card(card, opponents))
         items = tuple(
             Item(self._episode(episode), Menu(self.question, tuple(cards)))
             for episode, cards in by_episode.items()
@@ -164,7 +166,7 @@ class _Builder:
 
     def _card(self, card: int, opponents: list[int]) -> Item:
         name = self.deck.card(card, self.language)
-        text = f"{name} ({self.deck.place(card // CARDS_PER_EPISODE, self.language)})"
+        text = f"{name} ({self.deck.place(card // EPISODE_SIZE, self.language)})"
         whom = tuple(Item(self._opponent(j), self.actions.ask(j, card)) for j in opponents)
         if len(whom) == 1:
             return Item(text, whom[0].leads_to, brief=name)

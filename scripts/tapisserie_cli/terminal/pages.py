@@ -9,11 +9,12 @@ from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env.board import Kind
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
+from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.options import Options
 from tapisserie_env.records import Seat
 from tapisserie_env.render.text import hand_lines, label, seat_line
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of
+from tapisserie_env.text.outlook import cards_of
 
 LOGGED_EVENTS = 400
 
@@ -69,10 +70,10 @@ def show_notebook(screen: Screen, view: SeatView) -> None:
         title = f"{episode:02} {deck.place(episode, screen.language)}"
         title += f" {len(cards_of(view, episode))}/5"
         lines.append(Text.assemble((title, "bold"), *(f" · {fact}" for fact in known)))
-        first = episode * CARDS_PER_EPISODE
+        first = episode * EPISODE_SIZE
         lines += [
             f"   {deck.card(card, screen.language):<24} {_holders(screen, view, card)}"
-            for card in range(first, first + CARDS_PER_EPISODE)
+            for card in range(first, first + EPISODE_SIZE)
             if card not in view.hand
         ]
     screen.console.page(screen.console.say("page.notebook"), lines)

@@ -12,9 +12,10 @@ from tapisserie_cli.terminal.menu import Menu
 from tapisserie_env.board import Kind
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
+from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.render.text import LABEL_WIDTH, Span, board_rows, is_closed, label, seats_on
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import CARDS_PER_EPISODE, cards_of, goal_squares
+from tapisserie_env.text.outlook import cards_of, goal_squares
 
 SQUARE_WIDTH = LABEL_WIDTH + 1
 PANEL_WIDTH = 42
@@ -175,7 +176,7 @@ class Screen:
                 place = view.options.deck.place(episode, self.language)[:letters]
                 text = " ".join(filter(None, (f"{episode:02}", place, f"{count}/5")))
                 style = _KINDS[Kind.PLACE] if view.places[episode] == view.seat else ""
-                entries.append(Text(text, TONES["great"] if count == CARDS_PER_EPISODE else style))
+                entries.append(Text(text, TONES["great"] if count == EPISODE_SIZE else style))
         return entries or [Text(words.say("table.no_cards", self.language))]
 
     def _log(

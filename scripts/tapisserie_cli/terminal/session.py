@@ -17,7 +17,7 @@ from tapisserie_env.core.view import SeatView
 from tapisserie_env.render.text import square_label, status_line
 from tapisserie_env.text import words
 from tapisserie_env.text.outlook import goal_squares
-from tapisserie_env.utils.files import printable
+from tapisserie_env.utils.errors import InputError, printable
 
 
 class Session:
@@ -157,7 +157,7 @@ class Session:
     def _hint(self, view: SeatView, menu: Menu) -> list[Text]:
         try:
             top = self.hosted.hint()
-        except ValueError as error:  # a hint that cannot load must not end the game
+        except InputError as error:  # a hint that cannot load must not end the game
             return [self._one_line(printable(str(error)))]
         policy = printable(self.hosted.hint_policy)
         lines = [self._one_line(self.console.say("screen.hint", policy=policy))]

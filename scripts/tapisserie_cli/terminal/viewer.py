@@ -13,6 +13,7 @@ from tapisserie_env.core.events import Event
 from tapisserie_env.records import Game, Record, replay_game
 from tapisserie_env.render.text import status_line
 from tapisserie_env.text import words
+from tapisserie_env.utils.errors import InputError
 
 
 class Viewer:
@@ -28,7 +29,7 @@ class Viewer:
         try:
             for _ in games:
                 pass
-        except ValueError as error:
+        except InputError as error:
             self.fault = error
         self.moves = len(self.game.actions)
         if self.fault and tuple(self.game.checks) != record.checks[: self.moves + 1] != ():

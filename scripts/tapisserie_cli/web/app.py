@@ -22,7 +22,7 @@ from tapisserie_cli.web.scene import scene
 from tapisserie_cli.web.state import ranked_moves, state, thought
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.render.art import art_file
-from tapisserie_env.utils.files import unknown_key
+from tapisserie_env.utils.errors import InputError, unknown_key
 
 STATIC = Path(__file__).parent / "static"
 MEDIA_TYPES = {  # never the system's, which on some machines calls them all plain text
@@ -133,7 +133,7 @@ def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1") -> Starlette:
                 call = Call(lobby, offer, _language(request), game, body)
                 # A thread of its own: requests that wait for one game could fill a shared pool.
                 return await to_thread.run_sync(answer, handler, call, limiter=CapacityLimiter(1))
-            except ValueError as error:
+            except InputError as error:
                 return refusal(error)
             except OSError as error:
                 lost = "the move was not played, as " * isinstance(error, UnsavedMoveError)

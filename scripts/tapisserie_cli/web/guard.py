@@ -11,7 +11,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
-from tapisserie_env.utils.files import parse_json, printable, quoted, unknown_key
+from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
+from tapisserie_env.utils.parsing import parse_json
 
 MAX_BODY_BYTES = 8192
 HEADERS = {
@@ -26,8 +27,8 @@ HEADERS = {
 }
 
 
-class RefusedError(ValueError):
-    """A request that is turned down with a status of its own; other ValueErrors are a 400."""
+class RefusedError(InputError):
+    """A request that is turned down with a status of its own; other InputErrors are a 400."""
 
     def __init__(self, status: HTTPStatus, message: str) -> None:
         super().__init__(message)
@@ -101,18 +102,21 @@ async def read_json(request: Request) -> object:
             if len(body) > MAX_BODY_BYTES:
                 message = f"a request has at most {MAX_BODY_BYTES} bytes"
                 raise RefusedError(HTTPStatus(413), message)
+        text = body.decode()
     except ClientDisconnect:
-        raise ValueError("the request was cut short") from None
-    return parse_json(body.decode(), source="request")
+        raise InputError("the request was cut short") from None
+    except UnicodeDecodeError:
+        raise InputError("the request is not UTF-8") from None
+    return parse_json(text, source="request")
 
 
 def checked(value: object, /, **kinds: type) -> dict[str, Any]:
     """A JSON object that has exactly these fields, of exactly these types."""
     if not isinstance(value, dict):
-        raise ValueError(f"expected an object with {', '.join(kinds)}, not {quoted(value)}")
+        raise InputError(f"expected an object with {', '.join(kinds)}, not {quoted(value)}")
     for key in value.keys() - kinds.keys():
         raise unknown_key(key, kinds, what="field")
     for key, kind in kinds.items():
         if type(value.get(key)) is not kind:
-            raise ValueError(f"{key} must be of type {kind.__name__}, not {quoted(value.get(key))}")
+            raise InputError(f"{key} must be of type {kind.__name__}, not {quoted(value.get(key))}")
     return value

@@ -15,6 +15,7 @@ from tapisserie_cli.hosting.seats import shown_names
 from tapisserie_cli.web.guard import RefusedError
 from tapisserie_env.options import Options
 from tapisserie_env.records import Seat, load_record
+from tapisserie_env.utils.errors import InputError
 
 MAX_OPEN_GAMES = 16  # an older one is read back from its save when it is next played
 MAX_NEW_GAMES = 500  # in one run of the server, so that a page cannot fill the disk
@@ -81,15 +82,15 @@ class Lobby:
             raise RefusedError(HTTPStatus.NOT_FOUND, "there is no such game")
         try:
             return HostedGame.resume(path, hint_policy=self._hints)
-        except ValueError as error:
-            raise ValueError(str(error).replace(str(path), path.name)) from None
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), path.name)) from None
 
 
 def _summary(path: Path) -> dict[str, Any] | None:
     summary = {"id": game_id(path), "saved": path.stat().st_mtime}
     try:
         record = load_record(path)
-    except ValueError:  # listed all the same: opening it says what is wrong
+    except InputError:  # listed all the same: opening it says what is wrong
         return summary | {"names": [], "moves": None}
     names = shown_names(record.seats)
     return None if record.finished else summary | {"names": names, "moves": len(record.actions)}

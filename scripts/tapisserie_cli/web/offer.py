@@ -15,7 +15,7 @@ from tapisserie_cli.hosting.seats import (
 from tapisserie_cli.web.guard import checked
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import MAX_NAME, Seat
-from tapisserie_env.utils.files import printable, unknown_key
+from tapisserie_env.utils.errors import InputError, printable, unknown_key
 
 FILE_OPTIONS = ("board", "deck")
 PAGE_OPTIONS = (
@@ -66,7 +66,7 @@ class Offer:
             raise unknown_key(name, PAGE_OPTIONS, what="option")
         offered = {name: self.game[name] for name in FILE_OPTIONS if name in self.game}
         if any(name not in list(offered) for name in form["files"]):
-            raise ValueError("only a board or a deck named on the command line can be used")
+            raise InputError("only a board or a deck named on the command line can be used")
         files = {name: offered[name] for name in form["files"]}
         options = make_options(players=len(form["seats"]), **form["options"], **files)
         return options, make_seats([self._player(s, options) for s in form["seats"]], language)

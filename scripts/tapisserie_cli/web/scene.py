@@ -5,10 +5,10 @@ from typing import Any
 from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.seats import policy_label
 from tapisserie_env.board import Kind
+from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.options import Options
 from tapisserie_env.render import art
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import CARDS_PER_EPISODE
 
 
 def scene(hosted: HostedGame, language: str) -> dict[str, Any]:
@@ -49,14 +49,14 @@ def _square(square: int, options: Options, language: str) -> dict[str, Any]:
 
 
 def _episode(episode: int, options: Options, language: str) -> dict[str, Any]:
-    deck, first = options.deck, episode * CARDS_PER_EPISODE
+    deck, first = options.deck, episode * EPISODE_SIZE
     return {
         "place": deck.place(episode, language),
         "title": deck.title(episode, language),
         "anecdote": deck.anecdote(episode, language),
         "cards": [
             {"id": card, "name": deck.card(card, language)}
-            for card in range(first, first + CARDS_PER_EPISODE)
+            for card in range(first, first + EPISODE_SIZE)
         ],
         "place_emblem": art.emblem(Kind.PLACE, episode),
         "zoom_emblem": art.emblem(Kind.ZOOM, episode),

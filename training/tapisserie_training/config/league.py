@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from tapisserie_env.utils.files import fold_keys
+from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.parsing import fold_keys
 from tapisserie_policies.arena import MAX_GAMES
 from tapisserie_training.config.section import Section
 
@@ -80,13 +81,13 @@ class LeagueSettings(Section):
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         if self.pool_share + self.fixed_opponent_share > 1:
-            raise ValueError("pool_share and fixed_opponent_share add up to more than 1")
+            raise InputError("pool_share and fixed_opponent_share add up to more than 1")
         if self.shards > max(table.games for table in self.tables):
-            raise ValueError("there are more shards than games at any table")
+            raise InputError("there are more shards than games at any table")
         if self.rollout > MAX_ROLLOUT:
-            raise ValueError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
+            raise InputError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
         if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):
-            raise ValueError("stages must be listed in the order in which they begin")
+            raise InputError("stages must be listed in the order in which they begin")
         for stage in self.stages:
             self.at(stage.after)
         return self

@@ -12,14 +12,9 @@ from pydantic import Field, ValidationError, model_validator
 
 from tapisserie_configs import find_config
 from tapisserie_env.options import OPTION_NAMES, Options, make_options
-from tapisserie_env.utils.files import (
-    check_format,
-    fold_keys,
-    parse_toml,
-    quoted,
-    read_text,
-    user_path,
-)
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.files import read_text, user_path
+from tapisserie_env.utils.parsing import check_format, fold_keys, parse_toml
 from tapisserie_training.config.ignored import ignored_settings
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.config.maskable_ppo import MaskableSettings
@@ -75,9 +70,9 @@ class Config(Section):
     def _check_games(self) -> Self:
         starts = [0, *(stage.after for stage in self.league.stages)]
         if any(t.board != self.options.board for at in starts for t in self.game_options(at)):
-            raise ValueError("a network plays one board: name it in [game], not in a table")
+            raise InputError("a network plays one board: name it in [game], not in a table")
         if self.ray is not None and self.recipe != "league":
-            raise ValueError('only recipe = "league" runs on Ray')
+            raise InputError('only recipe = "league" runs on Ray')
         return self
 
     @property
@@ -112,7 +107,7 @@ def load_config(name_or_path: str | os.PathLike[str], overrides: Iterable[str] =
 
 
 def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
-    """A ValueError names the file or the override that is at fault."""
+    """An InputError names the file or the override that is at fault."""
     document = parse_toml(read_text(path, what="config", max_bytes=MAX_BYTES), source=str(path))
     sources = [str(path), *(f"--set {quoted(override)[1:-1]}" for override in overrides)]
     drafts: list[dict[str, Any]] = []  # the file, then the same after each override
@@ -120,13 +115,13 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
         drafts.append(_with_paths_from(path.parent, _respelled(document)))
         for index, override in enumerate(overrides):
             drafts.append(_overridden(drafts[-1], override, overrides[:index]))
-    except ValueError as error:
-        raise ValueError(f"{sources[len(drafts)]}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{sources[len(drafts)]}: {error}") from None
     config, faults = _checked(drafts[-1])
     if config is None:
         earlier = [_checked(draft)[1] for draft in drafts[:-1]]
         blamed = (f"{sources[_brought_by(fault, earlier)]}: {fault}" for fault in faults[:5])
-        raise ValueError("; ".join(blamed))
+        raise InputError("; ".join(blamed))
     return config
 
 
@@ -136,7 +131,7 @@ def _checked(document: dict[str, Any]) -> tuple[Config | None, list[str]]:
         return Config.model_validate(document), []
     except ValidationError as error:
         return None, [_explain(problem) for problem in error.errors()]
-    except ValueError as error:
+    except InputError as error:
         return None, [str(error)]
 
 
@@ -165,7 +160,7 @@ def _respelled(value: Any, spell: Callable[[str], str] = _plain) -> Any:
     written: dict[str, str] = {}
     for key in value:
         if written.setdefault(spell(key), key) != key:
-            raise ValueError(f"{quoted(written[spell(key)])} and {quoted(key)} are the same key")
+            raise InputError(f"{quoted(written[spell(key)])} and {quoted(key)} are the same key")
     return {key: _respelled(value[given], spell) for key, given in written.items()}
 
 
@@ -190,18 +185,18 @@ def _with_paths_from(folder: Path, document: dict[str, Any]) -> dict[str, Any]:
 def _overridden(original: dict[str, Any], override: str, earlier: Sequence[str]) -> dict[str, Any]:
     name, equals, text = override.partition("=")
     if not equals:
-        raise ValueError("an override looks like league.steps=64")
+        raise InputError("an override looks like league.steps=64")
     document = section = copy.deepcopy(original)
     *sections, key = map(_plain, name.split("."))
     for part in sections:
         section = section.setdefault(part, {})
         if not isinstance(section, dict):
-            raise ValueError(f"{quoted(part)} is not a table")
+            raise InputError(f"{quoted(part)} is not a table")
     try:
         section[key] = _respelled(parse_toml(f"value = {text}", source="value")["value"])
-    except ValueError:
+    except InputError:
         if text.strip().lower() in ("true", "false"):
-            raise ValueError("write true or false in lower case") from None
+            raise InputError("write true or false in lower case") from None
         section[key] = text.strip()  # a word, which the shell has robbed of its quotes
     set_earlier = {_plain(each.partition("=")[0]) for each in earlier}
     if (sections, key) == (["league"], "iterations") and "league.minutes" not in set_earlier:

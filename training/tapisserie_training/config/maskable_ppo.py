@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config.league import Count, Ramp, Share
 from tapisserie_training.config.section import AnyCase, Section
 
@@ -37,10 +38,10 @@ class MaskableSettings(Section):
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         if self.rollout > MAX_ROLLOUT:
-            raise ValueError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
+            raise InputError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
         # A minibatch of one decision has no spread to scale its advantage by.
         if self.rollout % self.minibatches or self.rollout < 2 * self.minibatches:
-            raise ValueError(
+            raise InputError(
                 f"minibatches must split games x steps ({self.rollout}) into equal parts of at "
                 f"least 2, and {self.minibatches} does not"
             )

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from tapisserie_env.utils.files import fold_keys
+from tapisserie_env.utils.parsing import fold_keys
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 """Annotates a word that may be written in any letter case."""

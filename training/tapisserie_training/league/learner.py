@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
 from tapisserie_training.league.batches import TrainingBatch, join_batches
@@ -90,7 +91,7 @@ class Learner:
 
     def _descend(self, loss: Tensor) -> None:
         if not loss.isfinite():
-            raise ValueError("training has diverged: lower league.learning_rate")
+            raise InputError("training has diverged: lower league.learning_rate")
         self.optimiser.zero_grad()
         loss.backward()
         for network in (self.actor, self.critic):

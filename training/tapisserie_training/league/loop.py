@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 
 from tapisserie_env.options import Options
+from tapisserie_env.utils.errors import InputError
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.config import Config
@@ -139,11 +140,11 @@ class League:
                     shard.load_tensors(parts[f"shard_{shard.number}"])
             known = {*self.snapshots, *range(LEARNER - len(self.fixed_opponents), LEARNER + 1)}
             if not self._in_play() <= known:
-                raise ValueError("a game has an opponent that the run lacks")
+                raise InputError("a game has an opponent that the run lacks")
             self.iteration, self.decisions = int(facts["iteration"]), int(facts["decisions"])
             self.seconds = float(facts["seconds"])
         except (LookupError, TypeError, ValueError, RuntimeError, OSError, EOFError) as error:
-            raise ValueError(f"{path} is not a checkpoint of this config: {error}") from None
+            raise InputError(f"{path} is not a checkpoint of this config: {error}") from None
 
     def _begin_stage(self, iteration: int) -> None:
         config = self.config

@@ -7,6 +7,7 @@ from torch import Tensor
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import OPPONENTS
 from tapisserie_env.layout import OBSERVATION, as_bytes
+from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features.actions import Sort, count_candidates, write_features
 from tapisserie_policies.features.beliefs import (
     EPISODE_FEATURES,
@@ -40,7 +41,7 @@ class CompiledFeatures:
         seen, masks = _bytes_of(observation, "observations"), _bytes_of(action_mask, "masks")
         size = len(seen)
         if (seen.shape, masks.shape) != ((size, OBSERVATION.itemsize), (size, self._actions)):
-            raise ValueError(
+            raise InputError(
                 f"expected rows of {OBSERVATION.itemsize} numbers (memory=True) and masks of "
                 f"{self._actions}, not shapes {seen.shape} and {masks.shape}"
             )

@@ -1,12 +1,11 @@
 """What the critic sees: features of the true state by seat, and how lucky the last roll was."""
 
-from tapisserie_env.board.labels import Kind
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.intrinsics import count, lowest
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of
 from tapisserie_env.kernel.observation_layout import State, state_at
-from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Phase, game_at
+from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Kind, Phase, game_at
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.features.rows import Array, clear, put
 from tapisserie_policies.features.summaries import open_episodes, pawn_square

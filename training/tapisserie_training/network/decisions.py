@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tapisserie_env.utils.errors import InputError
+
 
 class Candidates(NamedTuple):
     """Legal actions of one sort, a row each."""
@@ -83,7 +85,7 @@ def sample(decisions: Decisions, scores: Tensor, rng: np.random.Generator) -> tu
     """An action for each decision, by the Gumbel-max trick, and its log-probability."""
     owners, size = decisions.owners(), decisions.size
     if not scores.isfinite().all():
-        raise ValueError("training has diverged: lower league.learning_rate")
+        raise InputError("training has diverged: lower league.learning_rate")
     log_probs = log_softmax(scores, owners, size)
     waits = torch.from_numpy(rng.standard_exponential(len(scores), np.float32)).to(scores.device)
     noisy = log_probs - waits.clamp(min=1e-30).log()

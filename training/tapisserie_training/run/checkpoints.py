@@ -11,7 +11,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from tapisserie_env.utils.files import check_format, parse_json, write_atomically
+from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.files import write_atomically
+from tapisserie_env.utils.parsing import check_format, parse_json
 
 FORMAT = 2  # format 1 has no config and no checksum, and a league's games are in its header
 ENV_VERSION = "tapisserie_v0"
@@ -30,7 +32,7 @@ def save_checkpoint(
         for name, tensor in group.items()
     }
     if _unsound(tensors):
-        raise ValueError(f"training diverged, so {path} was not replaced: lower learning_rate")
+        raise InputError(f"training diverged, so {path} was not replaced: lower learning_rate")
     header = {"format": FORMAT, "env": ENV_VERSION, "config": config, "facts": facts}
     written = json.dumps(header, separators=(",", ":"))
     metadata = {"tapisserie": written, "sha256": _checksum(written, tensors)}
@@ -60,15 +62,15 @@ def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
             check_format(header["format"], newest=FORMAT, source=str(path))
             tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, KeyError, TypeError, OSError) as error:
-        raise ValueError(f"{path} is not a Tapisserie checkpoint: {error}") from None
+        raise InputError(f"{path} is not a Tapisserie checkpoint: {error}") from None
     if header["format"] > 1 and metadata.get("sha256") != _checksum(
         metadata["tapisserie"], tensors
     ):
-        raise ValueError(f"{path} is damaged: it does not match its checksum")
+        raise InputError(f"{path} is damaged: it does not match its checksum")
     if name := _unsound(tensors):
-        raise ValueError(f"{path} is damaged: {name!r} holds numbers that no training gives")
+        raise InputError(f"{path} is damaged: {name!r} holds numbers that no training gives")
     if header.get("env", ENV_VERSION) != ENV_VERSION:
-        raise ValueError(f"{path} is of a version of the game that this release does not train")
+        raise InputError(f"{path} is of a version of the game that this release does not train")
     return header, tensors
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import psutil
 import torch
 
+from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config import Config
 
 # Well under what runs were measured to take, so that none that would fit is refused.
@@ -22,7 +23,7 @@ def pick_device(name: str) -> torch.device:
         probe = torch.zeros(1, device=name)
         probe.item()
     except (RuntimeError, AssertionError, ImportError) as error:  # as the build lacks the device
-        raise ValueError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
+        raise InputError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
     return probe.device
 
 
@@ -47,7 +48,7 @@ def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
     needed = _least_bytes(config, device)
     available = psutil.virtual_memory().total + psutil.swap_memory().total
     if needed > available:
-        raise ValueError(
+        raise InputError(
             f"an iteration needs over {needed / 1e9:.0f} GB of memory, and this machine has "
             f"{available / 1e9:.0f} GB: {remedy}"
         )
@@ -57,7 +58,7 @@ def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
         is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
         if not is_typed and "DefaultCPUAllocator" not in str(error):  # it has no error of its own
             raise
-        raise ValueError(f"training ran out of memory: {remedy}") from error
+        raise InputError(f"training ran out of memory: {remedy}") from error
 
 
 def _least_bytes(config: Config, device: torch.device) -> float:

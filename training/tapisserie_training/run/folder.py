@@ -10,7 +10,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from tapisserie_env.utils.files import quoted, write_atomically
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.files import write_atomically
 from tapisserie_training.config.loading import Config, read_config
 from tapisserie_training.run.checkpoints import checkpoint_config
 
@@ -49,7 +50,7 @@ class RunFolder:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            raise ValueError(
+            raise InputError(
                 f"another process is training in {self.path}: stop it, or choose another --out"
             ) from None
         try:
@@ -70,11 +71,11 @@ class RunFolder:
         has_results = any(file.exists() for file in results)
         if not resume:
             if has_results or self.config.exists() or self.checkpoint.exists():
-                raise ValueError(
+                raise InputError(
                     f"{self.path} already holds a run: add --resume, or choose another --out"
                 )
         elif has_results and not self.checkpoint.exists():
-            raise ValueError(
+            raise InputError(
                 f"{self.checkpoint} is missing, so this run cannot go on: "
                 "put the file back, or start a new run with another --out"
             )
@@ -84,12 +85,12 @@ class RunFolder:
     def _check_same_run(self, config: Config) -> None:
         stored = checkpoint_config(self.checkpoint) if self.checkpoint.exists() else None
         if stored is None and not self.config.exists():
-            raise ValueError(f"{self.path} holds no run to resume")
+            raise InputError(f"{self.path} holds no run to resume")
         began = read_config(self.config) if stored is None else Config.model_validate(stored)
         saved, given = _flat(began.resolved()), _flat(config.resolved())
         for key in sorted(saved | given):
             if saved.get(key) != given.get(key) and key.split(".")[-1] not in MAY_CHANGE_ON_RESUME:
-                raise ValueError(
+                raise InputError(
                     f"the run in {self.path} has {key} = {quoted(saved.get(key))}, not "
                     f"{quoted(given.get(key))}: a resume cannot change that setting"
                 )

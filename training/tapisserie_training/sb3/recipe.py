@@ -13,6 +13,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
+from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config import Config
 from tapisserie_training.config.ignored import warn_of_a_spent_budget
 from tapisserie_training.config.league import ramp
@@ -141,4 +142,4 @@ def _load(model: MaskablePPO, tally: Tally, path: Path) -> None:
         restore_optimiser(model.policy.optimizer, parts.get("optimiser", {}))
         vars(tally).update(vars(Tally(**facts)))
     except (KeyError, RuntimeError, TypeError):
-        raise ValueError(f"{path} is not a checkpoint of this run") from None
+        raise InputError(f"{path} is not a checkpoint of this run") from None
