@@ -1,5 +1,6 @@
 """Observations and states by field name, and their Gymnasium spaces."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from tapisserie_env.kernel.observation_layout import (
 )
 from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
 from tapisserie_env.options import Settings
-from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.errors import InputError, quoted
 
+ENV_VERSION = "tapisserie_v0"
 PHASES = tuple(phase.name.lower() for phase in Phase)
 OBSERVATION = dtype_of(Observation)
 MEMORYLESS_OBSERVATION = dtype_of(MemorylessObservation)
@@ -57,6 +59,12 @@ def fields(array: ArrayLike) -> Any:
     if rows.dtype != np.int8:
         rows = as_bytes(rows, "observations")
     return rows.view(_BY_SIZE[rows.shape[-1]])[..., 0]
+
+
+def check_env_version(stored: Mapping[str, Any], source: str) -> None:
+    """Refuse a stored game of another version. One that names none is of v0."""
+    if (found := stored.get("env", "tapisserie_v0")) != ENV_VERSION:
+        raise InputError(f"{source} was made by {quoted(found)}, and this is {ENV_VERSION!r}")
 
 
 def offset_of(field: str) -> int:

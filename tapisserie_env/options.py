@@ -1,10 +1,15 @@
-"""The options of a game, and the settings that say how a view presents it."""
+"""The options of a game, and the settings that say how a view presents it.
+
+An option is declared once, in `Options`. Its check, its flag, its key in files, its checkbox in
+the browser and its field of the kernel's `Rules` all follow from that.
+"""
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -14,43 +19,79 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.utils.arguments import flag, one_of, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
+from tapisserie_env.utils.files import user_path
+from tapisserie_env.utils.parsing import fold_keys
+
+__all__ = ["Options", "make_options"]
 
 PRINTED_HAND_SIZE = 7
 MAX_TURNS = 10**9
+SWITCH = (False, True)
+FILE_OPTIONS = ("board", "deck")
 
-Piece = TypeVar("Piece", Board, Deck)
 
+class Option(NamedTuple):
+    """How one option is written. One with no `values` has a reader of its own."""
 
-class UnknownOptionError(InputError, TypeError):
-    """Also Python's own error for a wrong keyword, in its words: TorchRL probes envs for that."""
+    default: Any
+    summary: str
+    values: range | tuple[Any, ...] = ()  # whole numbers, words or SWITCH
+    kernel_name: str | None = None  # its field of `Rules`, if that has another name
+
+    def checked(self, value: object, name: str) -> Any:
+        if not self.values or (value is None and self.default is None):
+            return value
+        if isinstance(self.values, range):
+            return whole_number(value, name, self.values[0], self.values[-1])
+        return flag(value, name) if self.values == SWITCH else one_of(value, name, self.values)
+
+    def to_kernel(self, value: Any) -> int:
+        """A number is itself, None is 0, and a choice is its place among the values."""
+        return self.values.index(value) if self.is_choice else int(value or 0)
+
+    def from_kernel(self, number: int) -> Any:
+        """The same backwards, for any number at all."""
+        if self.is_choice:
+            return self.values[min(abs(number), len(self.values) - 1)]
+        return min(number, self.values[-1]) if number > 0 else None
+
+    @property
+    def is_choice(self) -> bool:
+        return isinstance(self.values, tuple) and len(self.values) > 0
 
 
 @dataclass(frozen=True)
 class Options:
     """The rules in force, checked and resolved. Build one with `make_options`."""
 
-    players: int
-    episodes: tuple[int, ...]
-    episodes_to_win: int | None
-    hand_size: int
-    board: Board
-    deck: Deck
-    exact_roll: bool
-    draw_needs_place: bool
-    crow_victim: str
-    max_turns: int
+    players: Annotated[int, Option(4, "seats at the table, 2 to 6", range(2, SEATS + 1))]
+    episodes: Annotated[
+        tuple[int, ...],
+        Option(EPISODES, "the first N episodes, or those listed: 0,3,5 ('3,' is episode 3 alone)"),
+    ]
+    episodes_to_win: Annotated[
+        int | None, Option(None, "laying N episodes wins at once", range(1, EPISODES + 1))
+    ]
+    hand_size: Annotated[int, Option(None, "cards dealt to each: 7, or fewer from a short deck")]
+    board: Annotated[Board, Option(None, "your own board")]
+    deck: Annotated[Deck, Option(None, "your own card names")]
+    exact_roll: Annotated[bool, Option(True, "walk the whole roll, and never stop short", SWITCH)]
+    draw_needs_place: Annotated[bool, Option(False, "draw only with a place card in hand", SWITCH)]
+    crow_victim: Annotated[
+        str, Option("opponent", "whom the crow robs", ("opponent", "self"), "crow_robs_self")
+    ]
+    max_turns: Annotated[
+        int, Option(5000, "stop with no winner after N turns", range(1, MAX_TURNS + 1))
+    ]
 
     def keywords(self) -> dict[str, Any]:
         """Keywords that make these options again."""
-        return {name: getattr(self, name) for name in OPTION_NAMES}
+        return {name: getattr(self, name) for name in OPTIONS}
 
     def to_json(self) -> dict[str, Any]:
         """The same keywords, ready for JSON. A built-in board or deck is None."""
-        return self.keywords() | {
-            "episodes": list(self.episodes),
-            "board": None if self.board == load_board() else {"text": self.board.text},
-            "deck": None if self.deck == load_deck() else {"text": self.deck.text},
-        }
+        files = {name: written_out(name, getattr(self, name)) for name in FILE_OPTIONS}
+        return self.keywords() | {"episodes": list(self.episodes)} | files
 
 
 @dataclass(frozen=True)
@@ -63,45 +104,77 @@ class Settings:
     dtype: str = "int8"
 
 
-OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
+class UnknownOptionError(InputError, TypeError):
+    """Also Python's own error for a wrong keyword, in its words: TorchRL probes envs for that."""
+
+
+OPTIONS: dict[str, Option] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Options, include_extras=True).items()
+}
+OPTION_NAMES = tuple(OPTIONS)
 SETTING_NAMES = tuple(field.name for field in dataclasses.fields(Settings))
+DEFAULT_SETTINGS = Settings()
 
 
 def make_options(**given: Any) -> Options:
     """Check the options of the rules, and fill in the defaults."""
     _refuse_unknown(given, OPTION_NAMES)
-    players = whole_number(given.get("players", 4), "players", 2, SEATS)
-    episodes = _episodes(given.get("episodes", EPISODES))
-    to_win = given.get("episodes_to_win")
-    return Options(
-        players=players,
-        episodes=episodes,
-        episodes_to_win=(
-            None if to_win is None else whole_number(to_win, "episodes_to_win", 1, EPISODES)
-        ),
-        hand_size=_hand_size(given.get("hand_size"), players, EPISODE_SIZE * len(episodes)),
-        board=_piece(given.get("board"), "board", Board, load_board, parse_stored_board),
-        deck=_piece(given.get("deck"), "deck", Deck, load_deck, parse_deck),
-        exact_roll=flag(given.get("exact_roll", True), "exact_roll"),
-        draw_needs_place=flag(given.get("draw_needs_place", False), "draw_needs_place"),
-        crow_victim=one_of(
-            given.get("crow_victim", "opponent"), "crow_victim", ("opponent", "self")
-        ),
-        max_turns=whole_number(given.get("max_turns", 5000), "max_turns", 1, MAX_TURNS),
-    )
+    values = {
+        name: option.checked(given.get(name, option.default), name)
+        for name, option in OPTIONS.items()
+    }
+    values["episodes"] = episodes = _episodes(values["episodes"])
+    values["hand_size"] = _hand_size(values["hand_size"], values["players"], len(episodes))
+    return Options(**values | {name: read_piece(name, values[name]) for name in FILE_OPTIONS})
 
 
 def split_keywords(given: Mapping[str, Any]) -> tuple[Options, Settings]:
-    """Check the keywords that every view takes."""
+    """Check the keywords of a public function. From there on, only these two objects travel."""
     _refuse_unknown(given, OPTION_NAMES + SETTING_NAMES)
-    chosen = dataclasses.asdict(Settings()) | dict(given)
+    chosen = dataclasses.asdict(DEFAULT_SETTINGS) | dict(given)
     settings = Settings(
         reward=one_of(chosen["reward"], "reward", ("win", "episodes", "zero_sum")),
         illegal_action=one_of(chosen["illegal_action"], "illegal_action", ("raise", "random")),
         memory=flag(chosen["memory"], "memory"),
         dtype=_dtype(chosen["dtype"]),
     )
-    return make_options(**{key: given[key] for key in OPTION_NAMES if key in given}), settings
+    return make_options(**{key: given[key] for key in OPTIONS if key in given}), settings
+
+
+def read_game_section(section: object, folder: Path) -> dict[str, Any]:
+    """The `[game]` of any file as keywords, with its board and deck found from `folder`."""
+    keywords = fold_keys(section, OPTIONS, what="game option")
+    for name in keywords.keys() & FILE_OPTIONS:
+        written = keywords[name]
+        if written and isinstance(written, str):
+            keywords[name] = str(folder / user_path(written))
+        elif not isinstance(written, dict | Board | Deck):
+            raise InputError(f"{name} must be a path in quotes, not {quoted(written)}")
+    return keywords
+
+
+def read_piece(name: str, value: object) -> Any:
+    """The board or the deck that the option of this name stands for."""
+    kind, load, parse = _PIECES[name]
+    if isinstance(value, kind):
+        return value
+    if value is None or isinstance(value, str | os.PathLike):
+        return load(value)
+    if isinstance(value, dict) and list(value) == ["text"] and isinstance(value["text"], str):
+        return parse(value["text"])
+    raise InputError(f'{name} must be the path of a file or {{"text": ...}}, not {quoted(value)}')
+
+
+def written_out(name: str, piece: Board | Deck) -> dict[str, str] | None:
+    """A board or a deck in a form that needs no file, or None for the built-in one."""
+    return None if piece == read_piece(name, None) else {"text": piece.text}
+
+
+_PIECES: dict[str, Any] = {
+    "board": (Board, load_board, parse_stored_board),
+    "deck": (Deck, load_deck, parse_deck),
+}
 
 
 def _refuse_unknown(given: Mapping[str, Any], known: tuple[str, ...]) -> None:
@@ -129,24 +202,9 @@ def _episodes(value: object) -> tuple[int, ...]:
     return tuple(numbers)
 
 
-def _hand_size(value: object, players: int, cards: int) -> int:
+def _hand_size(value: object, players: int, episodes: int) -> int:
+    cards = EPISODE_SIZE * episodes
     if value is None:
         return min(PRINTED_HAND_SIZE, cards // players)
     name = f"hand_size, with {cards} cards for {players} players,"
     return whole_number(value, name, 0, cards // players)
-
-
-def _piece(
-    value: object,
-    name: str,
-    kind: type[Piece],
-    load: Callable[[Any], Piece],
-    parse: Callable[[str], Piece],
-) -> Piece:
-    if isinstance(value, kind):
-        return value
-    if value is None or isinstance(value, str | os.PathLike):
-        return load(value)
-    if isinstance(value, dict) and list(value) == ["text"] and isinstance(value["text"], str):
-        return parse(value["text"])
-    raise InputError(f'{name} must be the path of a file or {{"text": ...}}, not {quoted(value)}')

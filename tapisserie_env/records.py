@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tapisserie_env import tapisserie_v0
-from tapisserie_env.options import OPTION_NAMES, Options, make_options
+from tapisserie_env.envs.aec import TapisserieEnv
+from tapisserie_env.layout import ENV_VERSION, check_env_version
+from tapisserie_env.options import FILE_OPTIONS, OPTION_NAMES, Options, make_options
 from tapisserie_env.utils.arguments import MAX_SEED, seed_number
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.files import read_text, write_atomically
@@ -18,7 +19,6 @@ from tapisserie_env.utils.parsing import check_format, fold_keys, parse_json
 
 if TYPE_CHECKING:
     from tapisserie_env.core.view import SeatView
-    from tapisserie_env.envs.aec import TapisserieEnv
 
 __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
 
@@ -27,7 +27,7 @@ MAX_BYTES = 4 * 2**20
 MAX_MOVES = 200_000
 MAX_NAME = 40
 MAX_POLICY = 4096
-_KEYS = ("format", "options", "seed", "seats", "finished", "actions", "checks")
+_KEYS = ("format", "env", "options", "seed", "seats", "finished", "actions", "checks")
 # Part of the format. The notebook and the random stream are left out, so that a release may
 # store them in another way; a different stream shows in the next roll or draw.
 _CHECKED = ("to_act", "phase", "turn", "positions", "skips", "places", "leader", "winner")
@@ -72,12 +72,12 @@ class Record:
             )
 
 
-class Game:
+class RecordedGame:
     """An env that is played one legal action at a time, and notes a check value after each."""
 
     def __init__(self, options: Options, seed: int, seats: Sequence[Seat] = ()) -> None:
         self._start = Record(options, seed, seats=tuple(seats))
-        self.env = tapisserie_v0.env(**options.keywords())
+        self.env = TapisserieEnv.under(options)
         self.env.reset(seed=seed)
         self.actions: list[int] = []
         self.checks: list[str] = []
@@ -130,13 +130,13 @@ def _check_value(action: int | None, position: dict[str, Any]) -> str:
 
 def record_game(actions: Iterable[int | None], *, seed: int, **options: Any) -> Record:
     """The record of the game that `env(**options)` plays from `reset(seed=seed)`."""
-    env = tapisserie_v0.env(**options | {"render_mode": None})
+    env = TapisserieEnv(**options | {"render_mode": None})
     env.reset(seed=seed_number(seed))
     for action in actions:
         if not env.agents:
             raise InputError("the game is already over")
         env.step(action)  # under illegal_action="random", it plays a substitute
-    game = Game(env.options, seed_number(seed))
+    game = RecordedGame(env.options, seed_number(seed))
     for played in env.played:
         game.step(played)
     return game.record()
@@ -151,9 +151,9 @@ def replay(record: Record) -> Iterator[TapisserieEnv]:
         yield game.env
 
 
-def replay_game(record: Record) -> Iterator[Game]:
+def replay_game(record: Record) -> Iterator[RecordedGame]:
     """As `replay`, for a caller that goes on playing."""
-    game = Game(record.options, record.seed, record.seats)
+    game = RecordedGame(record.options, record.seed, record.seats)
     if record.checks and record.checks[0] != game.checks[0]:
         raise InputError("the record stops agreeing at the deal: its seed or options have changed")
     yield game
@@ -179,6 +179,7 @@ def save_record(record: Record, path: str | os.PathLike[str]) -> None:
     """Write the file whole or not at all."""
     values = {
         "format": FORMAT,
+        "env": ENV_VERSION,
         "options": record.options.to_json(),
         "seed": record.seed,
         "seats": [{"name": seat.name, "policy": seat.policy} for seat in record.seats],
@@ -198,6 +199,7 @@ def load_record(path: str | os.PathLike[str]) -> Record:
     by_key = {key.lower(): v for key, v in document.items()} if isinstance(document, dict) else {}
     if "format" in by_key:  # first, since a newer format may have other keys
         check_format(by_key["format"], newest=FORMAT, source=source)
+    check_env_version(by_key, source)
     if not by_key.keys() >= {"format", "seed", "actions"}:
         raise InputError(f'{source} is not a game record, which has "format", "seed" and "actions"')
     try:
@@ -222,7 +224,7 @@ def _from_json(document: dict[str, Any]) -> Record:
 
 def _options(written: object) -> Options:
     values = fold_keys(written, OPTION_NAMES, what="option")
-    for key in ("board", "deck"):
+    for key in FILE_OPTIONS:
         given = values.get(key)
         # A record may come from anyone, so it never gets to name a file for us to open.
         if given is not None and not (isinstance(given, dict) and given.keys() == {"text"}):

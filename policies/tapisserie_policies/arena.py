@@ -4,18 +4,18 @@ import functools
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tapisserie_env.core.games import Games
-from tapisserie_env.envs.opponents import PolicyAdapter, resolve_policy
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.jit.structs import Integers
-from tapisserie_env.options import Options, split_keywords
+from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
-from tapisserie_policies.loader import load_policy
+from tapisserie_policies.loader import build_policy
 
 DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
@@ -43,6 +43,27 @@ class Result:
     seat_wins: tuple[int, ...]  # by absolute seat, whoever sat there
 
 
+@dataclass
+class Schedule:
+    """Which games a match plays, and where."""
+
+    games: int = DEFAULT_GAMES
+    seed: int = 0
+    batch_size: int | None = None
+    map_tasks: MapTasks | None = None
+    progress: Callable[[int], object] | None = None
+
+    def __post_init__(self) -> None:
+        self.games = whole_number(self.games, "games", 1, MAX_GAMES)
+        self.seed = whole_number(self.seed, "seed", 0, MAX_SEED - self.games + 1)
+        if self.batch_size is not None:
+            self.batch_size = whole_number(self.batch_size, "batch_size", 1, MAX_BATCH)
+
+    @property
+    def games_at_once(self) -> int:
+        return self.batch_size or (BATCH_SIZE if self.map_tasks is None else TASK_SIZE)
+
+
 def evaluate(
     policy: Player,
     opponent: Player,
@@ -59,38 +80,35 @@ def evaluate(
     `map_tasks(function, tasks)` may run the batches elsewhere. Neither it nor `batch_size` changes
     the result. `progress` is told how many more games have finished.
     """
-    games, seed = games_and_seed(games, seed)
-    if batch_size is None:
-        batch_size = BATCH_SIZE if map_tasks is None else TASK_SIZE
-    batch_size = whole_number(batch_size, "batch_size", 1, MAX_BATCH)
-    options, settings = split_keywords(game_options)
-    sides = [
-        PolicyAdapter(ready_to_play(side, **game_options), options, settings)
-        for side in (policy, opponent)
-    ]
-    play = functools.partial(_play, _Match(sides, options, seed))
-    batches = [range(games)[first : first + batch_size] for first in range(0, games, batch_size)]
-    report = progress or _ignore
-    if map_tasks is None:
+    schedule = Schedule(games, seed, batch_size, map_tasks, progress)
+    one, others = adapters([policy, opponent], game_options)
+    return play_match(one, others, schedule)
+
+
+def adapters(players: Sequence[Player], keywords: Mapping[str, Any]) -> list[PolicyAdapter]:
+    """The players of a public call, under its keywords."""
+    options, settings = split_keywords(keywords)
+    memory = settings.memory if "memory" in keywords else None
+
+    def loaded(player: Player) -> Any:
+        is_named = isinstance(player, str | os.PathLike)
+        return build_policy(player, options, memory=memory) if is_named else player
+
+    return [PolicyAdapter(loaded(player), options, settings) for player in players]
+
+
+def play_match(policy: PolicyAdapter, opponent: PolicyAdapter, schedule: Schedule) -> Result:
+    games, size = schedule.games, schedule.games_at_once
+    play = functools.partial(_play, (policy, opponent), schedule.seed)
+    batches = [range(games)[first : first + size] for first in range(0, games, size)]
+    report = schedule.progress or _ignore
+    if schedule.map_tasks is None:
         return _summary([play(batch, report) for batch in batches])
     tallies = []
-    for tally in map_tasks(play, batches):
+    for tally in schedule.map_tasks(play, batches):
         tallies.append(tally)
         report(tally.games)
     return _summary(tallies)
-
-
-def games_and_seed(games: int, seed: int) -> tuple[int, int]:
-    """A number of games and the seed of the first, checked."""
-    games = whole_number(games, "games", 1, MAX_GAMES)
-    return games, whole_number(seed, "seed", 0, MAX_SEED - games + 1)
-
-
-def ready_to_play(player: Player, **game_options: Any) -> Any:
-    """Load a name or a path; check that an object can play this game."""
-    if isinstance(player, str | os.PathLike):
-        return load_policy(player, **game_options)
-    return resolve_policy(player, split_keywords(game_options)[0])
 
 
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
@@ -99,13 +117,6 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     spread = Z_95 * math.sqrt(wins * (games - wins) / games + Z_95**2 / 4)
     low, high = ((centre + side * spread) / (games + Z_95**2) for side in (-1, 1))
     return (low if wins else 0.0), (high if wins < games else 1.0)
-
-
-@dataclass(frozen=True)
-class _Match:
-    sides: list[PolicyAdapter]  # the policy, and its opponent
-    options: Options
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -120,18 +131,24 @@ def _ignore(_finished: int) -> None:
     """Nobody is watching."""
 
 
-def _play(match: _Match, numbers: range, report: Callable[[int], object] = _ignore) -> _Tally:
+def _play(
+    sides: tuple[PolicyAdapter, PolicyAdapter],
+    seed: int,
+    numbers: range,
+    report: Callable[[int], object] = _ignore,
+) -> _Tally:
     """Play the games of these numbers, each to its end."""
-    games = Games(len(numbers), match.options)
-    games.seed(match.seed + numbers.start)
+    options = sides[0].options
+    games = Games(len(numbers), options)
+    games.seed(seed + numbers.start)
     games.deal(games.rows)
-    games.labels = {row: f"game {n} (seed {match.seed + n})" for row, n in enumerate(numbers)}
-    own_seats = np.array(numbers) % match.options.players
-    keys = np.array([_first_key(match.seed + number) for number in numbers], np.uint64)
+    games.labels = {row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)}
+    own_seats = np.array(numbers) % options.players
+    keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
     rows = games.rows
     while len(rows):
         is_own = games.to_act(rows) == own_seats[rows]
-        for side, its_rows in zip(match.sides, (rows[is_own], rows[~is_own]), strict=True):
+        for side, its_rows in zip(sides, (rows[is_own], rows[~is_own]), strict=True):
             if len(its_rows):
                 games.play(its_rows, side.choose(games, its_rows, keys[its_rows]))
         keys += np.uint64(1)
@@ -144,7 +161,7 @@ def _play(match: _Match, numbers: range, report: Callable[[int], object] = _igno
         games=len(games),
         wins=int((winners == own_seats).sum()),
         turns=int(games.turns(games.rows).sum()),
-        seat_wins=np.bincount(winners[winners >= 0], minlength=match.options.players),
+        seat_wins=np.bincount(winners[winners >= 0], minlength=options.players),
     )
 
 

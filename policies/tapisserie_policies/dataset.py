@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tapisserie_env.envs.opponents import PolicyAdapter
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.envs.single_agent import ENV_ID
 from tapisserie_env.envs.single_agent_games import Observation, SingleAgentGames
 from tapisserie_env.options import split_keywords
@@ -53,8 +53,8 @@ def export_dataset(
     games = whole_number(games, "games", 1, MAX_GAMES)
     seed = whole_number(seed, "seed", 0, MAX_SEED - games + 1)
     opponents = policy if opponents is None else opponents
-    views = SingleAgentGames(min(games, GAMES_AT_ONCE), opponents, seat, game_options)
     options, settings = split_keywords(game_options)
+    views = SingleAgentGames(min(games, GAMES_AT_ONCE), opponents, seat, options, settings)
     player = PolicyAdapter(policy, options, settings)
 
     def mean_return(other: Any, count: int) -> float:
@@ -70,7 +70,7 @@ def export_dataset(
             minari.create_dataset_from_buffers(
                 dataset_id,
                 [],
-                env=_env_spec(opponents, seat, game_options),
+                env=_env_spec(views.keywords()),
                 observation_space=views.observation_space,
                 action_space=views.action_space,
                 **described,
@@ -167,7 +167,7 @@ def _episodes(
     finished: dict[int, dict[str, Any]] = {}
 
     def deal(row: int) -> None:
-        seed = next(waiting, None)  # with none left, the table plays on unrecorded
+        seed = next(waiting, None)  # with none left, the game goes on unrecorded
         views.labels[row] = "a spare game" if seed is None else f"the game of seed {seed}"
         views.reset(views.rows[row : row + 1], [seed])
         if seed is not None:
@@ -192,18 +192,14 @@ def _episodes(
         yield finished.pop(seed)
 
 
-def _env_spec(opponents: Any, seat: int | None, game_options: dict[str, Any]) -> Any:
+def _env_spec(keywords: dict[str, Any]) -> Any:
     """What `recover_environment` makes. Opponents that are objects cannot be written down."""
+    opponents = keywords["opponents"]
     listed = opponents if isinstance(opponents, list | tuple) else [opponents]
     if not all(isinstance(opponent, str | os.PathLike) for opponent in listed):
         return None
-    options, settings = split_keywords(game_options)
-    keywords = {
-        "opponents": [*map(lasting_name, listed)],
-        "seat": None if seat is None else int(seat),
-    }
-    keywords |= options.to_json() | dataclasses.asdict(settings)
-    return dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=keywords)
+    stored = keywords | {"opponents": [*map(lasting_name, listed)]}
+    return dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=stored)
 
 
 def _new_folder(minari: Any, dataset_id: object) -> Any:

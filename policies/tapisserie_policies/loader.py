@@ -5,14 +5,14 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from tapisserie_env.options import split_keywords
+from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
 from tapisserie_policies.policy import Policy
 
-NAMES = ("random", "novice", "expert", "champion", "search")
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
+NAMES = (*_SCRIPTS, "champion", "search")
 
 
 def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: Any) -> Policy:
@@ -24,26 +24,37 @@ def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: A
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"a policy is a name or a path, not {quoted(name)}")
     game, settings = split_keywords(options)
-    word = name.strip().lower() if isinstance(name, str) else None
+    return build_policy(name, game, seed, settings.memory if "memory" in options else None)
+
+
+def build_policy(
+    name: str | os.PathLike[str], options: Options, seed: int | None = 0, memory: bool | None = None
+) -> Policy:
+    """The same, for options that are checked already. `memory` is what it must read."""
+    word = _word(name)
     if word in _SCRIPTS:
-        policy = _SCRIPTS[word](word, game, seed)
+        policy = _SCRIPTS[word](word, options, seed)
     elif word == "search":
         from tapisserie_policies.search import Search
 
-        policy = Search(word, game, seed)
+        policy = Search(word, options, seed)
     else:
         from tapisserie_policies.policy_file import PolicyFile
 
-        policy = PolicyFile(_path_of(name, word), game, seed, name=word if word in NAMES else None)
-    if "memory" in options and policy.memory not in (None, settings.memory):
+        policy = PolicyFile(_path_of(name, word), options, seed, word if word in NAMES else None)
+    if memory is not None and policy.memory not in (None, memory):
         raise InputError(f"{policy.name} reads the observation of memory={policy.memory} only")
     return policy
 
 
 def lasting_name(name: str | os.PathLike[str]) -> str:
     """What to store, so that the same policy loads from any working folder."""
-    word = name.strip().lower() if isinstance(name, str) else None
+    word = _word(name)
     return word if word in NAMES else str(user_path(name).absolute())
+
+
+def _word(name: str | os.PathLike[str]) -> str | None:
+    return name.strip().lower() if isinstance(name, str) else None
 
 
 def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:

@@ -71,12 +71,10 @@ class Policy(ABC):
     def _keys(self, keys: ArrayLike | None, rows: int) -> Keys:
         if keys is None:
             return np.asarray(self._rng.bit_generator.random_raw(rows), np.uint64)
-        if np.shape(keys) != (rows,):
-            raise InputError(
-                f"expected {rows} keys, one per observation, not shape {np.shape(keys)}"
-            )
         given = np.array(keys, np.uint64)
-        if np.asarray(keys).dtype.kind == "f" and (given != np.asarray(keys)).any():
+        if given.shape != (rows,):
+            raise InputError(f"expected {rows} keys, one per observation, not shape {given.shape}")
+        if (original := np.asarray(keys)).dtype.kind == "f" and (given != original).any():
             raise InputError("keys must be whole numbers of 64 bits, not fractions")
         return given
 

@@ -4,31 +4,24 @@ import io
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.options import split_keywords
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.render.charts import new_figure
 from tapisserie_env.utils.arguments import MAX_SEED
 from tapisserie_env.utils.errors import InputError, printable
-from tapisserie_policies.arena import (
-    DEFAULT_GAMES,
-    Player,
-    Result,
-    evaluate,
-    games_and_seed,
-    ready_to_play,
-)
+from tapisserie_policies.arena import Player, Result, Schedule, adapters, play_match
 
 ELO_PER_LOGIT = 400 / math.log(10)
 PRIOR_WINS = 0.5  # and as many losses, so that a perfect score has a finite rating
 RESAMPLES = 400
 _FLOOR = 1e-3  # wins; a resample with none at all has no finite fit
 MAX_POLICIES = 64
-_ARENA_SETTINGS = ("games", "seed", "batch_size", "map_tasks", "progress")
+_SCHEDULE_KEYS = {field.name for field in fields(Schedule)}
 
 
 @dataclass(frozen=True)
@@ -72,19 +65,23 @@ def round_robin(policies: Mapping[str, Player] | Sequence[Player], **keywords: A
 
     Match k starts at `seed + k * games`. On shared seeds, one run of luck would count many times.
     """
-    game_options = {key: keywords[key] for key in keywords if key not in _ARENA_SETTINGS}
-    players = split_keywords(game_options)[0].players
-    field = {name: ready_to_play(given, **game_options) for name, given in _named(policies).items()}
-    games, seed = games_and_seed(keywords.get("games", DEFAULT_GAMES), keywords.pop("seed", 0))
+    named = _named(policies)
+    schedule = Schedule(**{key: keywords.pop(key) for key in _SCHEDULE_KEYS & keywords.keys()})
+    return play_round_robin(
+        dict(zip(named, adapters([*named.values()], keywords), strict=True)), schedule
+    )
+
+
+def play_round_robin(field: Mapping[str, PolicyAdapter], schedule: Schedule) -> Tournament:
+    players, games = next(iter(_named(field).values())).options.players, schedule.games
     matches = {}
     for number, (policy, opponent) in enumerate(pairings(list(field), players)):
-        first = (seed + number * games) % (MAX_SEED - games + 2)  # past the last seed comes 0
+        seed = (schedule.seed + number * games) % (MAX_SEED - games + 2)  # past the last comes 0
         try:
-            matches[policy, opponent] = evaluate(
-                field[policy], field[opponent], seed=first, **keywords
-            )
+            result = play_match(field[policy], field[opponent], replace(schedule, seed=seed))
         except InputError as error:
             raise InputError(f"{printable(f'{policy} among {opponent}')}: {error}") from error
+        matches[policy, opponent] = result
     return Tournament(players, rate(matches, players), matches)
 
 

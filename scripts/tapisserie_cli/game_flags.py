@@ -1,15 +1,21 @@
 """The game's options as command-line flags and as a TOML file, shared by every command."""
 
 import argparse
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from tapisserie_configs import find_config
-from tapisserie_env.options import make_options
+from tapisserie_env.options import (
+    FILE_OPTIONS,
+    OPTIONS,
+    SWITCH,
+    Option,
+    make_options,
+    read_game_section,
+)
 from tapisserie_env.utils.errors import InputError, printable, quoted
-from tapisserie_env.utils.files import read_text, user_path
+from tapisserie_env.utils.files import read_text
 from tapisserie_env.utils.parsing import fold_keys, parse_versioned_toml
 
 GAME_FORMAT = 1
@@ -26,27 +32,16 @@ def _episodes(text: str) -> int | list[int]:
     return int(text) if text.strip() == words[0] else [int(word) for word in words]
 
 
-_NUMBER = {"type": int, "metavar": "N"}
-_FILE = {"type": os.path.expanduser, "metavar": "FILE"}
-_SWITCH = {"action": argparse.BooleanOptionalAction}
-_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
-    "players": (_NUMBER, "seats at the table, 2 to 6"),
-    "episodes": (
-        {"type": _episodes, "metavar": "N|LIST"},
-        "play the first N of the 11 episodes, or those listed: 0,3,5 ('3,' is episode 3 alone)",
-    ),
-    "episodes_to_win": (_NUMBER, "end the game as soon as someone has laid N episodes"),
-    "hand_size": (_NUMBER, "cards dealt to each player (default: 7, fewer if the deck is short)"),
-    "board": (_FILE, "your own board"),
-    "deck": (_FILE, "your own card names"),
-    "exact_roll": (_SWITCH, "walk the whole roll (the default), or be free to stop short"),
-    "draw_needs_place": (_SWITCH, "draw only with a place card in hand (default: no)"),
-    "crow_victim": (
-        {"type": str.lower, "choices": ("opponent", "self")},
-        "who loses a card to the crow (default: opponent)",
-    ),
-    "max_turns": (_NUMBER, "stop with no winner after N turns (default: 5000)"),
-}
+def _flag_settings(name: str, option: Option) -> dict[str, Any]:
+    if name == "episodes":
+        return {"type": _episodes, "metavar": "N|LIST"}
+    if name in FILE_OPTIONS:
+        return {"metavar": "FILE"}
+    if option.values == SWITCH:
+        return {"action": argparse.BooleanOptionalAction}
+    if option.is_choice:
+        return {"type": str.lower, "choices": option.values}
+    return {"type": int, "metavar": "N"}
 
 
 def add_game_flags(parser: argparse.ArgumentParser) -> None:
@@ -54,17 +49,18 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the game")
     group.add_argument(
         "--game",
-        type=os.path.expanduser,
         metavar="PRESET_OR_TOML",
         help="read the options below from a preset (short, strict) or a file; flags win",
     )
-    for option, (settings, summary) in _FLAGS.items():
-        group.add_argument("--" + option.replace("_", "-"), help=summary, **settings)
+    for name, option in OPTIONS.items():
+        default = "" if option.default is None else f" (default: {str(option.default).lower()})"
+        flag = "--" + name.replace("_", "-")
+        group.add_argument(flag, help=option.summary + default, **_flag_settings(name, option))
 
 
 def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options that were given, as keywords for `make_options`, which checks them."""
-    given = {option: getattr(arguments, option) for option in _FLAGS}
+    given = {option: getattr(arguments, option) for option in OPTIONS}
     flags = {option: value for option, value in given.items() if value is not None}
     if arguments.game is None:
         return flags
@@ -79,7 +75,7 @@ def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _fault(options: dict[str, Any]) -> str | None:
     try:
-        make_options(**options | {"board": None, "deck": None})  # these two name their own files
+        make_options(**options | dict.fromkeys(FILE_OPTIONS))  # those name their own files
     except InputError as error:
         return str(error)
     return None
@@ -90,27 +86,11 @@ def _read_game(path: Path) -> dict[str, Any]:
     text = read_text(path, what="game", max_bytes=MAX_GAME_BYTES)
     document = parse_versioned_toml(text, newest=GAME_FORMAT, source=source)
     try:
-        return _game_table(document, path.parent)
+        if stray := next((key for key in document if key in OPTIONS), None):
+            raise InputError(f"{stray} belongs under a [game] line")
+        sections = fold_keys(document, ("format", "game"), what="key")
+        if "game" not in sections:
+            raise InputError("it has no [game] table")
+        return read_game_section(sections["game"], path.parent)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-
-
-def _game_table(document: dict[str, Any], folder: Path) -> dict[str, Any]:
-    if stray := next((key for key in document if key in _FLAGS), None):
-        raise InputError(f"{stray} belongs under a [game] line")
-    document = fold_keys(document, ("format", "game"), what="key")
-    if "game" not in document:
-        raise InputError("it has no [game] table")
-    options = fold_keys(document["game"], _FLAGS, what="game option")
-    for option in ("board", "deck"):
-        if option in options:
-            options[option] = _beside(folder, options[option], option)
-    if isinstance(options.get("crow_victim"), str):
-        options["crow_victim"] = options["crow_victim"].strip().lower()
-    return options
-
-
-def _beside(folder: Path, written: object, option: str) -> str:
-    if not isinstance(written, str) or not written:
-        raise InputError(f"{option} must be a path in quotes, not {quoted(written)}")
-    return str(folder / user_path(written))

@@ -103,6 +103,9 @@ class Board:
                     queue.append(there)
         return tuple(steps[each] for each in range(self.size))
 
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)  # lookups are cached by board, and asked for at every move
+
     def __repr__(self) -> str:
         return f"<Board of {self.size} squares, {self.fingerprint}>"
 

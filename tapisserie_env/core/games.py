@@ -1,4 +1,4 @@
-"""Games at one kind of table, as rows of an array: the base of every view.
+"""Games under the same options, as rows of an array: the base of every view.
 
 This is the unchecked layer. Rows and seats are trusted, and `play` takes only actions that
 `checked` returned.
@@ -23,14 +23,16 @@ from tapisserie_env.kernel.state import (
     GAME,
     NO_LION,
     RULES,
+    SHOWN_RULES,
     SQUARE_WORDS,
     Phase,
 )
 from tapisserie_env.layout import PHASES, STATE, observation_layout
-from tapisserie_env.options import Options
+from tapisserie_env.options import OPTIONS, Options
 from tapisserie_env.utils.errors import InputError, quoted
 
 LAY_REWARD = 0.1
+_OVER = Phase.OVER.value
 
 
 class Games:
@@ -44,6 +46,10 @@ class Games:
         self.rows = np.arange(size, dtype=np.int64)
         self.data = aligned_rows(size, GAME.itemsize)
         self.records = self.data.view(GAME)[:, 0]
+        # Finding a field by name costs more than reading a few rows of it.
+        self._phase, self._to_act, self._winner = (
+            self.records[name] for name in ("phase", "to_act", "winner")
+        )
         self.labels: dict[int, str] = {}  # what messages call a game, where its row says nothing
 
     def __len__(self) -> int:
@@ -72,16 +78,16 @@ class Games:
         entries.deal_rows(self.rules_array, self.data, rows)
 
     def to_act(self, rows: Integers) -> Integers:
-        seats: Integers = self.records["to_act"][rows]
+        seats: Integers = self._to_act[rows]
         return seats
 
     def over(self, rows: Integers) -> NDArray[np.bool_]:
-        ended: NDArray[np.bool_] = self.records["phase"][rows] == Phase.OVER.value
+        ended: NDArray[np.bool_] = self._phase[rows] == _OVER
         return ended
 
     def winners(self, rows: Integers) -> Integers:
         """The seat that won each game, or -1."""
-        return self.records["winner"][rows].astype(np.int64)
+        return np.asarray(self._winner[rows], np.int64)
 
     def turns(self, rows: Integers) -> Integers:
         return self.records["turn"][rows].astype(np.int64)
@@ -103,6 +109,12 @@ class Games:
         states = np.empty((len(rows), STATE.itemsize), np.int8)
         entries.reveal_rows(self.rules_array, self.data, rows, states)
         return states
+
+    def outcomes(self, row: int, seat: int) -> tuple[int, ...]:
+        """For each square, the `Outcome` that stopping there would have for this seat."""
+        found = np.empty(self.actions.squares, np.int8)
+        entries.foresee_squares(self.rules_array, self.data, row, seat, found)
+        return tuple(found.tolist())
 
     def sample(self, rows: Integers) -> Integers:
         """A uniformly random legal action in each unfinished game, fixed by that game's seed."""
@@ -168,14 +180,11 @@ def build_rules_array(options: Options, reward: str = "win") -> Bytes:
     board, actions = options.board, Actions(options.board.size)
     array = aligned_rows(1, RULES.itemsize)
     rules = array.view(RULES)[0, 0]
-    rules["players"] = options.players
-    rules["episodes"] = episode_set(options.episodes)
-    rules["episodes_to_win"] = options.episodes_to_win or 0
-    rules["hand_size"] = options.hand_size
-    rules["max_turns"] = options.max_turns
-    rules["exact_roll"] = options.exact_roll
-    rules["draw_needs_place"] = options.draw_needs_place
-    rules["crow_robs_self"] = options.crow_victim == "self"
+    for name, option in OPTIONS.items():
+        field, value = option.kernel_name or name, getattr(options, name)
+        if field in (RULES.names or ()):
+            rules[field] = episode_set(value) if name == "episodes" else option.to_kernel(value)
+    rules["shown"] = [rules[field] for field in SHOWN_RULES.names or ()]
     rules["lay_reward"] = LAY_REWARD if reward == "episodes" else 0
     rules["loss_reward"] = -1 / (options.players - 1) if reward == "zero_sum" else 0
     rules["first_ask"] = actions.ask(0, 0)

@@ -12,7 +12,7 @@ from tapisserie_env.core.view import seat_view
 from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE
-from tapisserie_env.layout import PHASES
+from tapisserie_env.layout import ENV_VERSION, PHASES, check_env_version
 from tapisserie_env.options import OPTION_NAMES, Options, split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, flag, one_of, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
@@ -22,7 +22,7 @@ _REQUIRED = (
     *("format", "options", "to_act", "phase", "die", "target", "turn", "positions", "skips"),
     *("hands", "pile", "places", "taken", "laid", "leader", "winner"),
 )
-_OPTIONAL = ("memory", "rng")
+_OPTIONAL = ("env", "memory", "rng")
 
 
 def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
@@ -30,6 +30,7 @@ def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
     game, public = games.records[row], seat_view(games, row, None)
     return {
         "format": FORMAT,
+        "env": ENV_VERSION,
         "options": games.options.to_json(),
         "to_act": public.to_act,
         "phase": public.phase,
@@ -73,6 +74,7 @@ def _known_keys(position: object) -> Mapping[str, Any]:
     version = position.get("format", FORMAT)
     if type(version) is not int or version != FORMAT:
         raise InputError(f"the position has format {quoted(version)}; this release reads {FORMAT}")
+    check_env_version(position, "the position")
     for key in position:
         if key not in _REQUIRED + _OPTIONAL:
             raise unknown_key(str(key), _REQUIRED + _OPTIONAL, what="position key")
@@ -182,7 +184,7 @@ def _rng(value: object) -> int:
 
 
 def _check_ending(draft: Games, has_won: bool) -> None:
-    view = seat_view(draft, 0, int(draft.records[0]["to_act"]))
+    view = seat_view(draft, 0, None)
     out_of_turns = view.turn == draft.options.max_turns
     if has_won and (view.winner != view.leader or view.phase != "over"):
         raise InputError(f"seat {view.leader} has won: it must be the winner, and the phase 'over'")
@@ -192,5 +194,5 @@ def _check_ending(draft: Games, has_won: bool) -> None:
         raise InputError("with no winner, the phase is 'over' exactly when turn is max_turns")
     if view.phase == "crow" and draft.options.crow_victim == "self":
         raise InputError("there is no phase 'crow' with crow_victim='self'")
-    if view.phase != "over" and not view.legal:
+    if view.phase != "over" and not draft.observe_one(0, view.to_act)["action_mask"].any():
         raise InputError(f"seat {view.to_act} has no legal action in phase {view.phase!r}")

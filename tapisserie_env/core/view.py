@@ -41,6 +41,7 @@ class SeatView:
     may_be_in_pile: Numbers = ()
     at_least: tuple[Numbers, ...] = ()  # by seat, by episode
     at_most: tuple[Numbers, ...] = ()
+    outcomes: Numbers = ()  # by square: the `Outcome` of stopping there
 
 
 def seat_view(games: Games, row: int, seat: int | None) -> SeatView:
@@ -73,6 +74,7 @@ def seat_view(games: Games, row: int, seat: int | None) -> SeatView:
         return public
     return replace(
         public,
+        outcomes=games.outcomes(row, seat),
         hand=tuple(card_list(game["cards"][seat])),
         legal=tuple(np.flatnonzero(games.observe_one(row, seat)["action_mask"]).tolist()),
         may_hold=tuple(tuple(card_list(cards)) for cards in game["may_hold"][seat, :players]),

@@ -2,7 +2,7 @@
 
 import operator
 import warnings
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -20,12 +20,13 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.chance import seed_of
 from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, pay_one, step_one
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_env.options import split_keywords
+from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings, split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
 from tapisserie_env.utils.arguments import one_of, seed_number, whole_number
 from tapisserie_env.utils.errors import InputError, quoted
 
 Observation = dict[str, NDArray[Any]]
+_INT8 = np.dtype(np.int8)
 
 
 class TapisserieEnv(AECEnv):  # type: ignore[misc]
@@ -37,21 +38,31 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     """
 
     metadata: ClassVar[dict[str, Any]] = {
-        "name": "tapisserie_v0",
+        "name": layout.ENV_VERSION,
         "render_modes": list(RENDER_MODES),
         "render_fps": 4,
         "is_parallelizable": False,
     }
 
     def __init__(self, *, render_mode: str | None = None, **options: Any) -> None:
+        self._set_up(*split_keywords(options), render_mode)
+
+    @classmethod
+    def under(cls, options: Options) -> Self:
+        """The same, for options that are checked already."""
+        env = cls.__new__(cls)
+        env._set_up(options, DEFAULT_SETTINGS, None)
+        return env
+
+    def _set_up(self, options: Options, settings: Settings, render_mode: str | None) -> None:
         super().__init__()
-        self.options, self._settings = split_keywords(options)
+        self.options, self._settings = options, settings
         self._screen = Screen(render_mode)
         self.render_mode = self._screen.mode
-        self._games = Games(1, self.options, self._settings.reward)
+        self.games = Games(1, self.options, self._settings.reward)
         self._lock = GameLock()
         self._dtype = np.dtype(self._settings.dtype)
-        self.actions = self._games.actions
+        self.actions = self.games.actions
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.options.players)]
         self.agents: list[str] = []
@@ -69,6 +80,11 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._in_play = False
         self._stale = False  # the last step left a reward or a note that the next must clear
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Ray hands arrays over read-only, and the kernel writes into these two without looking.
+        own = {name: state[name].copy() for name in state.keys() & {"_observation", "_mask"}}
+        vars(self).update(state | own)
+
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
@@ -79,8 +95,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         """Deal a new game. With no seed the random stream goes on. `options` is not used."""
         with self._lock:
             self._seed(seed)
-            game_seed = seed_of(int(self._games.records["rng"][0]))
-            self._games.deal(self._games.rows)
+            game_seed = seed_of(int(self.games.records["rng"][0]))
+            self.games.deal(self.games.rows)
             self._begin(game_seed)
 
     def step(self, action: Any) -> None:
@@ -90,10 +106,10 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
                 return
             if type(action) is not int:
                 action = _action_number(action)
-            games = self._games
+            games = self.games
             outcome = ILLEGAL
             if 0 <= action < self._action_count:
-                outcome = step_one(
+                outcome = step_one.call(
                     games.rules_array,
                     games.data,
                     action,
@@ -126,13 +142,17 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         if self._in_play and agent == self.agent_selection:
-            seen = self._observation.astype(self._dtype)
+            seen = (
+                self._observation.copy()
+                if self._dtype is _INT8
+                else self._observation.astype(self._dtype)
+            )
             return {"observation": seen, "action_mask": self._mask.copy()}
         return self._started().observe_one(0, self._seat_of(agent), self._memory, self._dtype)
 
     def state(self) -> NDArray[Any]:
         """The table with every card face up, for a central critic."""
-        state: Bytes = self._started().state(self._games.rows)[0]
+        state: Bytes = self._started().state(self.games.rows)[0]
         return state.astype(self._dtype, copy=False)
 
     def snapshot(self, memory: bool = True) -> dict[str, Any]:
@@ -143,7 +163,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         """Continue from a position. An impossible one raises InputError and changes nothing."""
         with self._lock:
             self._seed(None)
-            positions.restore(self._games, 0, position)
+            positions.restore(self.games, 0, position)
             self._begin(game_seed=None)
 
     @property
@@ -182,7 +202,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         from tapisserie_env.text.words import action_text
 
         language = one_of(language, "language", LANGUAGES)
-        game = self._games.records[0]
+        game = self.games.records[0]
         actor, phase = int(game["to_act"]), layout.PHASES[game["phase"]]
         return action_text(action, actor, phase, self.options, self.possible_agents, language)
 
@@ -199,10 +219,10 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def _seed(self, seed: int | None) -> None:
         """A secret seed is drawn only now, so that copies of a new env play different games."""
         if seed is not None or self._history is None:
-            self._games.seed(None if seed is None else seed_number(seed))
+            self.games.seed(None if seed is None else seed_number(seed))
 
     def _begin(self, game_seed: int | None) -> None:
-        games = self._games
+        games = self.games
         self._game_seed = game_seed
         self._history = History(games, dealt=game_seed is not None)
         self._played = []
@@ -226,14 +246,14 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards[actor] = 0.0
         self.infos[actor] = {}
         rewards = np.empty(len(self.agents))
-        pay_one(self._games.rules_array, self._games.data, rewards)
+        pay_one(self.games.rules_array, self.games.data, rewards)
         self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
         self._accumulate_rewards()
         self._stale = any(self._cumulative_rewards.values()) or any(self.infos.values())
         self._read_status()
 
     def _read_status(self) -> None:
-        games = self._games
+        games = self.games
         over, won = bool(games.over(games.rows)[0]), bool(games.winners(games.rows)[0] != NOBODY)
         self.terminations = dict.fromkeys(self.agents, won)
         self.truncations = dict.fromkeys(self.agents, over and not won)
@@ -242,8 +262,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def _step_illegal(self, action: int) -> None:
         if self._settings.illegal_action == "raise":
-            raise self._games.refusal(0, action)
-        actor, substitute = self.agent_selection, int(self._games.sample(self._games.rows)[0])
+            raise self.games.refusal(0, action)
+        actor, substitute = self.agent_selection, int(self.games.sample(self.games.rows)[0])
         self.step(substitute)
         self.infos[actor] = {"illegal_action": action, "played_action": substitute}
         self._stale = True
@@ -258,7 +278,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def _started(self) -> Games:
         if self._history is None:
             raise _no_game()
-        return self._games
+        return self.games
 
     def _seat_of(self, agent: int | str) -> int:
         if isinstance(agent, str):

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
-from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES
+from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
 from tapisserie_env.utils.errors import InputError, quoted
 
@@ -33,12 +33,14 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._attach(Screen(render_mode), SingleAgentGames(1, opponents, seat, options), 0)
+        self._attach(
+            Screen(render_mode), SingleAgentGames(1, opponents, seat, *split_keywords(options)), 0
+        )
 
     @classmethod
     def each_of(cls, games: SingleAgentGames, screen: Screen) -> list[Self]:
         """A view of each game of a batch: what a list of single environments would hold."""
-        keywords = games.keywords | {"render_mode": screen.mode}
+        keywords = games.keywords() | {"render_mode": screen.mode}
         spec = dataclasses.replace(
             gymnasium.spec(ENV_ID), kwargs=keywords, max_episode_steps=games.max_episode_steps
         )

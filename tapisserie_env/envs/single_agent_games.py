@@ -1,7 +1,8 @@
 """Games with one learner each, and policies in the other seats: the core of the one-agent views."""
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,11 @@ from tapisserie_env import layout
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.opponents import Lineup, PolicyAdapter
+from tapisserie_env.envs.policy_adapter import Lineup, PolicyAdapter
 from tapisserie_env.envs.seeding import Chance
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_env.options import split_keywords
+from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_env.utils.errors import InputError
 
@@ -46,12 +47,13 @@ class SingleAgentGames:
         size: int,
         opponents: Any,
         seat: int | None,
-        keywords: Mapping[str, Any],
+        options: Options,
+        settings: Settings,
         max_episode_steps: int | None = None,
     ) -> None:
         size = whole_number(size, "the number of games", 1, MAX_GAMES)
-        self.options, self._settings = split_keywords(keywords)
-        self.keywords = {"opponents": opponents, "seat": seat, **keywords}
+        self.options, self._settings = options, settings
+        self._opponents = opponents
         self.max_episode_steps = (
             None
             if max_episode_steps in (None, -1)  # -1 is how Gymnasium switches a limit off
@@ -78,6 +80,11 @@ class SingleAgentGames:
         self._keys = np.zeros(size, np.uint64)  # for the opponents' next decisions
         self._owed = np.zeros(size)  # what each learner has earned since it last acted
         self._replaced = np.zeros((size, 2), np.int64)  # the last action given, and its substitute
+
+    def keywords(self) -> dict[str, Any]:
+        """What `gymnasium.make` takes to play one of these games."""
+        seats = {"opponents": self._opponents, "seat": self._seat}
+        return seats | self.options.to_json() | dataclasses.asdict(self._settings)
 
     def reset(self, rows: Integers, seeds: Sequence[int | None] | None = None) -> None:
         """Deal these games, and play up to the learners' turns. With no seed a stream goes on."""

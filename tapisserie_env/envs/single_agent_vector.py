@@ -13,6 +13,7 @@ from tapisserie_env.core.games import action_array
 from tapisserie_env.envs.single_agent import SingleAgentEnv, settable
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.jit.structs import Integers
+from tapisserie_env.options import split_keywords
 from tapisserie_env.render.screen import Screen
 from tapisserie_env.utils.arguments import one_of, whole_number
 from tapisserie_env.utils.errors import InputError
@@ -49,7 +50,7 @@ class SingleAgentVectorEnv(VectorEnv):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._games = games = SingleAgentGames(
-            num_envs, opponents, seat, options, max_episode_steps
+            num_envs, opponents, seat, *split_keywords(options), max_episode_steps
         )
         self.num_envs, self.options, self.actions = len(games.rows), games.options, games.actions
         self.single_observation_space = games.observation_space

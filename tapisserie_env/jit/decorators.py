@@ -7,7 +7,7 @@ it is compiled on first use, with all its callees linked in, and cached on disk.
 import contextlib
 import sys
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -43,12 +43,31 @@ def pasted(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Compile `function` for calls from Python. It runs without the GIL and checks no bounds."""
+    return _dispatcher(function, nogil=True)
+
+
+class BriefEntry(Generic[Function]):
+    """The same, as `call`, for work so short that the call itself is a third of its cost.
+
+    It keeps the GIL and checks no types: every call must pass the types of the first.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self._dispatcher: Any = _dispatcher(function, nogil=False)
+        self.call = cast(Function, self._first_call)
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
+
+
+def _dispatcher(function: Function, nogil: bool) -> Function:
     if getattr(numba.config, "DISABLE_JIT", False):
         return cast(Function, _refuse_to_interpret)
     # Numba names a cache file after the function and watches only that function's own file.
     # A digest of every possible callee in the name makes an edit anywhere a cache miss.
     _noted(function).__qualname__ += "_" + source_digest(function.__module__, _packages)
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(nogil=nogil, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         dispatcher._cache = ForgivingCache(function)  # type: ignore[no-untyped-call]
     _announcer.entries.add(dispatcher)

@@ -6,13 +6,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.decorators import BriefEntry, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.deduction import deduce
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
 from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.observe import observe, reveal
+from tapisserie_env.kernel.outcomes import outcome_of
 from tapisserie_env.kernel.play import pay, play
 from tapisserie_env.kernel.queries import leader_has_won
 from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
@@ -98,7 +99,7 @@ def play_rows(
         pay(rules, game, rewards[index])
 
 
-@entry
+@BriefEntry
 def step_one(
     rules_array: Bytes, games: Bytes, action: int, memory: bool, observation: Bytes, mask: Bytes
 ) -> int:
@@ -115,6 +116,13 @@ def step_one(
 @entry
 def pay_one(rules_array: Bytes, games: Bytes, rewards: Rewards) -> None:
     pay(rules_at(rules_array, 0), game_at(games, 0), rewards)
+
+
+@entry
+def foresee_squares(rules_array: Bytes, games: Bytes, row: int, seat: int, outcomes: Bytes) -> None:
+    rules, game = rules_at(rules_array, 0), game_at(games, row)
+    for square in range(len(outcomes)):
+        outcomes[square] = outcome_of(rules, game, seat, square).value
 
 
 @entry

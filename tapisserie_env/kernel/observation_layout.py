@@ -7,23 +7,25 @@ from typing import Annotated
 
 import numpy as np
 
-from tapisserie_env.jit.structs import Grid, Row, row_reader
+from tapisserie_env.jit.structs import Grid, Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODES
-from tapisserie_env.kernel.state import LOG_LENGTH, OPPONENTS, SEATS, Phase
+from tapisserie_env.kernel.state import LOG_LENGTH, OPPONENTS, SEATS, Phase, ShownRules
 
 SQUARE_BASE = 16  # a square is two digits, as 255 does not fit an int8
 
 
-class OpenTable:
-    """What lies open on the table."""
-
+class _Turn:
     phase: Annotated[Row, np.int8, len(Phase)]
     die: Annotated[int, np.int8]
     pile_size: Annotated[int, np.int8]
-    episodes_to_win: Annotated[int, np.int8]
-    exact_roll: Annotated[int, np.int8]
-    draw_needs_place: Annotated[int, np.int8]
-    crow_robs_self: Annotated[int, np.int8]
+
+
+SHOWN_RULES_AT = dtype_of(_Turn).itemsize
+
+
+class OpenTable(ShownRules, _Turn):
+    """What lies open on the table. The fields of the last base come first."""
+
     seated: Annotated[Row, np.int8, SEATS]
     to_act: Annotated[Row, np.int8, SEATS]
     target: Annotated[Row, np.int8, SEATS]

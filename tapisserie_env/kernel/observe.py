@@ -6,10 +6,10 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, write_tally
 from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
 from tapisserie_env.kernel.observation_layout import (
+    SHOWN_RULES_AT,
     SQUARE_BASE,
     MemorylessObservation,
     Observation,
-    OpenTable,
     memoryless_at,
     observation_at,
     open_table_at,
@@ -23,6 +23,7 @@ from tapisserie_env.kernel.state import (
     OPPONENTS,
     PILE,
     SEATS,
+    SHOWN_RULES,
     Game,
     Phase,
     Rules,
@@ -30,12 +31,13 @@ from tapisserie_env.kernel.state import (
 
 _write_phases = unpacker(len(Phase), stride=1, mask=1)
 _write_seats = unpacker(SEATS, stride=1, mask=1)
+_SHOWN_RULES = SHOWN_RULES.itemsize
 _copy_clues = copier(CARDS)
 
 
 @inlined
 def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
-    _write_table(rules, game, seat, open_table_at(out, row))
+    _write_table(rules, game, seat, out, row)
     write_cards(game.cards[seat], own_view_at(out, row).hand, 0)
     if memory:
         _write_memory(rules, game, seat, observation_at(out, row))
@@ -46,7 +48,7 @@ def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: 
 @inlined
 def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     """The full view, for a central critic."""
-    _write_table(rules, game, 0, open_table_at(out, row))
+    _write_table(rules, game, 0, out, row)
     state = state_at(out, row)
     for seat in range(SEATS):
         write_cards(game.cards[seat], state.hands[seat], 0)
@@ -71,14 +73,13 @@ def _one_seat(rules: Rules, observer: int, seat: int) -> int:
 
 
 @inlined
-def _write_table(rules: Rules, game: Game, observer: int, out: OpenTable) -> None:
+def _write_table(rules: Rules, game: Game, observer: int, rows: Bytes, row: int) -> None:
+    for index in range(_SHOWN_RULES):
+        rows[row, SHOWN_RULES_AT + index] = rules.shown[index]
+    out = open_table_at(rows, row)
     _write_phases(1 << game.phase, out.phase, 0)
     out.die = game.die
     out.pile_size = count(game.cards[PILE])
-    out.episodes_to_win = rules.episodes_to_win
-    out.exact_roll = rules.exact_roll
-    out.draw_needs_place = rules.draw_needs_place
-    out.crow_robs_self = rules.crow_robs_self
     _write_seats((1 << rules.players) - 1, out.seated, 0)
     _write_seats(_one_seat(rules, observer, game.to_act), out.to_act, 0)
     _write_seats(_one_seat(rules, observer, game.target), out.target, 0)

@@ -1,7 +1,4 @@
-"""What each square does to the seat that lands on it.
-
-Each function returns what comes next: a phase to choose in, or `PASS` or `AGAIN`.
-"""
+"""Landing on a square (rule 4): carrying out its outcome, and noting what that shows to all."""
 
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel import memory
@@ -9,15 +6,14 @@ from tapisserie_env.kernel.cards import cards_of, episode_count
 from tapisserie_env.kernel.chance import random_card
 from tapisserie_env.kernel.deduction import deduce
 from tapisserie_env.kernel.log import NO_VALUE, log
+from tapisserie_env.kernel.outcomes import Outcome, outcome_of
 from tapisserie_env.kernel.queries import (
-    cards_to_ask,
     leader_has_won,
-    opponents_places,
     opponents_with_cards,
     places_on_table,
     seats,
 )
-from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Kind, Phase, Rules
+from tapisserie_env.kernel.state import NOBODY, PILE, Game, Happening, Phase, Rules
 from tapisserie_env.kernel.turns import move_card
 
 PASS = -1
@@ -26,32 +22,50 @@ AGAIN = Phase.MOVE.value
 
 @compiled
 def land(rules: Rules, game: Game, square: int) -> int:
-    seat = game.to_act
+    """Returns what comes next: a phase to choose in, or `PASS` or `AGAIN`."""
+    seat, episode = game.to_act, rules.episode[square]
     game.square[seat] = square
-    kind = rules.kind[square]
-    if kind == Kind.EXCHANGE.value:
-        return _exchange(rules, game, seat)
-    if kind == Kind.DRAW.value:
-        return _draw(rules, game, seat)
-    if kind == Kind.PLACE.value:
-        return _place(rules, game, seat, rules.episode[square])
-    if kind == Kind.ZOOM.value:
-        return _zoom(rules, game, seat, rules.episode[square])
-    if kind == Kind.CRANE.value:
+    outcome = outcome_of(rules, game, seat, square)
+    if outcome == Outcome.ASK:
+        return Phase.ASK.value
+    if outcome == Outcome.JUMP:
+        return Phase.LION.value
+    if outcome == Outcome.ROB:
+        return Phase.CROW.value
+    if outcome == Outcome.FREE_PLACE:
+        return Phase.DOG.value
+    if outcome == Outcome.SEND:
+        return Phase.SEND_WHO.value
+    if outcome == Outcome.LAY:
+        return _lay(rules, game, seat, episode)
+    if outcome == Outcome.PLAY_AGAIN:
         log(game, Happening.CRANE, seat, NOBODY, NO_VALUE)
         return AGAIN
-    if kind == Kind.WOLF.value:
+    if outcome == Outcome.MISS_TURN:
         game.skips[seat] = True
         log(game, Happening.WOLF, seat, NOBODY, NO_VALUE)
         return PASS
-    if kind == Kind.CROW.value:
-        return _crow(rules, game, seat)
-    if kind == Kind.LION.value:
-        return Phase.LION.value
-    if kind == Kind.DOG.value and opponents_places(rules, game):
-        return Phase.DOG.value
-    if kind == Kind.TWO_DOGS.value:
-        return Phase.SEND_WHO.value
+    if outcome == Outcome.LOSE_CARD:
+        rob(rules, game, seat)
+        return PASS
+
+    if outcome == Outcome.DRAW:
+        _draw(rules, game, seat)
+    elif outcome == Outcome.TAKE_PLACE:
+        game.places[seat] |= cards_of(episode)
+        game.taken[seat] |= cards_of(episode)
+        log(game, Happening.PLACE, seat, NOBODY, episode)
+        memory.note_holds_some(game, rules.players, seat, episode)
+    # Where nothing happens, everyone may still learn why.
+    elif outcome == Outcome.NO_CARD:
+        memory.note_lacks(game, rules.players, seat, cards_of(episode))
+    elif outcome == Outcome.NEEDS_CARDS and game.taken[seat] & cards_of(episode):
+        memory.note_lacks_some(game, rules.players, seat, episode)
+    elif outcome == Outcome.NOTHING_TO_ASK and opponents_with_cards(rules, game):
+        memory.note_holds(game, rules.players, seat, game.places[seat])
+    else:
+        return PASS
+    deduce(game, rules.players)
     return PASS
 
 
@@ -66,79 +80,18 @@ def rob(rules: Rules, game: Game, victim: int) -> None:
 
 
 @compiled
-def _exchange(rules: Rules, game: Game, seat: int) -> int:
-    if not game.places[seat] or not opponents_with_cards(rules, game):
-        return PASS
-    if cards_to_ask(game):
-        return Phase.ASK.value
-    # Everyone sees that the seat, though free to ask, has nothing to ask for.
-    memory.note_holds(game, rules.players, seat, game.places[seat])
-    deduce(game, rules.players)
-    return PASS
-
-
-@compiled
-def _draw(rules: Rules, game: Game, seat: int) -> int:
-    if not game.cards[PILE]:
-        return PASS
-    if rules.draw_needs_place and not game.places[seat]:
-        within_reach = places_on_table(rules, game)
-        if game.cards[seat] & within_reach:
-            return PASS
-        memory.note_lacks(game, rules.players, seat, within_reach)
+def _draw(rules: Rules, game: Game, seat: int) -> None:
+    if rules.draw_needs_place and not game.places[seat]:  # so it could not have taken one
+        memory.note_lacks(game, rules.players, seat, places_on_table(rules, game))
         deduce(game, rules.players)
     card = random_card(game, game.cards[PILE])
     move_card(game, card, PILE, seat)
     log(game, Happening.DRAW, seat, NOBODY, card)
     memory.note_draw(game, rules.players, seat, card)
-    deduce(game, rules.players)
-    return PASS
 
 
 @compiled
-def _place(rules: Rules, game: Game, seat: int, episode: int) -> int:
-    cards = cards_of(episode)
-    if not cards & places_on_table(rules, game):
-        return PASS
-    if cards & game.cards[seat]:
-        game.places[seat] |= cards
-        game.taken[seat] |= cards
-        log(game, Happening.PLACE, seat, NOBODY, episode)
-        memory.note_holds_some(game, rules.players, seat, episode)
-    else:
-        memory.note_lacks(game, rules.players, seat, cards)
-    deduce(game, rules.players)
-    return PASS
-
-
-@compiled
-def _zoom(rules: Rules, game: Game, seat: int, episode: int) -> int:
-    cards = cards_of(episode)
-    if not cards & game.open & game.taken[seat]:
-        return PASS
-    if cards & ~game.cards[seat]:
-        memory.note_lacks_some(game, rules.players, seat, episode)
-        deduce(game, rules.players)
-        return PASS
-    _lay(rules, game, seat, episode)
-    if not leader_has_won(rules, game):
-        return AGAIN
-    game.winner = game.leader
-    log(game, Happening.WIN, game.winner, NOBODY, NO_VALUE)
-    return Phase.OVER.value
-
-
-@compiled
-def _crow(rules: Rules, game: Game, seat: int) -> int:
-    if not rules.crow_robs_self:
-        return Phase.CROW.value if opponents_with_cards(rules, game) else PASS
-    if game.cards[seat]:
-        rob(rules, game, seat)
-    return PASS
-
-
-@compiled
-def _lay(rules: Rules, game: Game, seat: int, episode: int) -> None:
+def _lay(rules: Rules, game: Game, seat: int, episode: int) -> int:
     cards = cards_of(episode)
     game.cards[seat] &= ~cards
     game.open &= ~cards
@@ -152,3 +105,8 @@ def _lay(rules: Rules, game: Game, seat: int, episode: int) -> None:
     log(game, Happening.LAY, seat, NOBODY, episode)
     memory.note_laid(game, rules.players, episode)
     deduce(game, rules.players)
+    if not leader_has_won(rules, game):
+        return AGAIN
+    game.winner = game.leader
+    log(game, Happening.WIN, game.winner, NOBODY, NO_VALUE)
+    return Phase.OVER.value

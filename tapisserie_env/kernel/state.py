@@ -1,4 +1,4 @@
-"""What the kernel works on: the `Rules` of a table, and the `Game` in progress.
+"""What the kernel works on: the `Rules` in force, and the `Game` in progress.
 
 Seats that the table lacks keep zeros in every field. `cards.py` explains sets and tallies.
 """
@@ -78,17 +78,26 @@ class Happening(IntEnum):
     TRUNCATE = 17
 
 
-class Rules:
-    """The options and the board, fixed for a table."""
+class ShownRules:
+    """The options that an observation shows, in its order. To add one changes the observation."""
 
+    episodes_to_win: Annotated[int, np.int8]  # 0: none agreed
+    exact_roll: Annotated[int, np.int8]
+    draw_needs_place: Annotated[int, np.int8]
+    crow_robs_self: Annotated[int, np.int8]
+
+
+SHOWN_RULES = dtype_of(ShownRules)
+
+
+class Rules(ShownRules):
+    """The options and the board. A field with an option's name is given that option's value."""
+
+    shown: Annotated[Row, np.int8, SHOWN_RULES.itemsize]  # the fields above again, to copy whole
     players: Annotated[int, np.int64]
     episodes: Annotated[int, np.int64]  # the set in play
-    episodes_to_win: Annotated[int, np.int64]  # 0: none agreed
     hand_size: Annotated[int, np.int64]
     max_turns: Annotated[int, np.int64]
-    exact_roll: Annotated[bool, np.bool_]
-    draw_needs_place: Annotated[bool, np.bool_]
-    crow_robs_self: Annotated[bool, np.bool_]
     lay_reward: Annotated[float, np.float64]
     loss_reward: Annotated[float, np.float64]
 

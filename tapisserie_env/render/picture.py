@@ -15,7 +15,7 @@ from tapisserie_env.board import Kind
 from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.render import raster
 from tapisserie_env.render.art import TILE, corner, extent
-from tapisserie_env.text.outlook import cards_of
+from tapisserie_env.text.advice import cards_of
 
 if TYPE_CHECKING:
     from tapisserie_env.core.view import SeatView

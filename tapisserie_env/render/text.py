@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tapisserie_env.board import Board, Kind
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import cards_of
+from tapisserie_env.text.advice import cards_of
 
 if TYPE_CHECKING:
     from tapisserie_env.core.view import SeatView

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.kernel.cards import EPISODE_SIZE
-from tapisserie_env.text.outlook import cards_of, goal, outcome
+from tapisserie_env.text.advice import cards_of, goal, outcome
 from tapisserie_env.text.phrasebook import Phrasebook
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def square_effect(view: SeatView, square: int, language: str = "en") -> str:
     if view.seat is None:
         return square_rule(board.kinds[square], view.options, language)
     count = len(cards_of(view, board.episodes[square]))
-    return say(f"outcome.{outcome(view, square)}", language, count=count)
+    return say(f"outcome.{outcome(view, square).name.lower()}", language, count=count)
 
 
 def goal_text(view: SeatView, language: str = "en") -> str:

@@ -104,7 +104,7 @@ def test_an_unknown_name_lists_the_presets(name):
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_file_reads_the_same_however_it_was_saved_or_capitalised(way, tmp_path):
     text = GAME.replace("[game]", "[Game]").replace("hand_size", "Hand-Size")
-    (tmp_path / "game.toml").write_bytes(SAVED_AS[way](text.replace("self", "Self")))
+    (tmp_path / "game.toml").write_bytes(SAVED_AS[way](text))
     assert options_of("--game", tmp_path / "game.toml") == sample_options(tmp_path)
 
 
@@ -143,3 +143,8 @@ def test_a_damaged_file_gives_known_options_or_is_clearly_refused(tmp_path):
 def test_a_wrong_flag_is_not_blamed_on_the_file():
     with pytest.raises(InputError, match=r"^players must be"):
         make_options(**options_of("--game", "short", "--players", 9))
+
+
+def test_a_word_in_a_file_may_have_capitals(tmp_path):
+    (tmp_path / "mine.toml").write_text('[game]\ncrow_victim = " Self"')
+    assert make_options(**options_of("--game", tmp_path / "mine.toml")).crow_victim == "self"

@@ -113,3 +113,11 @@ def test_two_threads_that_step_one_env_play_one_game():
     for action in env.played:
         replayed.step(action)
     assert (len(env.played), env.snapshot()) == (300, replayed.snapshot())
+
+
+def test_a_copy_whose_arrays_arrive_read_only_plays_on():
+    env, buffers = started(), []
+    packed = pickle.dumps(env, protocol=5, buffer_callback=buffers.append)
+    frozen = [bytes(buffer) for buffer in buffers]
+    assert env_digest(pickle.loads(packed, buffers=frozen)) == env_digest(started())
+    assert frozen == [bytes(buffer) for buffer in buffers]

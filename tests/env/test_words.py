@@ -11,12 +11,13 @@ from tapisserie_env import InputError
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.events import Event
 from tapisserie_env.deck import LANGUAGES
+from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.kernel.state import Happening
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import make_options
 from tapisserie_env.render.text import render_text
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import Outcome, outcome
+from tapisserie_env.text.advice import outcome, tone
 
 NAMES = ("Ann", "Bob", "Cid")
 OPTIONS = make_options(players=3)
@@ -35,7 +36,7 @@ def test_every_sentence_has_the_same_blanks_in_both_languages(book):
 
 
 def test_every_outcome_has_words():
-    assert set(words.WORDS.sections["outcome"]) == set(Outcome)
+    assert set(words.WORDS.sections["outcome"]) == {each.name.lower() for each in Outcome}
 
 
 def test_no_key_means_two_commands():
@@ -122,7 +123,7 @@ def test_a_square_does_what_it_promised():
             view = game.view(game.to_act)
             for promise, square in {outcome(view, s): s for s in view.legal}.items():
                 if promise not in promised or len(game.actions) % 20 == 0:
-                    expected = None if promise.tone == "none" else promise
+                    expected = None if tone(promise) == "none" else promise
                     assert _what_happens(game.env, square) == expected
                     promised.add(promise)
     assert promised >= {*_PROMISED_BY_EVENT.values(), *_PROMISED_BY_PHASE.values()}

@@ -89,7 +89,7 @@ def test_the_sample_of_format_1_restores_and_plays_to_its_end():
     saved = json.loads(SAMPLE.read_text())
     env, referee = tapisserie_v0.env(**saved["options"]), referee_for({"players": 3, "episodes": 4})
     env.restore(saved)
-    assert env.snapshot() == saved
+    assert env.snapshot() == saved | {"env": "tapisserie_v0"}
     referee.resume(saved)
     follow(env, referee, random.Random(0), 5000)
     assert referee.winner is not None
@@ -149,7 +149,7 @@ def test_an_impossible_position_names_its_cause_and_changes_nothing(change, caus
 
 def test_a_missing_key_is_named():
     env = started()
-    for key in set(env.snapshot()) - {"memory", "rng"}:
+    for key in set(env.snapshot()) - {"env", "memory", "rng"}:
         with pytest.raises(InputError, match=f"lacks {key}"):
             env.restore({name: value for name, value in env.snapshot().items() if name != key})
 
@@ -244,3 +244,9 @@ def refusal(env, written):
     except InputError as error:
         return str(error)
     return None
+
+
+def test_a_position_of_another_version_of_the_game_is_refused():
+    env = started()
+    with pytest.raises(InputError, match="was made by 'tapisserie_v1'"):
+        env.restore(env.snapshot() | {"env": "tapisserie_v1"})

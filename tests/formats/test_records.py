@@ -187,3 +187,10 @@ def test_any_game_that_was_dealt_can_be_recorded(seed, tmp_path):
     save_record(record_game(given, seed=env.game_seed, **options), tmp_path / "game.json")
     *_, replayed = replay(load_record(tmp_path / "game.json"))
     assert replayed.snapshot() == env.snapshot()
+
+
+def test_a_record_names_the_version_of_the_game_and_another_is_refused(tmp_path):
+    save_record(load_record(SAMPLE), path := tmp_path / "game.json")
+    path.write_text(path.read_text().replace('"tapisserie_v0"', '"tapisserie_v1"'))
+    with pytest.raises(InputError, match=r"game\.json was made by 'tapisserie_v1'"):
+        load_record(path)

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 
 from tapisserie_cli.main import main
 from tapisserie_env.options import make_options
-from tapisserie_env.records import Game
+from tapisserie_env.records import RecordedGame
 
 
-def random_play(moves, seed=0, seats=(), **options) -> Iterator[Game]:
+def random_play(moves, seed=0, seats=(), **options) -> Iterator[RecordedGame]:
     """The same game after the deal and after each of at most so many random moves."""
-    game, chance = Game(make_options(**options), seed, seats), random.Random(seed)
+    game, chance = RecordedGame(make_options(**options), seed, seats), random.Random(seed)
     yield game
     while not game.over and len(game.actions) < moves:
         game.step(chance.choice(game.legal))
         yield game
 
 
-def random_game(moves, seed=0, seats=(), **options) -> Game:
+def random_game(moves, seed=0, seats=(), **options) -> RecordedGame:
     *_, game = random_play(moves, seed, seats, **options)
     return game
 

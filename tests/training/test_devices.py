@@ -9,8 +9,8 @@ from support.league_tools import tiny_config
 from tapisserie_env import InputError
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.network.precision import has_bfloat16, reduced_precision
+from tapisserie_training.ray_internals import pack
 from tapisserie_training.run.devices import pick_device, repeatable
-from tapisserie_training.workers import pack
 
 CUDA = torch.device("cuda")
 

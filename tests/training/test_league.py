@@ -9,7 +9,7 @@ from tapisserie_policies.arena import evaluate
 from tapisserie_training.league import batches as batches
 from tapisserie_training.league import rollout
 from tapisserie_training.league.gae import gae
-from tapisserie_training.league.loop import League
+from tapisserie_training.league.recipe import League
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.workers import TaskRunner

@@ -10,7 +10,7 @@ from support.league_tools import flat_weights, tiny_config
 from tapisserie_env import InputError
 from tapisserie_training.league.batches import TrainingBatch
 from tapisserie_training.league.learner import Learner
-from tapisserie_training.league.loop import League
+from tapisserie_training.league.recipe import League
 from tapisserie_training.network.critic import Positions, Values
 from tapisserie_training.network.decisions import Candidates, Decisions
 from tapisserie_training.workers import TaskRunner

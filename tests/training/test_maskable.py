@@ -13,11 +13,11 @@ from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.config import load_config
+from tapisserie_training.run import loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder
-from tapisserie_training.sb3 import recipe as maskable
 from tapisserie_training.sb3.policy import _sample
-from tapisserie_training.sb3.recipe import train_maskable
+from tapisserie_training.sb3.recipe import MaskableTrainer, train_maskable
 
 SAMPLE = SAMPLES / "maskable_run_v1"
 TINY = {"iterations": 4, "games": 8, "steps": 8, "minibatches": 2, "opponents": "random"}
@@ -37,29 +37,27 @@ def logged(folder, name):
 def exports(monkeypatch):
     """Stands in for the export, which takes longer than these runs."""
     calls = []
-    monkeypatch.setattr(
-        maskable, "export_policy", lambda *given, record, **_: calls.append((*given, record))
-    )
+    monkeypatch.setattr(loop, "write_policy_file", lambda *given: calls.append(given))
     return calls
 
 
 def stop_after(iterations, stop, monkeypatch):
-    iterate = maskable._iterate
+    advance = MaskableTrainer.advance
 
-    def stopping(model, settings, tally):
-        metrics = iterate(model, settings, tally)
-        if tally.iterations == iterations:
-            monkeypatch.setattr(maskable, "_iterate", iterate)
-            stop(model)
-        return metrics
+    def stopping(trainer, event):
+        measures = advance(trainer, event)
+        if trainer.iteration == iterations:
+            monkeypatch.setattr(MaskableTrainer, "advance", advance)
+            stop(trainer.model)
+        return measures
 
-    monkeypatch.setattr(maskable, "_iterate", stopping)
+    monkeypatch.setattr(MaskableTrainer, "advance", stopping)
 
 
 def test_a_short_run_learns_to_beat_random_and_leaves_no_pickle(tmp_path, exports):
     game = ["game.episodes=2", "game.max_turns=200", "width=16"]
     train_maskable(tiny(*game, iterations=12, games=128, steps=16, minibatches=8), tmp_path)
-    ((network, path, _),) = exports
+    ((network, path, *_),) = exports
     assert path == tmp_path / "policy.onnx"
 
     class Trained:
@@ -110,7 +108,7 @@ def test_a_seed_gives_one_run(tmp_path, exports):
 
 
 def test_prediction_is_legal_even_without_the_masks_argument():
-    _, model = maskable._make_model(tiny())
+    model = MaskableTrainer(tiny()).model
     now = BatchEnv(200).reset(seed=0)
     actions, _ = model.predict({"observation": now.observation, "action_mask": now.action_mask})
     assert now.action_mask[np.arange(200), actions].all()
@@ -146,5 +144,5 @@ def test_the_committed_run_of_format_1_goes_on(tmp_path, exports):
 
 def test_the_recipe_runs_the_features_that_the_config_names():
     for compiled in ("true", "false"):
-        policy, _ = maskable._make_model(tiny(f"compiled_features={compiled}"))
+        policy = MaskableTrainer(tiny(f"compiled_features={compiled}")).policy
         assert (policy.scorer._compiled_features is not None) == (compiled == "true")

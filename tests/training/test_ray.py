@@ -22,7 +22,8 @@ from tapisserie_cli.main import main
 from tapisserie_env import InputError
 from tapisserie_env.kernel.state import GAME
 from tapisserie_policies.arena import evaluate
-from tapisserie_training.workers import loopback_only, pack, task_runner
+from tapisserie_training.ray_internals import loopback_only, pack
+from tapisserie_training.workers import task_runner
 
 ray = pytest.importorskip("ray")
 
@@ -105,7 +106,7 @@ def test_the_command_prints_the_same_with_and_without_ray(map_tasks, capsys):
 
 def test_a_league_learns_the_same_weights_with_and_without_ray(map_tasks):
     from tapisserie_training.config import Config
-    from tapisserie_training.league.loop import League
+    from tapisserie_training.league.recipe import League
 
     def weights(runner, iterations):
         settings = {"tables": [{"games": 8}], "shards": 2, "steps": 8, "minibatches": 2}

@@ -21,13 +21,12 @@ from tapisserie_cli.main import main
 from tapisserie_env import InputError
 from tapisserie_env.mazes import generate_board
 from tapisserie_training.config import load_config
-from tapisserie_training.league import loop as league
-from tapisserie_training.league.loop import League
+from tapisserie_training.league.recipe import League
 from tapisserie_training.recipes import train
-from tapisserie_training.run import checkpoints
+from tapisserie_training.run import checkpoints, logs, loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder
-from tapisserie_training.sb3 import recipe as maskable
+from tapisserie_training.sb3.recipe import MaskableTrainer
 
 CONFIGS = {
     "league": tiny_config(iterations=2, stages=[]).to_toml(),
@@ -37,14 +36,13 @@ CONFIGS = {
         maskable_ppo = { iterations = 2, games = 4, steps = 4, checkpoint_seconds = 0 }
     """,
 }
-STEPS = {"league": (League, "iterate"), "maskable_ppo": (maskable, "_iterate")}
+STEPS = {"league": (League, "iterate"), "maskable_ppo": (MaskableTrainer, "advance")}
 
 
 @pytest.fixture(autouse=True)
 def _quick_endings(monkeypatch):
-    for recipe in (league, maskable):
-        monkeypatch.setattr(recipe, "export_policy", lambda _, path, **__: path.write_text("ok"))
-    monkeypatch.setattr(league, "plot_curves", lambda *_: None)
+    monkeypatch.setattr(loop, "write_policy_file", lambda _, path, *__: path.write_text("ok"))
+    monkeypatch.setattr(logs, "plot_curves", lambda *_: None)
 
 
 class Run(RunFolder):
@@ -217,7 +215,7 @@ def test_logs_that_cannot_be_opened_cost_warnings(run):
 
 
 def test_a_failed_evaluation_or_plot_costs_a_warning(league_run, monkeypatch):
-    monkeypatch.setattr(league, "plot_curves", full_disk)
+    monkeypatch.setattr(logs, "plot_curves", full_disk)
     monkeypatch.setattr(League, "evaluate", full_disk)
     with pytest.warns(UserWarning, match="failed, and the run goes on") as caught:
         assert league_run.start("league.evaluate_every=2").iterations() == 2

@@ -17,9 +17,9 @@ from tapisserie_cli.main import main
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
 from tapisserie_training.config import load_config
-from tapisserie_training.league import loop as league_module
-from tapisserie_training.league.loop import League, train_league
+from tapisserie_training.league.recipe import League, train_league
 from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.run import logs, loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder
 
@@ -31,8 +31,8 @@ class KilledError(Exception):
 @pytest.fixture
 def no_export(monkeypatch):
     """Exporting takes seconds, and has its own test here."""
-    monkeypatch.setattr(league_module, "export_policy", lambda *_, **__: None)
-    monkeypatch.setattr(league_module, "plot_curves", lambda *_: None)
+    monkeypatch.setattr(loop, "write_policy_file", lambda *_, **__: None)
+    monkeypatch.setattr(logs, "plot_curves", lambda *_: None)
 
 
 def outcome(folder):
@@ -164,7 +164,8 @@ def test_the_committed_run_opens_whole_and_goes_on(tmp_path, no_export, version)
     # The second sample is the first, saved again.
     (games,) = load_checkpoint(SAMPLES / "league_run_v1" / run.checkpoint.name)[1]["shards"]
     (shard,) = league.shards
-    assert list(shard.positions()) == [game for table in games["positions"] for game in table]
+    stored = [game | {"env": "tapisserie_v0"} for group in games["positions"] for game in group]
+    assert list(shard.positions()) == stored
     assert (shard.seat.tolist(), shard.opponent.tolist()) == (games["seat"], games["opponent"])
     saved = [parts["actor"][name].numpy().ravel() for name in league.learner.actor.state_dict()]
     assert (flat_weights(league.learner.actor) == np.concatenate(saved)).all()

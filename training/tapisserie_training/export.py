@@ -39,7 +39,17 @@ def export_policy(
     The file is written only if it plays as the module does on positions from real games.
     The module keeps its mode and device.
     """
-    options, _ = split_keywords(game_options)
+    return write_policy_file(module, path, split_keywords(game_options)[0], record, memory)
+
+
+def write_policy_file(
+    module: nn.Module,
+    path: str | os.PathLike[str],
+    options: Options,
+    record: Mapping[str, Any] | None,
+    memory: bool = True,
+) -> Path:
+    """The same, for options that are checked already."""
     metadata = policy_metadata(options, memory=memory, record=record)
     observations, masks = _sample_positions(options, memory)
     weight = next(module.parameters(), torch.empty(0))

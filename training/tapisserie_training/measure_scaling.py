@@ -14,8 +14,9 @@ from typing import Any
 import torch
 
 from tapisserie_training.config import Config, load_config
-from tapisserie_training.league.loop import League
-from tapisserie_training.workers import TaskRunner, pack, run_packed
+from tapisserie_training.league.recipe import League
+from tapisserie_training.ray_internals import pack, run_packed
+from tapisserie_training.workers import TaskRunner
 
 NO_WARM_START = "league.imitation_iterations=0"  # its iterations are few, and not typical
 

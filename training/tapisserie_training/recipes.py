@@ -27,7 +27,7 @@ def train(config: Config, out: str | os.PathLike[str], resume: bool = False) -> 
     folder, device = RunFolder(user_path(out)), pick_device(config.device)
     with enough_memory(config, device), repeatable(device):
         if config.recipe == "league":
-            from tapisserie_training.league.loop import train_league
+            from tapisserie_training.league.recipe import train_league
 
             train_league(config, folder.path, resume)
         else:

@@ -13,6 +13,7 @@ from tapisserie_env.envs.single_agent import SingleAgentEnv, settable
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.envs.single_agent_vector import batch_screen, one_action_each
 from tapisserie_env.jit.structs import Integers
+from tapisserie_env.options import split_keywords
 
 
 class _MonitoredGame(SingleAgentEnv):
@@ -47,7 +48,9 @@ class TapisserieVecEnv(VecEnv):
         **options: Any,
     ) -> None:
         self._screen = batch_screen(render_mode)
-        self._games = games = SingleAgentGames(size, opponents, seat, options, max_episode_steps)
+        self._games = games = SingleAgentGames(
+            size, opponents, seat, *split_keywords(options), max_episode_steps
+        )
         self.options, self.actions = games.options, games.actions
         self.envs = _MonitoredGame.each_of(games, self._screen)
         for env in self.envs:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import fields, offset_of
+from tapisserie_env.layout import offset_of
 from tapisserie_env.options import Options
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.expert import expert_logits
@@ -21,6 +21,7 @@ from tapisserie_policies.policy import Policy
 from tapisserie_policies.sampling import Floats, Keys
 
 _EXACT_ROLL = offset_of("exact_roll")
+_SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
 
 
 class RandomPolicy(Policy):
@@ -66,7 +67,7 @@ class Expert(_Script):
     """The best script: it plays the weights that were tuned for the table it sees."""
 
     def _rate(self, exact_roll: bool, observations: Bytes, masks: Bytes) -> Floats:
-        players = (fields(observations)["seated"] != 0).sum(axis=1, dtype=np.int64)
+        players = (observations[:, _SEATED] != 0).sum(axis=1, dtype=np.int64)
         options = self.options
         if exact_roll != options.exact_roll:
             options = dataclasses.replace(options, exact_roll=exact_roll)

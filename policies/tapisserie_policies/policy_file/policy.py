@@ -12,7 +12,7 @@ import numpy as np
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.layout import observation_layout
+from tapisserie_env.layout import ENV_VERSION, observation_layout
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import flag, one_of
 from tapisserie_env.utils.errors import InputError, printable, quoted
@@ -22,7 +22,6 @@ from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.sampling import Floats, Keys
 
 FORMAT = 1
-OBSERVATION_VERSION = "tapisserie_v0"
 MAX_BYTES = 256 * 2**20
 MAX_RECORD_LENGTH = 2**20
 
@@ -39,7 +38,7 @@ def policy_metadata(
     return {
         "tapisserie.format": str(FORMAT),
         "tapisserie.board": options.board.fingerprint,
-        "tapisserie.observation": OBSERVATION_VERSION,
+        "tapisserie.observation": ENV_VERSION,
         "tapisserie.memory": "true" if flag(memory, "memory") else "false",
         "tapisserie.record": written,
     }
@@ -123,10 +122,10 @@ def _read_metadata(metadata: dict[str, str], options: Options) -> tuple[bool, di
     number = int(version) if version.isdecimal() and len(version) < 10 else version
     check_format(number, newest=FORMAT, source="its metadata")
     observation, board = _entry(metadata, "observation"), _entry(metadata, "board")
-    if observation != OBSERVATION_VERSION:
+    if observation != ENV_VERSION:
         raise InputError(
             f"it reads the observation of {quoted(observation)}, "
-            f"and this release makes that of {OBSERVATION_VERSION!r}"
+            f"and this release makes that of {ENV_VERSION!r}"
         )
     if board.lower() != options.board.fingerprint:
         raise InputError(

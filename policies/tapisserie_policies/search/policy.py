@@ -10,10 +10,9 @@ import numpy as np
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.games import aligned_rows, build_rules_array
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import GAME, SEATS
+from tapisserie_env.kernel.state import GAME, SEATS, SHOWN_RULES
 from tapisserie_env.layout import OBSERVATION, fields
-from tapisserie_env.options import MAX_TURNS, Options
+from tapisserie_env.options import MAX_TURNS, OPTIONS, Options
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert, tuned_weights
@@ -38,16 +37,16 @@ class Search(Expert):
 
     def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
         logits = super()._logits(observations, masks, keys)
-        tables, table_of_row = np.unique(_tables(observations), axis=0, return_inverse=True)
-        for index, table in enumerate(tables.tolist()):
-            rows = np.flatnonzero(table_of_row.ravel() == index)
-            workspace = make_workspace(_options_at(self.options, *table))
+        shown, game_of_row = np.unique(_shown_rules(observations), axis=0, return_inverse=True)
+        for index, (players, *numbers) in enumerate(shown.tolist()):
+            rows = np.flatnonzero(game_of_row.ravel() == index)
+            workspace = make_workspace(_options_at(self.options, players, numbers))
             search_rows(workspace, observations, masks, rows, self.budget, logits)
         return logits
 
 
 def make_workspace(options: Options) -> Workspace:
-    """The tables for this game, and fresh scratch space, so that threads can share a policy."""
+    """The lookups for this game, and fresh scratch space, so that threads can share a policy."""
     actions = Actions(options.board.size).size
     return Workspace(
         rules=build_rules_array(options),
@@ -77,27 +76,18 @@ def evaluation_weights() -> Floats:
     return weights
 
 
-def _tables(observations: Bytes) -> Bytes:
-    """The options that each observation shows, so that one policy serves every table."""
+def _shown_rules(observations: Bytes) -> Bytes:
+    """The players and the options that each observation shows, so one policy serves every game."""
     seen = fields(observations)
-    return np.column_stack(
-        [
-            np.clip((seen["seated"] != 0).sum(axis=1), 2, SEATS),
-            np.clip(seen["episodes_to_win"], 0, EPISODES),
-            *(seen[flag] != 0 for flag in ("exact_roll", "draw_needs_place", "crow_robs_self")),
-        ]
-    )
+    players = np.clip((seen["seated"] != 0).sum(axis=1), 2, SEATS)
+    return np.column_stack([players, *(seen[field] for field in SHOWN_RULES.names or ())])
 
 
-def _options_at(
-    options: Options, players: int, to_win: int, exact: int, needs_place: int, robs_self: int
-) -> Options:
-    return dataclasses.replace(
-        options,
-        players=players,
-        episodes_to_win=to_win or None,
-        exact_roll=bool(exact),
-        draw_needs_place=bool(needs_place),
-        crow_victim="self" if robs_self else "opponent",
-        max_turns=MAX_TURNS,
-    )
+def _options_at(options: Options, players: int, numbers: list[int]) -> Options:
+    shown = dict(zip(SHOWN_RULES.names or (), numbers, strict=True))
+    values = {
+        name: option.from_kernel(shown[field])
+        for name, option in OPTIONS.items()
+        if (field := option.kernel_name or name) in shown
+    }
+    return dataclasses.replace(options, players=players, max_turns=MAX_TURNS, **values)

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -11,11 +10,13 @@ from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.outputs import output_path
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies import ratings
-from tapisserie_policies.arena import MapTasks, Result, evaluate, ready_to_play
+from tapisserie_policies.arena import MapTasks, Result, Schedule, play_match
+from tapisserie_policies.loader import build_policy
 from tapisserie_policies.ratings import Tournament
 
 FORMAT = 1
@@ -26,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "policies",
         nargs="+",
-        type=os.path.expanduser,
         metavar="POLICY",
         help="random, novice, expert, champion, search, or a policy file. "
         "A B seats one A among copies of B; three or more play a round robin",
@@ -64,20 +64,19 @@ def run(arguments: argparse.Namespace) -> int:
     if is_round_robin and len(set(names)) < len(names):
         raise InputError(f"{max(names, key=names.count)} is in the round robin twice")
     options = make_options(**game_options(arguments))
-    field = {name: ready_to_play(name, **options.keywords()) for name in names}
+    field = {name: PolicyAdapter(build_policy(name, options), options) for name in names}
     matches = len(ratings.pairings(names, options.players)) if is_round_robin else 1
     heading = {"format": FORMAT, "players": options.players, "seed": arguments.seed}
 
     with _workers(arguments.ray) as map_tasks, _progress_bar(matches * arguments.games) as progress:
-        keywords = options.keywords()
-        keywords |= {"map_tasks": map_tasks, "progress": progress}
-        keywords |= {name: getattr(arguments, name) for name in ("games", "seed", "batch_size")}
+        sizes = arguments.games, arguments.seed, arguments.batch_size
+        schedule = Schedule(*sizes, map_tasks, progress)
         if is_round_robin:
-            tournament = ratings.round_robin(field, **keywords)
+            tournament = ratings.play_round_robin(field, schedule)
             report, text = _tournament_json(tournament), _tournament_text(tournament)
         else:
             policy, opponent = names
-            result = evaluate(field[policy], field[opponent], **keywords)
+            result = play_match(field[policy], field[opponent], schedule)
             report = _match_json(policy, opponent, result)
             text = _match_text(policy, opponent, result)
     print(json.dumps(heading | report) if arguments.json else text)

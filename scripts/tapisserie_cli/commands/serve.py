@@ -17,6 +17,7 @@ from tapisserie_cli.web.offer import Offer
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import user_path
+from tapisserie_policies.loader import build_policy
 
 MAX_CONNECTIONS = 128
 SHUTDOWN_SECONDS = 3
@@ -78,12 +79,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _loadable(word: str, offer: Offer) -> str:
     """The policy that a word names, loaded once so that a wrong one stops the command."""
-    from tapisserie_policies import load_policy
-
     source = make_seats([word, "random"])[0].policy
     if source is None:
         raise InputError(f"{quoted(word)} is not a policy: people take their seats on the page")
-    load_policy(source, **offer.options().to_json())
+    build_policy(source, offer.options())
     return source
 
 

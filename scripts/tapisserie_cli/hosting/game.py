@@ -14,12 +14,12 @@ from tapisserie_cli.hosting.saves import SaveFile
 from tapisserie_cli.hosting.seats import default_opponent, shown_names
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
-from tapisserie_env.envs.aec import TapisserieEnv
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
-from tapisserie_env.records import Game, Seat, load_record, replay_game
+from tapisserie_env.records import RecordedGame, Seat, load_record, replay_game
 from tapisserie_env.text import words
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies import Policy, load_policy
+from tapisserie_policies.loader import build_policy
 
 TOP_MOVES = 3
 SEED_BITS = 53  # the most that every JSON reader keeps exactly
@@ -62,7 +62,7 @@ class HostedGame:
     `look_away()`, ask for the screen to be passed, then call `hand_over()`.
     """
 
-    def __init__(self, game: Game, hint_policy: str | None = None) -> None:
+    def __init__(self, game: RecordedGame, hint_policy: str | None = None) -> None:
         record = game.record()
         self._game, self._seed = game, record.seed
         self._save: SaveFile
@@ -73,8 +73,7 @@ class HostedGame:
         self.people = tuple(number for number, s in enumerate(self.seats) if s.policy is None)
         self.viewer = self.people[0] if len(self.people) == 1 else None
         self.hint_policy = hint_policy or default_opponent(self.options)
-        self._hinter: Policy | None = None
-        self._forgetful: TapisserieEnv | None = None
+        self._hinter: PolicyAdapter | None = None
         sources = dict.fromkeys(seat.policy for seat in self.seats if seat.policy)
         self._policies = {source: self._load(source) for source in sources}
 
@@ -92,7 +91,7 @@ class HostedGame:
         if len(seats) != options.players:
             raise InputError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
-        hosted = cls(Game(options, seed, seats), hint_policy)
+        hosted = cls(RecordedGame(options, seed, seats), hint_policy)
         hosted._save = SaveFile.create(hosted._game.record(), folder)
         return hosted
 
@@ -195,7 +194,7 @@ class HostedGame:
     def hint(self) -> tuple[RankedMove, ...]:
         """The top moves of `hint_policy`, from the observation of the person to act."""
         self._require_person()
-        if self._hinter is None:  # an instance of its own, so no opponent plays differently
+        if self._hinter is None:
             self._hinter = self._load(self.hint_policy)
         return _top(self._probabilities(self._hinter))
 
@@ -216,21 +215,11 @@ class HostedGame:
                 raise UnsavedMoveError(error.errno, error.strerror, error.filename) from error
             raise
 
-    def _probabilities(self, policy: Policy) -> NDArray[np.float64]:
-        env = self._env_without_memory() if policy.memory is False else self._game.env
-        return policy.probabilities(env.observe(env.agent_selection))
+    def _probabilities(self, policy: PolicyAdapter) -> NDArray[np.float64]:
+        return policy.probabilities(self._game.env.games, 0)
 
-    def _env_without_memory(self) -> TapisserieEnv:
-        """The same game, for a policy that was trained on the other observation."""
-        if self._forgetful is None:
-            self._forgetful = TapisserieEnv(**self.options.keywords(), memory=False)
-            self._forgetful.reset(seed=self._seed)
-        for action in self._game.actions[len(self._forgetful.played) :]:
-            self._forgetful.step(action)
-        return self._forgetful
-
-    def _load(self, source: str) -> Policy:
-        return load_policy(source, seed=self._derived_seed("policy"), **self.options.keywords())
+    def _load(self, source: str) -> PolicyAdapter:
+        return PolicyAdapter(build_policy(source, self.options), self.options)
 
     def _derived_seed(self, purpose: str) -> int:
         """Hashed, since the game's own seed would give away every hand."""

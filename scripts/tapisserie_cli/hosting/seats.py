@@ -8,6 +8,7 @@ from tapisserie_env.options import Options
 from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.text.words import default_names
 from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_policies.loader import NAMES
 
 LEVELS = {"easy": "novice", "medium": "expert", "hard": "champion"}
 SHORT_GAME_EPISODES = 4  # as in the preset `short`
@@ -53,7 +54,7 @@ def policy_label(seat: Seat) -> str:
 
 def _policy(word: str) -> str:
     name = word.strip().lower()
-    if name in (*LEVELS, *LEVELS.values(), "random", "search"):
+    if name in (*LEVELS, *NAMES):
         return LEVELS.get(name, name)
     path = Path(word).expanduser()
     # Absolute, so that the game resumes from any folder.

@@ -9,9 +9,10 @@ from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.kernel.cards import EPISODE_SIZE
+from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.render.text import square_label
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import Outcome, goal_squares, outcome
+from tapisserie_env.text.advice import goal_squares, outcome, tone
 from tapisserie_env.utils.errors import InputError
 
 MOST_CARDS_LISTED = 8  # past this, the episode is asked first
@@ -107,9 +108,9 @@ class _Builder:
 
         def order(square: int) -> tuple[bool, int, str, int]:
             result = outcome(self.view, square)
-            stands_out = square in goals or result.rank <= Outcome.JUMP.rank
+            stands_out = square in goals or result.value <= Outcome.JUMP.value
             steps = min((row[square] for row in distances), default=0)
-            return not stands_out, result.rank, self._name(square), steps
+            return not stands_out, result.value, self._name(square), steps
 
         return sorted(self.view.legal, key=order)
 
@@ -118,10 +119,10 @@ class _Builder:
         if result is Outcome.SENT:
             return Item(name, square, square, brief=square_label(self.board, square, self.language))
         text = f"{name} · {words.square_effect(self.view, square, self.language)}"
-        nothing = words.say("outcome.nothing", self.language) if result.tone == "none" else ""
+        nothing = words.say("outcome.nothing", self.language) if tone(result) == "none" else ""
         if result in (Outcome.NOT_IN_GAME, Outcome.ALREADY_LAID):
             text = nothing  # the board shows these squares as dots, with no name
-        return Item(text, square, square, result.tone, nothing)
+        return Item(text, square, square, tone(result), nothing)
 
     def _group(self, text: str, squares: list[int]) -> Item:
         items = tuple(self._square(square) for square in squares)

@@ -14,7 +14,7 @@ from tapisserie_env.options import Options
 from tapisserie_env.records import Seat
 from tapisserie_env.render.text import hand_lines, label, seat_line
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import cards_of
+from tapisserie_env.text.advice import cards_of
 
 LOGGED_EVENTS = 400
 

@@ -15,7 +15,7 @@ from tapisserie_env.core.view import SeatView
 from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.render.text import LABEL_WIDTH, Span, board_rows, is_closed, label, seats_on
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import cards_of, goal_squares
+from tapisserie_env.text.advice import cards_of, goal_squares
 
 SQUARE_WIDTH = LABEL_WIDTH + 1
 PANEL_WIDTH = 42

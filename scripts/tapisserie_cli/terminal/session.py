@@ -16,7 +16,7 @@ from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.render.text import square_label, status_line
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import goal_squares
+from tapisserie_env.text.advice import goal_squares
 from tapisserie_env.utils.errors import InputError, printable
 
 

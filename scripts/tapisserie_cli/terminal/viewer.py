@@ -10,7 +10,7 @@ from tapisserie_cli.terminal.console import Console, Leave, number_in
 from tapisserie_cli.terminal.phrases import command
 from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env.core.events import Event
-from tapisserie_env.records import Game, Record, replay_game
+from tapisserie_env.records import Record, RecordedGame, replay_game
 from tapisserie_env.render.text import status_line
 from tapisserie_env.text import words
 from tapisserie_env.utils.errors import InputError
@@ -80,7 +80,7 @@ class Viewer:
 
     def _go_to(self, move: int) -> None:
         if move < len(self.game.actions):
-            self.game = Game(self.record.options, self.record.seed)
+            self.game = RecordedGame(self.record.options, self.record.seed)
         for action in self.record.actions[len(self.game.actions) : move]:
             self.game.step(action)
 

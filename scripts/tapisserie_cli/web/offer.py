@@ -13,20 +13,12 @@ from tapisserie_cli.hosting.seats import (
     make_seats,
 )
 from tapisserie_cli.web.guard import checked
-from tapisserie_env.options import Options, make_options
+from tapisserie_env.options import FILE_OPTIONS, OPTIONS, Options, make_options
 from tapisserie_env.records import MAX_NAME, Seat
+from tapisserie_env.text import words
 from tapisserie_env.utils.errors import InputError, printable, unknown_key
 
-FILE_OPTIONS = ("board", "deck")
-PAGE_OPTIONS = (
-    "episodes",
-    "episodes_to_win",
-    "hand_size",
-    "exact_roll",
-    "draw_needs_place",
-    "crow_victim",
-    "max_turns",
-)
+PAGE_OPTIONS = tuple(name for name in OPTIONS if name not in ("players", *FILE_OPTIONS))
 FIRST_GAME = {"players": 2, "episodes": SHORT_GAME_EPISODES}
 
 
@@ -50,6 +42,7 @@ class Offer:
         return {
             "players": options.players,
             "options": values | {"hand_size": self.game.get("hand_size")},
+            "switches": _switches(language),
             "short_game": SHORT_GAME_EPISODES,
             "places": [options.deck.place(e, language) for e in range(len(options.deck.wordings))],
             "levels": list(LEVELS),
@@ -85,3 +78,17 @@ class Offer:
         if seat["player"] not in players:
             raise unknown_key(seat["player"], players, what="player")
         return players[seat["player"]]
+
+
+def _switches(language: str) -> list[dict[str, Any]]:
+    """A checkbox for each option with two values. It is off at the default."""
+    return [
+        {
+            "name": name,
+            "label": words.say(f"option.{name}", language),
+            "off": option.default,
+            "on": next(value for value in option.values if value != option.default),
+        }
+        for name, option in OPTIONS.items()
+        if option.is_choice and len(option.values) == 2
+    ]

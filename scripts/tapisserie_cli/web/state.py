@@ -11,7 +11,7 @@ from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.options import Options
 from tapisserie_env.text import words
-from tapisserie_env.text.outlook import outcome
+from tapisserie_env.text.advice import outcome, tone
 
 LOG_LINES = 120
 _OPEN_FIELDS = (
@@ -81,7 +81,7 @@ def thought(move: PolicyMove, hosted: HostedGame, language: str) -> dict[str, An
 def _targets(view: SeatView) -> list[int]:
     """The squares worth walking towards, however far they are."""
     squares = range(view.options.board.size)
-    return [square for square in squares if outcome(view, square).tone == "great"]
+    return [square for square in squares if tone(outcome(view, square)) == "great"]
 
 
 def _notebook(view: SeatView) -> dict[str, Any]:
@@ -102,7 +102,12 @@ def _choice(view: SeatView, action: int) -> dict[str, Any]:
         path = None
         if view.phase == "move":
             path = _walk(options, view.positions[view.seat], choice.square, view.die)
-        details = {"square": choice.square, "tone": result.tone, "rank": result.rank, "path": path}
+        details = {
+            "square": choice.square,
+            "tone": tone(result),
+            "rank": result.value,
+            "path": path,
+        }
         return {"action": action, **details}
     seat = None if choice.opponent is None else (view.seat + choice.opponent + 1) % options.players
     return {"action": action, "seat": seat, "card": choice.card, "episode": choice.episode}

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tapisserie_training.config.league import LeagueSettings
 
 if TYPE_CHECKING:
-    from tapisserie_training.config.loading import Config
+    from tapisserie_training.config.model import Config
 
 
 def ignored_settings(config: Config) -> Iterator[str]:
@@ -19,12 +18,6 @@ def ignored_settings(config: Config) -> Iterator[str]:
     if config.recipe == "league":
         yield from _of_the_league(config.league)
         yield from _of_the_game(config)
-
-
-def warn_of_a_spent_budget(done: int, budget: int | None) -> None:
-    if budget is not None and done > budget:
-        message = f"iterations = {budget} has no effect: the run has done {done} already"
-        warnings.warn(message, stacklevel=2)
 
 
 def _of_the_league(league: LeagueSettings) -> Iterator[str]:

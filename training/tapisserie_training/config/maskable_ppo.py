@@ -48,6 +48,10 @@ class MaskableSettings(Section):
         return self
 
     @property
+    def budget(self) -> int:
+        return self.iterations
+
+    @property
     def rollout(self) -> int:
         """The decisions that one iteration learns from."""
         return self.games * self.steps

@@ -11,12 +11,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from tapisserie_env.layout import ENV_VERSION, check_env_version
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_env.utils.parsing import check_format, parse_json
 
 FORMAT = 2  # format 1 has no config and no checksum, and a league's games are in its header
-ENV_VERSION = "tapisserie_v0"
 LARGEST_NUMBER = 1e12  # no training gives more, and garbled bytes soon do
 
 Tensors = dict[str, Tensor]
@@ -69,8 +69,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
         raise InputError(f"{path} is damaged: it does not match its checksum")
     if name := _unsound(tensors):
         raise InputError(f"{path} is damaged: {name!r} holds numbers that no training gives")
-    if header.get("env", ENV_VERSION) != ENV_VERSION:
-        raise InputError(f"{path} is of a version of the game that this release does not train")
+    check_env_version(header, str(path))
     return header, tensors
 
 

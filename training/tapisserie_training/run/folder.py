@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_training.config.loading import Config, read_config
+from tapisserie_training.config.loading import read_config
+from tapisserie_training.config.model import Config
 from tapisserie_training.run.checkpoints import checkpoint_config
 
 LIBRARIES = ("tapisserie", "torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
@@ -98,11 +99,6 @@ class RunFolder:
 
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-
-
-def training_record(config: Config, **measured: Any) -> dict[str, Any]:
-    """What a policy file says of its training."""
-    return {"config": config.resolved(), "versions": versions(), **measured}
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

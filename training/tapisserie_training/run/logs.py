@@ -6,10 +6,12 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from torch.utils.tensorboard import SummaryWriter
 
 from tapisserie_env.utils.files import write_atomically
+from tapisserie_training.run.curves import plot_curves
 
 
 @contextlib.contextmanager
@@ -21,21 +23,26 @@ def best_effort(work: str, catching: type[Exception] = Exception) -> Iterator[No
         warnings.warn(f"{work} failed, and the run goes on: {error}", stacklevel=3)
 
 
-class TensorBoardLog:
-    """Continues after `step`, and hides what a killed run wrote beyond it."""
+class Log(Protocol):
+    def write(self, iteration: int, measures: Mapping[str, float]) -> None: ...
+    def close(self) -> None: ...
 
-    def __init__(self, folder: Path, step: int) -> None:
-        self._work = f"writing to {folder}"
+
+class TensorBoardLog:
+    """Continues after `iteration`, and hides what a killed run wrote beyond it."""
+
+    def __init__(self, folder: Path, iteration: int, steps_each: int = 1) -> None:
+        self._work, self._steps_each = f"writing to {folder}", steps_each
         self._writer: SummaryWriter | None = None
         with best_effort(self._work):
-            self._writer = SummaryWriter(str(folder), purge_step=step + 1)
+            self._writer = SummaryWriter(str(folder), purge_step=iteration * steps_each + 1)
 
-    def write(self, step: int, measures: Mapping[str, float]) -> None:
+    def write(self, iteration: int, measures: Mapping[str, float]) -> None:
         writer, self._writer = self._writer, None  # one that has failed stays broken
         if writer is not None:
             with best_effort(self._work):
                 for name, value in measures.items():
-                    writer.add_scalar(name, value, step)
+                    writer.add_scalar(name, value, iteration * self._steps_each)
                 writer.flush()
                 self._writer = writer
 
@@ -48,8 +55,8 @@ class TensorBoardLog:
 class MetricsLog:
     """Continues after `iteration`. Lines that a killed run wrote beyond it are dropped."""
 
-    def __init__(self, path: Path, iteration: int) -> None:
-        self._path, self._work = path, f"writing to {path}"
+    def __init__(self, path: Path, curves: Path, iteration: int) -> None:
+        self._path, self._curves, self._work = path, curves, f"writing to {path}"
         self.lines: list[dict[str, float]] = []
         if path.exists():
             with best_effort(self._work):
@@ -59,6 +66,10 @@ class MetricsLog:
         self.lines.append({"iteration": iteration, **measures})
         with best_effort(self._work), self._path.open("a", encoding="utf-8") as file:
             file.write(_text(self.lines[-1]))
+
+    def close(self) -> None:
+        with best_effort(f"drawing {self._curves}"):
+            plot_curves(self.lines, self._curves)
 
     def _take_up(self, iteration: int) -> None:
         written = [text for text in self._path.read_bytes().splitlines(True) if text.strip()]

@@ -152,16 +152,8 @@ function moreOptions(offer, redraw) {
       Math.floor((5 * options.episodes.length) / draft.seats.length),
     ),
     numberField("max_turns"),
-    checkbox(say("stop_short"), !options.exact_roll, (isOn) => (options.exact_roll = !isOn)),
-    checkbox(
-      say("draw_needs_place"),
-      options.draw_needs_place,
-      (isOn) => (options.draw_needs_place = isOn),
-    ),
-    checkbox(
-      say("crow_self"),
-      options.crow_victim === "self",
-      (isOn) => (options.crow_victim = isOn ? "self" : "opponent"),
+    offer.switches.map(({ name, label, on, off }) =>
+      checkbox(label, options[name] === on, (isOn) => (options[name] = isOn ? on : off)),
     ),
     files,
   ];

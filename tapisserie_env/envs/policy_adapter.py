@@ -1,4 +1,4 @@
-"""The policies that play for the arena, and against a lone learner."""
+"""How the arena, the single-agent views and the front ends all drive a policy."""
 
 import functools
 import inspect
@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Integers
-from tapisserie_env.options import Options, Settings
+from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings
 from tapisserie_env.utils.errors import InputError, printable, quoted
 
 
 class PolicyAdapter:
     """Whatever a user passes as a policy, shown the kind of observation that it reads."""
 
-    def __init__(self, policy: Any, options: Options, settings: Settings) -> None:
-        self.policy = resolve_policy(policy, options)
+    def __init__(
+        self, policy: Any, options: Options, settings: Settings = DEFAULT_SETTINGS
+    ) -> None:
+        self.policy, self.options = _resolved(policy, options), options
         reads = getattr(self.policy, "memory", None)
         self._memory = reads if isinstance(reads, bool) else settings.memory
         self._settings = settings
@@ -43,6 +45,12 @@ class PolicyAdapter:
             return games.checked(rows, actions, self._settings.illegal_action)[0]
         except InputError as error:
             raise InputError(f"{_name_of(self.policy)} cannot move: {error}") from None
+
+    def probabilities(self, games: Games, row: int) -> NDArray[np.float64]:
+        """Each action's probability for the seat to act in one game."""
+        seen = games.observe_one(row, games.to_act(games.rows)[row], self._memory)
+        found: NDArray[np.float64] = self.policy.probabilities(seen)
+        return found
 
 
 class Lineup:
@@ -70,7 +78,7 @@ class Lineup:
         return self._listed[chance.integers(len(self._listed), size=self._seats)]
 
 
-def resolve_policy(policy: Any, options: Options) -> Any:
+def _resolved(policy: Any, options: Options) -> Any:
     """Load a name or a path; check that an object can play this game."""
     if isinstance(policy, str | os.PathLike):
         return _policy_loader()(policy, **options.keywords())

@@ -1,35 +1,31 @@
-"""The self-play league: collect, learn, log and save, until the budget is spent."""
+"""The self-play league: each iteration collects rollouts, learns from them and renews the pool."""
 
-import contextlib
 import functools
 import threading
 import time
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress, TextColumn
 
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies import load_policy
-from tapisserie_policies.arena import evaluate
+from tapisserie_policies.arena import Schedule, play_match
+from tapisserie_policies.loader import build_policy
 from tapisserie_training.config import Config
-from tapisserie_training.config.ignored import warn_of_a_spent_budget
 from tapisserie_training.config.league import LeagueSettings, ramp
-from tapisserie_training.export import export_policy
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import LEARNER, Shard, new_shard
 from tapisserie_training.network import Scorer
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
-from tapisserie_training.run.curves import plot_curves
 from tapisserie_training.run.devices import pick_device
-from tapisserie_training.run.folder import RunFolder, training_record
-from tapisserie_training.run.interrupts import polite_interrupts
-from tapisserie_training.run.logs import MetricsLog, TensorBoardLog, best_effort, game_measures
+from tapisserie_training.run.folder import RunFolder
+from tapisserie_training.run.logs import Log, MetricsLog, TensorBoardLog, best_effort, game_measures
+from tapisserie_training.run.loop import run
 from tapisserie_training.workers import TaskRunner, task_runner
 
 EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
@@ -45,11 +41,10 @@ class League:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        game = config.options.keywords()
-        self.fixed_opponents = [
-            load_policy(name, memory=True, **game) for name in config.league.fixed_opponents
-        ]
-        self.expert = load_policy("expert", **game)
+        self.map_tasks = TaskRunner()
+        names = config.league.fixed_opponents
+        self.fixed_opponents = [build_policy(name, config.options, memory=True) for name in names]
+        self.expert = build_policy("expert", config.options)
         self.learner = Learner(config, pick_device(config.device))
         self._begin_stage(0)
         self.snapshots: dict[int, Scorer] = {}
@@ -61,6 +56,23 @@ class League:
         if self.settings.minutes is None:
             return self.iteration / self.settings.iterations
         return self.seconds / (60 * self.settings.minutes)
+
+    def advance(self, stop: threading.Event) -> dict[str, float]:
+        measures, every = self.iterate(self.map_tasks), self.settings.evaluate_every
+        if every and self.iteration % every == 0:
+            with best_effort("an evaluation"):
+                measures |= self.evaluate(stop)
+        return measures
+
+    def open_logs(self, folder: RunFolder) -> list[Log]:
+        return [
+            MetricsLog(folder.metrics, folder.curves, self.iteration),
+            TensorBoardLog(folder.tensorboard, self.iteration),
+        ]
+
+    def result(self) -> tuple[Scorer, dict[str, Any]]:
+        length = {"iterations": self.iteration, "decisions": self.decisions}
+        return self.learner.player(), length | {"seconds": round(self.seconds)}
 
     def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
         if any(stage.after == self.iteration for stage in self.config.league.stages):
@@ -100,15 +112,12 @@ class League:
             if stop is not None and stop.is_set():
                 raise InterruptedError
 
+        options = self.game_options[0]
+        sides = NetworkPolicy(self.learner.player(), options), self.expert
+        policy, expert = (PolicyAdapter(side, options) for side in sides)
+        schedule = Schedule(self.settings.evaluation_games, EVALUATION_SEED, progress=heed)
         try:
-            result = evaluate(
-                NetworkPolicy(self.learner.player(), self.game_options[0]),
-                self.expert,
-                games=self.settings.evaluation_games,
-                seed=EVALUATION_SEED,
-                progress=heed,
-                **self.game_options[0].keywords(),
-            )
+            result = play_match(policy, expert, schedule)
         except InterruptedError:
             return {}
         return {f"evaluation/{name}": getattr(result, name) for name in ("win_rate", "low", "high")}
@@ -187,51 +196,6 @@ class League:
 
 
 def train_league(config: Config, out: Path, resume: bool = False) -> None:
-    folder, league = RunFolder(out), League(config)
-    with (
-        task_runner(config.ray) as map_tasks,
-        folder.held(config, resume, league.load, league.save),
-    ):
-        warn_of_a_spent_budget(league.iteration, config.league.budget)
-        metrics = MetricsLog(folder.metrics, league.iteration)
-        with contextlib.closing(TensorBoardLog(folder.tensorboard, league.iteration)) as events:
-            _run(league, map_tasks, folder, (metrics, events))
-        measured = {"decisions": league.decisions, "seconds": round(league.seconds)}
-        record = training_record(config, iterations=league.iteration, **measured)
-        export_policy(
-            league.learner.player(), folder.policy, record=record, **config.options.keywords()
-        )
-        with best_effort(f"drawing {folder.curves}"):
-            plot_curves(metrics.lines, folder.curves)
-
-
-def _run(
-    league: League,
-    map_tasks: TaskRunner,
-    folder: RunFolder,
-    logs: tuple[MetricsLog, TensorBoardLog],
-) -> None:
-    settings, saved_at = league.settings, time.monotonic()
-    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
-    with (
-        polite_interrupts() as interrupted,
-        Progress(*columns, console=Console(stderr=True)) as bar,
-    ):
-        task = bar.add_task("self-play", total=1, note="")
-        while league.progress < 1 and not interrupted.is_set():
-            measures = league.iterate(map_tasks)
-            if settings.evaluate_every and league.iteration % settings.evaluate_every == 0:
-                with best_effort("an evaluation"):
-                    measures |= league.evaluate(interrupted)
-            if "evaluation/win_rate" in measures:
-                bar.update(task, note=f"{measures['evaluation/win_rate']:.0%} among expert")
-            for log in logs:
-                log.write(league.iteration, measures)
-            bar.update(task, completed=league.progress)
-            if time.monotonic() - saved_at >= settings.checkpoint_seconds:
-                with best_effort("a checkpoint", OSError):  # the disk may have room next time
-                    league.save(folder.checkpoint)
-                saved_at = time.monotonic()
-        league.save(folder.checkpoint)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
+    league = League(config)  # first, so that a wrong opponent starts no cluster
+    with task_runner(config.ray) as league.map_tasks:
+        run(league, config, RunFolder(out), resume)

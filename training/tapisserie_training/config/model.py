@@ -1,0 +1,126 @@
+"""A whole run's settings, checked before anything runs."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from tapisserie_env.options import (
+    FILE_OPTIONS,
+    Options,
+    make_options,
+    read_game_section,
+    read_piece,
+    written_out,
+)
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.config.maskable_ppo import MaskableSettings
+from tapisserie_training.config.section import AnyCase, Section
+
+FORMAT = 1
+# Either name is read. The released one is written, since programs may read a run's config.
+RENAMED_KEYS = {
+    "trace": "gae_lambda",
+    "average": "weight_ema",
+    "sharpness": "inverse_temperature",
+    "outsiders": "fixed_opponents",
+    "outsider_share": "fixed_opponent_share",
+}
+RELEASED_KEYS = {new: released for released, new in RENAMED_KEYS.items()}
+
+
+class Config(Section):
+    """A whole run. Only the table that `recipe` names is used."""
+
+    format: int = FORMAT
+    recipe: Annotated[Literal["league", "maskable_ppo"], AnyCase]
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    device: Annotated[str, AnyCase] = "auto"
+    threads: Annotated[int, Field(ge=1, le=1024)] = 1
+    ray: str | None = None
+    width: Annotated[int, Field(ge=4, le=2048)] = 64
+    compiled_features: bool = True
+    game: dict[str, Any] = Field(default_factory=dict)
+    league: LeagueSettings = LeagueSettings()
+    maskable_ppo: MaskableSettings = MaskableSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_files_once(cls, given: Any) -> Any:
+        """A run must not depend on a board or deck file that may change under it."""
+        if not isinstance(given, dict):
+            return given
+        document = respelled(given)
+        for game in games_in(document):
+            for key in read_game_section(game, Path()).keys() & FILE_OPTIONS:
+                piece = read_piece(key, game[key])
+                game[key] = {"text": piece.text}
+                if game is document.get("game") and written_out(key, piece) is None:
+                    del game[key]
+        return document
+
+    @model_validator(mode="after")
+    def _check_games(self) -> Self:
+        starts = [0, *(stage.after for stage in self.league.stages)]
+        if any(t.board != self.options.board for at in starts for t in self.game_options(at)):
+            raise InputError("a network plays one board: name it in [game], not in a table")
+        if self.ray is not None and self.recipe != "league":
+            raise InputError('only recipe = "league" runs on Ray')
+        return self
+
+    @property
+    def settings(self) -> LeagueSettings | MaskableSettings:
+        """Those of the recipe in use."""
+        return self.league if self.recipe == "league" else self.maskable_ppo
+
+    @cached_property
+    def options(self) -> Options:
+        return make_options(**self.game)
+
+    def game_options(self, iteration: int = 0) -> list[Options]:
+        """Of each of `league.tables`, once so many iterations are done."""
+        shared = self.game | {name: getattr(self.options, name) for name in FILE_OPTIONS}
+        return [make_options(**shared | each.game) for each in self.league.at(iteration).tables]
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting in force. An own board or deck is written out, so it needs no file."""
+        unused = {"league", "maskable_ppo"} - {self.recipe}
+        document: dict[str, Any] = respelled(
+            self.model_dump(exclude=unused, exclude_none=True),
+            lambda key: RELEASED_KEYS.get(key, key),
+        )
+        return document
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.resolved(), multiline_strings=True)
+
+
+def plain_key(key: str) -> str:
+    word = key.strip().lower().replace("-", "_")
+    return RENAMED_KEYS.get(word, word)
+
+
+def respelled(value: Any, spell: Callable[[str], str] = plain_key) -> Any:
+    """One spelling for each key, so that an override finds the setting that it replaces."""
+    if isinstance(value, list):
+        return [respelled(item, spell) for item in value]
+    if not isinstance(value, dict):
+        return value
+    written: dict[str, str] = {}
+    for key in value:
+        if written.setdefault(spell(key), key) != key:
+            raise InputError(f"{quoted(written[spell(key)])} and {quoted(key)} are the same key")
+    return {key: respelled(value[given], spell) for key, given in written.items()}
+
+
+def games_in(value: Any) -> Iterator[dict[str, Any]]:
+    """`[game]`, and the `game` of each table in each stage."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if key == "game" and isinstance(item, dict):
+            yield item
+        elif isinstance(item, dict | list):
+            yield from games_in(item)

@@ -1,0 +1,83 @@
+"""The loop that every recipe runs: iterate, log and save, until the budget is spent."""
+
+import contextlib
+import threading
+import time
+import warnings
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+
+from tapisserie_training.config import Config
+from tapisserie_training.export import write_policy_file
+from tapisserie_training.run.folder import RunFolder, versions
+from tapisserie_training.run.interrupts import polite_interrupts
+from tapisserie_training.run.logs import Log, best_effort
+
+
+class Trainer(Protocol):
+    """A recipe between two iterations."""
+
+    iteration: int
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+
+    def advance(self, stop: threading.Event) -> dict[str, float]:
+        """Do one iteration, and return what it measured. `stop` asks for a quick end."""
+
+    def open_logs(self, folder: RunFolder) -> list[Log]:
+        """Where the measurements go from this iteration on."""
+
+    def result(self) -> tuple[torch.nn.Module, dict[str, Any]]:
+        """The network to export, and what its file says of the run's length."""
+
+    def save(self, path: Path) -> None: ...
+
+    def load(self, path: Path) -> None: ...
+
+
+WIN_RATES = ("evaluation/win_rate", "rollout/success_rate")  # a recipe measures one of them
+
+
+def run(trainer: Trainer, config: Config, folder: RunFolder, resume: bool) -> None:
+    """Train, and write the policy file. Ctrl-C saves, then raises KeyboardInterrupt."""
+    with folder.held(config, resume, trainer.load, trainer.save):
+        budget = config.settings.budget
+        if budget is not None and trainer.iteration > budget:
+            message = f"iterations = {budget} has no effect: the run has done {trainer.iteration}"
+            warnings.warn(message, stacklevel=2)
+        with contextlib.ExitStack() as stack:
+            logs = [
+                stack.enter_context(contextlib.closing(log)) for log in trainer.open_logs(folder)
+            ]
+            _iterate(trainer, config, folder.checkpoint, logs)
+        network, length = trainer.result()
+        record = {"config": config.resolved(), "versions": versions(), **length}
+        write_policy_file(network, folder.policy, config.options, record)
+
+
+def _iterate(trainer: Trainer, config: Config, checkpoint: Path, logs: list[Log]) -> None:
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
+    with polite_interrupts() as stop, Progress(*columns, console=Console(stderr=True)) as bar:
+        task = bar.add_task("Training", total=1, note="")
+        bar.update(task, completed=trainer.progress)
+        saved_at = time.monotonic()
+        while trainer.progress < 1 and not stop.is_set():
+            measures = trainer.advance(stop)
+            for log in logs:
+                log.write(trainer.iteration, measures)
+            bar.update(task, completed=trainer.progress)
+            for name in measures.keys() & WIN_RATES:
+                bar.update(task, note=f"wins {measures[name]:.0%}")
+            if time.monotonic() - saved_at >= config.settings.checkpoint_seconds:
+                with best_effort("a checkpoint", OSError):  # the disk may have room next time
+                    trainer.save(checkpoint)
+                saved_at = time.monotonic()
+        trainer.save(checkpoint)
+    if stop.is_set():
+        raise KeyboardInterrupt
