@@ -83,7 +83,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Ray hands arrays over read-only, and the kernel writes into these two without looking.
         own = {name: state[name].copy() for name in state.keys() & {"_observation", "_mask"}}
-        vars(self).update(state | own)
+        self.__dict__.update(state | own)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -131,9 +131,13 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise _no_game()
-        agent = self.agent_selection
+        agent, seen = self.agent_selection, None
+        if observe and self._in_play and self._dtype is _INT8:  # most calls, and the hot path
+            seen = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
+        elif observe:
+            seen = self.observe(agent)
         return (
-            self.observe(agent) if observe else None,
+            seen,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -142,11 +146,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         if self._in_play and agent == self.agent_selection:
-            seen = (
-                self._observation.copy()
-                if self._dtype is _INT8
-                else self._observation.astype(self._dtype)
-            )
+            seen = self._observation.astype(self._dtype)
             return {"observation": seen, "action_mask": self._mask.copy()}
         return self._started().observe_one(0, self._seat_of(agent), self._memory, self._dtype)
 

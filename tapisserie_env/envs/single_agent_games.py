@@ -128,9 +128,13 @@ class SingleAgentGames:
 
     def info_rows(self, rows: Integers) -> list[dict[str, Any]]:
         """The same as a dict for each game."""
-        columns = self.infos(rows)
-        values = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in values]
+        columns = {key: column.tolist() for key, column in self.infos(rows).items()}
+        usual = zip(*map(columns.pop, ("seat", "winner", "is_success")), strict=True)
+        infos = [{"seat": seat, "winner": winner, "is_success": won} for seat, winner, won in usual]
+        for key, column in columns.items():
+            for info, value in zip(infos, column, strict=True):
+                info[key] = value
+        return infos
 
     def stand_in(self, policy: PolicyAdapter, keys: NDArray[np.uint64]) -> Integers:
         """What a policy would do in each learner's seat."""

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import functools
 import hashlib
+import re
 import sys
 import zlib
 from collections.abc import Collection
@@ -13,6 +14,11 @@ from typing import Any
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+
+# Parsing whole files would add a thirtieth to every start.
+_IMPORTS = re.compile(
+    rb"^(?:from [\w.]+ )?import (?:\([^)]*\)|[\w., ]+(?=\s*(?:#|$)))", re.MULTILINE
+)
 
 
 def source_digest(module: str, packages: Collection[str]) -> str:
@@ -34,7 +40,7 @@ def _read_module(name: str) -> tuple[str, list[str]]:
     """The hash of a loaded module's file, and the modules that its top level imports."""
     module, imported = sys.modules[name], []
     source = Path(module.__file__).read_bytes() if module.__file__ else b""
-    for node in ast.parse(source).body:
+    for node in ast.parse(b"\n".join(_IMPORTS.findall(source))).body:
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

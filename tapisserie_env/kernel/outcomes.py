@@ -5,7 +5,7 @@
 
 from enum import IntEnum, auto
 
-from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.decorators import inlined
 from tapisserie_env.kernel.cards import cards_of
 from tapisserie_env.kernel.queries import places_on_table
 from tapisserie_env.kernel.state import PILE, Game, Kind, Rules
@@ -40,13 +40,14 @@ class Outcome(IntEnum):
     MISS_TURN = auto()
 
 
-@compiled
+@inlined
 def outcome_of(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
     kind, hand, places = rules.kind[square], game.cards[seat], game.places[seat]
+    others_cards = game.open & ~game.cards[PILE] & ~hand
     if kind == Kind.EXCHANGE.value:
         if not places:
             return Outcome.NEEDS_PLACE
-        can_ask = places & ~hand and _others_hold(game, seat)
+        can_ask = places & ~hand and others_cards
         return Outcome.ASK if can_ask else Outcome.NOTHING_TO_ASK
     if kind == Kind.DRAW.value:
         if not game.cards[PILE]:
@@ -58,7 +59,7 @@ def outcome_of(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
     if kind == Kind.CROW.value:
         if rules.crow_robs_self:
             return Outcome.LOSE_CARD if hand else Outcome.NO_VICTIM
-        return Outcome.ROB if _others_hold(game, seat) else Outcome.NO_VICTIM
+        return Outcome.ROB if others_cards else Outcome.NO_VICTIM
     if kind == Kind.DOG.value:
         theirs = game.open & ~places_on_table(rules, game) & ~places
         return Outcome.FREE_PLACE if theirs else Outcome.NO_PLACE_HELD
@@ -71,7 +72,7 @@ def outcome_of(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
     return Outcome.SEND if kind == Kind.TWO_DOGS.value else Outcome.NOTHING
 
 
-@compiled
+@inlined
 def _at_an_episode(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
     cards = cards_of(rules.episode[square])
     if not cards & game.open:
@@ -83,9 +84,3 @@ def _at_an_episode(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
     if not cards & places_on_table(rules, game):
         return Outcome.PLACE_MINE if cards & game.places[seat] else Outcome.PLACE_HELD
     return Outcome.TAKE_PLACE if cards & game.cards[seat] else Outcome.NO_CARD
-
-
-@compiled
-def _others_hold(game: Game, seat: int) -> int:
-    """The open cards that are in neither the pile nor this hand."""
-    return game.open & ~game.cards[PILE] & ~game.cards[seat]
