@@ -20,6 +20,8 @@ from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
 from tapisserie_env.options import Settings
 from tapisserie_env.utils.errors import InputError, quoted
 
+__all__ = ["MEMORYLESS_OBSERVATION", "OBSERVATION", "PHASES", "STATE"]
+
 ENV_VERSION = "tapisserie_v0"
 PHASES = tuple(phase.name.lower() for phase in Phase)
 OBSERVATION = dtype_of(Observation)

@@ -17,6 +17,8 @@ from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_policies.loader import build_policy
 
+__all__ = ["Result", "evaluate"]
+
 DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
 MAX_BATCH = 100_000

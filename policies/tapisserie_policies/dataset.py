@@ -24,6 +24,8 @@ from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_policies.loader import lasting_name
 
+__all__ = ["export_dataset"]
+
 MAX_GAMES = 1_000_000
 GAMES_AT_ONCE = 64
 REFERENCE_GAMES = 100  # as in Minari

@@ -16,6 +16,8 @@ from tapisserie_env.utils.arguments import MAX_SEED
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.arena import Player, Result, Schedule, adapters, play_match
 
+__all__ = ["Rating", "Tournament", "round_robin"]
+
 ELO_PER_LOGIT = 400 / math.log(10)
 PRIOR_WINS = 0.5  # and as many losses, so that a perfect score has a finite rating
 RESAMPLES = 400

@@ -7,8 +7,10 @@ import pytest
 from support.paths import ROOT
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.config.maskable_ppo import MaskableSettings
+from tapisserie_training.config.model import RENAMED_KEYS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def python_blocks(page):
@@ -24,13 +26,21 @@ def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
         exec(compile(block, page.name, "exec"), names)
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {"", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
+    assert [file for file, _ in targets if not file.exists()] == []
+    assert [anchor for file, anchor in targets if anchor and anchor not in anchors(file)] == []
 
 
 def test_every_training_setting_is_explained():
     page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    settings = [*Config.model_fields, *LeagueSettings.model_fields]
+    sections = Config, LeagueSettings, MaskableSettings
+    settings = [*RENAMED_KEYS, *(name for section in sections for name in section.model_fields)]
     assert [name for name in settings if not re.search(rf"`\[?{name}\]?`", page)] == []

@@ -14,9 +14,9 @@ from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, split_keywords
 PAGE = (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
 
 
-def first_table(heading):
+def first_table(heading, page=PAGE):
     """The rows of the first table under a heading, without its header or any backticks."""
-    section = re.split(rf"^#+ {heading}\n", PAGE, flags=re.MULTILINE)[1]
+    section = re.split(rf"^#+ {heading}\n", page, flags=re.MULTILINE)[1]
     lines = re.search(r"(^\|.*\n)+", section, flags=re.MULTILINE)[0].splitlines()[2:]
     return [[cell.strip() for cell in line.replace("`", "").split("|")[1:-1]] for line in lines]
 
@@ -50,7 +50,9 @@ def test_the_summary_gives_the_real_spaces():
 
 
 def test_every_option_is_listed_with_its_default():
-    defaults = {name: ast.literal_eval(default) for name, default, _ in first_table("Options")}
+    rules = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
+    rows = first_table("Options", rules) + first_table("Settings")
+    defaults = {name: ast.literal_eval(default) for name, default, *_ in rows}
     assert list(defaults) == [*OPTION_NAMES, *SETTING_NAMES, "render_mode"]
     assert defaults.pop("render_mode") is started().render_mode
     assert split_keywords(defaults) == split_keywords({})

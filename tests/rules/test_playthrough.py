@@ -1,7 +1,7 @@
 """What `tapisserie_v0` must keep: the game that a seed gives, and the bytes that a policy reads.
 
-A failure here means a new version of the environment. `python tests/test_playthrough.py` writes
-the playthrough again and prints the digests.
+A failure here means a new version of the environment. To write the stored game again, run
+`python -m rules.test_playthrough` in tests/.
 """
 
 import hashlib

@@ -20,6 +20,8 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
 
+__all__ = ["export_policy"]
+
 OPSET = 18
 TOLERANCE = 2e-3  # on one action's probability; rounding in float32 stays far below it
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_EVERY = 16, 600, 50

@@ -13,6 +13,8 @@ from tapisserie_training.config import Config
 from tapisserie_training.run.devices import enough_memory, pick_device, repeatable
 from tapisserie_training.run.folder import RunFolder
 
+__all__ = ["train"]
+
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
 _GIGABYTE = 1 << 30
 

@@ -15,6 +15,8 @@ from tapisserie_env.envs.single_agent_vector import batch_screen, one_action_eac
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import split_keywords
 
+__all__ = ["TapisserieVecEnv"]
+
 
 class _MonitoredGame(SingleAgentEnv):
     """One game of the batch, which answers as `Monitor` does."""

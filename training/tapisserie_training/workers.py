@@ -16,6 +16,8 @@ from urllib.parse import urlsplit
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_training.ray_internals import import_ray, loopback_only, pack, run_packed
 
+__all__ = ["task_runner"]
+
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 

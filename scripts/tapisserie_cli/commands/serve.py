@@ -24,7 +24,7 @@ SHUTDOWN_SECONDS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The game's options are the values that the page's set-up starts with."
+    parser.epilog = "The page's set-up starts with these game options: by default, a short duel."
     parser.add_argument(
         "--host",
         default="127.0.0.1",

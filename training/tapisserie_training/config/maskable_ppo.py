@@ -12,7 +12,7 @@ MAX_ROLLOUT = 2**22  # decisions; each takes about 3 KB in Stable-Baselines3's b
 
 
 class MaskableSettings(Section):
-    """docs/other-trainers.md explains each."""
+    """docs/training.md explains each."""
 
     iterations: Count = 100
     games: Annotated[int, Field(ge=1, le=100_000)] = 256

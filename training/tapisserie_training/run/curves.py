@@ -10,8 +10,8 @@ from tapisserie_env.render.charts import new_figure
 POINTS = 30
 BY_TABLE = ("outsider_win_rate/", "turns/")
 PANELS = {
-    "evaluation/win_rate": "Win rate among expert, at the first table",
-    "outsider_win_rate": "Win rate among outsiders, in training games",
+    "evaluation/win_rate": "Win rate among expert, in the first game setting",
+    "outsider_win_rate": "Win rate among fixed opponents, in training games",
     "turns": "Turns in a self-play game",
     "truncated": "Share of self-play games truncated",
     "entropy": "Entropy of the policy (nats)",
