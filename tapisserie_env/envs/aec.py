@@ -33,8 +33,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     """La Tapisserie de Bayeux, for 2 to 6 seats named `player_0`, `player_1`, and so on.
 
     The keywords are the options of the rules, and `reward`, `illegal_action`, `memory` and
-    `dtype`.
-    It checks order and legality itself, and needs no wrapper.
+    `dtype`. It checks order and legality itself, and needs no wrapper.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -151,7 +150,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         return self._started().observe_one(0, self._seat_of(agent), self._memory, self._dtype)
 
     def state(self) -> NDArray[Any]:
-        """The table with every card face up, for a central critic."""
+        """The game with every card face up, for a privileged critic."""
         state: Bytes = self._started().state(self.games.rows)[0]
         return state.astype(self._dtype, copy=False)
 

@@ -125,7 +125,7 @@ class BatchEnv:
             return self._started().sample(self._games.rows)
 
     def state(self) -> NDArray[Any]:
-        """Every game with its cards face up, for a central critic."""
+        """Every game with its cards face up, for a privileged critic."""
         with self._lock:
             return self._started().state(self._games.rows).astype(self._settings.dtype, copy=False)
 

@@ -47,7 +47,7 @@ def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: 
 
 @inlined
 def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
-    """The full view, for a central critic."""
+    """The full view, for a privileged critic."""
     _write_table(rules, game, 0, out, row)
     state = state_at(out, row)
     for seat in range(SEATS):

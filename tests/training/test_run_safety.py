@@ -137,6 +137,27 @@ def test_an_edit_to_the_runs_own_config_is_refused_by_the_keys_name(run):
     run.assert_refused("has seed = 0, not 5")
 
 
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("{games=2, game={players=4}}", r"league.tables\[7\].game.players = 3, not 4"),
+        ("{games=2, game={players=3}}, {games=5}", r"league.tables\[8\] = None, not {"),
+    ],
+)
+def test_a_change_deep_in_a_list_is_refused_by_its_place(league_run, last, message):
+    tables = "league.tables=[" + "{games=2}, " * 7
+    run = league_run.start(tables + "{games=2, game={players=3}}]")
+    with pytest.raises(InputError, match=message):
+        train(load_config(run.config, [f"{tables}{last}]"]), run.path, True)
+
+
+def test_a_checkpoint_with_a_later_releases_setting_is_refused_by_name(run):
+    parts, facts = load_checkpoint(run.start().checkpoint)
+    later = checkpoints.checkpoint_config(run.checkpoint) | {"depth": 3}
+    checkpoints.save_checkpoint(run.checkpoint, parts, facts, later)
+    run.assert_refused("checkpoint.safetensors: unknown key 'depth'")
+
+
 def test_a_budget_below_what_is_done_gets_a_warning(run):
     with pytest.warns(UserWarning, match="iterations = 1 has no effect: the run has done 2"):
         run.start().resume(iterations=1)

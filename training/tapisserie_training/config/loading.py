@@ -57,6 +57,14 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
     return config
 
 
+def config_from(document: dict[str, Any], source: Path) -> Config:
+    """For settings that another file holds."""
+    config, faults = _checked(document)
+    if config is None:
+        raise InputError(f"{source}: {faults[0]}")
+    return config
+
+
 def _checked(document: dict[str, Any]) -> tuple[Config | None, list[str]]:
     try:
         check_format(document.get("format", FORMAT), newest=FORMAT, source="format")

@@ -1,6 +1,7 @@
 """The folder of a training run: its files, its lock, and what a resume must match."""
 
 import contextlib
+import itertools
 import json
 import platform
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_training.config.loading import read_config
+from tapisserie_training.config.loading import config_from, read_config
 from tapisserie_training.config.model import Config
 from tapisserie_training.run.checkpoints import checkpoint_config
 
@@ -87,13 +88,12 @@ class RunFolder:
         stored = checkpoint_config(self.checkpoint) if self.checkpoint.exists() else None
         if stored is None and not self.config.exists():
             raise InputError(f"{self.path} holds no run to resume")
-        began = read_config(self.config) if stored is None else Config.model_validate(stored)
-        saved, given = _flat(began.resolved()), _flat(config.resolved())
-        for key in sorted(saved | given):
-            if saved.get(key) != given.get(key) and key.split(".")[-1] not in MAY_CHANGE_ON_RESUME:
+        began = read_config(self.config) if stored is None else config_from(stored, self.checkpoint)
+        for key, saved, given in _differences(began.resolved(), config.resolved()):
+            if key.rpartition(".")[2] not in MAY_CHANGE_ON_RESUME:
                 raise InputError(
-                    f"the run in {self.path} has {key} = {quoted(saved.get(key))}, not "
-                    f"{quoted(given.get(key))}: a resume cannot change that setting"
+                    f"the run in {self.path} has {key} = {quoted(saved)}, not {quoted(given)}: "
+                    "a resume cannot change that setting"
                 )
 
 
@@ -101,10 +101,15 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
 
 
-def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat
+def _differences(saved: Any, given: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """The innermost settings that differ, since a message would cut a long list short."""
+    if saved == given:
+        return
+    if isinstance(saved, dict) and isinstance(given, dict):
+        for name in sorted(saved | given):
+            yield from _differences(saved.get(name), given.get(name), f"{key}.{name}".lstrip("."))
+    elif isinstance(saved, list) and isinstance(given, list):
+        for index, (old, new) in enumerate(itertools.zip_longest(saved, given)):
+            yield from _differences(old, new, f"{key}[{index}]")
+    else:
+        yield key, saved, given
