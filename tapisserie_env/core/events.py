@@ -1,6 +1,6 @@
 """A game's history as data, for each seat."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,23 +35,39 @@ class Event(NamedTuple):
 class History:
     """The events of one game, worked out on demand from its actions, so that play pays nothing."""
 
-    def __init__(self, games: Games, dealt: bool) -> None:
-        """Begin at the present position of the first game."""
-        self._replay = games.select(games.rows[:1])
+    def __init__(self, start: Games, dealt: bool, reseeds: Mapping[int, int] | None = None) -> None:
+        """`start` must stay as it is. `reseeds` has the seed that took over before an action."""
+        self._start, self._dealt, self._reseeds = start, dealt, dict(reseeds or {})
+        self._replay: Games | None = None
         self._replayed = 0
-        self._entries = logged_since(self._replay, 0) if dealt else []
+        self._entries: list[Entry] = []
         self._told: dict[int, list[Event]] = {}  # by observer, as front ends ask after every move
 
+    def branch(self, played: int, seed: int | None) -> "History":
+        """For a clone that is made after so many actions."""
+        reseeds = self._reseeds if seed is None else self._reseeds | {played: seed}
+        return History(self._start, self._dealt, reseeds)
+
     def events(self, played: Sequence[int], seat: int | None) -> list[Event]:
+        if self._replay is None:
+            self._replay = self._start.copy()
+            self._entries = logged_since(self._replay, 0) if self._dealt else []
         for action in played[self._replayed :]:
-            before = int(self._replay.records["logged"][0])
-            self._replay.play(self._replay.rows, np.array([action], np.int64))
-            self._entries += logged_since(self._replay, before)
+            if self._replayed in self._reseeds:
+                self._replay.seed(self._reseeds[self._replayed])
+            self._entries += logged_play(self._replay, action)
             self._replayed += 1
         observer = NOBODY if seat is None else seat
         told = self._told.setdefault(observer, [])
-        told += [_as_seen(entry, observer) for entry in self._entries[len(told) :]]
+        told += [as_seen(entry, observer) for entry in self._entries[len(told) :]]
         return told.copy()
+
+
+def logged_play(games: Games, action: int) -> list[Entry]:
+    """Play a legal action in a lone game, and return what happened."""
+    before = int(games.records["logged"][0])
+    games.play(games.rows, np.array([action], np.int64))
+    return logged_since(games, before)
 
 
 def logged_since(games: Games, first: int, row: int = 0) -> list[Entry]:
@@ -62,7 +78,7 @@ def logged_since(games: Games, first: int, row: int = 0) -> list[Entry]:
     ]
 
 
-def _as_seen(entry: Entry, observer: int) -> Event:
+def as_seen(entry: Entry, observer: int) -> Event:
     kind, seat, other, _ = entry
     happening = Happening(kind)
     value = value_seen(*entry, observer)

@@ -44,13 +44,15 @@ class Games:
         self.actions = Actions(options.board.size)
         self.rules_array = build_rules_array(options, reward)
         self.rows = np.arange(size, dtype=np.int64)
-        self.data = aligned_rows(size, GAME.itemsize)
-        self.records = self.data.view(GAME)[:, 0]
-        # Finding a field by name costs more than reading a few rows of it.
-        self._phase, self._to_act, self._winner = (
-            self.records[name] for name in ("phase", "to_act", "winner")
-        )
         self.labels: dict[int, str] = {}  # what messages call a game, where its row says nothing
+        self._hold(aligned_rows(size, GAME.itemsize))
+
+    def _hold(self, data: Bytes) -> None:
+        self.data = data
+        self.records = records = np.ndarray(len(data), GAME, data)
+        # Finding a field by name costs more than reading a few rows of it.
+        self._phase, self._to_act = records["phase"], records["to_act"]
+        self._winner = records["winner"]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,6 +63,13 @@ class Games:
 
     def __setstate__(self, data: Bytes) -> None:
         self.data[:] = data
+
+    def copy(self) -> "Games":
+        """The quickest copy, for a few games: its rows may straddle cache lines."""
+        twin = Games.__new__(Games)
+        twin.__dict__ = self.__dict__.copy()
+        twin._hold(self.data.copy())
+        return twin
 
     def select(self, rows: Integers) -> "Games":
         """A copy of some of the games."""

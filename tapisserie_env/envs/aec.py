@@ -27,6 +27,10 @@ from tapisserie_env.utils.errors import InputError, quoted
 
 Observation = dict[str, NDArray[Any]]
 _INT8 = np.dtype(np.int8)
+_CHANGED_BY_PLAY = (
+    *("games", "_played", "_observation", "_mask"),
+    *("agents", "rewards", "_cumulative_rewards", "terminations", "truncations"),
+)
 
 
 class TapisserieEnv(AECEnv):  # type: ignore[misc]
@@ -154,6 +158,28 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         state: Bytes = self._started().state(self.games.rows)[0]
         return state.astype(self._dtype, copy=False)
 
+    def clone(self, seed: int | None = None) -> Self:
+        """A copy of the game, hands included. It has the same future, or with a seed fresh chance.
+
+        It shares this environment's spaces, and opens no window.
+        """
+        with self._lock:
+            if self._history is None:
+                raise _no_game()
+            twin = type(self).__new__(type(self))
+            twin.__dict__ = state = self.__dict__.copy()
+            for name in _CHANGED_BY_PLAY:
+                state[name] = state[name].copy()
+            twin.infos = {agent: info.copy() for agent, info in self.infos.items()}
+            twin._lock = GameLock()
+            if seed is not None:
+                seed, twin._game_seed = seed_number(seed), None
+                twin.games.seed(seed)
+            twin._history = self._history.branch(len(self._played), seed)
+        if self.render_mode == "human":
+            twin.render_mode, twin._screen = None, Screen(None)
+        return twin
+
     def snapshot(self, memory: bool = True) -> dict[str, Any]:
         """The whole position, secrets included, ready for JSON. `memory` is what the seats know."""
         return positions.snapshot(self._started(), 0, memory)
@@ -167,7 +193,10 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     @property
     def game_seed(self) -> int | None:
-        """The seed that deals this game again, even if `reset` had none. None after `restore`."""
+        """The seed that deals this game again, even if `reset` had none.
+
+        None after `restore`, and in a clone with a seed of its own.
+        """
         self._started()
         return self._game_seed
 
@@ -223,7 +252,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def _begin(self, game_seed: int | None) -> None:
         games = self.games
         self._game_seed = game_seed
-        self._history = History(games, dealt=game_seed is not None)
+        self._history = History(games.copy(), dealt=game_seed is not None)
         self._played = []
         self._memory = self._settings.memory
         self._action_count = self.actions.size

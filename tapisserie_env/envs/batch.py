@@ -1,7 +1,6 @@
 """Many games stepped by one compiled call."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,10 +12,12 @@ from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.envs.buffer_pool import BufferPool
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.envs.thread_pool import ThreadPool
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.envs.time_step import Endings, TimeStep
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
-from tapisserie_env.options import Settings, split_keywords
-from tapisserie_env.utils.arguments import seed_number, whole_number
+from tapisserie_env.kernel.state import NOBODY
+from tapisserie_env.options import split_keywords
+from tapisserie_env.utils.arguments import flag, index_array, seed_number, whole_number
 from tapisserie_env.utils.errors import InputError
 
 MAX_GAMES = 10_000_000
@@ -24,52 +25,19 @@ MAX_THREADS = 256
 _NO_SAMPLES = np.empty(0, np.int64)
 
 
-class _Endings(NamedTuple):
-    """Copies of the games that ended in a step."""
-
-    numbers: list[int]
-    games: Games
-    settings: Settings
-
-
-@dataclass(eq=False, slots=True)
-class TimeStep:
-    """A row per game. Where a game ended, rewards and flags are its own; the rest is the next's."""
-
-    observation: NDArray[Any]
-    action_mask: Bytes
-    to_act: Integers
-    rewards: NDArray[np.float64]  # games x players
-    terminated: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
-    illegal: NDArray[np.bool_]  # where illegal_action="random" replaced the action
-    _endings: _Endings | None = field(default=None, repr=False)
-
-    def final_observation(self, game: int, seat: int) -> dict[str, NDArray[Any]]:
-        """What `seat` last saw of the game that ended in this step."""
-        endings, row = self._ending(game)
-        seat = whole_number(seat, "seat", 0, endings.games.options.players - 1)
-        return endings.games.observe_one(row, seat, endings.settings.memory, endings.settings.dtype)
-
-    def final_state(self, game: int) -> NDArray[Any]:
-        """The last `state` of the game that ended in this step."""
-        endings, row = self._ending(game)
-        state: Bytes = endings.games.state(endings.games.rows[row : row + 1])[0]
-        return state.astype(endings.settings.dtype, copy=False)
-
-    def _ending(self, game: int) -> tuple[_Endings, int]:
-        game = whole_number(game, "game", 0, len(self.to_act) - 1)
-        if self._endings is None or game not in self._endings.numbers:
-            raise InputError(f"game {game} did not end in this step")
-        return self._endings, self._endings.numbers.index(game)
-
-
 class BatchEnv:
-    """`size` games under the keywords of `tapisserie_v0.env`. Each restarts as soon as it ends."""
+    """`size` games under the keywords of `tapisserie_v0.env`.
 
-    def __init__(self, size: int, *, threads: int = 1, **options: Any) -> None:
+    Each restarts as soon as it ends, or with `autoreset=False` stays as it ended. Where a method
+    takes `games` (their numbers, or a flag for each), its arrays have a row for each of those.
+    """
+
+    def __init__(
+        self, size: int, *, threads: int = 1, autoreset: bool = True, **options: Any
+    ) -> None:
         self.size = whole_number(size, "the number of games", 1, MAX_GAMES)
         self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
+        self.autoreset = flag(autoreset, "autoreset")
         self.options, self._settings = split_keywords(options)
         self._games = Games(self.size, self.options, self._settings.reward)
         self.actions = self._games.actions
@@ -108,13 +76,49 @@ class BatchEnv:
             self._deal(games.rows, step)
             return step
 
-    def step(self, actions: ArrayLike, out: TimeStep | None = None) -> TimeStep:
+    def step(
+        self, actions: ArrayLike, out: TimeStep | None = None, *, games: ArrayLike | None = None
+    ) -> TimeStep:
         """Play one action in each game. `out`, an earlier result, is overwritten and returned.
 
-        One illegal action raises InputError and leaves every game as it was.
+        One illegal action raises InputError and leaves every game as it was. That of a finished
+        game is ignored.
         """
         with self._lock:
-            return self._step(action_array(actions, self.size), out)
+            if games is None and self.autoreset:
+                return self._step(action_array(actions, self.size), out)
+            if out is not None:
+                raise InputError("out cannot be used with games, nor with autoreset=False")
+            rows = self._rows(games, "games", distinct=True)
+            return self._step_some(action_array(actions, len(rows)), rows)
+
+    @property
+    def to_act(self) -> Integers:
+        """The seat that must choose next in each game."""
+        with self._lock:
+            return self._started().to_act(self._games.rows)
+
+    @property
+    def over(self) -> NDArray[np.bool_]:
+        """The finished games, which only `autoreset=False` keeps."""
+        with self._lock:
+            return self._started().over(self._games.rows)
+
+    def observe(
+        self, seats: ArrayLike | None = None, *, games: ArrayLike | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """What a seat sees of each game: one seat for all, one for each, or the seat to act."""
+        with self._lock:
+            started, rows = self._started(), self._rows(games, "games")
+            if seats is None:
+                observers = started.to_act(rows)
+            else:
+                each = np.full(len(rows), seats) if np.ndim(seats) == 0 else seats
+                observers = index_array(each, "seats", self.options.players)
+            if len(observers) != len(rows):
+                raise InputError(f"expected one seat or {len(rows)}, not {len(observers)}")
+            seen, masks = started.observe(rows, observers, self._settings.memory)
+        return {"observation": seen.astype(self._settings.dtype, copy=False), "action_mask": masks}
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each game, fixed by that game's seed and history."""
@@ -122,7 +126,10 @@ class BatchEnv:
             self._has_sampled = True
             if len(self._samples):
                 return self._samples.copy()
-            return self._started().sample(self._games.rows)
+            games, actions = self._started(), np.zeros(self.size, np.int64)
+            unfinished = games.rows[~games.over(games.rows)]
+            actions[unfinished] = games.sample(unfinished)
+            return actions
 
     def state(self) -> NDArray[Any]:
         """Every game with its cards face up, for a privileged critic."""
@@ -133,6 +140,63 @@ class BatchEnv:
         """One game's position, as the AEC environment's `restore` takes it."""
         with self._lock:
             return positions.snapshot(self._started(), whole_number(game, "game", 0, self.size - 1))
+
+    def restore(self, game: int, position: dict[str, Any]) -> None:
+        """Continue one game from a position. Before a `reset`, the others get a secret deal."""
+        with self._lock:
+            row = whole_number(game, "game", 0, self.size - 1)
+            if not self._dealt:
+                self.reset()
+            draft = self._games.select(self._games.rows[row : row + 1])
+            positions.restore(draft, 0, position)
+            if self.autoreset and draft.over(draft.rows)[0]:
+                raise InputError("that game is over: only a batch with autoreset=False holds one")
+            self._games.data[row], self._samples = draft.data[0], _NO_SAMPLES
+
+    def copy_games(self, sources: ArrayLike, targets: ArrayLike, seed: int | None = None) -> None:
+        """Overwrite each target with its source. With a seed, the copies get fresh chance."""
+        with self._lock:
+            games = self._started()
+            read, written = self._rows(sources, "sources"), self._rows(targets, "targets", True)
+            if len(read) != len(written):
+                raise InputError(f"there are {len(read)} sources for {len(written)} targets")
+            first_seed = None if seed is None else seed_number(seed)
+            games.data[written], self._samples = games.data[read], _NO_SAMPLES
+            if first_seed is not None:
+                games.seed(first_seed, written)
+
+    def games_to_fill(self) -> Games:
+        """For our own code, which must write a game into every row of a new batch."""
+        self._dealt = True
+        return self._games
+
+    def _rows(self, games: ArrayLike | None, name: str, distinct: bool = False) -> Integers:
+        if games is None:
+            return self._games.rows
+        given = np.asarray(games)
+        if given.dtype == np.bool_ and given.shape == (self.size,):
+            return np.flatnonzero(given)
+        rows = index_array(given, name, self.size)
+        if distinct and len(np.unique(rows)) < len(rows):
+            raise InputError(f"{name} names a game twice")
+        return rows
+
+    def _step_some(self, actions: Integers, rows: Integers) -> TimeStep:
+        games, settings = self._started(), self._settings
+        live = ~games.over(rows)
+        rewards, illegal = np.zeros((len(rows), self.options.players)), np.zeros(len(rows), bool)
+        legal, illegal[live] = games.checked(rows[live], actions[live], settings.illegal_action)
+        rewards[live], self._samples = games.play(rows[live], legal), _NO_SAMPLES
+
+        over, won, endings = games.over(rows), games.winners(rows) != NOBODY, None
+        if over.any():
+            endings = Endings(over.nonzero()[0].tolist(), games.select(rows[over]), settings)
+            if self.autoreset:
+                games.deal(rows[over])
+        seats = games.to_act(rows)
+        seen, masks = games.observe(rows, seats, settings.memory)
+        seen = seen.astype(settings.dtype, copy=False)
+        return TimeStep(seen, masks, seats, rewards, won, over & ~won, illegal, endings)
 
     def _step(self, actions: Integers, out: TimeStep | None) -> TimeStep:
         games, settings = self._started(), self._settings
@@ -156,7 +220,7 @@ class BatchEnv:
         step.illegal, step._endings = job.illegal, None
         if counters[ENDED]:
             rows = (step.terminated | step.truncated).nonzero()[0]
-            step._endings = _Endings(rows.tolist(), games.select(rows), settings)
+            step._endings = Endings(rows.tolist(), games.select(rows), settings)
             self._deal(rows, step)
         return step
 

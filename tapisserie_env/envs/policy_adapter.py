@@ -1,6 +1,5 @@
 """How the arena, the single-agent views and the front ends all drive a policy."""
 
-import functools
 import inspect
 import os
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings
 from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_env.utils.plugins import plugin
 
 
 class PolicyAdapter:
@@ -81,7 +81,7 @@ class Lineup:
 def _resolved(policy: Any, options: Options) -> Any:
     """Load a name or a path; check that an object can play this game."""
     if isinstance(policy, str | os.PathLike):
-        return _policy_loader()(policy, **options.keywords())
+        return plugin("load_policy")(policy, **options.keywords())
     if isinstance(policy, type) or not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
         raise InputError(
             "a policy is a name, a path, or an object with an act method or an act_batch one, "
@@ -98,20 +98,6 @@ def _resolved(policy: Any, options: Options) -> Any:
 def _name_of(policy: Any) -> str:
     name = getattr(policy, "name", None)
     return printable(name) if isinstance(name, str) else type(policy).__name__
-
-
-@functools.cache
-def _policy_loader() -> Callable[..., Any]:
-    """`load_policy`, found as a plugin, since this package does not depend on the policies."""
-    from importlib.metadata import entry_points
-
-    for plugin in entry_points(group="tapisserie.plugins", name="load_policy"):
-        loader: Callable[..., Any] = plugin.load()
-        return loader
-    raise InputError(
-        "opponents can be named only where tapisserie is installed: "
-        "run pip install -e . in its checkout, or pass policy objects"
-    )
 
 
 def _has_keys(act_batch: Callable[..., Any]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.utils.errors import InputError, quoted
 
@@ -20,6 +21,19 @@ def whole_number(value: Any, name: str, low: int, high: int | None) -> int:
         span = f"from {low} up" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be a whole number {span}, not {quoted(value)}")
     return number
+
+
+def index_array(values: ArrayLike, name: str, count: int) -> NDArray[np.int64]:
+    """A copy of a list of numbers below `count`, which compiled code can trust."""
+    given = np.asarray(values)
+    if given.ndim != 1 or (len(given) and given.dtype.kind not in "iu"):
+        raise InputError(
+            f"{name} must be a list of whole numbers, not {given.dtype} of shape {given.shape}"
+        )
+    indices = given.astype(np.int64)
+    if (outside := (indices < 0) | (indices >= count)).any():
+        raise InputError(f"{name} must be from 0 to {count - 1}, not {given[outside][0]}")
+    return indices
 
 
 def flag(value: object, name: str) -> bool:

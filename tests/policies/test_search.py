@@ -44,7 +44,7 @@ def seen_by_actors(games):
 
 def determinize(options, observation, count):
     deals = Games(count, options)
-    assert sample_games(make_workspace(options), observation[None], deals.data)
+    assert sample_games(make_workspace(options), observation[None], np.uint64(0), deals.data)
     return deals
 
 

@@ -13,6 +13,7 @@ import pytest
 from support.paths import ROOT, SAMPLES
 from support.positions import started
 from tapisserie_env import BatchEnv
+from tapisserie_env.openspiel import TapisserieGame
 from tapisserie_policies import load_policy
 from tapisserie_policies.ratings import Tournament
 from tapisserie_training.config import load_config
@@ -69,6 +70,7 @@ def test_each_listed_member_exists():
         "a `BatchEnv`": batch,
         "a batch's step": batch.reset(),
         "a single-agent view": gymnasium.make("Tapisserie-v0").unwrapped,
+        "a `TapisserieGame`": TapisserieGame(),
         "an `Options`": env.options,
         "a `Board`": env.options.board,
         "a `Deck`": env.options.deck,

@@ -37,6 +37,13 @@ def test_an_own_network_learns_from_the_observation_without_memory(run_example):
     assert evaluate(policy, "random", games=60, players=2).low > 0.5
 
 
+@pytest.mark.parametrize("name", ["rollout_player", "openspiel_ismcts"])
+def test_a_search_example_plays_a_rated_game(name, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [name, "1"])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert capsys.readouterr().out.startswith(("wins 0.0% (", "wins 100.0% ("))
+
+
 def rllib_python(folder):
     """A new environment, installed as the manual says."""
     project, python = folder / "project", folder / "venv" / "bin" / "python"

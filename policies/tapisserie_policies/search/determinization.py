@@ -107,6 +107,7 @@ def remember(rules: Rules, seen: Observation, beliefs: Beliefs, game: Game) -> N
 @compiled
 def _set_table(rules: Rules, seen: Observation, game: Game) -> bool:
     game.phase = _first_flag(seen.phase, Phase.OVER.value)
+    game.to_act = _first_flag(seen.to_act, rules.players)
     game.die = seen.die
     game.target = _first_flag(seen.target, rules.players)
     game.leader = _first_flag(seen.leader, rules.players)
@@ -122,7 +123,8 @@ def _set_table(rules: Rules, seen: Observation, game: Game) -> bool:
         game.taken[seat] = _episodes(seen.taken[seat])
         game.laid[seat] = _episodes(seen.laid[seat])
     has_target = game.target != NOBODY or game.phase != Phase.SEND_WHERE.value
-    return game.phase != NOBODY and 1 <= game.die <= FACES and has_target
+    has_die = (game.phase == Phase.MOVE.value) <= game.die <= FACES
+    return game.phase != NOBODY and game.to_act != NOBODY and has_die and has_target
 
 
 @compiled

@@ -28,6 +28,7 @@ PRIOR = 0.0004  # what one of those logits counts for, in episodes of lead
 WIN = 1.0  # the same, for a won game
 HORIZON = 2  # turns, the present one included
 MAX_STEPS = 200  # of one look-ahead: on some boards a turn need never end
+MAX_REDEALS = 10_000
 DROPPED = -1e4  # the logit of every action but the chosen one
 
 
@@ -65,7 +66,7 @@ def search_rows(
         found = _shortlist(workspace, masks[row], logits[row])
         if (
             found > 1
-            and _determinize(workspace, observations, row)
+            and _determinize(workspace, observations, row, np.uint64(0))
             and _all_legal(workspace, found)
         ):
             spent += _successive_rejects(
@@ -75,14 +76,27 @@ def search_rows(
 
 
 @entry
-def sample_games(workspace: Workspace, observations: Bytes, out: Bytes) -> bool:
-    """Fill `out` with the games that a search from the first observation would sample."""
-    if not _determinize(workspace, observations, 0):
+def sample_games(workspace: Workspace, observations: Bytes, salt: np.uint64, out: Bytes) -> bool:
+    """Fill `out` with games that look like the first observation. False if none does."""
+    if not _determinize(workspace, observations, 0, salt):
         return False
     for row in range(len(out)):
-        _next_deal(workspace, observation_at(observations, 0))
+        if not _next_playable_deal(workspace, observation_at(observations, 0)):
+            return False
         _copy(workspace.games[DEALT], out[row])
     return True
+
+
+@compiled
+def _next_playable_deal(workspace: Workspace, seen: Observation) -> bool:
+    """An opponent who is about to ask must lack some card, which memory does not record."""
+    game = game_at(workspace.games, DEALT)
+    for _ in range(MAX_REDEALS):
+        _next_deal(workspace, seen)
+        write_mask(rules_at(workspace.rules, 0), game, game.to_act, workspace.mask)
+        if list_legal(workspace.mask, workspace.legal):
+            return True
+    return False
 
 
 @compiled
@@ -106,12 +120,13 @@ def _shortlist(workspace: Workspace, mask: Bytes, logits: Floats) -> int:
 
 
 @compiled
-def _determinize(workspace: Workspace, observations: Bytes, row: int) -> bool:
+def _determinize(workspace: Workspace, observations: Bytes, row: int, salt: np.uint64) -> bool:
     """Chance is drawn from the observation, so that `probabilities` agrees with `act`."""
     seen, reading = observation_at(observations, row), reading_at(workspace.reading, 0)
     for byte in range(workspace.games.shape[1]):
         workspace.games[DEALT, byte] = 0
     game = game_at(workspace.games, DEALT)
+    game.rng = salt
     for byte in range(observations.shape[1]):
         game.rng = game.rng * np.uint64(1_000_003) + np.uint64(observations[row, byte] & 0xFF)
     read_table(seen, reading)

@@ -10,9 +10,9 @@ import numpy as np
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.games import aligned_rows, build_rules_array
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.kernel.state import GAME, SEATS, SHOWN_RULES
-from tapisserie_env.layout import OBSERVATION, fields
-from tapisserie_env.options import MAX_TURNS, OPTIONS, Options
+from tapisserie_env.kernel.state import GAME, SEATS
+from tapisserie_env.layout import OBSERVATION
+from tapisserie_env.options import MAX_TURNS, Options
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert, tuned_weights
@@ -21,6 +21,7 @@ from tapisserie_policies.sampling import Floats, Keys
 from tapisserie_policies.search.determinization import BELIEFS
 from tapisserie_policies.search.evaluation import FEATURES
 from tapisserie_policies.search.lookahead import CANDIDATES, Workspace, search_rows
+from tapisserie_policies.search.shown import shown_numbers, shown_options
 
 BUDGET = 1000
 MAX_BUDGET = 10**6
@@ -37,10 +38,10 @@ class Search(Expert):
 
     def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
         logits = super()._logits(observations, masks, keys)
-        shown, game_of_row = np.unique(_shown_rules(observations), axis=0, return_inverse=True)
-        for index, (players, *numbers) in enumerate(shown.tolist()):
+        shown, game_of_row = np.unique(shown_numbers(observations), axis=0, return_inverse=True)
+        for index, numbers in enumerate(shown.tolist()):
             rows = np.flatnonzero(game_of_row.ravel() == index)
-            workspace = make_workspace(_options_at(self.options, players, numbers))
+            workspace = make_workspace(_options_at(self.options, numbers))
             search_rows(workspace, observations, masks, rows, self.budget, logits)
         return logits
 
@@ -76,18 +77,5 @@ def evaluation_weights() -> Floats:
     return weights
 
 
-def _shown_rules(observations: Bytes) -> Bytes:
-    """The players and the options that each observation shows, so one policy serves every game."""
-    seen = fields(observations)
-    players = np.clip((seen["seated"] != 0).sum(axis=1), 2, SEATS)
-    return np.column_stack([players, *(seen[field] for field in SHOWN_RULES.names or ())])
-
-
-def _options_at(options: Options, players: int, numbers: list[int]) -> Options:
-    shown = dict(zip(SHOWN_RULES.names or (), numbers, strict=True))
-    values = {
-        name: option.from_kernel(shown[field])
-        for name, option in OPTIONS.items()
-        if (field := option.kernel_name or name) in shown
-    }
-    return dataclasses.replace(options, players=players, max_turns=MAX_TURNS, **values)
+def _options_at(options: Options, shown: list[int]) -> Options:
+    return dataclasses.replace(options, max_turns=MAX_TURNS, **shown_options(shown))

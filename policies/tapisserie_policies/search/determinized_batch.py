@@ -1,0 +1,65 @@
+"""`determinize`: the games that `search` samples, as a batch for a search of your own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tapisserie_env import BatchEnv
+from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.layout import OBSERVATION, PHASES, as_bytes, fields
+from tapisserie_env.utils.arguments import seed_number
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_policies.search.lookahead import sample_games
+from tapisserie_policies.search.policy import make_workspace
+from tapisserie_policies.search.shown import shown_numbers, shown_options
+
+
+def determinize(
+    observation: Mapping[str, Any], games: int, seed: int | None = 0, **options: Any
+) -> BatchEnv:
+    """Games that a seat cannot tell from the real one, with that seat as seat 0.
+
+    `options` are those of `BatchEnv`. Those that the observation shows may be left out, and
+    `autoreset` is False unless given.
+    """
+    seen, mask = _read(observation)
+    shown = _options_shown(seen)
+    batch = BatchEnv(games, **{"autoreset": False} | shown | options)
+    for name, value in shown.items():
+        if (given := getattr(batch.options, name)) != value:
+            raise InputError(f"the observation has {name}={quoted(value)}, not {quoted(given)}")
+
+    # Hashed, so that the dice owe nothing to a real game with the same seed.
+    entropy = np.random.SeedSequence(None if seed is None else seed_number(seed))
+    deals_seed, dice_seed = entropy.generate_state(2, np.uint64)
+    filled = batch.games_to_fill()
+    if not sample_games(make_workspace(batch.options), seen[None], deals_seed, filled.data):
+        raise InputError("no game on this board gives that observation")
+    first = filled.observe_one(0, 0)
+    if not np.array_equal(first["action_mask"], mask):
+        raise InputError("that action mask does not fit this board: give the game's own board")
+    if not np.array_equal(first["observation"], seen):
+        raise InputError("no game gives that observation: its fields contradict each other")
+    filled.seed(int(dice_seed))
+    return batch
+
+
+def _read(observation: Mapping[str, Any]) -> tuple[Bytes, Bytes]:
+    if not isinstance(observation, Mapping) or {"observation", "action_mask"} - observation.keys():
+        raise InputError("an observation is a dict with 'observation' and 'action_mask'")
+    seen = as_bytes(observation["observation"], "observations")
+    if seen.shape != (OBSERVATION.itemsize,):
+        raise InputError(
+            f"determinize reads one observation of memory=True, {OBSERVATION.itemsize} numbers, "
+            f"not an array of shape {seen.shape}"
+        )
+    if fields(seen)["phase"][PHASES.index("over")]:
+        raise InputError("that game is over")
+    return seen, as_bytes(observation["action_mask"], "masks")
+
+
+def _options_shown(seen: Bytes) -> dict[str, Any]:
+    in_play = fields(seen)["open"] | fields(seen)["laid"].any(axis=0)
+    episodes = tuple(np.flatnonzero(in_play).tolist())
+    return shown_options(shown_numbers(seen[None])[0].tolist()) | {"episodes": episodes}
