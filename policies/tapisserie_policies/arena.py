@@ -1,23 +1,26 @@
-"""Measuring one policy among copies of another, on games that are fixed in advance."""
+"""Measuring one policy among others, on games that are fixed in advance."""
 
 import functools
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
+from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.game_results import GameResult, Scoresheet
 from tapisserie_policies.loader import build_policy
 
-__all__ = ["Result", "evaluate"]
+__all__ = ["GameResult", "Result", "evaluate"]
 
 DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
@@ -54,6 +57,13 @@ class Schedule:
     batch_size: int | None = None
     map_tasks: MapTasks | None = None
     progress: Callable[[int], object] | None = None
+    on_game: Callable[[GameResult], object] | None = None
+
+    @classmethod
+    def taken_from(cls, keywords: dict[str, Any]) -> "Schedule":
+        """Remove its keywords from those of a public call, which leaves the game's."""
+        names = keywords.keys() & {field.name for field in fields(cls)}
+        return cls(**{name: keywords.pop(name) for name in names})
 
     def __post_init__(self) -> None:
         self.games = whole_number(self.games, "games", 1, MAX_GAMES)
@@ -75,16 +85,22 @@ def evaluate(
     batch_size: int | None = None,
     map_tasks: MapTasks | None = None,
     progress: Callable[[int], object] | None = None,
+    on_game: Callable[[GameResult], object] | None = None,
     **game_options: Any,
 ) -> Result:
     """Seat `policy` among copies of `opponent`. Game i has seed `seed + i` and seat `i % players`.
 
+    `opponent` may be a list with a player for each other seat, in order of play after `policy`.
     `map_tasks(function, tasks)` may run the batches elsewhere. Neither it nor `batch_size` changes
-    the result. `progress` is told how many more games have finished.
+    the result. `progress` is told how many more games have finished, and `on_game` gets each one.
     """
-    schedule = Schedule(games, seed, batch_size, map_tasks, progress)
-    one, others = adapters([policy, opponent], game_options)
+    schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game)
+    one, *others = adapters([policy, *listed(opponent)], game_options)
     return play_match(one, others, schedule)
+
+
+def listed(opponent: Player) -> list[Player]:
+    return list(opponent) if type(opponent) in (list, tuple) else [opponent]
 
 
 def adapters(players: Sequence[Player], keywords: Mapping[str, Any]) -> list[PolicyAdapter]:
@@ -99,18 +115,44 @@ def adapters(players: Sequence[Player], keywords: Mapping[str, Any]) -> list[Pol
     return [PolicyAdapter(loaded(player), options, settings) for player in players]
 
 
-def play_match(policy: PolicyAdapter, opponent: PolicyAdapter, schedule: Schedule) -> Result:
+@dataclass(frozen=True)
+class Tally:
+    """Of one batch of games."""
+
+    won: NDArray[np.bool_]  # by game
+    turns: int
+    seat_wins: Integers
+
+
+def play_match(
+    policy: PolicyAdapter, opponents: Sequence[PolicyAdapter], schedule: Schedule
+) -> Result:
+    return summary(list(tallies(policy, opponents, schedule)))
+
+
+def tallies(
+    policy: PolicyAdapter, opponents: Sequence[PolicyAdapter], schedule: Schedule
+) -> Iterator[Tally]:
+    """`opponents` has one for all the other seats, or one for each."""
+    seats = policy.options.players - 1
+    if len(opponents) not in (1, seats):
+        raise InputError(
+            f"name one opponent, or one for each of the {seats} other seats, not {len(opponents)}"
+        )
     games, size = schedule.games, schedule.games_at_once
-    play = functools.partial(_play, (policy, opponent), schedule.seed)
+    report, on_game = schedule.progress or _ignore, schedule.on_game
+    play = functools.partial(_play, (policy, *opponents), schedule.seed, on_game is not None)
     batches = [range(games)[first : first + size] for first in range(0, games, size)]
-    report = schedule.progress or _ignore
     if schedule.map_tasks is None:
-        return _summary([play(batch, report) for batch in batches])
-    tallies = []
-    for tally in schedule.map_tasks(play, batches):
-        tallies.append(tally)
-        report(tally.games)
-    return _summary(tallies)
+        played: Iterable[Any] = (play(batch, report) for batch in batches)
+    else:
+        played = schedule.map_tasks(play, batches)
+    for tally, results in played:
+        if schedule.map_tasks is not None:
+            report(len(tally.won))
+        for result in results:
+            (on_game or _ignore)(result)
+        yield tally
 
 
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
@@ -121,24 +163,17 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     return (low if wins else 0.0), (high if wins < games else 1.0)
 
 
-@dataclass(frozen=True)
-class _Tally:
-    games: int
-    wins: int
-    turns: int
-    seat_wins: Integers
-
-
-def _ignore(_finished: int) -> None:
+def _ignore(_news: object) -> None:
     """Nobody is watching."""
 
 
 def _play(
-    sides: tuple[PolicyAdapter, PolicyAdapter],
+    sides: Sequence[PolicyAdapter],
     seed: int,
+    keeps_results: bool,
     numbers: range,
     report: Callable[[int], object] = _ignore,
-) -> _Tally:
+) -> tuple[Tally, list[GameResult]]:
     """Play the games of these numbers, each to its end."""
     options = sides[0].options
     games = Games(len(numbers), options)
@@ -147,24 +182,30 @@ def _play(
     games.labels = {row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)}
     own_seats = np.array(numbers) % options.players
     keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
+    side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
+    sheet = Scoresheet(games) if keeps_results else None
     rows = games.rows
     while len(rows):
-        is_own = games.to_act(rows) == own_seats[rows]
-        for side, its_rows in zip(sides, (rows[is_own], rows[~is_own]), strict=True):
-            if len(its_rows):
-                games.play(its_rows, side.choose(games, its_rows, keys[its_rows]))
+        to_move = side_at[games.to_act(rows) - own_seats[rows]]
+        for number, side in enumerate(sides):
+            if len(its_rows := rows[to_move == number]):
+                actions = side.choose(games, its_rows, keys[its_rows])
+                games.play(its_rows, actions)
+                if sheet:
+                    sheet.note(its_rows, actions)
         keys += np.uint64(1)
         over = games.over(rows)
         if over.any():
             report(int(over.sum()))
             rows = rows[~over]
     winners = games.winners(games.rows)
-    return _Tally(
-        games=len(games),
-        wins=int((winners == own_seats).sum()),
+    tally = Tally(
+        won=winners == own_seats,
         turns=int(games.turns(games.rows).sum()),
         seat_wins=np.bincount(winners[winners >= 0], minlength=options.players),
     )
+    names = [sides[side].name for side in side_at]
+    return tally, sheet.results(seed + numbers.start, own_seats, names) if sheet else []
 
 
 def _first_key(game_seed: int) -> int:
@@ -172,9 +213,10 @@ def _first_key(game_seed: int) -> int:
     return int.from_bytes(hashlib.sha256(f"arena {game_seed}".encode()).digest()[:8])
 
 
-def _summary(tallies: Sequence[_Tally]) -> Result:
-    games, wins = sum(tally.games for tally in tallies), sum(tally.wins for tally in tallies)
-    seat_wins = tuple(np.sum([tally.seat_wins for tally in tallies], axis=0).tolist())
+def summary(played: Sequence[Tally]) -> Result:
+    games = sum(len(tally.won) for tally in played)
+    wins = sum(int(tally.won.sum()) for tally in played)
+    seat_wins = tuple(np.sum([tally.seat_wins for tally in played], axis=0).tolist())
     low, high = wilson_interval(wins, games)
     return Result(
         games=games,
@@ -183,6 +225,6 @@ def _summary(tallies: Sequence[_Tally]) -> Result:
         low=low,
         high=high,
         truncated=games - sum(seat_wins),
-        mean_turns=sum(tally.turns for tally in tallies) / games,
+        mean_turns=sum(tally.turns for tally in played) / games,
         seat_wins=seat_wins,
     )

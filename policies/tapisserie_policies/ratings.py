@@ -4,7 +4,7 @@ import io
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ PRIOR_WINS = 0.5  # and as many losses, so that a perfect score has a finite rat
 RESAMPLES = 400
 _FLOOR = 1e-3  # wins; a resample with none at all has no finite fit
 MAX_POLICIES = 64
-_SCHEDULE_KEYS = {field.name for field in fields(Schedule)}
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def round_robin(policies: Mapping[str, Player] | Sequence[Player], **keywords: A
     Match k starts at `seed + k * games`. On shared seeds, one run of luck would count many times.
     """
     named = _named(policies)
-    schedule = Schedule(**{key: keywords.pop(key) for key in _SCHEDULE_KEYS & keywords.keys()})
+    schedule = Schedule.taken_from(keywords)
     return play_round_robin(
         dict(zip(named, adapters([*named.values()], keywords), strict=True)), schedule
     )
@@ -80,7 +79,7 @@ def play_round_robin(field: Mapping[str, PolicyAdapter], schedule: Schedule) -> 
     for number, (policy, opponent) in enumerate(pairings(list(field), players)):
         seed = (schedule.seed + number * games) % (MAX_SEED - games + 2)  # past the last comes 0
         try:
-            result = play_match(field[policy], field[opponent], replace(schedule, seed=seed))
+            result = play_match(field[policy], [field[opponent]], replace(schedule, seed=seed))
         except InputError as error:
             raise InputError(f"{printable(f'{policy} among {opponent}')}: {error}") from error
         matches[policy, opponent] = result

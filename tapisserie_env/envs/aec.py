@@ -241,6 +241,12 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
             return None
         return self._screen.draw(self.view(None))
 
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows: the onlooker's picture, once there is a game."""
+        from tapisserie_env.render.picture import render_png
+
+        return None if self._history is None else render_png(self.view(None))
+
     def close(self) -> None:
         self._screen.close()
 

@@ -22,6 +22,7 @@ class PolicyAdapter:
         self, policy: Any, options: Options, settings: Settings = DEFAULT_SETTINGS
     ) -> None:
         self.policy, self.options = _resolved(policy, options), options
+        self.name = _name_of(self.policy)
         reads = getattr(self.policy, "memory", None)
         self._memory = reads if isinstance(reads, bool) else settings.memory
         self._settings = settings
@@ -44,7 +45,7 @@ class PolicyAdapter:
         try:
             return games.checked(rows, actions, self._settings.illegal_action)[0]
         except InputError as error:
-            raise InputError(f"{_name_of(self.policy)} cannot move: {error}") from None
+            raise InputError(f"{self.name} cannot move: {error}") from None
 
     def probabilities(self, games: Games, row: int) -> NDArray[np.float64]:
         """Each action's probability for the seat to act in one game."""
@@ -97,7 +98,7 @@ def _resolved(policy: Any, options: Options) -> Any:
 
 def _name_of(policy: Any) -> str:
     name = getattr(policy, "name", None)
-    return printable(name) if isinstance(name, str) else type(policy).__name__
+    return printable(name) if isinstance(name, str) and name else type(policy).__name__
 
 
 def _has_keys(act_batch: Callable[..., Any]) -> bool:

@@ -109,6 +109,12 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
             return None
         return self._screen.draw(self._games.view(self._row))
 
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows, once there is a game."""
+        from tapisserie_env.render.picture import render_png
+
+        return render_png(self._games.view(self._row)) if self._games.is_dealt(self._row) else None
+
     def close(self) -> None:
         self._screen.close()
 

@@ -158,6 +158,9 @@ class SingleAgentGames:
     def masks(self, rows: Integers) -> Flags:
         return self._observe(rows)[1].view(np.bool_)
 
+    def is_dealt(self, row: int) -> bool:
+        return bool(self._dealt[row])
+
     def view(self, row: int) -> SeatView:
         self._require_deal(self.rows[row : row + 1])
         return seat_view(self._games, row, int(self.seats[row]))

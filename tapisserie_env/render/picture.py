@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections import Counter
 from functools import cache
@@ -28,6 +29,12 @@ PANEL_WIDTH = 336
 SEAT_HEIGHT = 74
 ICON = 28
 VIDEO_BLOCK = 16  # video encoders want sides that are multiples of this
+
+
+def render_png(view: SeatView) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(render_picture(view)).save(file, "png")
+    return file.getvalue()
 
 
 def render_picture(view: SeatView) -> NDArray[np.uint8]:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import io
 import itertools
 import os
 import re
@@ -9,6 +10,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from support.web_tools import corridor
 from tapisserie_env import tapisserie_v0
@@ -16,6 +18,7 @@ from tapisserie_env.board import Kind
 from tapisserie_env.render import art, raster
 from tapisserie_env.render.picture import render_picture
 from tapisserie_env.render.window import Window
+from tapisserie_env.solo import SoloEnv
 
 
 def dealt(**options):
@@ -113,3 +116,12 @@ def test_the_window_shows_the_frame_and_can_be_copied():
         assert copy.deepcopy(window)._root is None
     finally:
         window.close()
+
+
+@pytest.mark.parametrize("make", [tapisserie_v0.env, SoloEnv])
+def test_a_notebook_shows_the_picture_that_the_env_renders(make):
+    env, drawn = make(), make(render_mode="rgb_array")
+    assert env._repr_png_() is None
+    env.reset(seed=1)
+    drawn.reset(seed=1)
+    assert np.array_equal(Image.open(io.BytesIO(env._repr_png_())), drawn.render())

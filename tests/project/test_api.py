@@ -15,6 +15,7 @@ from support.positions import started
 from tapisserie_env import BatchEnv
 from tapisserie_env.openspiel import TapisserieGame
 from tapisserie_policies import load_policy
+from tapisserie_policies.arena import GameResult
 from tapisserie_policies.ratings import Tournament
 from tapisserie_training.config import load_config
 from tapisserie_training.network import Scorer
@@ -76,6 +77,7 @@ def test_each_listed_member_exists():
         "a `Deck`": env.options.deck,
         "a `Policy`": load_policy("random"),
         "a `PolicyFile`": load_policy(SAMPLES / "policy_v1.onnx"),
+        "a `GameResult`": GameResult,
         "a `Tournament`": Tournament(2, (), {}),
         "a `Config`": load_config("quick"),
         "a `Scorer`": Scorer(env.options),

@@ -117,7 +117,7 @@ class League:
         policy, expert = (PolicyAdapter(side, options) for side in sides)
         schedule = Schedule(self.settings.evaluation_games, EVALUATION_SEED, progress=heed)
         try:
-            result = play_match(policy, expert, schedule)
+            result = play_match(policy, [expert], schedule)
         except InterruptedError:
             return {}
         return {f"evaluation/{name}": getattr(result, name) for name in ("win_rate", "low", "high")}

@@ -1,0 +1,114 @@
+"""One arena game: who sat where, what each seat did, and the moves that replay it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.kernel.log import KIND, SEAT
+from tapisserie_env.kernel.state import LOG_LENGTH, NOBODY, Happening, game_at
+from tapisserie_env.options import Options
+from tapisserie_env.records import Record, RecordedGame, Seat
+
+
+class SeatResult(NamedTuple):
+    """What one seat did in a game."""
+
+    policy: str
+    asks: int
+    hits: int
+    draws: int
+    lays: int
+    dogs: int  # place cards sent back to the table
+    two_dogs: int  # pawns sent elsewhere
+    crows: int
+
+
+_COUNTED = (  # the events behind each of those counts
+    [Happening.HIT, Happening.MISS],
+    *([Happening.HIT], [Happening.DRAW], [Happening.LAY]),
+    *([Happening.DOG], [Happening.SEND], [Happening.CROW]),
+)
+
+
+@dataclass(frozen=True)
+class GameResult:
+    """`seat` is that of the policy being measured. A truncated game has no winner."""
+
+    seed: int
+    seat: int
+    winner: int | None
+    turns: int
+    seats: tuple[SeatResult, ...]
+    actions: tuple[int, ...] = field(repr=False)
+    options: Options = field(repr=False)
+
+    def row(self) -> dict[str, Any]:
+        """The result as flat columns, for a CSV file or a data frame."""
+        game = {"seed": self.seed, "seat": self.seat, "won": int(self.winner == self.seat)}
+        by_seat = {
+            f"{name}_{seat}": value
+            for seat, result in enumerate(self.seats)
+            for name, value in result._asdict().items()
+        }
+        return game | {"winner": self.winner, "turns": self.turns} | by_seat
+
+    def record(self) -> Record:
+        seats = [Seat(f"player_{seat}", each.policy) for seat, each in enumerate(self.seats)]
+        game = RecordedGame(self.options, self.seed, seats)
+        for action in self.actions:
+            game.step(action)
+        return game.record()
+
+
+class Scoresheet:
+    """Notes the moves and events of games as they are played."""
+
+    def __init__(self, games: Games) -> None:
+        self._games = games
+        self._moves: list[tuple[NDArray[np.int32], NDArray[np.int16]]] = []
+        self._counted = np.zeros(len(games), np.int64)
+        self._events = np.zeros((len(games), games.options.players, len(Happening) + 1), np.int64)
+
+    def note(self, rows: Integers, actions: Integers) -> None:
+        """Call this after each play, since a game's log keeps only its latest events."""
+        self._moves.append((rows.astype(np.int32), actions.astype(np.int16)))
+        _count_events(self._games.data, rows, self._counted, self._events)
+
+    def results(self, first_seed: int, seats: Integers, names: Sequence[str]) -> list[GameResult]:
+        """`names` are the policies in order of play, from each game's entry of `seats`."""
+        games = self._games
+        rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
+        by_game = np.split(actions[rows.argsort(kind="stable")], np.bincount(rows).cumsum()[:-1])
+        counts = np.stack([self._events[..., kinds].sum(axis=-1) for kinds in _COUNTED], axis=-1)
+        winners, turns = games.winners(games.rows).tolist(), games.turns(games.rows).tolist()
+        return [
+            GameResult(
+                seed=first_seed + row,
+                seat=own,
+                winner=None if winners[row] == NOBODY else winners[row],
+                turns=turns[row],
+                seats=tuple(
+                    SeatResult(names[seat - own], *numbers)
+                    for seat, numbers in enumerate(counts[row].tolist())
+                ),
+                actions=tuple(by_game[row].tolist()),
+                options=games.options,
+            )
+            for row, own in enumerate(seats.tolist())
+        ]
+
+
+@entry
+def _count_events(games: Bytes, rows: Integers, counted: Integers, events: Integers) -> None:
+    for row in rows:
+        game = game_at(games, row)
+        for number in range(counted[row], game.logged):
+            event = game.log[number % LOG_LENGTH]
+            events[row, event[SEAT], event[KIND]] += 1
+        counted[row] = game.logged

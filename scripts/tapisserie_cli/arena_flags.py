@@ -1,0 +1,77 @@
+"""The flags that `evaluate` and `compare` share: which games, where, and what is kept of each."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from tapisserie_cli.game_files import GameFiles
+from tapisserie_cli.game_flags import add_game_flags
+from tapisserie_policies.arena import MapTasks, Schedule
+
+FORMAT = 1  # of what --json prints
+POLICY_HELP = "random, novice, expert, champion, search, or a policy file"
+
+
+def add_arena_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--games", type=int, default=1000, metavar="N", help="in each match (default: 1000)"
+    )
+    parser.add_argument(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="of the first game; game i has this plus i, so near seeds share games (default: 0)",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--results", metavar="FILE", help="write a row a game to this .csv file")
+    parser.add_argument(
+        "--records", metavar="FOLDER", help="save each game there, for tapisserie replay"
+    )
+    parser.add_argument(
+        "--batch-size", type=int, metavar="N", help="games played at once; the result is the same"
+    )
+    parser.add_argument(
+        "--ray",
+        metavar="local|ADDRESS",
+        help="play on Ray workers: an instance started for this run, or a cluster",
+    )
+    add_game_flags(parser)
+
+
+@contextlib.contextmanager
+def scheduled(arguments: argparse.Namespace, matches: int, files: GameFiles) -> Iterator[Schedule]:
+    """The schedule of each of so many matches."""
+    schedule = Schedule(arguments.games, arguments.seed, arguments.batch_size)
+    schedule.on_game = files.add if files.results or files.records else None
+    with (
+        _workers(arguments.ray) as schedule.map_tasks,
+        _progress_bar(matches * schedule.games) as schedule.progress,
+    ):
+        yield schedule
+
+
+@contextlib.contextmanager
+def _workers(ray: str | None) -> Iterator[MapTasks | None]:
+    if ray is None:
+        yield None
+        return
+    from tapisserie_training.workers import task_runner
+
+    with task_runner(ray) as map_tasks:
+        yield map_tasks.lazily
+
+
+@contextlib.contextmanager
+def _progress_bar(games: int) -> Iterator[Callable[[int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("games", total=games)
+        yield lambda finished: bar.advance(task, finished)

@@ -1,0 +1,51 @@
+"""What `--results` and `--records` keep of each arena game."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from tapisserie_cli.outputs import output_path
+from tapisserie_env.records import save_record
+from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.files import user_path, write_atomically
+from tapisserie_policies.arena import GameResult
+
+
+class GameFiles:
+    """The row and the record of each game, numbered in the order of play."""
+
+    def __init__(self, results: str | None, records: str | None) -> None:
+        self.results = None if results is None else output_path(results, "--results", [".csv"])
+        self.records = None if records is None else _folder_for_records(records)
+        self._games = 0
+        self._text = io.StringIO()
+        self._rows = csv.writer(self._text)
+
+    def add(self, game: GameResult) -> None:
+        row = {"game": self._games} | game.row()
+        if not self._games:
+            self._rows.writerow(row)
+        self._rows.writerow(map(_inert, row.values()))
+        if self.records:
+            save_record(game.record(), self.records / f"game-{self._games}.json")
+        self._games += 1
+
+    def finish(self) -> None:
+        """Call this after printing the result, which a full disk must not cost."""
+        if self.results:
+            write_atomically(self.results, self._text.getvalue().encode())
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run a policy's name that begins as a formula does."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _folder_for_records(name: str) -> Path:
+    folder = user_path(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.glob("game-*.json")):
+        raise InputError(f"{name} holds records already: give --records another folder")
+    return folder
