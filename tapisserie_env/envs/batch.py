@@ -165,8 +165,8 @@ class BatchEnv:
             if first_seed is not None:
                 games.seed(first_seed, written)
 
-    def games_to_fill(self) -> Games:
-        """For our own code, which must write a game into every row of a new batch."""
+    def raw_games(self) -> Games:
+        """For our own code. On a new batch, the caller must write a game into every row."""
         self._dealt = True
         return self._games
 

@@ -90,7 +90,7 @@ class TapisserieGame(pyspiel.Game):  # type: ignore[misc]
 
     def determinized(self, observation: Mapping[str, Any], seed: int | None) -> Games:
         batch = plugin("determinize")(observation, 1, seed, **self.options.keywords())
-        games: Games = batch.games_to_fill()
+        games: Games = batch.raw_games()
         return games
 
     def next_seed(self) -> int:
