@@ -14,6 +14,7 @@ COMMANDS = {
     "play": "play in the terminal",
     "serve": "play in the browser",
     "train": "train a policy from a config or a preset",
+    "plot": "draw the learning curves of several runs",
     "evaluate": "measure one policy among others, or rate several",
     "compare": "find whether one policy is better than another",
     "replay": "step through a saved game, or write it as a GIF",

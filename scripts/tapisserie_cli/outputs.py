@@ -7,6 +7,8 @@ from pathlib import Path
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
 
 def output_path(name: str, flag: str, suffixes: Sequence[str]) -> Path:
     """Checked first, so that a typo does not cost a long run its picture."""

@@ -8,7 +8,7 @@ from typing import Any
 from tapisserie_cli.arena_flags import FORMAT, POLICY_HELP, add_arena_flags, scheduled
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
-from tapisserie_cli.outputs import output_path
+from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
@@ -17,8 +17,6 @@ from tapisserie_policies import ratings
 from tapisserie_policies.arena import Result, play_match
 from tapisserie_policies.loader import build_policy
 from tapisserie_policies.ratings import Tournament
-
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

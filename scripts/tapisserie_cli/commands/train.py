@@ -6,6 +6,7 @@ import itertools
 from pathlib import Path
 
 from tapisserie_cli.shell import shell_word
+from tapisserie_cli.train_extra import needs_train_extra
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 
@@ -29,13 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
+    with needs_train_extra():
         from tapisserie_training.config import load_config
         from tapisserie_training.recipes import train
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"training needs {error.name}: install the project with its train extra, '.[train]'"
-        ) from None
 
     config = load_config(arguments.config, arguments.overrides)
     if arguments.resume and arguments.out is None:

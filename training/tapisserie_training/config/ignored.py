@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ def ignored_settings(config: Config) -> Iterator[str]:
     unused = "maskable_ppo" if config.recipe == "league" else "league"
     for key in sorted(getattr(config, unused).model_fields_set):
         yield f"{unused}.{key} has no effect: this recipe reads [{config.recipe}]"
+    if config.export_every and config.export_every > (config.settings.budget or math.inf):
+        yield "export_every has no effect: the run ends first"
     if config.recipe == "league":
         yield from _of_the_league(config.league)
         yield from _of_the_game(config)

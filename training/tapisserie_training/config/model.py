@@ -17,7 +17,7 @@ from tapisserie_env.options import (
     written_out,
 )
 from tapisserie_env.utils.errors import InputError, quoted
-from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.config.league import Count, LeagueSettings
 from tapisserie_training.config.maskable_ppo import MaskableSettings
 from tapisserie_training.config.section import AnyCase, Section
 
@@ -44,6 +44,7 @@ class Config(Section):
     ray: str | None = None
     width: Annotated[int, Field(ge=4, le=2048)] = 64
     compiled_features: bool = True
+    export_every: Count | None = None
     game: dict[str, Any] = Field(default_factory=dict)
     league: LeagueSettings = LeagueSettings()
     maskable_ppo: MaskableSettings = MaskableSettings()

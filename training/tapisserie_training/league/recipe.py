@@ -25,7 +25,7 @@ from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
 from tapisserie_training.run.devices import pick_device
 from tapisserie_training.run.folder import RunFolder
 from tapisserie_training.run.logs import Log, MetricsLog, TensorBoardLog, best_effort, game_measures
-from tapisserie_training.run.loop import run
+from tapisserie_training.run.loop import OnIteration, run
 from tapisserie_training.workers import TaskRunner, task_runner
 
 EVALUATION_SEED = 2**62  # apart from training's seeds, and from those that people type
@@ -195,7 +195,9 @@ class League:
         self.snapshots = {age: net for age, net in self.snapshots.items() if age in kept}
 
 
-def train_league(config: Config, out: Path, resume: bool = False) -> None:
+def train_league(
+    config: Config, out: Path, resume: bool = False, on_iteration: OnIteration = None
+) -> None:
     league = League(config)  # first, so that a wrong opponent starts no cluster
     with task_runner(config.ray) as league.map_tasks:
-        run(league, config, RunFolder(out), resume)
+        run(league, config, RunFolder(out), resume, on_iteration)

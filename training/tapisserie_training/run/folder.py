@@ -18,9 +18,10 @@ from tapisserie_training.config.model import Config
 from tapisserie_training.run.checkpoints import checkpoint_config
 
 LIBRARIES = ("tapisserie", "torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
+HOUSEKEEPING = ("device", "threads", "ray", "checkpoint_seconds", "export_every")
 MAY_CHANGE_ON_RESUME = (
-    *("device", "threads", "ray", "iterations", "minutes", "sharpness"),
-    *("checkpoint_seconds", "evaluate_every", "evaluation_games"),
+    *HOUSEKEEPING,
+    *("iterations", "minutes", "sharpness", "evaluate_every", "evaluation_games"),
 )
 
 
@@ -36,6 +37,10 @@ class RunFolder:
         self.tensorboard = path / "tensorboard"
         self.curves = path / "curves.png"
         self.policy = path / "policy.onnx"
+        self.snapshots = path / "snapshots"
+
+    def snapshot(self, iteration: int) -> Path:
+        return self.snapshots / f"{iteration:06}.onnx"
 
     @contextlib.contextmanager
     def held(
@@ -69,7 +74,7 @@ class RunFolder:
             lock.release()
 
     def _check(self, config: Config, resume: bool) -> None:
-        results = (self.policy, self.metrics, self.curves, self.tensorboard)
+        results = (self.policy, self.metrics, self.curves, self.tensorboard, self.snapshots)
         has_results = any(file.exists() for file in results)
         if not resume:
             if has_results or self.config.exists() or self.checkpoint.exists():
@@ -89,7 +94,7 @@ class RunFolder:
         if stored is None and not self.config.exists():
             raise InputError(f"{self.path} holds no run to resume")
         began = read_config(self.config) if stored is None else config_from(stored, self.checkpoint)
-        for key, saved, given in _differences(began.resolved(), config.resolved()):
+        for key, saved, given in differences(began.resolved(), config.resolved()):
             if key.rpartition(".")[2] not in MAY_CHANGE_ON_RESUME:
                 raise InputError(
                     f"the run in {self.path} has {key} = {quoted(saved)}, not {quoted(given)}: "
@@ -101,15 +106,15 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
 
 
-def _differences(saved: Any, given: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+def differences(saved: Any, given: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
     """The innermost settings that differ, since a message would cut a long list short."""
     if saved == given:
         return
     if isinstance(saved, dict) and isinstance(given, dict):
         for name in sorted(saved | given):
-            yield from _differences(saved.get(name), given.get(name), f"{key}.{name}".lstrip("."))
+            yield from differences(saved.get(name), given.get(name), f"{key}.{name}".lstrip("."))
     elif isinstance(saved, list) and isinstance(given, list):
         for index, (old, new) in enumerate(itertools.zip_longest(saved, given)):
-            yield from _differences(old, new, f"{key}[{index}]")
+            yield from differences(old, new, f"{key}[{index}]")
     else:
         yield key, saved, given

@@ -13,6 +13,8 @@ from torch.utils.tensorboard import SummaryWriter
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_training.run.curves import plot_curves
 
+WIN_RATES = ("evaluation/win_rate", "rollout/success_rate")  # a recipe measures one of them
+
 
 @contextlib.contextmanager
 def best_effort(work: str, catching: type[Exception] = Exception) -> Iterator[None]:
@@ -55,7 +57,7 @@ class TensorBoardLog:
 class MetricsLog:
     """Continues after `iteration`. Lines that a killed run wrote beyond it are dropped."""
 
-    def __init__(self, path: Path, curves: Path, iteration: int) -> None:
+    def __init__(self, path: Path, curves: Path | None, iteration: int) -> None:
         self._path, self._curves, self._work = path, curves, f"writing to {path}"
         self.lines: list[dict[str, float]] = []
         if path.exists():
@@ -68,12 +70,13 @@ class MetricsLog:
             file.write(_text(self.lines[-1]))
 
     def close(self) -> None:
-        with best_effort(f"drawing {self._curves}"):
-            plot_curves(self.lines, self._curves)
+        if self._curves is not None:
+            with best_effort(f"drawing {self._curves}"):
+                plot_curves(self.lines, self._curves)
 
     def _take_up(self, iteration: int) -> None:
         written = [text for text in self._path.read_bytes().splitlines(True) if text.strip()]
-        lines = [_parsed(text) for text in written]
+        lines = [parsed_line(text) for text in written]
         self.lines = [line for line in lines if line and line["iteration"] <= iteration]
         # A last line with no end is one that a kill cut short, and it is written again.
         damaged = [
@@ -88,7 +91,7 @@ class MetricsLog:
         write_atomically(self._path, "".join(map(_text, self.lines)).encode())
 
 
-def _parsed(text: bytes) -> dict[str, float] | None:
+def parsed_line(text: bytes) -> dict[str, float] | None:
     try:
         line = json.loads(text)
     except (ValueError, RecursionError):

@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,7 +16,7 @@ from tapisserie_training.config import Config
 from tapisserie_training.export import write_policy_file
 from tapisserie_training.run.folder import RunFolder, versions
 from tapisserie_training.run.interrupts import polite_interrupts
-from tapisserie_training.run.logs import Log, best_effort
+from tapisserie_training.run.logs import WIN_RATES, Log, best_effort
 
 
 class Trainer(Protocol):
@@ -41,10 +42,12 @@ class Trainer(Protocol):
     def load(self, path: Path) -> None: ...
 
 
-WIN_RATES = ("evaluation/win_rate", "rollout/success_rate")  # a recipe measures one of them
+OnIteration = Callable[[dict[str, float]], object] | None
 
 
-def run(trainer: Trainer, config: Config, folder: RunFolder, resume: bool) -> None:
+def run(
+    trainer: Trainer, config: Config, folder: RunFolder, resume: bool, on_iteration: OnIteration
+) -> None:
     """Train, and write the policy file. Ctrl-C saves, then raises KeyboardInterrupt."""
     with folder.held(config, resume, trainer.load, trainer.save):
         budget = config.settings.budget
@@ -55,13 +58,19 @@ def run(trainer: Trainer, config: Config, folder: RunFolder, resume: bool) -> No
             logs = [
                 stack.enter_context(contextlib.closing(log)) for log in trainer.open_logs(folder)
             ]
-            _iterate(trainer, config, folder.checkpoint, logs)
-        network, length = trainer.result()
-        record = {"config": config.resolved(), "versions": versions(), **length}
-        write_policy_file(network, folder.policy, config.options, record)
+            _iterate(trainer, config, folder, logs, on_iteration)
+        _export(trainer, config, folder.policy)
 
 
-def _iterate(trainer: Trainer, config: Config, checkpoint: Path, logs: list[Log]) -> None:
+def _export(trainer: Trainer, config: Config, path: Path) -> None:
+    network, length = trainer.result()
+    record = {"config": config.resolved(), "versions": versions(), **length}
+    write_policy_file(network, path, config.options, record)
+
+
+def _iterate(
+    trainer: Trainer, config: Config, folder: RunFolder, logs: list[Log], on_iteration: OnIteration
+) -> None:
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
     with polite_interrupts() as stop, Progress(*columns, console=Console(stderr=True)) as bar:
         task = bar.add_task("Training", total=1, note="")
@@ -74,10 +83,19 @@ def _iterate(trainer: Trainer, config: Config, checkpoint: Path, logs: list[Log]
             bar.update(task, completed=trainer.progress)
             for name in measures.keys() & WIN_RATES:
                 bar.update(task, note=f"wins {measures[name]:.0%}")
+            if config.export_every and trainer.iteration % config.export_every == 0:
+                with best_effort("writing a snapshot"):
+                    _export(trainer, config, folder.snapshot(trainer.iteration))
+            if on_iteration is not None:
+                try:
+                    on_iteration({"iteration": trainer.iteration, **measures})
+                except BaseException:  # also how a caller stops a run early
+                    trainer.save(folder.checkpoint)
+                    raise
             if time.monotonic() - saved_at >= config.settings.checkpoint_seconds:
                 with best_effort("a checkpoint", OSError):  # the disk may have room next time
-                    trainer.save(checkpoint)
+                    trainer.save(folder.checkpoint)
                 saved_at = time.monotonic()
-        trainer.save(checkpoint)
+        trainer.save(folder.checkpoint)
     if stop.is_set():
         raise KeyboardInterrupt

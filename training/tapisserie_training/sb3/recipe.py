@@ -22,8 +22,8 @@ from tapisserie_training.run.checkpoints import (
 )
 from tapisserie_training.run.devices import pick_device
 from tapisserie_training.run.folder import RunFolder
-from tapisserie_training.run.logs import Log, TensorBoardLog
-from tapisserie_training.run.loop import run
+from tapisserie_training.run.logs import Log, MetricsLog, TensorBoardLog
+from tapisserie_training.run.loop import OnIteration, run
 from tapisserie_training.sb3.policy import ScorerPolicy
 from tapisserie_training.vec_env import TapisserieVecEnv
 
@@ -69,6 +69,7 @@ class MaskableTrainer:
         self.cpu_seconds += seconds
 
         measures = {name: float(value) for name, value in model.logger.name_to_value.items()}
+        measures["decisions"] = self.iteration * settings.rollout
         measures["time/decisions_per_cpu_second"] = settings.rollout / max(seconds, 1e-3)
         if (ends := model.ep_info_buffer) and model.ep_success_buffer:
             measures["rollout/ep_rew_mean"] = float(np.mean([end["r"] for end in ends]))
@@ -77,7 +78,10 @@ class MaskableTrainer:
         return measures
 
     def open_logs(self, folder: RunFolder) -> list[Log]:
-        return [TensorBoardLog(folder.tensorboard, self.iteration, self.settings.rollout)]
+        return [
+            MetricsLog(folder.metrics, None, self.iteration),
+            TensorBoardLog(folder.tensorboard, self.iteration, self.settings.rollout),
+        ]
 
     def result(self) -> tuple[Scorer, dict[str, Any]]:
         length = {"iterations": self.iteration, "decisions": self.iteration * self.settings.rollout}
@@ -104,5 +108,7 @@ class MaskableTrainer:
         self.model.set_random_seed(int(rng.integers(2**31)))
 
 
-def train_maskable(config: Config, out: Path, resume: bool = False) -> None:
-    run(MaskableTrainer(config), config, RunFolder(out), resume)
+def train_maskable(
+    config: Config, out: Path, resume: bool = False, on_iteration: OnIteration = None
+) -> None:
+    run(MaskableTrainer(config), config, RunFolder(out), resume, on_iteration)
