@@ -12,7 +12,11 @@ from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import MAX_SQUARES
 from tapisserie_env.utils.errors import InputError, quoted
 
-__all__ = ["Fairness", "generate_board", "measure_fairness"]
+__all__ = ["TEST_SEEDS", "TRAINING_SEEDS", "Fairness", "generate_board", "measure_fairness"]
+
+# A fixed split, so that studies of generalisation compare.
+TRAINING_SEEDS = range(1_000_000)
+TEST_SEEDS = range(1_000_000, 1_001_000)
 
 MIN_SIDE = 4
 MIN_SQUARES = 36
@@ -51,12 +55,7 @@ def measure_fairness(board: Board) -> Fairness:
     return Fairness(max(journeys) - min(journeys), max(remoteness) / min(remoteness))
 
 
-def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
-    """Make a fair maze with loops and no dead end, and the start in the centre.
-
-    The same arguments give the same board in any process and any version of Python.
-    """
-    rng = random.Random(_whole_number(seed, "seed", least=0))
+def check_maze_size(rows: int, columns: int) -> tuple[int, int]:
     rows = _whole_number(rows, "rows", least=MIN_SIDE)
     columns = _whole_number(columns, "columns", least=MIN_SIDE)
     if not MIN_SQUARES <= rows * columns <= MAX_SQUARES:
@@ -64,6 +63,16 @@ def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
             f"a maze has {MIN_SQUARES} to {MAX_SQUARES} squares, "
             f"and {rows} rows of {columns} make {rows * columns}"
         )
+    return rows, columns
+
+
+def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
+    """Make a fair maze with loops and no dead end, and the start in the centre.
+
+    The same arguments give the same board in any process and any version of Python.
+    """
+    rng = random.Random(_whole_number(seed, "seed", least=0))
+    rows, columns = check_maze_size(rows, columns)
     cells = list(itertools.product(range(rows), range(columns)))
     centre = {(rows // 2, columns // 2): "STA"}
     for _ in range(_ATTEMPTS):

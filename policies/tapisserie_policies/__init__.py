@@ -6,7 +6,7 @@ import os
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from tapisserie_policies.loader import load_policy
-from tapisserie_policies.policy import Policy
+from tapisserie_policies.policy import Policy, Prediction
 from tapisserie_policies.search.determinized_batch import determinize
 
-__all__ = ["Policy", "determinize", "load_policy"]
+__all__ = ["Policy", "Prediction", "determinize", "load_policy"]

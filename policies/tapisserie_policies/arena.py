@@ -1,7 +1,6 @@
 """Measuring one policy among others, on games that are fixed in advance."""
 
 import functools
-import hashlib
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,15 +8,13 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
-from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.game_results import GameResult, Scoresheet
+from tapisserie_policies.arena_batch import Tally, ignore, play_batch
+from tapisserie_policies.game_results import GameResult
 from tapisserie_policies.loader import build_policy
 
 __all__ = ["GameResult", "Result", "evaluate"]
@@ -115,15 +112,6 @@ def adapters(players: Sequence[Player], keywords: Mapping[str, Any]) -> list[Pol
     return [PolicyAdapter(loaded(player), options, settings) for player in players]
 
 
-@dataclass(frozen=True)
-class Tally:
-    """Of one batch of games."""
-
-    won: NDArray[np.bool_]  # by game
-    turns: int
-    seat_wins: Integers
-
-
 def play_match(
     policy: PolicyAdapter, opponents: Sequence[PolicyAdapter], schedule: Schedule
 ) -> Result:
@@ -140,8 +128,8 @@ def tallies(
             f"name one opponent, or one for each of the {seats} other seats, not {len(opponents)}"
         )
     games, size = schedule.games, schedule.games_at_once
-    report, on_game = schedule.progress or _ignore, schedule.on_game
-    play = functools.partial(_play, (policy, *opponents), schedule.seed, on_game is not None)
+    report, on_game = schedule.progress or ignore, schedule.on_game
+    play = functools.partial(play_batch, (policy, *opponents), schedule.seed, on_game is not None)
     batches = [range(games)[first : first + size] for first in range(0, games, size)]
     if schedule.map_tasks is None:
         played: Iterable[Any] = (play(batch, report) for batch in batches)
@@ -151,7 +139,7 @@ def tallies(
         if schedule.map_tasks is not None:
             report(len(tally.won))
         for result in results:
-            (on_game or _ignore)(result)
+            (on_game or ignore)(result)
         yield tally
 
 
@@ -161,56 +149,6 @@ def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     spread = Z_95 * math.sqrt(wins * (games - wins) / games + Z_95**2 / 4)
     low, high = ((centre + side * spread) / (games + Z_95**2) for side in (-1, 1))
     return (low if wins else 0.0), (high if wins < games else 1.0)
-
-
-def _ignore(_news: object) -> None:
-    """Nobody is watching."""
-
-
-def _play(
-    sides: Sequence[PolicyAdapter],
-    seed: int,
-    keeps_results: bool,
-    numbers: range,
-    report: Callable[[int], object] = _ignore,
-) -> tuple[Tally, list[GameResult]]:
-    """Play the games of these numbers, each to its end."""
-    options = sides[0].options
-    games = Games(len(numbers), options)
-    games.seed(seed + numbers.start)
-    games.deal(games.rows)
-    games.labels = {row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)}
-    own_seats = np.array(numbers) % options.players
-    keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
-    side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
-    sheet = Scoresheet(games) if keeps_results else None
-    rows = games.rows
-    while len(rows):
-        to_move = side_at[games.to_act(rows) - own_seats[rows]]
-        for number, side in enumerate(sides):
-            if len(its_rows := rows[to_move == number]):
-                actions = side.choose(games, its_rows, keys[its_rows])
-                games.play(its_rows, actions)
-                if sheet:
-                    sheet.note(its_rows, actions)
-        keys += np.uint64(1)
-        over = games.over(rows)
-        if over.any():
-            report(int(over.sum()))
-            rows = rows[~over]
-    winners = games.winners(games.rows)
-    tally = Tally(
-        won=winners == own_seats,
-        turns=int(games.turns(games.rows).sum()),
-        seat_wins=np.bincount(winners[winners >= 0], minlength=options.players),
-    )
-    names = [sides[side].name for side in side_at]
-    return tally, sheet.results(seed + numbers.start, own_seats, names) if sheet else []
-
-
-def _first_key(game_seed: int) -> int:
-    """Hashed, so that a policy's chance has nothing in common with the dice and the deal."""
-    return int.from_bytes(hashlib.sha256(f"arena {game_seed}".encode()).digest()[:8])
 
 
 def summary(played: Sequence[Tally]) -> Result:

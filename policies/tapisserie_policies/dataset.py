@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tapisserie_env.envs.policy_adapter import PolicyAdapter
+from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.envs.single_agent import ENV_ID
 from tapisserie_env.envs.single_agent_games import Observation, SingleAgentGames
 from tapisserie_env.options import split_keywords
@@ -165,6 +165,7 @@ def _episodes(
 ) -> Iterator[dict[str, Any]]:
     """Every game to its end, in the order of the seeds: long games count like short ones."""
     waiting, keys = iter(seeds), np.zeros(len(views.rows), np.uint64)
+    seated = SeatedPolicy(player, len(views.rows))
     traces: dict[int, _Trace] = {}
     finished: dict[int, dict[str, Any]] = {}
 
@@ -172,6 +173,7 @@ def _episodes(
         seed = next(waiting, None)  # with none left, the game goes on unrecorded
         views.labels[row] = "a spare game" if seed is None else f"the game of seed {seed}"
         views.reset(views.rows[row : row + 1], [seed])
+        seated.begin(views.rows[row : row + 1])
         if seed is not None:
             keys[row] = np.random.default_rng([seed, 0, 1]).bit_generator.random_raw()
             traces[row] = _Trace(seed, [views.observe_one(row)])
@@ -180,7 +182,7 @@ def _episodes(
         deal(row)
     for seed in seeds:
         while seed not in finished:
-            actions = views.stand_in(player, keys)
+            actions = views.stand_in(seated, keys)
             keys += np.uint64(1)
             outcome, seen = views.step(views.rows, actions), views.observe(views.rows)
             for row, trace in traces.items():

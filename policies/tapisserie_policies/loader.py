@@ -1,6 +1,7 @@
 """Finding a policy by name or path."""
 
 import os
+import re
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,13 @@ from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
 from tapisserie_policies.policy import Policy
 
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
-NAMES = (*_SCRIPTS, "champion", "search")
+_SHIPPED = {"champion": "champion-1.onnx", "champion-1": "champion-1.onnx"}
+NAMES = (*_SCRIPTS, *_SHIPPED, "search")
 
 
-def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: Any) -> Policy:
+def load_policy(
+    name: str | os.PathLike[str], seed: int | None = 0, *, temperature: float = 1.0, **options: Any
+) -> Policy:
     """The policy of that name ("random", "novice", "expert", "champion", "search") or file.
 
     `options` are the game's, where they are not the defaults. With `memory` among them, a policy
@@ -24,7 +28,9 @@ def load_policy(name: str | os.PathLike[str], seed: int | None = 0, **options: A
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"a policy is a name or a path, not {quoted(name)}")
     game, settings = split_keywords(options)
-    return build_policy(name, game, seed, settings.memory if "memory" in options else None)
+    policy = build_policy(name, game, seed, settings.memory if "memory" in options else None)
+    policy.temperature = temperature
+    return policy
 
 
 def build_policy(
@@ -58,9 +64,9 @@ def _word(name: str | os.PathLike[str]) -> str | None:
 
 
 def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:
-    if word == "champion":
-        return Path(str(resources.files("tapisserie_policies") / "data/champion.onnx"))
+    if word in _SHIPPED:
+        return Path(str(resources.files("tapisserie_policies") / "data" / _SHIPPED[word]))
     path = user_path(name)
-    if word is not None and word.isalpha() and not path.exists():
+    if word is not None and re.fullmatch(r"[^\W\d_]+|champion-\d+", word) and not path.exists():
         raise unknown_key(name, NAMES, what="policy")
     return path / "policy.onnx" if (path / "policy.onnx").is_file() else path

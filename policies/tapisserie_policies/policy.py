@@ -1,72 +1,189 @@
-"""What every policy offers: an observation in, an action out."""
+"""What every policy offers. A subclass writes `predict`, and gets the rest from it."""
 
+import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.layout import as_bytes, observation_layout
-from tapisserie_env.options import Options
+from tapisserie_env.options import Options, make_options
 from tapisserie_env.utils.arguments import seed_number
-from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.sampling import NO_LEGAL_ACTION, Floats, Keys, draw_actions
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_policies.sampling import NO_LEGAL_ACTION, Keys, draw_actions, softmax, tempered
+
+Observation: TypeAlias = Mapping[str, Any]
+State: TypeAlias = NDArray[Any]
+_NO_STATE = np.zeros(0, np.float32)
+
+
+class Prediction(NamedTuple):
+    """What a policy makes of a batch. Each array has a row for each observation."""
+
+    logits: NDArray[Any]  # by action; those of illegal actions are not read
+    state: State | None = None  # what the seat is to be given at its next decision
+    win_chance: NDArray[Any] | None = None
 
 
 class Policy(ABC):
-    """A player. It samples from a softmax over the legal actions, with a stream of its own."""
+    """A player. It samples from a softmax over the legal actions, with a stream of its own.
+
+    It keeps nothing of a game. What it must remember is a state, which the caller keeps.
+    """
 
     memory: bool | None = True
     """Which observation it reads: that of `memory=True`, of `memory=False`, or either (None)."""
 
-    def __init__(self, name: str, options: Options, seed: int | None = 0) -> None:
-        self.name = name
-        self.options = options
-        self._actions = Actions(options.board.size).size
+    def __init__(
+        self, name: str | None = None, options: Options | None = None, seed: int | None = 0
+    ) -> None:
+        self.name = type(self).__name__ if name is None else name
+        self.options = options or make_options()
+        self._actions = Actions(self.options.board.size).size
         self._rng = np.random.default_rng(None if seed is None else seed_number(seed))
+        self._temperature = 1.0
 
     def __repr__(self) -> str:
         return f"<policy {self.name!r}>"
 
-    def act(self, observation: Mapping[str, Any]) -> int:
-        """An action for one observation, as `env.last()` gives it."""
-        return int(self.act_batch(*_as_batch(observation))[0])
+    def initial_state(self) -> State:
+        """The state of one seat when a game begins. It is empty if the policy keeps none."""
+        return _NO_STATE
 
+    @abstractmethod
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        """Judge a batch. A row's result must depend on that row alone."""
+
+    @property
+    def temperature(self) -> float:
+        """Divides the logits. At 0 the policy plays its best action, or the first of several."""
+        return self._temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= value < 1e30:
+            raise InputError(f"temperature must be a number from 0 up, not {quoted(value)}")
+        self._temperature = float(value)
+
+    @overload
+    def act(self, observation: Observation) -> int: ...
+    @overload
+    def act(self, observation: Observation, state: State) -> tuple[int, State]: ...
+    def act(self, observation: Observation, state: State | None = None) -> Any:
+        """An action for what `env.last()` gives. With a state: the action and the next state."""
+        actions, after = self._act(*_as_batch(observation, state), None)
+        return int(actions[0]) if state is None else (int(actions[0]), after[0])
+
+    @overload
     def act_batch(
         self, observations: ArrayLike, masks: ArrayLike, keys: ArrayLike | None = None
-    ) -> Integers:
-        """An action for each row.
+    ) -> Integers: ...
+    @overload
+    def act_batch(
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        keys: ArrayLike | None = None,
+        *,
+        state: State,
+    ) -> tuple[Integers, State]: ...
+    def act_batch(
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        keys: ArrayLike | None = None,
+        *,
+        state: State | None = None,
+    ) -> Any:
+        """An action for each row. With a state for each: the actions and the next states.
 
         `keys`, a 64-bit number for each row, replace the policy's own stream: a row's action then
         depends on nothing but that row.
         """
+        actions, after = self._act(observations, masks, state, keys)
+        return actions if state is None else (actions, after)
+
+    def probabilities(
+        self, observation: Observation, state: State | None = None
+    ) -> NDArray[np.float64]:
+        """Each action's probability, zero where it is illegal. The stream stays as it is."""
+        found: NDArray[np.float64] = self.probabilities_batch(*_as_batch(observation, state))[0]
+        return found
+
+    def probabilities_batch(
+        self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
+    ) -> NDArray[np.float64]:
+        seen, legal = self._checked(observations, masks)
+        if not legal.any(axis=1).all():
+            raise self._failure(no_legal_action=True)
+        probabilities = softmax(self._logits(self._predict(seen, legal, state), legal), legal)
+        if np.isnan(probabilities).any():
+            raise self._failure(no_legal_action=False)
+        return probabilities
+
+    def win_chance(self, observation: Observation, state: State | None = None) -> float:
+        """The chance that the observing seat wins, where the policy estimates it."""
+        return float(self.win_chance_batch(*_as_batch(observation, state))[0])
+
+    def win_chance_batch(
+        self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
+    ) -> NDArray[np.float64]:
+        seen, legal = self._checked(observations, masks)
+        chances = self._predict(seen, legal, state).win_chance
+        if chances is None:
+            raise InputError(f"{self.name} does not estimate its chance of winning")
+        chances = self._shaped(chances, (len(seen),), "win_chance").astype(np.float64)
+        if not ((chances >= 0) & (chances <= 1)).all():
+            raise InputError(f"{self.name} gave a win_chance that is not from 0 to 1")
+        return chances
+
+    def _act(
+        self, observations: ArrayLike, masks: ArrayLike, state: State | None, keys: ArrayLike | None
+    ) -> tuple[Integers, Any]:
         seen, legal = self._checked(observations, masks)
         chance = self._keys(keys, len(seen))
-        actions = np.empty(len(seen), np.int64)
-        scratch = np.empty(self._actions, np.int64)
-        failure = draw_actions(self._logits(seen, legal, chance), legal, chance, scratch, actions)
+        prediction = self._predict(seen, legal, state)
+        actions, scratch = np.empty(len(seen), np.int64), np.empty(self._actions, np.int64)
+        failure = draw_actions(self._logits(prediction, legal), legal, chance, scratch, actions)
         if failure < 0:
             raise self._failure(failure == NO_LEGAL_ACTION)
-        return actions
+        if state is None or not self.initial_state().size:
+            return actions, state
+        return actions, self._shaped(prediction.state, np.shape(state), "a state")
 
-    def probabilities(self, observation: Mapping[str, Any]) -> NDArray[np.float64]:
-        """Each action's probability, zero where it is illegal. The stream stays as it is."""
-        seen, legal = self._checked(*_as_batch(observation))
-        if not legal.any():
-            raise self._failure(no_legal_action=True)
-        logits = self._logits(seen, legal, np.zeros(1, np.uint64))[0]
-        logits = np.where(legal[0] != 0, logits, -np.inf).astype(np.float64)
-        if not np.isfinite(logits.max()):
-            raise self._failure(no_legal_action=False)
-        weights: NDArray[np.float64] = np.exp(logits - logits.max())
-        return weights / float(weights.sum())
+    def _predict(self, seen: Bytes, legal: Bytes, state: State | None) -> Prediction:
+        first = self.initial_state()
+        shape = (len(seen), *first.shape)
+        if state is None and first.size:
+            raise InputError(
+                f"{self.name} keeps a state: pass state=policy.initial_state() at a seat's first "
+                "decision, and from then on the state that came back"
+            )
+        given = np.empty(shape, first.dtype) if state is None else np.array(state, first.dtype)
+        if given.shape != shape:
+            raise InputError(f"{self.name} expected states of shape {shape}, not {given.shape}")
+        prediction = self.predict(seen, legal, given)
+        if not isinstance(prediction, Prediction):
+            found = type(prediction).__name__
+            raise InputError(f"{self.name}'s predict must return a Prediction, not {found}")
+        return prediction
 
-    @abstractmethod
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
-        """Contiguous float32 logits, shaped as `masks`. Those of illegal actions are not read."""
+    def _logits(self, prediction: Prediction, legal: Bytes) -> Floats:
+        logits = self._shaped(prediction.logits, legal.shape, "logits")
+        if logits.dtype != np.float32 or not logits.flags.carray:
+            logits = np.array(logits, np.float32, order="C")
+        return logits if self._temperature == 1 else tempered(logits, legal, self._temperature)
+
+    def _shaped(self, values: Any, shape: tuple[int, ...], what: str) -> NDArray[Any]:
+        array = np.asarray(values)
+        if array.shape != shape:
+            found = "none" if values is None else array.shape
+            raise InputError(f"{self.name} must give {what} of shape {shape}, not {found}")
+        return array
 
     def _keys(self, keys: ArrayLike | None, rows: int) -> Keys:
         if keys is None:
@@ -100,10 +217,9 @@ class Policy(ABC):
         return InputError(f"{self.name} gave logits that are not finite numbers")
 
 
-def _as_batch(observation: Mapping[str, Any]) -> tuple[Any, Any]:
+def _as_batch(observation: Observation, state: State | None) -> tuple[Any, Any, State | None]:
     try:
-        return np.asarray(observation["observation"])[None], np.asarray(observation["action_mask"])[
-            None
-        ]
+        seen, mask = np.asarray(observation["observation"]), np.asarray(observation["action_mask"])
     except (KeyError, IndexError, TypeError):
         raise InputError("an observation is a dict with 'observation' and 'action_mask'") from None
+    return seen[None], mask[None], None if state is None else np.asarray(state)[None]

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.jit.decorators import compiled, entry
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.chance import scramble
 
-Floats = NDArray[np.float32]
 Keys = NDArray[np.uint64]
 
 NO_LEGAL_ACTION = -1
@@ -63,3 +62,26 @@ def draw_actions(logits: Floats, masks: Bytes, keys: Keys, scratch: Integers, ou
         out[row] = draw_action(logits[row], scratch, list_legal(masks[row], scratch), keys[row])
         lowest = min(lowest, out[row])
     return lowest
+
+
+def softmax(logits: Floats, masks: Bytes) -> NDArray[np.float64]:
+    """Over the legal actions of each row. A row whose best logit is not finite is NaN."""
+    weights = np.exp(_below_best(logits, masks))
+    probabilities: NDArray[np.float64] = weights / weights.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def tempered(logits: Floats, masks: Bytes, temperature: float) -> Floats:
+    gaps = _below_best(logits, masks)
+    if temperature == 0:
+        is_first_best = np.arange(gaps.shape[1]) == gaps.argmax(axis=1, keepdims=True)
+        return np.where(is_first_best, gaps, -np.inf).astype(np.float32)
+    with np.errstate(over="ignore"):
+        return (gaps / temperature).astype(np.float32)
+
+
+def _below_best(logits: Floats, masks: Bytes) -> NDArray[np.float64]:
+    legal = np.where(masks != 0, logits, -np.inf).astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        gaps: NDArray[np.float64] = legal - legal.max(axis=1, keepdims=True)
+    return gaps

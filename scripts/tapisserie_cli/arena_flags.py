@@ -1,9 +1,11 @@
-"""The flags that `evaluate` and `compare` share: which games, where, and what is kept of each."""
+"""The flags of the commands that play matches: which games, where, and what is kept of each."""
 
 import argparse
 import contextlib
+import dataclasses
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import add_game_flags
@@ -24,32 +26,43 @@ def add_arena_flags(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of the first game; game i has this plus i, so near seeds share games (default: 0)",
     )
+    parser.add_argument(
+        "--batch-size", type=int, metavar="N", help="games played at once; the result is the same"
+    )
+    add_running_flags(parser)
+    add_game_flags(parser)
+
+
+def add_running_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that leave the games as they are."""
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--results", metavar="FILE", help="write a row a game to this .csv file")
     parser.add_argument(
         "--records", metavar="FOLDER", help="save each game there, for tapisserie replay"
     )
     parser.add_argument(
-        "--batch-size", type=int, metavar="N", help="games played at once; the result is the same"
-    )
-    parser.add_argument(
         "--ray",
         metavar="local|ADDRESS",
         help="play on Ray workers: an instance started for this run, or a cluster",
     )
-    add_game_flags(parser)
 
 
 @contextlib.contextmanager
 def scheduled(arguments: argparse.Namespace, matches: int, files: GameFiles) -> Iterator[Schedule]:
     """The schedule of each of so many matches."""
     schedule = Schedule(arguments.games, arguments.seed, arguments.batch_size)
-    schedule.on_game = files.add if files.results or files.records else None
-    with (
-        _workers(arguments.ray) as schedule.map_tasks,
-        _progress_bar(matches * schedule.games) as schedule.progress,
-    ):
-        yield schedule
+    with watched(arguments, matches * schedule.games, files) as keywords:
+        yield dataclasses.replace(schedule, **keywords)
+
+
+@contextlib.contextmanager
+def watched(
+    arguments: argparse.Namespace, games: int, files: GameFiles
+) -> Iterator[dict[str, Any]]:
+    """The keywords that say where so many games run, and who hears of them."""
+    on_game = files.add if files.results or files.records else None
+    with _workers(arguments.ray) as map_tasks, _progress_bar(games) as progress:
+        yield {"map_tasks": map_tasks, "progress": progress, "on_game": on_game}
 
 
 @contextlib.contextmanager

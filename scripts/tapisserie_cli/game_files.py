@@ -15,15 +15,18 @@ from tapisserie_policies.arena import GameResult
 class GameFiles:
     """The row and the record of each game, numbered in the order of play."""
 
-    def __init__(self, results: str | None, records: str | None) -> None:
+    def __init__(self, results: str | None, records: str | None, seats: int = 0) -> None:
+        """`seats` is the most that a game will have, if the first one has fewer."""
         self.results = None if results is None else output_path(results, "--results", [".csv"])
         self.records = None if records is None else _folder_for_records(records)
-        self._games = 0
+        self._games, self._seats = 0, seats
         self._text = io.StringIO()
         self._rows = csv.writer(self._text)
 
     def add(self, game: GameResult) -> None:
         row = {"game": self._games} | game.row()
+        empty = range(len(game.seats), self._seats)
+        row |= {f"{name}_{seat}": None for seat in empty for name in game.seats[0]._fields}
         if not self._games:
             self._rows.writerow(row)
         self._rows.writerow(map(_inert, row.values()))

@@ -17,6 +17,7 @@ COMMANDS = {
     "plot": "draw the learning curves of several runs",
     "evaluate": "measure one policy among others, or rate several",
     "compare": "find whether one policy is better than another",
+    "score": "run a fixed evaluation protocol on a policy",
     "replay": "step through a saved game, or write it as a GIF",
     "board": "draw a board file, to check it",
     "bench": "time the environment beside its peers",

@@ -35,6 +35,12 @@ LAY_REWARD = 0.1
 _OVER = Phase.OVER.value
 
 
+class IllegalActionError(InputError):
+    """`row` is that of the game in which it was tried."""
+
+    row: int
+
+
 class Games:
     """`size` games under the same options. They hold no game until `seed` and `deal`."""
 
@@ -159,10 +165,12 @@ class Games:
             meaning = ", ".join(f"{name} {value}" for name, value in named if value is not None)
         else:
             meaning = f"actions run from 0 to {self.actions.size - 1}"
-        return InputError(
+        error = IllegalActionError(
             f"illegal action {quoted(action)} ({meaning}) for player_{record['to_act']} in phase "
             f"{PHASES[record['phase']]!r}{where}: choose one that the action mask allows"
         )
+        error.row = row
+        return error
 
 
 def action_array(actions: ArrayLike, size: int) -> Integers:

@@ -40,7 +40,7 @@ class BatchEnv:
         self.autoreset = flag(autoreset, "autoreset")
         self.options, self._settings = split_keywords(options)
         self._games = Games(self.size, self.options, self._settings.reward)
-        self.actions = self._games.actions
+        self.actions, self.labels = self._games.actions, self._games.labels
         self.observation_space = layout.observation_space(self._settings, self.actions.size)
         self.action_space = spaces.Discrete(self.actions.size)
 
@@ -76,6 +76,12 @@ class BatchEnv:
             self._deal(games.rows, step)
             return step
 
+    def deal(self, games: ArrayLike) -> None:
+        """Start these games anew, as autoreset would. The others stay as they are."""
+        with self._lock:
+            self._started().deal(self._rows(games, "games", distinct=True))
+            self._samples = _NO_SAMPLES
+
     def step(
         self, actions: ArrayLike, out: TimeStep | None = None, *, games: ArrayLike | None = None
     ) -> TimeStep:
@@ -104,10 +110,30 @@ class BatchEnv:
         with self._lock:
             return self._started().over(self._games.rows)
 
+    @property
+    def winners(self) -> Integers:
+        """The seat that won each game: -1 where it goes on, or was truncated."""
+        with self._lock:
+            return self._started().winners(self._games.rows)
+
+    @property
+    def turns(self) -> Integers:
+        """How many turns each game has had."""
+        with self._lock:
+            return self._started().turns(self._games.rows)
+
     def observe(
-        self, seats: ArrayLike | None = None, *, games: ArrayLike | None = None
+        self,
+        seats: ArrayLike | None = None,
+        *,
+        games: ArrayLike | None = None,
+        memory: bool | None = None,
     ) -> dict[str, NDArray[Any]]:
-        """What a seat sees of each game: one seat for all, one for each, or the seat to act."""
+        """What a seat sees of each game: one seat for all, one for each, or the seat to act.
+
+        `memory` chooses the kind of observation, in place of the batch's own setting.
+        """
+        kind = self._settings.memory if memory is None else flag(memory, "memory")
         with self._lock:
             started, rows = self._started(), self._rows(games, "games")
             if seats is None:
@@ -117,7 +143,7 @@ class BatchEnv:
                 observers = index_array(each, "seats", self.options.players)
             if len(observers) != len(rows):
                 raise InputError(f"expected one seat or {len(rows)}, not {len(observers)}")
-            seen, masks = started.observe(rows, observers, self._settings.memory)
+            seen, masks = started.observe(rows, observers, kind)
         return {"observation": seen.astype(self._settings.dtype, copy=False), "action_mask": masks}
 
     def sample_actions(self) -> Integers:
@@ -165,10 +191,10 @@ class BatchEnv:
             if first_seed is not None:
                 games.seed(first_seed, written)
 
-    def raw_games(self) -> Games:
-        """For our own code. On a new batch, the caller must write a game into every row."""
-        self._dealt = True
-        return self._games
+    def raw_games(self, to_fill: bool = False) -> Games:
+        """For our own code. `to_fill` is the caller's promise to write a game into every row."""
+        self._dealt |= to_fill
+        return self._started()
 
     def _rows(self, games: ArrayLike | None, name: str, distinct: bool = False) -> Integers:
         if games is None:
@@ -177,7 +203,7 @@ class BatchEnv:
         if given.dtype == np.bool_ and given.shape == (self.size,):
             return np.flatnonzero(given)
         rows = index_array(given, name, self.size)
-        if distinct and len(np.unique(rows)) < len(rows):
+        if distinct and not (rows[:-1] < rows[1:]).all() and len(np.unique(rows)) < len(rows):
             raise InputError(f"{name} names a game twice")
         return rows
 

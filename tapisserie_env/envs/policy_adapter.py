@@ -1,18 +1,26 @@
 """How the arena, the single-agent views and the front ends all drive a policy."""
 
 import inspect
+import math
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Integers
+from tapisserie_env.core.games import Games, action_array
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.plugins import plugin
+
+Keys = NDArray[np.uint64]
+
+
+class OtherBoardError(InputError):
+    """A policy is tied to one board, and the game has another."""
 
 
 class PolicyAdapter:
@@ -24,34 +32,94 @@ class PolicyAdapter:
         self.policy, self.options = _resolved(policy, options), options
         self.name = _name_of(self.policy)
         reads = getattr(self.policy, "memory", None)
-        self._memory = reads if isinstance(reads, bool) else settings.memory
-        self._settings = settings
+        self.memory = reads if isinstance(reads, bool) else settings.memory
+        self.settings = settings
         self._batched = hasattr(self.policy, "act_batch")
-        self._takes_keys = self._batched and _has_keys(self.policy.act_batch)
+        parameters = _parameters(self.policy.act_batch if self._batched else self.policy.act)
+        self._takes_keys = self._batched and "keys" in parameters
+        self.stateful = _keeps_state(self.policy, parameters)
 
-    def choose(self, games: Games, rows: Integers, keys: NDArray[np.uint64]) -> Integers:
-        """A legal action for the seat to act in each of these games."""
-        seen, masks = games.observe(rows, games.to_act(rows), self._memory)
-        observations = seen.astype(self._settings.dtype, copy=False)
-        if self._takes_keys:
-            actions = self.policy.act_batch(observations, masks, keys=keys)
-        elif self._batched:
-            actions = self.policy.act_batch(observations, masks)
-        else:
-            actions = [
-                self.policy.act({"observation": observation, "action_mask": mask})
-                for observation, mask in zip(observations, masks, strict=True)
-            ]
-        try:
-            return games.checked(rows, actions, self._settings.illegal_action)[0]
-        except InputError as error:
-            raise InputError(f"{self.name} cannot move: {error}") from None
+    def first_states(self, shape: tuple[int, ...]) -> NDArray[Any]:
+        """For so many seats. Arrays for `act_batch` are stacked; any other state is an object."""
+        first = self.policy.initial_state()
+        if self._batched and isinstance(first, np.ndarray):
+            return np.broadcast_to(first, (*shape, *first.shape)).copy()
+        states = (self.policy.initial_state() for _ in range(math.prod(shape)))
+        return np.fromiter(states, object).reshape(shape)
 
-    def probabilities(self, games: Games, row: int) -> NDArray[np.float64]:
-        """Each action's probability for the seat to act in one game."""
-        seen = games.observe_one(row, games.to_act(games.rows)[row], self._memory)
-        found: NDArray[np.float64] = self.policy.probabilities(seen)
+    def act(self, seen: Bytes, masks: Bytes, keys: Keys, states: Any = None) -> tuple[Any, Any]:
+        """The actions as the policy gave them, and the next states if it has any."""
+        observations = seen.astype(self.settings.dtype, copy=False)
+        if self._batched:
+            keywords = {"keys": keys} if self._takes_keys else {}
+            if not self.stateful:
+                return self.policy.act_batch(observations, masks, **keywords), None
+            answer = self.policy.act_batch(observations, masks, **keywords, state=states)
+            actions, after = self._pair(answer)
+            return actions, self._like(states, after)
+        each = [
+            {"observation": observation, "action_mask": mask}
+            for observation, mask in zip(observations, masks, strict=True)
+        ]
+        if not self.stateful:
+            return [self.policy.act(one) for one in each], None
+        answers = (self.policy.act(one, state=own) for one, own in zip(each, states, strict=True))
+        actions, after = zip(*map(self._pair, answers), strict=True)
+        return actions, self._like(states, after)
+
+    def blamed(self, error: InputError | str) -> InputError:
+        return InputError(f"{self.name} cannot move: {error}")
+
+    def _pair(self, answer: Any) -> tuple[Any, Any]:
+        if not isinstance(answer, tuple) or len(answer) != 2:
+            raise self.blamed("given a state, it must return its choice and the next state")
+        return answer
+
+    def _like(self, states: NDArray[Any], after: Any) -> NDArray[Any]:
+        found = np.asarray(after) if states.dtype != object else np.fromiter(after, object)
+        if found.shape != states.shape or not np.can_cast(found.dtype, states.dtype, "same_kind"):
+            raise self.blamed(
+                f"it was given states of {states.dtype} and shape {states.shape}, and returned "
+                f"{found.dtype} of shape {found.shape}"
+            )
         return found
+
+
+class SeatedPolicy:
+    """A policy at so many games, with its state in each seat of each."""
+
+    def __init__(self, adapter: PolicyAdapter, games: int) -> None:
+        self.adapter = adapter
+        shape = games, adapter.options.players
+        self.states = adapter.first_states(shape) if adapter.stateful else None
+
+    def begin(self, rows: Integers) -> None:
+        """Forget these games, which start anew."""
+        if self.states is not None:
+            self.states[rows] = self.adapter.first_states((len(rows), self.states.shape[1]))
+
+    def act(
+        self, seen: Bytes, masks: Bytes, rows: Integers, seats: Integers, keys: Keys
+    ) -> Integers:
+        """An action for each of these seats, which may yet be illegal."""
+        if self.states is None:
+            actions = self.adapter.act(seen, masks, keys)[0]
+        else:
+            actions, after = self.adapter.act(seen, masks, keys, self.states[rows, seats])
+            self.states[rows, seats] = after
+        try:
+            return action_array(actions, len(rows))
+        except InputError as error:
+            raise self.adapter.blamed(error) from None
+
+    def choose(self, games: Games, rows: Integers, keys: Keys) -> Integers:
+        """A legal action for the seat to act in each of these games."""
+        seats = games.to_act(rows)
+        actions = self.act(*games.observe(rows, seats, self.adapter.memory), rows, seats, keys)
+        try:
+            return games.checked(rows, actions, self.adapter.settings.illegal_action)[0]
+        except InputError as error:
+            raise self.adapter.blamed(error) from None
 
 
 class Lineup:
@@ -90,7 +158,7 @@ def _resolved(policy: Any, options: Options) -> Any:
         )
     made_for = getattr(policy, "options", None)
     if isinstance(made_for, Options) and made_for.board.fingerprint != options.board.fingerprint:
-        raise InputError(
+        raise OtherBoardError(
             f"{_name_of(policy)} was loaded for another board: give load_policy the game's options"
         )
     return policy
@@ -101,8 +169,22 @@ def _name_of(policy: Any) -> str:
     return printable(name) if isinstance(name, str) and name else type(policy).__name__
 
 
-def _has_keys(act_batch: Callable[..., Any]) -> bool:
+def _parameters(method: Callable[..., Any]) -> Container[str]:
     try:
-        return "keys" in inspect.signature(act_batch).parameters
-    except ValueError:  # a compiled method may have no signature
+        return inspect.signature(method).parameters
+    except (ValueError, TypeError):  # a compiled method may have no signature
+        return ()
+
+
+def _keeps_state(policy: Any, parameters: Container[str]) -> bool:
+    if not callable(getattr(policy, "initial_state", None)):
         return False
+    if "state" not in parameters:
+        warnings.warn(
+            f"{_name_of(policy)} has an initial_state but acts without a state argument, so all "
+            "games and seats share what it remembers",
+            stacklevel=2,
+        )
+        return False
+    first = policy.initial_state()
+    return not (hasattr(policy, "predict") and isinstance(first, np.ndarray) and not first.size)

@@ -14,7 +14,7 @@ from tapisserie_env import layout
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.policy_adapter import Lineup, PolicyAdapter
+from tapisserie_env.envs.policy_adapter import Lineup, SeatedPolicy
 from tapisserie_env.envs.seeding import Chance
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY
@@ -62,6 +62,7 @@ class SingleAgentGames:
         players, dtype = self.options.players, self._settings.dtype
         self._seat = None if seat is None else whole_number(seat, "seat", 0, players - 1)
         self._lineup = Lineup(opponents, self.options, self._settings)
+        self._seated = [SeatedPolicy(opponent, size) for opponent in self._lineup.opponents]
         self._games = Games(size, self.options, self._settings.reward)
         self._lock = GameLock()
         self.rows, self.actions = self._games.rows, self._games.actions
@@ -97,6 +98,8 @@ class SingleAgentGames:
             self._owed[rows] = self.returns[rows] = self.lengths[rows] = 0
             self._replaced[rows] = NOT_REPLACED
             self._games.deal(rows)
+            for opponent in self._seated:
+                opponent.begin(rows)
             self._play_opponents(rows)
             self._dealt[rows] = self.in_play[rows] = True
 
@@ -136,7 +139,7 @@ class SingleAgentGames:
                 info[key] = value
         return infos
 
-    def stand_in(self, policy: PolicyAdapter, keys: NDArray[np.uint64]) -> Integers:
+    def stand_in(self, policy: SeatedPolicy, keys: NDArray[np.uint64]) -> Integers:
         """What a policy would do in each learner's seat."""
         actions = np.full(len(self.rows), PASS, np.int64)
         rows = self.rows[~self._games.over(self.rows)]
@@ -201,7 +204,7 @@ class SingleAgentGames:
             self._owed[rows] += rewards[np.arange(len(rows)), self.seats[rows]]
 
     def _play_opponents(self, rows: Integers) -> None:
-        games, opponents = self._games, self._lineup.opponents
+        games, opponents = self._games, self._seated
         while True:
             movers = self._sitting[rows, games.to_act(rows)]
             waiting = (movers != NOBODY) & ~games.over(rows)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[np.int8]
 Integers: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
 Struct = TypeVar("Struct")
 
 
@@ -45,7 +46,7 @@ def dtype_of(struct: type) -> np.dtype[np.void]:
     return np.dtype(fields, align=True)
 
 
-def row_reader(struct: type[Struct]) -> Callable[[Bytes, int], Struct]:
+def row_reader(struct: type[Struct]) -> Callable[[NDArray[Any], int], Struct]:
     """A compiled `(rows, index) -> record` that reads and writes that row in place."""
     record = from_dtype(dtype_of(struct))
 
@@ -53,10 +54,9 @@ def row_reader(struct: type[Struct]) -> Callable[[Bytes, int], Struct]:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             array = context.make_array(rows)(context, builder, arguments[0])
             offset = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
-            return builder.bitcast(
-                builder.gep(array.data, [offset]), context.get_value_type(record)
-            )
+            start = builder.bitcast(array.data, context.get_value_type(types.voidptr))
+            return builder.bitcast(builder.gep(start, [offset]), context.get_value_type(record))
 
         return record(rows, types.intp), generate
 
-    return cast(Callable[[Bytes, int], Struct], intrinsic(typer))
+    return cast(Callable[[NDArray[Any], int], Struct], intrinsic(typer))

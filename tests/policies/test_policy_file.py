@@ -27,7 +27,7 @@ from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
 from tapisserie_policies.policy_file import PolicyFile, onnx_scan, policy_metadata
 from tapisserie_policies.policy_file import policy as policy_file
-from tapisserie_policies.policy_file.onnx_model import CHUNK_ROWS
+from tapisserie_policies.policy_file.policy import CHUNK_ROWS
 
 SAMPLE = SAMPLES / "policy_v1.onnx"
 
@@ -117,8 +117,8 @@ REFUSED = {
     "a pickle": pickle.dumps({}),
     "cannot load it": renamed(b"ReduceSum", b"ReduceAll"),
     "no tapisserie.format": with_metadata(format=None),
-    "format 2 is newer": with_metadata(format="2"),
-    "write format = 1": with_metadata(format="one"),
+    "format 3 is newer": with_metadata(format="3"),
+    "write format = 2": with_metadata(format="one"),
     "another board": with_metadata(board="0" * 16),
     "observation of 'tapisserie_v9'": with_metadata(observation="tapisserie_v9"),
     "tapisserie.memory must be": with_metadata(memory="maybe"),
@@ -129,7 +129,7 @@ REFUSED = {
     r"not \[any, 12\]": tiny_model(size=12),
     r"not \[8, ": tiny_model(batch=8),
     "logits must have the shape": tiny_model(actions=10),
-    "int8 or float32": tiny_model(kind=TensorProto.UINT8),
+    "one of int8, int32": tiny_model(kind=TensorProto.UINT8),
     "inputs must be": renamed(b"action_mask", b"hidden_hand"),
     "no output named logits": renamed(b"logits", b"values"),
     "not finite": with_slopes(slopes(ACTIONS) * np.float32("nan")),

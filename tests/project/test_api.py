@@ -18,7 +18,8 @@ from tapisserie_policies import load_policy
 from tapisserie_policies.arena import GameResult
 from tapisserie_policies.ratings import Tournament
 from tapisserie_training.config import load_config
-from tapisserie_training.network import Scorer
+from tapisserie_training.network import ActionScorer, Scorer
+from tapisserie_training.pretrained import load_critic
 
 PAGE = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 PACKAGES = ("tapisserie_env", "tapisserie_policies", "tapisserie_training", "tapisserie_cli")
@@ -81,6 +82,8 @@ def test_each_listed_member_exists():
         "a `Tournament`": Tournament(2, (), {}),
         "a `Config`": load_config("quick"),
         "a `Scorer`": Scorer(env.options),
+        "an `ActionScorer`": ActionScorer(),
+        "a loaded critic": load_critic("champion"),
     }
     listed = {owner: re.findall(r"`(\w+)`", names) for owner, names in rows_under("Members")}
     assert listed.keys() == owners.keys()

@@ -1,14 +1,19 @@
+import itertools
 import os
 import runpy
 import shutil
 import subprocess
 import sys
+import types
 import venv
 from importlib.metadata import version
 
+import numpy as np
 import pytest
 
 from support.paths import ROOT
+from tapisserie_env import BatchEnv
+from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 
@@ -35,6 +40,37 @@ def test_an_own_network_learns_from_the_observation_without_memory(run_example):
     policy = run_example("own_network", 300)
     assert policy.memory is False
     assert evaluate(policy, "random", games=60, players=2).low > 0.5
+
+
+def test_self_play_ppo_learns_and_exports_a_file_for_any_board(tmp_path, monkeypatch, capsys):
+    example = ROOT / "examples" / "selfplay_ppo.py"
+    assert len(example.read_text(encoding="utf-8").splitlines()) <= 250
+    ticks = itertools.count()  # a second an iteration, on any machine
+    program = runpy.run_path(str(example))["main"]
+    program.__globals__["time"] = types.SimpleNamespace(monotonic=lambda: next(ticks))
+    monkeypatch.chdir(tmp_path)
+    words = "--minutes 1 --games 128 --steps 16 --width 32 --rated-games 2"
+    monkeypatch.setattr(sys, "argv", ["selfplay_ppo", *words.split()])
+    program()
+    assert "of 2 games against expert" in capsys.readouterr().out
+    game = {"board": generate_board(0, 7, 7), "players": 2, "episodes": 2}
+    assert evaluate("selfplay_ppo.onnx", "random", games=60, **game).low > 0.6
+
+
+def test_the_gru_is_exported_with_a_state_that_changes_its_play(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["gru_memory", "8", "2"])
+    runpy.run_path(str(ROOT / "examples" / "gru_memory.py"), run_name="__main__")
+    assert "without a state" in capsys.readouterr().out
+    now = BatchEnv(4, players=2, memory=False).reset(seed=0)
+    for name, remembers in (("gru_memory.onnx", True), ("gru_forgetful.onnx", False)):
+        policy = load_policy(name)
+        first = np.stack(4 * [policy.initial_state()])
+        blank, other = (
+            policy.probabilities_batch(now.observation, now.action_mask, state)
+            for state in (first, first + 1)
+        )
+        assert (blank != other).any() == remembers
 
 
 @pytest.mark.parametrize("name", ["rollout_player", "openspiel_ismcts"])

@@ -11,7 +11,9 @@ from support.drawings import COMB
 from support.positions import PHASES, is_over, legal_actions, play_randomly, started
 from support.referee import open_facts
 from support.refereeing import eager_game
+from tapisserie_env.layout import OBSERVATION
 from tapisserie_env.render.text import render_text
+from tapisserie_policies.features_v1 import FeatureView
 
 # Every kind of square is near the start of this board, so short games meet them all.
 SMALL = {"board": {"text": COMB}, "episodes": 6, "hand_size": 4, "render_mode": "ansi"}
@@ -26,8 +28,12 @@ VARIANTS = [
 
 def readable(env, seat):
     agent, game = f"player_{seat}", env.unwrapped
+    seen = env.observe(agent)
+    has_memory = len(seen["observation"]) == OBSERVATION.itemsize
+    features = FeatureView(board=game.options.board)(*seen.values()) if has_memory else ()
     return {
-        **{key: array.tobytes() for key, array in env.observe(agent).items()},
+        **{key: array.tobytes() for key, array in seen.items()},
+        "features": [array.tobytes() for array in features],
         "to act": env.agent_selection,
         "outcome": (env.rewards[agent], env.terminations[agent], env.truncations[agent]),
         "info": repr(env.infos[agent]),

@@ -59,3 +59,46 @@ def saved(model, folder):
     path = folder / "policy.onnx"
     path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
     return path
+
+
+def port(name, shape, kind=TensorProto.FLOAT):
+    return helper.make_tensor_value_info(name, kind, shape)
+
+
+def model_of(nodes, inputs, outputs, constants, **metadata):
+    arrays = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    graph = helper.make_graph(nodes, "tiny", inputs, outputs, arrays)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    helper.set_model_props(model, policy_metadata(OPTIONS, **metadata))
+    return model
+
+
+def counting_model(state=("batch", 1), returned="next_state"):
+    """Its state counts its decisions. Its logits and its win_chance follow from the count alone."""
+    return model_of(
+        [
+            helper.make_node("Add", ["state", "one"], [returned]),
+            helper.make_node("Mul", ["state", "actions"], ["angles"]),
+            helper.make_node("Cos", ["angles"], ["waves"]),
+            helper.make_node("Mul", ["waves", "ten"], ["logits"]),
+            helper.make_node("Div", ["one", returned], ["win_chance"]),
+        ],
+        [port("observation", ["batch", None]), port("state", state)],
+        [port("logits", None), port(returned, None), port("win_chance", None)],
+        {
+            "one": np.float32([1]),
+            "ten": np.float32([10]),
+            "actions": np.arange(ACTIONS, dtype=np.float32)[None],
+        },
+    )
+
+
+def features_model(inputs=(), candidates="candidates"):
+    """A candidate's score is the number of its action."""
+    return model_of(
+        [helper.make_node("Cast", ["actions"], ["scores"], to=TensorProto.FLOAT)],
+        [port("actions", [candidates], TensorProto.INT32), *inputs],
+        [port("scores", [candidates])],
+        {},
+        features=True,
+    )

@@ -5,9 +5,14 @@ import pytest
 import torch
 from torch import nn
 
+from support.networks import Recurrent
 from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.mazes import generate_board
+from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_training.export import export_policy
+from tapisserie_training.network import Scorer
+from tapisserie_training.network.policy import NetworkPolicy
 
 
 class Sparse(nn.Module):
@@ -66,3 +71,28 @@ def test_a_wrong_module_leaves_the_old_file(function, reason, tmp_path):
     with pytest.raises(InputError, match=reason):
         export_policy(Formula(function), path)
     assert path.read_bytes() == b"old"
+
+
+def test_a_state_is_exported_with_its_first_value(tmp_path):
+    module = Recurrent()
+    policy = load_policy(export_policy(module, tmp_path / "p.onnx", players=2))
+    twin, batch = NetworkPolicy(module, policy.options), BatchEnv(4)
+    step, states = batch.reset(seed=0), [np.stack(4 * [p.initial_state()]) for p in (policy, twin)]
+    for _ in range(5):
+        seen = step.observation, step.action_mask
+        ours, theirs = (
+            p.probabilities_batch(*seen, s) for p, s in zip((policy, twin), states, strict=True)
+        )
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+        states = [
+            p.act_batch(*seen, state=s)[1] for p, s in zip((policy, twin), states, strict=True)
+        ]
+        step = batch.step(batch.sample_actions())
+    assert (states[0] != 0).all()
+
+
+def test_a_module_that_holds_a_scorer_is_a_file_of_format_1(tmp_path):
+    policy = load_policy(export_policy(Scorer(make_options(), 4), tmp_path / "p.onnx"))
+    assert policy.memory
+    with pytest.raises(InputError, match="another board"):
+        load_policy(tmp_path / "p.onnx", board=generate_board(0))

@@ -68,7 +68,7 @@ def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_moves_are_lear
     def watched(self):
         shard = self.shard
         opponents, seats = shard.opponent.copy(), shard.seat.copy()
-        to_act = np.concatenate([games.to_act(games.rows) for games in shard.groups])
+        to_act = np.concatenate([group.batch.to_act for group in shard.groups])
         found = step(self)
         going_on = ~found.ended.numpy()
         assert (shard.opponent == opponents)[going_on].all()

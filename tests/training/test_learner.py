@@ -12,7 +12,7 @@ from tapisserie_training.league.batches import TrainingBatch
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.recipe import League
 from tapisserie_training.network.critic import Positions, Values
-from tapisserie_training.network.decisions import Candidates, Decisions
+from tapisserie_training.network.decisions import RawDecisions
 from tapisserie_training.workers import TaskRunner
 
 ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))
@@ -25,10 +25,9 @@ class Tabular(torch.nn.Module):
         super().__init__()
         self.weights = torch.nn.Parameter(torch.tensor(weights))
 
-    def score(self, _decisions):
-        return self.weights
-
-    def forward(self, _positions):
+    def forward(self, _positions, action_mask=None):
+        if action_mask is not None:
+            return self.weights[None]
         return Values(before_roll=self.weights[0], after_roll=self.weights[1])
 
 
@@ -43,11 +42,10 @@ def gradients(before=0.6, advantage=0.0, cloning=False, progress=0.0, **settings
     learner.actor = learner.actor_ema = Tabular([math.log(0.6), math.log(0.4)])
     learner.critic = learner.critic_ema = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
     learner._descend = lambda loss: loss.backward()
-    candidates = Candidates(torch.zeros(2, 1), torch.tensor([0, 0]), torch.tensor([7, 9]))
     batch = TrainingBatch(
-        Decisions(torch.zeros(1, 1), torch.zeros(1, 1, 1), (candidates,)),
+        RawDecisions(torch.zeros(1, 1), torch.ones(1, 2)),
         Positions(seats=torch.tensor([[[1.0], [1.0], [0.0]]]), luck=torch.zeros(1, 1)),
-        torch.tensor([7]),
+        torch.tensor([0]),
         torch.tensor([math.log(before)]),
         torch.tensor([advantage]),
         torch.tensor([[0.8, 0.2, 0.0]]),

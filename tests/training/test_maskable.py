@@ -11,8 +11,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.options import make_options
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.config import load_config
+from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run import loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder
@@ -60,12 +62,12 @@ def test_a_short_run_learns_to_beat_random_and_leaves_no_pickle(tmp_path, export
     ((network, path, *_),) = exports
     assert path == tmp_path / "policy.onnx"
 
-    class Trained:
-        def act_batch(self, observations, masks):
-            logits = network(torch.from_numpy(observations), torch.from_numpy(masks))
-            return _sample(logits.detach()).numpy()
-
-    assert evaluate(Trained(), "random", games=100, players=2, episodes=2).low > 0.7
+    assert (
+        evaluate(
+            NetworkPolicy(network, make_options()), "random", games=100, players=2, episodes=2
+        ).low
+        > 0.7
+    )
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(zipfile.is_zipfile(path) or path.suffix == ".pkl" for path in files)
 
@@ -145,4 +147,4 @@ def test_the_committed_run_of_format_1_goes_on(tmp_path, exports):
 def test_the_recipe_runs_the_features_that_the_config_names():
     for compiled in ("true", "false"):
         policy = MaskableTrainer(tiny(f"compiled_features={compiled}")).policy
-        assert (policy.scorer._compiled_features is not None) == (compiled == "true")
+        assert (policy.scorer._view is not None) == (compiled == "true")

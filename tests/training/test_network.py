@@ -5,17 +5,24 @@ import pytest
 import torch
 
 from tapisserie_env import BatchEnv, InputError, fields
-from tapisserie_env.core.games import Games
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
-from tapisserie_training.network import Scorer
+from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_training.network import ActionScorer, Scorer
 from tapisserie_training.network.critic import Critic, positions_of
-from tapisserie_training.network.decisions import join, log_softmax, sample
+from tapisserie_training.network.decisions import (
+    FeatureDecisions,
+    RawDecisions,
+    as_tensors,
+    join,
+    log_softmax,
+    sample,
+    spread,
+)
+from tapisserie_training.network.interface import sharpen
 from tapisserie_training.network.precision import gather_rows
-from tapisserie_training.network.torch_beliefs import believe, split_fields
-
-CPU = torch.device("cpu")
+from tapisserie_training.network.twin.beliefs import believe, split_fields
 
 
 def played(steps=240, **options):
@@ -28,12 +35,13 @@ def played(steps=240, **options):
     return [torch.from_numpy(np.concatenate(part)) for part in zip(*kept[::3], strict=True)]
 
 
-def tensors_of(decisions):
-    return [
-        decisions.situation,
-        decisions.rivals,
-        *(t for sort in decisions.candidates for t in sort),
-    ]
+def decisions_of(observations, masks):
+    return FeatureDecisions(as_tensors(FeatureView()(observations, masks)))
+
+
+def logits_of(network, decisions):
+    shape = decisions.size, 372
+    return spread(decisions.scores(network), decisions.rows, decisions.actions, shape)
 
 
 @pytest.mark.parametrize(
@@ -52,11 +60,20 @@ def tensors_of(decisions):
 )
 def test_compiled_features_equal_the_exportable_ones(options):
     observations, masks, _, _ = played(**options)
-    network = Scorer(make_options(**options))
-    fast, plain = network.read(observations, masks, CPU), network.features(observations, masks)
-    assert all(len(sort.owner) for sort in plain.candidates)
-    for ours, theirs in zip(tensors_of(fast), tensors_of(plain), strict=True):
+    fast = as_tensors(FeatureView(**options)(observations, masks))
+    plain = Scorer(make_options(**options)).features(observations, masks)
+    assert all(map(len, plain))
+    for ours, theirs in zip(fast, plain, strict=True):
         torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=0)
+
+
+def test_a_scorer_walks_by_its_own_rule_whichever_features_it_uses():
+    observations, masks, _, _ = played(steps=30)
+    fast, plain = (
+        Scorer(make_options(exact_roll=False), 8, compiled) for compiled in (True, False)
+    )
+    plain.load_state_dict(fast.state_dict())
+    torch.testing.assert_close(fast(observations, masks), plain(observations, masks))
 
 
 def test_exactly_the_legal_actions_are_scored():
@@ -78,39 +95,36 @@ def test_beliefs_never_rule_out_the_holder_and_beat_an_even_guess():
     assert probs[truth].log().mean() > even[truth].log().mean() + 0.05
 
 
-def test_selecting_and_joining_decisions_keeps_their_scores():
-    observations, masks, _, _ = played(steps=60)
-    network = Scorer(make_options())
-    decisions, order = network.read(observations, masks, CPU), torch.randperm(len(masks))
-    rejoined = join([decisions.select(order[:100]), decisions.select(order[100:])])
-    torch.testing.assert_close(
-        network.spread(rejoined, network.score(rejoined)), network(observations, masks)[order]
-    )
+@pytest.mark.parametrize("raw", [False, True])
+def test_selecting_and_joining_decisions_keeps_their_scores(raw):
+    observations, masks, _, _ = played()
+    network = Scorer(make_options()) if raw else ActionScorer()
+    decisions = (RawDecisions if raw else decisions_of)(observations, masks)
+    order = torch.randperm(len(masks))
+    rejoined = join([decisions.select(part) for part in (order[:100], order[:0], order[100:])])
+    torch.testing.assert_close(logits_of(network, rejoined), logits_of(network, decisions)[order])
 
 
 def test_sampling_follows_the_softmax():
     observations, masks, _, _ = played(steps=3)
-    network, copies = Scorer(make_options()).with_inverse_temperature(3), 20_000
-    row = int(masks.sum(1).argmax())
-    decisions = network.read(observations[[row] * copies], masks[[row] * copies], CPU)
-    scores = network.score(decisions)
+    network, copies, row = sharpen(ActionScorer(), 3), 20_000, int(masks.sum(1).argmax())
+    decisions = decisions_of(observations[[row] * copies], masks[[row] * copies])
+    scores = decisions.scores(network.requires_grad_(False))
     actions, log_probs = sample(decisions, scores, np.random.default_rng(0))
-    expected = network(observations[[row]], masks[[row]])[0].softmax(0)
+    expected = logits_of(network, decisions)[0].softmax(0)
     torch.testing.assert_close(
         actions.bincount(minlength=372) / copies, expected, atol=0.015, rtol=0
     )
     torch.testing.assert_close(log_probs.exp(), expected[actions])
-    assert log_softmax(scores, decisions.owners(), copies).exp().sum() == pytest.approx(copies)
+    assert log_softmax(scores, decisions.rows, copies).exp().sum() == pytest.approx(copies)
 
 
-def test_a_sharpened_copy_scales_the_logits_and_leaves_the_original():
-    observations, masks, _, _ = played(steps=30)
-    network, legal = Scorer(make_options()), masks == 1
-    before = network(observations, masks)[legal]
-    torch.testing.assert_close(
-        network.with_inverse_temperature(4)(observations, masks)[legal], 4 * before
-    )
-    assert torch.equal(network(observations, masks)[legal], before)
+def test_sharpening_scales_the_logits_and_leaves_the_weights():
+    decisions, network = decisions_of(*played(steps=30)[:2]), ActionScorer()
+    before, plain = decisions.scores(network), ActionScorer()
+    torch.testing.assert_close(decisions.scores(sharpen(network, 4)), 4 * before)
+    plain.load_state_dict(network.state_dict())
+    assert torch.equal(decisions.scores(plain), before)
 
 
 def test_the_quick_gather_has_the_gradient_of_indexing():
@@ -122,14 +136,13 @@ def test_the_quick_gather_has_the_gradient_of_indexing():
 
 
 def test_the_luck_of_a_roll_averages_zero_and_empty_seats_are_worth_nothing():
-    games = Games(6, make_options(players=3))
-    games.seed(4)
-    games.deal(games.rows)
-    games.data[:] = games.data[0]
-    games.records["die"] = range(1, 7)
+    batch = BatchEnv(6, players=3)
+    batch.reset(seed=4)
+    batch.copy_games([0] * 6, range(6))
+    batch.raw_games().records["die"] = range(1, 7)
     critic = Critic(16)
     torch.nn.init.normal_(critic.luck.weight)
-    values = critic(positions_of(games, games.rows))
+    values = critic(positions_of(batch))
     assert values.after_roll[:, 0].std() > 1e-4
     torch.testing.assert_close(values.after_roll.mean(0), values.before_roll[0])
     assert not values.after_roll[:, 3:].any()

@@ -1,45 +1,45 @@
 """Writing a torch network as a policy file."""
 
 import contextlib
-import logging
 import os
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.core.games import Games
+from tapisserie_env import BatchEnv
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path, write_atomically
+from tapisserie_policies.features_v1 import Features, FeatureView
+from tapisserie_policies.policy import Policy, State
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
+from tapisserie_training.network.interface import device_of
+from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.onnx_graph import traced
 
 __all__ = ["export_policy"]
 
-OPSET = 18
 TOLERANCE = 2e-3  # on one action's probability; rounding in float32 stays far below it
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_EVERY = 16, 600, 50
-_ANNOTATIONS = ("metadata_props", "doc_string")
 
 
 def export_policy(
     module: nn.Module,
     path: str | os.PathLike[str],
     *,
-    memory: bool = True,
+    memory: bool | None = None,
     record: Mapping[str, Any] | None = None,
     **game_options: Any,
 ) -> Path:
-    """Write `module(observation, action_mask) -> logits`, both inputs int8, as a policy file.
+    """Write `module(features) -> scores` or `module(observation, action_mask) -> logits` as a file.
 
     The file is written only if it plays as the module does on positions from real games.
-    The module keeps its mode and device.
+    The module keeps its mode and device. `memory` replaces its attribute of that name.
     """
     return write_policy_file(module, path, split_keywords(game_options)[0], record, memory)
 
@@ -49,33 +49,77 @@ def write_policy_file(
     path: str | os.PathLike[str],
     options: Options,
     record: Mapping[str, Any] | None,
-    memory: bool = True,
+    memory: bool | None = None,
 ) -> Path:
     """The same, for options that are checked already."""
-    metadata = policy_metadata(options, memory=memory, record=record)
-    observations, masks = _sample_positions(options, memory)
-    weight = next(module.parameters(), torch.empty(0))
-    inputs = tuple(torch.from_numpy(array).to(weight.device) for array in (observations, masks))
-    with _evaluating(module):
-        probs = _probs(module, *inputs)
-        data = _serialised(module, inputs, metadata)
-    _compare(PolicyFile(data, options, name=os.fspath(path)), observations, masks, probs)
+    data = policy_bytes(module, options, record, memory)
     user_path(path).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data)
     return user_path(path)
 
 
+def policy_bytes(
+    module: nn.Module,
+    options: Options,
+    record: Mapping[str, Any] | None = None,
+    memory: bool | None = None,
+) -> bytes:
+    original = NetworkPolicy(module, options, memory)
+    features, memory, stateful = original.interface
+    metadata = policy_metadata(options, memory=memory, record=record, features=features)
+    observations, masks = _sample_positions(options, memory)
+    with _evaluating(module):
+        first, device = original.initial_state(), device_of(module)
+        state = np.stack(len(masks) * [first])
+        state = np.roll(original.act_batch(observations, masks, state=state)[1], 1, axis=0)
+        arrays: dict[str, Any] = {"observation": observations, "action_mask": masks}
+        if features:
+            arrays = _with_every_sort(FeatureView(board=options.board)(observations, masks))
+        arrays |= {"state": state} if stateful else {}
+        inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        outputs = ["scores" if features else "logits", *["next_state"] * stateful]
+        flat = _Flat(module, features, torch.from_numpy(first).to(device)).eval()
+        data = traced(
+            flat, inputs, outputs, metadata, optional=Features._fields if features else ()
+        )
+        exported = PolicyFile(data, options, name="of this module")
+        _compare(exported, original, observations, masks, state)
+    return data
+
+
+class _Flat(nn.Module):
+    """The module with a tensor for each port. A file's state starts at zero, so it is shifted."""
+
+    def __init__(self, module: nn.Module, features: bool, first_state: Tensor) -> None:
+        super().__init__()
+        self.module, self.features, self.first_state = module, features, first_state
+
+    def forward(self, *ports: Tensor) -> Any:
+        stateful = self.first_state.numel() > 0
+        seen = ports[:-1] if stateful else ports
+        inputs = [Features._make(seen)] if self.features else seen
+        if not stateful:
+            return self.module(*inputs)
+        logits, state = self.module(*inputs, state=ports[-1] + self.first_state)
+        return logits, state - self.first_state
+
+
+def _with_every_sort(features: Features[Any]) -> dict[str, Any]:
+    """With two blank candidates more of each, since the tracer takes sizes 0 and 1 for fixed."""
+    arrays = features._asdict()
+    for name, extra in {"moves": 2, "sends": 2, "interactions": 2, "rows": 6, "actions": 6}.items():
+        arrays[name] = np.insert(arrays[name], [0] * extra, 0, axis=0)
+    return arrays
+
+
 def _sample_positions(options: Options, memory: bool) -> tuple[Bytes, Bytes]:
     """Observations and masks from all stages of some random games."""
-    games = Games(_SAMPLE_GAMES, options)
-    rows, seen = games.rows, []
-    games.seed(0)
-    games.deal(rows)
-    for step in range(_SAMPLE_STEPS):
-        if step % _SAMPLE_EVERY == 0:
-            seen.append(games.observe(rows, games.to_act(rows), memory))
-        games.play(rows, games.sample(rows))
-        games.deal(rows[games.over(rows)])
+    batch = BatchEnv(_SAMPLE_GAMES, memory=memory, **options.keywords())
+    step, seen = batch.reset(seed=0), []
+    for number in range(_SAMPLE_STEPS):
+        if number % _SAMPLE_EVERY == 0:
+            seen.append((step.observation, step.action_mask))
+        step = batch.step(batch.sample_actions())
     observations, masks = zip(*seen, strict=True)
     return np.concatenate(observations), np.concatenate(masks)
 
@@ -92,82 +136,20 @@ def _evaluating(module: nn.Module) -> Iterator[None]:
             part.training = training
 
 
-def _probs(module: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
-    logits = module(observations, masks)
-    if not isinstance(logits, Tensor) or logits.shape != masks.shape:
-        found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-        raise InputError(
-            f"the module must return logits of shape {tuple(masks.shape)}, not {found}"
-        )
-    probs = logits.float().masked_fill(masks == 0, -torch.inf).softmax(dim=1).cpu()
-    if probs.isnan().any():
-        raise InputError("the module's logits are not finite numbers")
-    return probs
-
-
-def _serialised(module: nn.Module, inputs: tuple[Tensor, ...], metadata: dict[str, str]) -> bytes:
-    shapes = torch.export.ShapesCollection()
-    for tensor in inputs:
-        shapes[tensor] = {0: torch.export.Dim.DYNAMIC}
-    with _quietly():
-        program = torch.onnx.export(
-            module,
-            inputs,
-            input_names=["observation", "action_mask"],
-            output_names=["logits"],
-            dynamic_shapes=shapes.dynamic_shapes(module, inputs),
-            opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
-    _cast_before_nonzero(model.graph)
-    _strip_annotations(model)
-    for key, value in metadata.items():
-        model.metadata_props.add(key=key, value=value)
-    data: bytes = model.SerializeToString()
-    return data
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """The exporter warns of its own internals, which the caller can do nothing about."""
-    disabled = logging.root.manager.disable
-    logging.disable(max(disabled, logging.WARNING))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(disabled)
-
-
-def _cast_before_nonzero(graph: onnx.GraphProto) -> None:
-    """onnxruntime has no NonZero for int8, so `action_mask.nonzero()` would not load."""
-    for index, node in reversed(list(enumerate(graph.node))):
-        if node.op_type == "NonZero":
-            flags = f"{node.output[0]}_flags"
-            cast = onnx.helper.make_node("Cast", node.input, [flags], to=onnx.TensorProto.BOOL)
-            node.input[0] = flags
-            graph.node.insert(index, cast)
-
-
-def _strip_annotations(message: Any) -> None:
-    """Drop the exporter's notes, at every depth: they hold stack traces with local paths."""
-    for field, value in message.ListFields():
-        if field.name in _ANNOTATIONS:
-            message.ClearField(field.name)
-        elif field.message_type is not None:
-            for child in [value] if hasattr(value, "ListFields") else value:
-                _strip_annotations(child)
-
-
-def _compare(policy: PolicyFile, observations: Bytes, masks: Bytes, probs: Tensor) -> None:
-    for observation, mask, expected in zip(observations, masks, probs.numpy(), strict=True):
-        found = policy.probabilities({"observation": observation, "action_mask": mask})
-        gap = np.abs(found - expected).max()
-        if gap > TOLERANCE:
+def _compare(
+    exported: Policy, original: Policy, observations: Bytes, masks: Bytes, state: State
+) -> None:
+    """The module judges all rows at once, and the file one at a time."""
+    first = original.initial_state()
+    expected = original.probabilities_batch(observations, masks, state)
+    expected_state = original.act_batch(observations, masks, state=state)[1]
+    for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
+        seen, shifted = {"observation": observation, "action_mask": mask}, state[row] - first
+        gap = np.abs(exported.probabilities(seen, shifted) - expected[row]).max()
+        after = exported.act(seen, shifted)[1] + first
+        if gap > TOLERANCE or not np.allclose(after, expected_state[row], TOLERANCE, TOLERANCE):
+            what = "probabilities" if gap > TOLERANCE else "states"
             raise InputError(
-                f"the model's probabilities differ from the module's by {gap:.3f}, so nothing "
-                "was written: a row's logits must depend on that row alone, without chance"
+                f"the model's {what} differ from the module's, so nothing was written: "
+                "a row's result must depend on that row alone, without chance"
             )

@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert
-from tapisserie_policies.sampling import Floats, Keys
 from tapisserie_policies.search.evaluation import FEATURES, describe_rows
 
 GAMES = 1024
@@ -31,8 +30,8 @@ TEMPERATURE = 4.0
 class _Explorer(Expert):
     """It often takes its second or third choice, as a search must judge those too."""
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
-        logits = super()._logits(observations, masks, keys)
+    def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
+        logits = super()._judge(observations, masks)
         return np.divide(logits, TEMPERATURE, out=logits, where=masks != 0)
 
 

@@ -3,13 +3,18 @@
 import ctypes
 import os
 import platform
+import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from tapisserie_env.render.charts import load_matplotlib
+from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 from tapisserie_training.config import Config
+from tapisserie_training.config.ignored import of_our_network
+from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.devices import enough_memory, pick_device, repeatable
 from tapisserie_training.run.folder import RunFolder
 from tapisserie_training.run.loop import OnIteration
@@ -25,26 +30,46 @@ def train(
     out: str | os.PathLike[str],
     resume: bool = False,
     on_iteration: OnIteration = None,
+    network: torch.nn.Module | None = None,
 ) -> Path:
     """Train in the folder `out`, and return the policy file.
 
     `on_iteration` gets each iteration's measurements. If it raises, or on Ctrl-C, the run saves a
-    checkpoint before the exception goes on.
+    checkpoint before the exception goes on. `network` is a module of your own, for the league to
+    train in place.
     """
     torch.set_num_threads(config.threads)
     _keep_freed_memory()
     folder, device = RunFolder(user_path(out)), pick_device(config.device)
+    if network is not None:
+        if config.recipe != "league":
+            raise InputError('only recipe = "league" trains a network of your own')
+        for message in of_our_network(config):
+            warnings.warn(message, stacklevel=2)
+    if config.init is not None:
+        is_saved = resume and folder.checkpoint.exists()
+        config = _with_widths_of(Pretrained.read(folder.path if is_saved else config.init), config)
     with enough_memory(config, device), repeatable(device):
         if config.recipe == "league":
             from tapisserie_training.league.recipe import train_league
 
-            train_league(config, folder.path, resume, on_iteration)
+            train_league(config, folder.path, resume, on_iteration, network)
         else:
             load_matplotlib()  # Stable-Baselines3 imports it
             from tapisserie_training.sb3.recipe import train_maskable
 
             train_maskable(config, folder.path, resume, on_iteration)
     return folder.policy
+
+
+def _with_widths_of(weights: Pretrained, config: Config) -> Config:
+    """A width that the config leaves out is that of the weights."""
+    league, changes = config.league, dict[str, Any]()
+    if weights.critic_width and "critic_width" not in league.model_fields_set:
+        changes["league"] = league.model_copy(update={"critic_width": weights.critic_width})
+    if weights.width and "width" not in config.model_fields_set:
+        changes["width"] = weights.width
+    return config.model_copy(update=changes)
 
 
 def _keep_freed_memory() -> None:

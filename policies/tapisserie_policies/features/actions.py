@@ -1,155 +1,126 @@
-"""The compiled twin of `features.py`. Training runs this one; a policy file holds the other."""
+"""The features of each legal action."""
 
-from typing import NamedTuple
-
-import numpy as np
-
-from tapisserie_env.jit.decorators import compiled, entry
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
-from tapisserie_env.kernel.observation_layout import Observation, observation_at
-from tapisserie_env.kernel.state import OPPONENTS, PILE, Phase
-from tapisserie_policies.features.beliefs import (
-    PROSPECTS,
-    ROUTE_FEATURES,
-    Workspace,
-    believe,
-    count_holdings,
-    workspace_at,
+from tapisserie_env.kernel.observation_layout import Observation
+from tapisserie_env.kernel.state import OPPONENTS, PILE, Kind, Phase
+from tapisserie_policies.features.beliefs import Workspace
+from tapisserie_policies.features.layout import (
+    Goals,
+    Interaction,
+    Move,
+    Prospects,
+    Seat,
+    Send,
+    episode_at,
+    goals_at,
+    seat_at,
 )
-from tapisserie_policies.features.rows import Array, put
-from tapisserie_policies.features.summaries import (
-    BoardLookups,
-    describe_episodes,
-    describe_prospects,
-    describe_seats,
-    describe_wants,
-    write_table,
-)
-
-MOVES, SENDINGS, DEALINGS = range(3)
-
-
-class Sort(NamedTuple):
-    """The arrays of one `Candidates`."""
-
-    features: Array
-    owner: Integers
-    action: Integers
-
-
-@entry
-def count_candidates(observations: Bytes, masks: Bytes, squares: int, counts: Integers) -> None:
-    for row in range(len(masks)):
-        sending = observation_at(observations, row).phase[Phase.SEND_WHERE.value] > 0
-        counts[SENDINGS if sending else MOVES] += _count_legal(masks[row, :squares])
-        counts[DEALINGS] += _count_legal(masks[row, squares:])
+from tapisserie_policies.features.squares import Square
 
 
 @compiled
-def _count_legal(mask: Bytes) -> int:
-    found = 0
-    for action in range(len(mask)):
-        found += mask[action] != 0
-    return found
+def weigh_goals(work: Workspace, mover: int) -> None:
+    """How much the pawn that moves wants each episode's place and zoom."""
+    for episode in range(EPISODES):
+        share, elsewhere = work.share[mover, episode], work.elsewhere[mover, episode]
+        takeable, ready = work.takeable[mover, episode], work.ready[mover, episode]
+        wants = goals_at(work.wants, episode)
+        wants.any_place = takeable / 2
+        wants.good_place = wants.near_good_place = takeable * share
+        wants.nearly_whole_place = takeable * share**3
+        wants.rich_place = takeable * elsewhere
+        wants.whole_place = takeable * (work.whole[mover, episode] - ready)
+        wants.blocked_place = work.held_by_other[mover, episode] * share
+        wants.ready_zoom = wants.near_ready_zoom = ready
+        wants.hopeful_zoom = work.place[mover, episode] * share * share * (share + elsewhere)
 
 
-@entry
-def write_features(
-    lookups: BoardLookups,
-    observations: Bytes,
-    masks: Bytes,
-    scratch: Bytes,
-    situation: Array,
-    rivals: Array,
-    moves: Sort,
-    sendings: Sort,
-    dealings: Sort,
+@compiled
+def write_move(
+    square: Square, work: Workspace, prospects: Prospects, episodes: Floats, out: Move
 ) -> None:
-    work, squares = workspace_at(scratch, 0), len(lookups.terrain)
-    moved = sent = dealt = 0
-    for row in range(len(masks)):
-        seen = observation_at(observations, row)
-        mover = _describe(lookups, seen, work)
-        at = put(situation[row], write_table(seen, work, situation[row]), work.prospects)
-        put(situation[row], at, work.seats[0, 1:])
-        for opponent in range(OPPONENTS):
-            put(rivals[row, opponent], 0, work.seats[opponent + 1])
-        for action in range(masks.shape[1]):
-            if not masks[row, action]:
-                continue
-            if action >= squares:
-                _dealing(seen, work, action - squares, dealings.features[dealt])
-                dealings.owner[dealt], dealings.action[dealt] = row, action
-                dealt += 1
-            elif seen.phase[Phase.SEND_WHERE.value] > 0:
-                _sending(lookups, work, mover, action, sendings.features[sent])
-                sendings.owner[sent], sendings.action[sent] = row, action
-                sent += 1
-            else:
-                _move(lookups, work, action, moves.features[moved])
-                moves.owner[moved], moves.action[moved] = row, action
-                moved += 1
+    for kind in range(len(out.kind)):
+        out.kind[kind] = square.is_kind[kind + 1]
+    out.reach, out.goals = square.reach, work.no_goals
+    _weigh_prospects(prospects, square.is_kind, out.here)
+    _weigh_prospects(prospects, square.to_kind, out.next)
+    _add_goals(square, work, out.goals)
+    out.episode = work.no_episode if square.episode < 0 else episode_at(episodes, square.episode)
 
 
 @compiled
-def _describe(lookups: BoardLookups, seen: Observation, work: Workspace) -> int:
-    """Fill the scratch space, and return the seat whose pawn moves."""
-    believe(seen, work)
-    count_holdings(seen, work)
-    describe_seats(lookups, seen, work)
-    describe_episodes(lookups, seen, work)
-    describe_prospects(seen, work)
-    mover = 0
-    for seat in range(work.players):
-        mover = seat if seen.target[seat] else mover
-    describe_wants(work, mover)
-    return mover
+def write_send(square: Square, work: Workspace, victim: Seat, out: Send) -> None:
+    out.reach, out.goals, out.seat = square.reach, work.no_goals, victim
+    _add_goals(square, work, out.goals)
 
 
 @compiled
-def _move(lookups: BoardLookups, work: Workspace, square: int, row: Array) -> None:
-    at = put(row, 0, lookups.terrain[square])
-    for index in range(PROSPECTS):
-        for gate in (index, PROSPECTS + index):
-            row[at + gate] = work.prospects[index] * lookups.prospect_gates[square, gate]
-    at = _put_routes(lookups.routes[square], work, row, at + 2 * PROSPECTS)
-    put(row, at, work.episodes[lookups.square_episode[square]])
-
-
-@compiled
-def _sending(lookups: BoardLookups, work: Workspace, victim: int, square: int, row: Array) -> None:
-    at = _put_routes(lookups.routes[square], work, row, put(row, 0, lookups.to_kinds[square]))
-    put(row, at, work.seats[victim])
-
-
-@compiled
-def _put_routes(probs: Array, work: Workspace, row: Array, start: int) -> int:
-    for index in range(ROUTE_FEATURES):
-        total = np.float32(0)
-        for episode in range(EPISODES):
-            total += work.wants[episode, index] * probs[episode, index]
-        row[start + index] = total
-    return start + ROUTE_FEATURES
-
-
-@compiled
-def _dealing(seen: Observation, work: Workspace, action: int, row: Array) -> None:
+def write_interaction(
+    seen: Observation,
+    work: Workspace,
+    seats: Floats,
+    episodes: Floats,
+    action: int,
+    out: Interaction,
+) -> None:
+    """`action` counts from the first ask."""
     opponent, card = divmod(action, CARDS)
-    is_ask = is_pick = is_dog = hit = in_pile = share = whole = taken = 0.0
-    if opponent < OPPONENTS:
-        is_ask, seat, episode = 1.0, opponent + 1, card // EPISODE_SIZE
+    is_ask = opponent < OPPONENTS
+    is_pick = not is_ask and card < OPPONENTS
+    hit = in_pile = 0.0
+    if is_ask:
+        seat, episode = opponent + 1, card // EPISODE_SIZE
         hit, in_pile = work.probs[seat, card], work.probs[PILE, card]
-    elif card < OPPONENTS:
-        is_pick, seat, episode = 1.0, card + 1, EPISODES
+    elif is_pick:
+        seat, episode = card + 1, 0
     else:
-        is_dog, seat, episode = 1.0, 0, card - OPPONENTS
+        seat, episode = 0, card - OPPONENTS
         for holder in range(work.players):
             seat = holder if seen.places[holder, episode] else seat
-    if not is_pick:
-        share, whole = work.share[seat, episode], work.whole[seat, episode]
-        taken = 1.0 * seen.taken[seat, episode]
-    is_crow = 1.0 * seen.phase[Phase.CROW.value]
-    at = put(row, 0, (is_ask, is_dog, is_crow, is_pick - is_crow))
-    at = put(row, at, (2 * hit, hit * hit, in_pile, share, whole, taken))
-    put(row, put(row, at, work.episodes[episode]), work.seats[seat])
+    out.is_ask, out.is_dog = is_ask, not (is_ask or is_pick)
+    out.is_crow = seen.phase[Phase.CROW.value]
+    out.is_two_dogs = is_pick - out.is_crow
+    out.hit, out.hit_squared, out.in_pile = 2 * hit, hit * hit, in_pile
+    out.their_share = 0 if is_pick else work.share[seat, episode]
+    out.their_whole = 0 if is_pick else work.whole[seat, episode]
+    out.they_took_place = 0 if is_pick else seen.taken[seat, episode]
+    out.episode = work.no_episode if is_pick else episode_at(episodes, episode)
+    out.seat = seat_at(seats, seat)
+
+
+@compiled
+def _weigh_prospects(prospects: Prospects, by_kind: Floats, out: Prospects) -> None:
+    """Each prospect, times the weight of the kind of square that it speaks of."""
+    exchange, draw = by_kind[Kind.EXCHANGE.value], by_kind[Kind.DRAW.value]
+    dog, lion, crow = by_kind[Kind.DOG.value], by_kind[Kind.LION.value], by_kind[Kind.CROW.value]
+    out.hit = exchange * prospects.hit
+    out.useful_hit = exchange * prospects.useful_hit
+    out.to_ask = exchange * prospects.to_ask
+    out.can_draw = draw * prospects.can_draw
+    out.useful_draw = draw * prospects.useful_draw
+    out.any_dog = dog * prospects.any_dog
+    out.harmful_dog = dog * prospects.harmful_dog
+    out.useful_dog = dog * prospects.useful_dog
+    out.can_lay = lion * prospects.can_lay
+    out.good_place = lion * prospects.good_place
+    out.rich_place = lion * prospects.rich_place
+    out.crow = crow * prospects.crow
+
+
+@compiled
+def _add_goals(square: Square, work: Workspace, out: Goals) -> None:
+    for episode in range(EPISODES):
+        wants = goals_at(work.wants, episode)
+        to_place, to_zoom = square.to_place[episode], square.to_zoom[episode]
+        out.any_place += wants.any_place * to_place
+        out.good_place += wants.good_place * to_place
+        out.nearly_whole_place += wants.nearly_whole_place * to_place
+        out.rich_place += wants.rich_place * to_place
+        out.whole_place += wants.whole_place * to_place
+        out.blocked_place += wants.blocked_place * to_place
+        out.near_good_place += wants.near_good_place * square.near_place[episode]
+        out.ready_zoom += wants.ready_zoom * to_zoom
+        out.hopeful_zoom += wants.hopeful_zoom * to_zoom
+        out.near_ready_zoom += wants.near_ready_zoom * square.near_zoom[episode]

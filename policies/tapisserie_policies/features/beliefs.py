@@ -1,4 +1,4 @@
-"""The compiled twin of `beliefs.py` and of `standing.holdings_of`, for one observation."""
+"""From one observation to who probably holds each card, and what that means for each episode."""
 
 from typing import Annotated, Any
 
@@ -9,15 +9,10 @@ from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import HELD, PILE, SEATS
-from tapisserie_policies.features.rows import clear
+from tapisserie_policies.features.layout import Episode, Goals
 
 FAINT_CLUE = 0.3  # memory allows the card, though the seat has drawn nothing since it lacked it
 TINY = 1e-6
-
-SEAT_FEATURES = 31
-EPISODE_FEATURES = 18
-PROSPECTS = 12
-ROUTE_FEATURES = 10
 
 
 class Workspace:
@@ -31,20 +26,18 @@ class Workspace:
     count: Annotated[Any, np.float64, SEATS + 1, EPISODES]
     laid: Annotated[Any, np.float64, SEATS]
 
-    # As in `standing.Holdings`.
-    share: Annotated[Any, np.float64, SEATS, EPISODES]
-    some: Annotated[Any, np.float64, SEATS, EPISODES]
-    whole: Annotated[Any, np.float64, SEATS, EPISODES]
+    share: Annotated[Any, np.float64, SEATS, EPISODES]  # of the episode's cards
+    some: Annotated[Any, np.float64, SEATS, EPISODES]  # roughly, the probability of holding any
+    whole: Annotated[Any, np.float64, SEATS, EPISODES]  # and of holding all
     place: Annotated[Any, np.float64, SEATS, EPISODES]
-    takeable: Annotated[Any, np.float64, SEATS, EPISODES]
-    ready: Annotated[Any, np.float64, SEATS, EPISODES]
-    elsewhere: Annotated[Any, np.float64, SEATS, EPISODES]
-    held_by_other: Annotated[Any, np.float64, SEATS, EPISODES]
+    takeable: Annotated[Any, np.float64, SEATS, EPISODES]  # it has a card, and the place is free
+    ready: Annotated[Any, np.float64, SEATS, EPISODES]  # it can be laid
+    elsewhere: Annotated[Any, np.float64, SEATS, EPISODES]  # the share in other seats' hands
+    held_by_other: Annotated[Any, np.float64, SEATS, EPISODES]  # its place card
 
-    seats: Annotated[Any, np.float32, SEATS, SEAT_FEATURES]
-    episodes: Annotated[Any, np.float32, EPISODES + 1, EPISODE_FEATURES]  # the last stays zeros
-    prospects: Annotated[Any, np.float32, PROSPECTS]
-    wants: Annotated[Any, np.float32, EPISODES, ROUTE_FEATURES]
+    wants: Annotated[Any, np.float32, EPISODES, len(dtype_of(Goals))]  # rows of `Goals`
+    no_episode: Annotated[Episode, dtype_of(Episode)]  # these two stay zeros
+    no_goals: Annotated[Goals, dtype_of(Goals)]
 
 
 WORKSPACE = dtype_of(Workspace)
@@ -82,7 +75,8 @@ def believe(seen: Observation, work: Workspace) -> None:
 
 @compiled
 def count_holdings(seen: Observation, work: Workspace) -> None:
-    clear(work.laid)
+    for seat in range(SEATS):
+        work.laid[seat] = 0
     for episode in range(EPISODES):
         held = in_hands = 0.0
         for seat in range(work.players):

@@ -9,8 +9,10 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import FACES
 from tapisserie_policies.features.routes import ROUTES, fill_in_probs
 
+CACHED_BOARDS = 128  # a league's boards under both rules of walking; each takes 0.7 MB
 
-@functools.lru_cache(maxsize=8)
+
+@functools.lru_cache(maxsize=CACHED_BOARDS)
 def route_lookup(board: Board, exact_roll: bool) -> Bytes:
     """One row of `Routes`, as compiled code takes it."""
     lookup = aligned_rows(1, ROUTES.itemsize)

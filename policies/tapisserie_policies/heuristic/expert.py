@@ -1,7 +1,7 @@
 """`expert`: scores each legal action from memory, routes and tuned weights."""
 
 from tapisserie_env.jit.decorators import compiled, entry
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
 from tapisserie_env.kernel.state import OPPONENTS, Kind, Phase
@@ -23,7 +23,7 @@ from tapisserie_policies.heuristic.rivals import (
     send_worth,
 )
 from tapisserie_policies.heuristic.weights import Weights, weights_at
-from tapisserie_policies.sampling import Floats, list_legal
+from tapisserie_policies.sampling import list_legal
 
 INVERSE_TEMPERATURE = 60.0  # logits per unit of worth: only near ties are left to chance
 

@@ -1,13 +1,13 @@
 """`novice`: does the sensible thing that is in front of it, and remembers nothing."""
 
 from tapisserie_env.jit.decorators import compiled, entry
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import OwnView, own_view_at
 from tapisserie_env.kernel.state import NOBODY, OPPONENTS, Kind, Phase
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.heuristic.reading import Reading, read_table, reading_at
-from tapisserie_policies.sampling import Floats, list_legal
+from tapisserie_policies.sampling import list_legal
 
 # Worths are logits: a gap of 5 is nearly always obeyed, and a tie is a coin toss.
 

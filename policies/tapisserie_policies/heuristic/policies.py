@@ -8,7 +8,7 @@ from importlib import resources
 
 import numpy as np
 
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import offset_of
 from tapisserie_env.options import Options
@@ -17,8 +17,7 @@ from tapisserie_policies.heuristic.expert import expert_logits
 from tapisserie_policies.heuristic.novice import novice_logits
 from tapisserie_policies.heuristic.reading import READING
 from tapisserie_policies.heuristic.weights import WEIGHTS
-from tapisserie_policies.policy import Policy
-from tapisserie_policies.sampling import Floats, Keys
+from tapisserie_policies.policy import Policy, Prediction, State
 
 _EXACT_ROLL = offset_of("exact_roll")
 _SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
@@ -29,14 +28,17 @@ class RandomPolicy(Policy):
 
     memory = None
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
-        return np.zeros(masks.shape, np.float32)
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return Prediction(np.zeros(np.shape(masks), np.float32))
 
 
 class _Script(Policy):
     """It plans its walks by the rule that each observation shows, whatever it was loaded for."""
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return Prediction(self._judge(*self._checked(observations, masks)))
+
+    def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
         is_exact = observations[:, _EXACT_ROLL] != 0
         exact_rows = np.count_nonzero(is_exact)
         if exact_rows in (0, len(masks)):

@@ -1,47 +1,27 @@
 """Policy files: one ONNX model, with metadata that says which game it plays."""
 
-import json
 import os
 import stat
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.layout import ENV_VERSION, observation_layout
+from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.layout import observation_layout
 from tapisserie_env.options import Options
-from tapisserie_env.utils.arguments import flag, one_of
-from tapisserie_env.utils.errors import InputError, printable, quoted
-from tapisserie_env.utils.parsing import check_format, parse_json
-from tapisserie_policies.policy import Policy
+from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
-from tapisserie_policies.sampling import Floats, Keys
+from tapisserie_policies.policy_file.ports import FEATURE_INPUTS, Ports, Shape
 
-FORMAT = 1
 MAX_BYTES = 256 * 2**20
-MAX_RECORD_LENGTH = 2**20
-
-
-def policy_metadata(
-    options: Options, *, memory: bool = True, record: Mapping[str, Any] | None = None
-) -> dict[str, str]:
-    """The ONNX metadata that makes a model a policy file. `record` says how it was trained."""
-    try:
-        written = json.dumps(dict(record or {}), allow_nan=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"the training record must be a dict of JSON values: {error}") from None
-    _parse_record(written)
-    return {
-        "tapisserie.format": str(FORMAT),
-        "tapisserie.board": options.board.fingerprint,
-        "tapisserie.observation": ENV_VERSION,
-        "tapisserie.memory": "true" if flag(memory, "memory") else "false",
-        "tapisserie.record": written,
-    }
+CHUNK_ROWS = 256  # more rows than this push a network's activations out of the cache
 
 
 class PolicyFile(Policy):
@@ -63,22 +43,62 @@ class PolicyFile(Policy):
         super().__init__(name or source, options, seed)
         try:
             self._model = OnnxModel(path if isinstance(path, bytes) else _read(Path(path)))
-            self.memory, self.record = _read_metadata(self._model.metadata, options)
-            self._model.check_ports(observation_layout(self.memory).itemsize, self._actions)
+            has_features, self.memory, self.record = read_metadata(self._model.metadata, options)
+            self._view = FeatureView(board=options.board) if has_features else None
+            self._ports = self._checked_ports()
             self._rehearse()
         except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
-            raise InputError(f"policy file {name or source}: {error}") from None
+            kind = type(error) if isinstance(error, InputError) else InputError
+            raise kind(f"policy file {name or source}: {error}") from None
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
-        has_choice = np.count_nonzero(masks, axis=1) > 1
+    def initial_state(self) -> State:
+        return np.zeros(self._ports.state_shape, np.float32)
+
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         try:
-            if has_choice.all():
-                return self._model.logits(observations, masks)
+            if len(self._ports.outputs) > 1:  # a forced move changes the state too
+                return self._in_chunks(observations, masks, state)
+            if len(masks) == 1 and np.count_nonzero(masks) > 1:
+                return self._run(observations, masks, state)
             logits = np.zeros(masks.shape, np.float32)
-            logits[has_choice] = self._model.logits(observations[has_choice], masks[has_choice])
+            if len(rows := np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)):
+                logits[rows] = self._in_chunks(observations[rows], masks[rows], state[rows]).logits
         except InputError as error:
             raise InputError(f"policy file {self.name}: {error}") from None
-        return logits
+        return Prediction(logits)
+
+    def _checked_ports(self) -> Ports:
+        if self._view:
+            return Ports(self._model, FEATURE_INPUTS, "scores", ("candidates",))
+        by_action: Shape = ("batch", self._actions)
+        seen: Shape = ("batch", observation_layout(self.memory).itemsize)
+        offered = {"observation": seen, "action_mask": by_action}
+        return Ports(self._model, offered, "logits", by_action)
+
+    def _in_chunks(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        if not len(masks):
+            return Prediction(np.zeros(masks.shape, np.float32), state, np.zeros(0))
+        step = 1 if self._ports.one_at_a_time else CHUNK_ROWS
+        chunks = (slice(start, start + step) for start in range(0, len(masks), step))
+        found = zip(*(self._run(observations[c], masks[c], state[c]) for c in chunks), strict=True)
+        joined: list[Any] = [None if part[0] is None else np.concatenate(part) for part in found]
+        return Prediction(*joined)
+
+    def _run(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        features = self._view(observations, masks) if self._view else None
+        given = features._asdict() if features else {"observation": observations}
+        given["action_mask"], given["state"] = masks, state
+        feed = {name: np.asarray(given[name], kind) for name, kind in self._ports.types.items()}
+        names = self._ports.outputs
+        found = dict(zip(names, self._model.run(names, feed), strict=True))
+        if features:
+            logits: Floats = np.zeros(masks.shape, np.float32)
+            logits[features.rows, features.actions] = _floats(found, "scores", features.rows.shape)
+        else:
+            logits = _floats(found, "logits", masks.shape)
+        after = _floats(found, "next_state", state.shape) if "next_state" in found else None
+        chances = np.ravel(found["win_chance"]) if "win_chance" in found else None
+        return Prediction(logits, after, chances)
 
     def _rehearse(self) -> None:
         """Run two opening moves, so that a broken model fails now and not in mid-game."""
@@ -86,7 +106,7 @@ class PolicyFile(Policy):
         games.seed(0)
         games.deal(games.rows)
         observations, masks = games.observe(games.rows, games.to_act(games.rows), self.memory)
-        logits = self._model.logits(observations, masks)
+        logits = self._in_chunks(observations, masks, np.stack(2 * [self.initial_state()])).logits
         if not np.isfinite(np.where(masks, logits, -np.inf).max(axis=1)).all():
             raise InputError("its logits are not finite numbers")
         if _are_probabilities(logits) or _are_probabilities(np.where(masks, logits, 0)):
@@ -95,6 +115,15 @@ class PolicyFile(Policy):
                 "almost at random: export the scores before the softmax, or their logarithm",
                 stacklevel=4,
             )
+
+
+def _floats(outputs: dict[str, Any], name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    found = np.asarray(outputs[name])
+    if found.shape != shape or found.dtype.kind != "f":
+        raise InputError(
+            f"its {name} must be floats of shape {shape}, not {found.dtype} of shape {found.shape}"
+        )
+    return found
 
 
 def _are_probabilities(rows: Floats) -> bool:
@@ -114,43 +143,3 @@ def _read(path: Path) -> bytes:
             return file.read(status.st_size)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None
-
-
-def _read_metadata(metadata: dict[str, str], options: Options) -> tuple[bool, dict[str, Any]]:
-    """Check that the file is for this game. Returns its kind of observation and its record."""
-    version = _entry(metadata, "format")
-    number = int(version) if version.isdecimal() and len(version) < 10 else version
-    check_format(number, newest=FORMAT, source="its metadata")
-    observation, board = _entry(metadata, "observation"), _entry(metadata, "board")
-    if observation != ENV_VERSION:
-        raise InputError(
-            f"it reads the observation of {quoted(observation)}, "
-            f"and this release makes that of {ENV_VERSION!r}"
-        )
-    if board.lower() != options.board.fingerprint:
-        raise InputError(
-            f"it was made for another board (fingerprint {quoted(board)}, and this game's is "
-            f"{options.board.fingerprint!r}): play on that board, or train a policy on this one"
-        )
-    memory = one_of(_entry(metadata, "memory"), "tapisserie.memory", ("true", "false"))
-    return memory == "true", _parse_record(metadata.get("tapisserie.record", "{}"))
-
-
-def _entry(metadata: dict[str, str], key: str) -> str:
-    if f"tapisserie.{key}" not in metadata:
-        raise InputError(
-            f"its metadata has no tapisserie.{key}: add the entries that "
-            "tapisserie_policies.policy_file.policy_metadata returns"
-        )
-    return metadata[f"tapisserie.{key}"].strip()
-
-
-def _parse_record(text: str) -> dict[str, Any]:
-    if len(text) > MAX_RECORD_LENGTH:
-        raise InputError(
-            f"the training record is too long: the limit is {MAX_RECORD_LENGTH:,} characters"
-        )
-    record = parse_json(text, source="the training record")
-    if not isinstance(record, dict):
-        raise InputError(f"the training record must be a JSON object, not {quoted(record)}")
-    return record

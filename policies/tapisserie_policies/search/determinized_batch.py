@@ -33,7 +33,7 @@ def determinize(
     # Hashed, so that the dice owe nothing to a real game with the same seed.
     entropy = np.random.SeedSequence(None if seed is None else seed_number(seed))
     deals_seed, dice_seed = entropy.generate_state(2, np.uint64)
-    filled = batch.raw_games()
+    filled = batch.raw_games(to_fill=True)
     if not sample_games(make_workspace(batch.options), seen[None], deals_seed, filled.data):
         raise InputError("no game on this board gives that observation")
     first = filled.observe_one(0, 0)

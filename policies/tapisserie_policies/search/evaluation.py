@@ -6,7 +6,7 @@ to lay. The weights are in data/search.json; `tapisserie_training.fit_search` fi
 
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.intrinsics import count
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import (
     EPISODE_SIZE,
     EPISODES,
@@ -19,7 +19,6 @@ from tapisserie_env.kernel.cards import (
 from tapisserie_env.kernel.queries import places_on_table
 from tapisserie_env.kernel.state import PILE, Game, Kind, Rules, game_at, rules_at
 from tapisserie_policies.features.routes import Routes, routes_at
-from tapisserie_policies.sampling import Floats
 
 # An episode is in one of these cases for a seat: by its cards and those of the best rival, and by
 # where the place card is. Each case has its own weights, and so has the seat that is to roll.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.jit.decorators import compiled, entry
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.chance import below, nth_key, scramble
 from tapisserie_env.kernel.legal import is_legal, write_mask
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
@@ -17,7 +17,7 @@ from tapisserie_policies.features.routes import routes_at
 from tapisserie_policies.heuristic.expert import score
 from tapisserie_policies.heuristic.reading import read_memory, read_table, reading_at
 from tapisserie_policies.heuristic.weights import weights_at
-from tapisserie_policies.sampling import Floats, list_legal
+from tapisserie_policies.sampling import list_legal
 from tapisserie_policies.search.determinization import beliefs_at, rebuild, remember, reshuffle
 from tapisserie_policies.search.evaluation import FEATURES, add_features, lead, side
 

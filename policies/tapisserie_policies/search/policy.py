@@ -9,7 +9,7 @@ import numpy as np
 
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.games import aligned_rows, build_rules_array
-from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.state import GAME, SEATS
 from tapisserie_env.layout import OBSERVATION
 from tapisserie_env.options import MAX_TURNS, Options
@@ -17,7 +17,6 @@ from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert, tuned_weights
 from tapisserie_policies.heuristic.reading import READING
-from tapisserie_policies.sampling import Floats, Keys
 from tapisserie_policies.search.determinization import BELIEFS
 from tapisserie_policies.search.evaluation import FEATURES
 from tapisserie_policies.search.lookahead import CANDIDATES, Workspace, search_rows
@@ -36,8 +35,8 @@ class Search(Expert):
         super().__init__(name, options, seed)
         self.budget = whole_number(budget, "budget", 1, MAX_BUDGET)
 
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
-        logits = super()._logits(observations, masks, keys)
+    def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
+        logits = super()._judge(observations, masks)
         shown, game_of_row = np.unique(shown_numbers(observations), axis=0, return_inverse=True)
         for index, numbers in enumerate(shown.tolist()):
             rows = np.flatnonzero(game_of_row.ravel() == index)

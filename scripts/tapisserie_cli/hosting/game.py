@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,16 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_cli.hosting.advisers import Adviser
 from tapisserie_cli.hosting.saves import SaveFile
 from tapisserie_cli.hosting.seats import default_opponent, shown_names
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
-from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
 from tapisserie_env.records import RecordedGame, Seat, load_record, replay_game
 from tapisserie_env.text import words
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.loader import build_policy
 
 TOP_MOVES = 3
 SEED_BITS = 53  # the most that every JSON reader keeps exactly
@@ -73,9 +72,13 @@ class HostedGame:
         self.people = tuple(number for number, s in enumerate(self.seats) if s.policy is None)
         self.viewer = self.people[0] if len(self.people) == 1 else None
         self.hint_policy = hint_policy or default_opponent(self.options)
-        self._hinter: PolicyAdapter | None = None
-        sources = dict.fromkeys(seat.policy for seat in self.seats if seat.policy)
-        self._policies = {source: self._load(source) for source in sources}
+        self._hinter: Adviser | None = None
+        played_by = defaultdict(list)
+        for number, seat in enumerate(self.seats):
+            played_by[seat.policy].append(number)
+        self._policies = {
+            source: Adviser(source, record, seats) for source, seats in played_by.items() if source
+        }
 
     @classmethod
     def start(
@@ -180,7 +183,7 @@ class HostedGame:
         source = None if seat is None else self.seats[seat].policy
         if seat is None or source is None:
             raise InputError("no policy is to act")
-        probabilities = self._probabilities(self._policies[source])
+        probabilities = self._policies[source].probabilities(self._game.actions)
         # A stream for each move: a resumed game goes on as it would have without the break.
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
         action = int(stream.choice(len(probabilities), p=probabilities))
@@ -195,8 +198,8 @@ class HostedGame:
         """The top moves of `hint_policy`, from the observation of the person to act."""
         self._require_person()
         if self._hinter is None:
-            self._hinter = self._load(self.hint_policy)
-        return _top(self._probabilities(self._hinter))
+            self._hinter = Adviser(self.hint_policy, self._game.record(), self.people)
+        return _top(self._hinter.probabilities(self._game.actions))
 
     def _require_person(self) -> None:
         if self.over:
@@ -214,12 +217,6 @@ class HostedGame:
             if isinstance(error, OSError):
                 raise UnsavedMoveError(error.errno, error.strerror, error.filename) from error
             raise
-
-    def _probabilities(self, policy: PolicyAdapter) -> NDArray[np.float64]:
-        return policy.probabilities(self._game.env.games, 0)
-
-    def _load(self, source: str) -> PolicyAdapter:
-        return PolicyAdapter(build_policy(source, self.options), self.options)
 
     def _derived_seed(self, purpose: str) -> int:
         """Hashed, since the game's own seed would give away every hand."""

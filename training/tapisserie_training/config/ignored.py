@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tapisserie_env.mazes import TEST_SEEDS
 from tapisserie_training.config.league import LeagueSettings
 
 if TYPE_CHECKING:
@@ -18,9 +19,22 @@ def ignored_settings(config: Config) -> Iterator[str]:
         yield f"{unused}.{key} has no effect: this recipe reads [{config.recipe}]"
     if config.export_every and config.export_every > (config.settings.budget or math.inf):
         yield "export_every has no effect: the run ends first"
+    if config.network is None and config.network_arguments:
+        yield "network_arguments has no effect: no network is named"
+    if config.network is not None:
+        yield from of_our_network(config)
     if config.recipe == "league":
+        if config.init is not None and config.league.imitation_iterations:
+            yield "league.imitation_iterations has no effect: init gives the first weights"
         yield from _of_the_league(config.league)
         yield from _of_the_game(config)
+
+
+def of_our_network(config: Config) -> Iterator[str]:
+    """What a run that trains the user's network leaves unread."""
+    for key in ("width", "compiled_features"):
+        if getattr(config, key) != type(config).model_fields[key].default:
+            yield f"{key} has no effect: the network is your own"
 
 
 def _of_the_league(league: LeagueSettings) -> Iterator[str]:
@@ -58,5 +72,9 @@ def _of_the_game(config: Config) -> Iterator[str]:
         if len(own) == len(tables) and own != [value] * len(own):
             yield f"game.{key} has no effect: each of league.tables has its own"
     exact_roll = config.options.exact_roll
-    if any(table.game.get("exact_roll", exact_roll) != exact_roll for table in tables):
-        yield "a table's exact_roll has no effect on the network, which plans by that of [game]"
+    differs = any(table.game.get("exact_roll", exact_roll) != exact_roll for table in tables)
+    if differs and not config.compiled_features:
+        yield "a table's exact_roll has no effect on the torch features, which follow [game]"
+    ranges = [table.mazes.seeds for table in tables if table.mazes]
+    if any(first <= TEST_SEEDS[-1] and last >= TEST_SEEDS[0] for first, last in ranges):
+        yield "mazes.seeds reaches into the test mazes: results there show no generalisation"

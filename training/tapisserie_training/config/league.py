@@ -1,10 +1,12 @@
 """The `[league]` table of a training config."""
 
 import itertools
+import math
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from tapisserie_env.mazes import TRAINING_SEEDS, check_maze_size
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.parsing import fold_keys
 from tapisserie_policies.arena import MAX_GAMES
@@ -15,12 +17,35 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2, max_length=2)]
 """A setting's first and last value; it moves between them in a straight line."""
 
+MAX_BOARDS = 64
 MAX_ROLLOUT = 2**23  # decisions; each takes about 10 KB until the iteration ends
 STAGE_KEYS = (
     *("tables", "steps", "pool_share", "fixed_opponent_share"),
     *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share"),
     *("learning_rate", "entropy", "clip", "minibatches"),
 )
+
+
+class Mazes(Section):
+    """Generated boards: `at_once` are in play, and each gives way after so many `iterations`."""
+
+    seeds: Annotated[
+        list[Annotated[int, Field(ge=0, lt=2**63)]], Field(min_length=2, max_length=2)
+    ] = [
+        TRAINING_SEEDS[0],
+        TRAINING_SEEDS[-1],
+    ]
+    at_once: Annotated[int, Field(ge=1, le=MAX_BOARDS)] = 8
+    iterations: Count = 100
+    rows: int = 9
+    columns: int = 9
+
+    @model_validator(mode="after")
+    def _can_be_made(self) -> Self:
+        if self.seeds[0] > self.seeds[1]:
+            raise InputError("seeds is the first seed, then the last")
+        check_maze_size(self.rows, self.columns)
+        return self
 
 
 class GameSetting(Section):
@@ -30,6 +55,18 @@ class GameSetting(Section):
     game: dict[str, Any] = Field(default_factory=dict)
     discount: Share | None = None  # these two replace the league's, for these games
     time_cost: Share | None = None
+    mazes: Mazes | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source_of_boards(self) -> Self:
+        if self.mazes and "board" in self.game:
+            raise InputError("a table has a board or mazes, not both")
+        return self
+
+    @property
+    def boards(self) -> int:
+        """How many its games are spread over."""
+        return min(self.mazes.at_once, self.games) if self.mazes else 1
 
 
 class Stage(Section):
@@ -55,6 +92,7 @@ class LeagueSettings(Section):
     fixed_opponent_share: Share = 0.05
     fixed_opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
     imitation_iterations: Annotated[int, Field(ge=0)] = 0
+    critic_warmup: Annotated[int, Field(ge=0)] = 0
 
     critic_width: Annotated[int, Field(ge=4, le=2048)] = 64
     discount: Share = 0.999
@@ -82,8 +120,10 @@ class LeagueSettings(Section):
     def _fit_together(self) -> Self:
         if self.pool_share + self.fixed_opponent_share > 1:
             raise InputError("pool_share and fixed_opponent_share add up to more than 1")
-        if self.shards > max(table.games for table in self.tables):
-            raise InputError("there are more shards than games at any table")
+        if self.shards > max(math.ceil(table.games / table.boards) for table in self.tables):
+            raise InputError("there are more shards than games at any table, on one board")
+        if (boards := sum(table.boards for table in self.tables)) > MAX_BOARDS:
+            raise InputError(f"the tables have {boards} boards at once: the limit is {MAX_BOARDS}")
         if self.rollout > MAX_ROLLOUT:
             raise InputError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
         if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):

@@ -18,7 +18,9 @@ from tapisserie_training.config.ignored import ignored_settings
 from tapisserie_training.config.model import (
     FORMAT,
     RELEASED_KEYS,
+    USERS_OWN,
     Config,
+    anchor_paths,
     games_in,
     plain_key,
     respelled,
@@ -82,6 +84,7 @@ def _brought_by(fault: str, earlier_faults: list[list[str]]) -> int:
 
 
 def _with_paths_from(folder: Path, document: dict[str, Any]) -> dict[str, Any]:
+    anchor_paths(document, folder)
     for game in games_in(document):
         game |= read_game_section(game, folder)
     return document
@@ -92,13 +95,16 @@ def _overridden(original: dict[str, Any], override: str, earlier: Sequence[str])
     if not equals:
         raise InputError("an override looks like league.steps=64")
     document = section = copy.deepcopy(original)
-    *sections, key = map(plain_key, name.split("."))
+    first, *inner = name.split(".")
+    spell = str.strip if plain_key(first) == USERS_OWN else plain_key
+    *sections, key = plain_key(first), *map(spell, inner)
     for part in sections:
         section = section.setdefault(part, {})
         if not isinstance(section, dict):
             raise InputError(f"{quoted(part)} is not a table")
     try:
-        section[key] = respelled(parse_toml(f"value = {text}", source="value")["value"])
+        value = parse_toml(f"value = {text}", source="value")["value"]
+        section[key] = value if plain_key(first) == USERS_OWN else respelled(value)
     except InputError:
         if text.strip().lower() in ("true", "false"):
             raise InputError("write true or false in lower case") from None

@@ -17,11 +17,14 @@ from tapisserie_env.options import (
     written_out,
 )
 from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.files import user_path
 from tapisserie_training.config.league import Count, LeagueSettings
 from tapisserie_training.config.maskable_ppo import MaskableSettings
 from tapisserie_training.config.section import AnyCase, Section
 
 FORMAT = 1
+PRETRAINED = {"champion": "champion-1", "champion-1": "champion-1"}  # and the version of each
+USERS_OWN = "network_arguments"  # its keys stay as they are spelled
 # Either name is read. The released one is written, since programs may read a run's config.
 RENAMED_KEYS = {
     "trace": "gae_lambda",
@@ -44,6 +47,9 @@ class Config(Section):
     ray: str | None = None
     width: Annotated[int, Field(ge=4, le=2048)] = 64
     compiled_features: bool = True
+    network: str | None = None  # only training imports it: to read a config runs no code
+    network_arguments: dict[str, Any] | None = None
+    init: str | None = None
     export_every: Count | None = None
     game: dict[str, Any] = Field(default_factory=dict)
     league: LeagueSettings = LeagueSettings()
@@ -56,6 +62,7 @@ class Config(Section):
         if not isinstance(given, dict):
             return given
         document = respelled(given)
+        anchor_paths(document, Path())
         for game in games_in(document):
             for key in read_game_section(game, Path()).keys() & FILE_OPTIONS:
                 piece = read_piece(key, game[key])
@@ -65,10 +72,16 @@ class Config(Section):
         return document
 
     @model_validator(mode="after")
-    def _check_games(self) -> Self:
-        starts = [0, *(stage.after for stage in self.league.stages)]
-        if any(t.board != self.options.board for at in starts for t in self.game_options(at)):
-            raise InputError("a network plays one board: name it in [game], not in a table")
+    def _fit_together(self) -> Self:
+        for start in (0, *(stage.after for stage in self.league.stages)):
+            self.game_options(start)
+        if self.network is not None and self.recipe != "league":
+            raise InputError('only recipe = "league" trains a network of your own')
+        if self.network is not None and not all(self.network.rpartition(":")):
+            raise InputError(
+                'network looks like "nets.py:Class" or "package.module:Class", '
+                f"not {quoted(self.network)}"
+            )
         if self.ray is not None and self.recipe != "league":
             raise InputError('only recipe = "league" runs on Ray')
         return self
@@ -115,7 +128,22 @@ def respelled(value: Any, spell: Callable[[str], str] = plain_key) -> Any:
     for key in value:
         if written.setdefault(spell(key), key) != key:
             raise InputError(f"{quoted(written[spell(key)])} and {quoted(key)} are the same key")
-    return {key: respelled(value[given], spell) for key, given in written.items()}
+    return {
+        key: value[given] if key == USERS_OWN else respelled(value[given], spell)
+        for key, given in written.items()
+    }
+
+
+def anchor_paths(document: dict[str, Any], folder: Path) -> None:
+    """Make the files that `init` and `network` name absolute, as a run's own config needs them."""
+    init, network = document.get("init"), document.get("network")
+    if isinstance(init, str):
+        word = init.strip().lower()
+        document["init"] = PRETRAINED.get(word) or str((folder / user_path(init)).absolute())
+    if isinstance(network, str):
+        source, _, name = network.strip().rpartition(":")
+        if source.endswith(".py"):
+            document["network"] = f"{(folder / user_path(source)).absolute()}:{name}"
 
 
 def games_in(value: Any) -> Iterator[dict[str, Any]]:
@@ -123,5 +151,5 @@ def games_in(value: Any) -> Iterator[dict[str, Any]]:
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         if key == "game" and isinstance(item, dict):
             yield item
-        elif isinstance(item, dict | list):
+        elif key != USERS_OWN and isinstance(item, dict | list):
             yield from games_in(item)

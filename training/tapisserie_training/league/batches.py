@@ -1,6 +1,6 @@
 """From the steps of a rollout to what the learner trains on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ class TrainingBatch(NamedTuple):
 def make_batches(
     steps: Sequence[Step],
     last_values: Tensor,
-    groups: Sequence[slice],
+    tables: Mapping[int, slice],
     settings: LeagueSettings,
     cloning: bool,
     rng: np.random.Generator,
@@ -63,7 +63,7 @@ def make_batches(
     following = torch.where(ended[:, :, None], finals, following)
     rewards = torch.stack([step.rewards for step in steps])
     by_seat = torch.empty_like(values)
-    for number, group in enumerate(groups):
+    for number, group in tables.items():
         discount, time_cost = settings.discount_and_time_cost(number)
         paid = rewards[:, group] - time_cost * (steps[0].positions.seats[group, :, 0] > 0)
         line = values[:, group], following[:, group], ended[:, group]
@@ -72,9 +72,9 @@ def make_batches(
     own, is_choice = torch.zeros(ended.shape), torch.zeros_like(ended)
     for time, step in enumerate(steps):
         own[time, step.games] = by_seat[time, step.games, step.seats]
-        choices = step.decisions.owners().bincount(minlength=step.decisions.size)
+        choices = step.decisions.rows.bincount(minlength=step.decisions.size)
         is_choice[time, step.games] = choices.cpu() > 1
-    for group in groups:  # normalised apart, as values are smaller with more players
+    for group in tables.values():  # normalised apart, as values are smaller with more players
         if len(found := own[:, group][is_choice[:, group]]) > 1:
             own[:, group] = (own[:, group] - found.mean()) / (found.std() + 1e-8)
     if not cloning and is_choice.any():

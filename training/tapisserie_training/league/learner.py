@@ -6,16 +6,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
 from tapisserie_training.league.batches import TrainingBatch, join_batches
-from tapisserie_training.network import Scorer
+from tapisserie_training.network.actor import in_its_precision
+from tapisserie_training.network.building import build_actor
 from tapisserie_training.network.critic import Critic
 from tapisserie_training.network.decisions import log_softmax
+from tapisserie_training.network.interface import sharpen
 from tapisserie_training.network.precision import reduced_precision
+from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import Tensors, optimiser_tensors, restore_optimiser
 
 MAX_GRADIENT_NORM = 1.0
@@ -24,11 +27,13 @@ VALUE_WEIGHT = 100.0  # lifts the critic's tiny errors above Adam's epsilon
 
 
 class Learner:
-    def __init__(self, config: Config, device: torch.device) -> None:
+    def __init__(
+        self, config: Config, device: torch.device, network: nn.Module | None = None
+    ) -> None:
         self.settings, self.device = config.league, device
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
-            self.actor = Scorer(config.options, config.width, config.compiled_features).to(device)
+            self.actor = build_actor(config, network).to(device).eval()
             self.critic = Critic(config.league.critic_width).to(device)
         self.actor_ema = self.frozen_copy()  # it is what we export
         # Advantages are small differences, which the jitter of the latest update would drown.
@@ -37,12 +42,18 @@ class Learner:
         fused = device.type in ("cpu", "cuda")
         self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=fused)
 
-    def frozen_copy(self) -> Scorer:
+    def frozen_copy(self) -> nn.Module:
         return copy.deepcopy(self.actor).requires_grad_(False)
 
-    def player(self) -> Scorer:
+    def player(self) -> nn.Module:
         """The policy that we evaluate and ship: it explores less than the actor must."""
-        return self.actor_ema.with_inverse_temperature(self.settings.inverse_temperature)
+        return sharpen(copy.deepcopy(self.actor_ema), self.settings.inverse_temperature)
+
+    def start_from(self, weights: Pretrained) -> None:
+        for actor in (self.actor, self.actor_ema):
+            weights.fill_actor(actor)
+        for critic in (self.critic, self.critic_ema) if weights.critic else ():
+            weights.fill_critic(critic)
 
     def learn(
         self,
@@ -50,17 +61,19 @@ class Learner:
         progress: float,
         cloning: bool,
         rng: np.random.Generator,
+        critic_only: bool = False,
     ) -> dict[str, float]:
         """One pass over the batches, in minibatches. Returns the means of what it measured."""
         settings = self.settings
         self.optimiser.param_groups[0]["lr"] = ramp(settings.learning_rate, progress)
         measures: dict[str, list[float]] = defaultdict(list)
         order = rng.permutation(len(batches))
+        self.actor.train()
         for chosen in np.array_split(order, min(settings.minibatches, len(batches))):
             batch = join_batches([batches[index].to(self.device) for index in chosen])
             with reduced_precision(self.device, settings.bfloat16):
                 loss, measured = self._critic_loss(batch)
-                if batch.decisions.size:
+                if batch.decisions.size and not critic_only:
                     entropy_bonus = ramp(settings.entropy, progress)
                     policy_loss, more = self._policy_loss(batch, entropy_bonus, cloning)
                     loss, measured = loss + policy_loss, measured | more
@@ -68,6 +81,7 @@ class Learner:
             _update_ema(self.critic_ema, self.critic, CRITIC_EMA)
             for name, value in measured.items():
                 measures[name].append(value.item())
+        self.actor.eval()
         _update_ema(self.actor_ema, self.actor, settings.weight_ema)
         return {name: float(np.mean(values)) for name, values in measures.items()}
 
@@ -80,7 +94,7 @@ class Learner:
             network.load_state_dict(parts[name])
         restore_optimiser(self.optimiser, parts.get("optimiser", {}))
 
-    def _networks(self) -> dict[str, torch.nn.Module]:
+    def _networks(self) -> dict[str, nn.Module]:
         """By the names that checkpoints store."""
         return {
             "actor": self.actor,
@@ -110,11 +124,12 @@ class Learner:
     def _policy_loss(
         self, batch: TrainingBatch, entropy_bonus: float, cloning: bool
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        decisions, owners = batch.decisions, batch.decisions.owners()
-        log_probs = log_softmax(self.actor.score(decisions), owners, decisions.size)
+        decisions, rows = batch.decisions, batch.decisions.rows
+        with in_its_precision(self.actor):
+            log_probs = log_softmax(decisions.scores(self.actor).float(), rows, decisions.size)
         entropy = -(log_probs.exp() * log_probs).sum() / decisions.size
-        was_taken = decisions.actions() == batch.actions.index_select(0, owners)
-        taken = log_probs.new_zeros(decisions.size).index_add(0, owners, log_probs * was_taken)
+        was_taken = decisions.actions == batch.actions.index_select(0, rows)
+        taken = log_probs.new_zeros(decisions.size).index_add(0, rows, log_probs * was_taken)
         if cloning:
             return -taken.mean(), {"entropy": entropy, "imitation_loss": -taken.mean()}
 
@@ -131,6 +146,8 @@ class Learner:
 
 
 @torch.no_grad()
-def _update_ema(mean: torch.nn.Module, now: torch.nn.Module, kept: float) -> None:
+def _update_ema(mean: nn.Module, now: nn.Module, kept: float) -> None:
     for old, new in zip(mean.parameters(), now.parameters(), strict=True):
         old.lerp_(new, 1 - kept)
+    for stale, fresh in zip(mean.buffers(), now.buffers(), strict=True):  # such as batch statistics
+        stale.copy_(fresh)

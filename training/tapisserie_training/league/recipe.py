@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from torch import nn
 
+from tapisserie_env.board import Board
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
@@ -16,11 +19,14 @@ from tapisserie_policies.arena import Schedule, play_match
 from tapisserie_policies.loader import build_policy
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings, ramp
+from tapisserie_training.export import policy_bytes
+from tapisserie_training.league.groups import AtBoard, GroupPlan, at_board, group_plans
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import LEARNER, Shard, new_shard
-from tapisserie_training.network import Scorer
+from tapisserie_training.network.interface import interface_of
 from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
 from tapisserie_training.run.devices import pick_device
 from tapisserie_training.run.folder import RunFolder
@@ -39,15 +45,16 @@ class League:
     game_options: list[Options]
     shards: list[Shard]
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, network: nn.Module | None = None) -> None:
+        self.config, self.options = config, config.game_options()[0]
         self.map_tasks = TaskRunner()
-        names = config.league.fixed_opponents
-        self.fixed_opponents = [build_policy(name, config.options, memory=True) for name in names]
-        self.expert = build_policy("expert", config.options)
-        self.learner = Learner(config, pick_device(config.device))
+        self.learner = Learner(config, pick_device(config.device), network)
+        self.interface = interface_of(self.learner.actor)
+        self.boards: dict[Board, AtBoard] = {}
+        self._is_ours = network is None and config.network is None
+        self._rehearse()
         self._begin_stage(0)
-        self.snapshots: dict[int, Scorer] = {}
+        self.snapshots: dict[int, nn.Module] = {}
         self.iteration = self.decisions = 0
         self.seconds = 0.0
 
@@ -70,14 +77,20 @@ class League:
             TensorBoardLog(folder.tensorboard, self.iteration),
         ]
 
-    def result(self) -> tuple[Scorer, dict[str, Any]]:
+    def start_from(self, weights: Pretrained) -> None:
+        self.learner.start_from(weights)
+
+    def result(self) -> tuple[nn.Module, dict[str, Any]]:
         length = {"iterations": self.iteration, "decisions": self.decisions}
-        return self.learner.player(), length | {"seconds": round(self.seconds)}
+        own = {} if self._is_ours else {"network": type(self.learner.actor).__qualname__}
+        return self.learner.player(), {**length, "seconds": round(self.seconds), **own}
 
     def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
         if any(stage.after == self.iteration for stage in self.config.league.stages):
             self._begin_stage(self.iteration)
-        started, plan = time.perf_counter(), self._plan()
+        started = time.perf_counter()
+        self._renew_mazes()
+        plan = self._plan()
         results = map_tasks(functools.partial(collect, plan), self.shards)
         self.shards = [result.shard for result in results]
         counts = sum((result.counts for result in results), Counter[str]())
@@ -85,7 +98,10 @@ class League:
 
         batches = [batch for result in results for batch in result.batches]
         rng = np.random.default_rng([self.config.seed, self.iteration, 0, 1])
-        measures = self.learner.learn(batches, self.progress, plan.demonstrator is not None, rng)
+        critic_only = self.iteration < self.settings.critic_warmup
+        with torch.random.fork_rng(devices=[]):  # a user's network may have dropout
+            torch.manual_seed(self.config.seed << 32 | self.iteration)
+            measures = self.learner.learn(batches, self.progress, plan.cloning, rng, critic_only)
         self.iteration += 1
         self._renew_pool()
         learned = time.perf_counter()
@@ -113,7 +129,7 @@ class League:
                 raise InterruptedError
 
         options = self.game_options[0]
-        sides = NetworkPolicy(self.learner.player(), options), self.expert
+        sides = NetworkPolicy(self.learner.player(), options), build_policy("expert", options)
         policy, expert = (PolicyAdapter(side, options) for side in sides)
         schedule = Schedule(self.settings.evaluation_games, EVALUATION_SEED, progress=heed)
         try:
@@ -147,7 +163,10 @@ class League:
                     shard.load_json(facts["shards"][shard.number])
                 else:
                     shard.load_tensors(parts[f"shard_{shard.number}"])
-            known = {*self.snapshots, *range(LEARNER - len(self.fixed_opponents), LEARNER + 1)}
+            known = {
+                *self.snapshots,
+                *range(LEARNER - len(self.settings.fixed_opponents), LEARNER + 1),
+            }
             if not self._in_play() <= known:
                 raise InputError("a game has an opponent that the run lacks")
             self.iteration, self.decisions = int(facts["iteration"]), int(facts["decisions"])
@@ -159,7 +178,44 @@ class League:
         config = self.config
         self.settings = self.learner.settings = config.league.at(iteration)
         self.game_options = config.game_options(iteration)
-        self.shards = [new_shard(config, n, iteration) for n in range(self.settings.shards)]
+        plans, self.shards = self._group_plans(iteration), []
+        for number in range(self.settings.shards):
+            words = [config.seed, number, 0, 0, iteration] if iteration else [config.seed, number]
+            rng = np.random.default_rng(words)
+            self.shards.append(new_shard(number, plans, self.settings, rng))
+
+    def _group_plans(self, iteration: int) -> list[GroupPlan]:
+        return group_plans(self.settings, self.game_options, self.config.seed, iteration)
+
+    def _renew_mazes(self) -> None:
+        plans = self._group_plans(self.iteration)
+        for shard in self.shards:
+            rng = np.random.default_rng([self.config.seed, shard.number, self.iteration, 4])
+            shard.follow(plans, self.settings, rng)
+        in_play = {plan.options.board: plan.options for plan in plans}
+        self.boards = {
+            board: self.boards.get(board) or at_board(options, self.settings.fixed_opponents)
+            for board, options in in_play.items()
+        }
+
+    def _rehearse(self) -> None:
+        """Refuse now what would fail in a later stage, or at the export."""
+        config, boards = self.config, dict[Board, Options]()
+        for start in (0, *(stage.after for stage in config.league.stages)):
+            settings = config.league.at(start)
+            plans = group_plans(settings, config.game_options(start), config.seed, start)
+            boards |= {plan.options.board: plan.options for plan in plans}
+            if not self.interface.features and (
+                boards.keys() != {self.options.board} or any(t.mazes for t in settings.tables)
+            ):
+                raise InputError(
+                    "a network that reads observations has a logit for each square of one board: "
+                    "train on one board, or let the network read features"
+                )
+        for options in boards.values():
+            at_board(options, config.league.fixed_opponents)
+        if not self._is_ours:
+            policy_bytes(self.learner.player(), self.options)
 
     def _plan(self) -> RolloutPlan:
         pool, featured = self._pool(), None
@@ -167,18 +223,19 @@ class League:
             period = self.iteration // FEATURED_FOR
             featured = int(np.random.default_rng([self.config.seed, period, 0, 2]).choice(pool))
         needed = self._in_play() | {featured}
-        is_cloning = self.iteration < self.settings.imitation_iterations
+        cloning = self.iteration < self.settings.imitation_iterations and self.config.init is None
         return RolloutPlan(
             settings=self.settings,
             seed=self.config.seed,
             iteration=self.iteration,
             lay_reward=ramp(self.settings.lay_reward, self.progress),
             actor=self.learner.actor,
+            interface=self.interface,
             critic=self.learner.critic_ema,
             snapshots={age: net for age, net in self.snapshots.items() if age in needed},
             featured=featured,
-            fixed_opponents=self.fixed_opponents,
-            demonstrator=self.expert if is_cloning else None,
+            boards=self.boards,
+            cloning=cloning,
         )
 
     def _pool(self) -> list[int]:
@@ -196,8 +253,12 @@ class League:
 
 
 def train_league(
-    config: Config, out: Path, resume: bool = False, on_iteration: OnIteration = None
+    config: Config,
+    out: Path,
+    resume: bool = False,
+    on_iteration: OnIteration = None,
+    network: nn.Module | None = None,
 ) -> None:
-    league = League(config)  # first, so that a wrong opponent starts no cluster
+    league = League(config, network)  # first, so that a wrong opponent starts no cluster
     with task_runner(config.ray) as league.map_tasks:
         run(league, config, RunFolder(out), resume, on_iteration)

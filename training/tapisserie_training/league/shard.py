@@ -4,7 +4,7 @@ import gzip
 import io
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tapisserie_env.core.games import Games
-from tapisserie_env.core.positions import restore, snapshot
+from tapisserie_env import BatchEnv
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_training.config import Config
+from tapisserie_env.options import Options
 from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.league.groups import GroupPlan
 from tapisserie_training.run.checkpoints import Tensors
 
 # A player is the learner, a snapshot (by the iteration that froze it), or a fixed opponent.
@@ -30,19 +30,44 @@ MAX_POSITION_BYTES = 2**16
 
 
 @dataclass
+class Group:
+    """Games under the same options, and where they stand among those of the shard."""
+
+    plan: int  # its place among the league's plans
+    table: int
+    span: slice
+    batch: BatchEnv
+
+
+@dataclass
 class Shard:
-    """A group of games for each game setting. The learner has `seat`, and `opponent` the rest."""
+    """In each game the learner has `seat`, and `opponent` has the rest."""
 
     number: int
-    groups: list[Games]
+    groups: list[Group]
     seat: Integers
     opponent: Integers
 
-    def spans(self) -> Iterator[tuple[Games, slice]]:
-        start = 0
-        for games in self.groups:
-            yield games, slice(start, start + len(games))
-            start += len(games)
+    def table_spans(self) -> dict[int, slice]:
+        spans: dict[int, slice] = {}
+        for group in self.groups:
+            spans[group.table] = slice(spans.get(group.table, group.span).start, group.span.stop)
+        return spans
+
+    def begin(self, group: Group, settings: LeagueSettings, rng: np.random.Generator) -> None:
+        """Deal all of a group's games, and choose their opponents."""
+        group.batch.reset(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
+        games = np.arange(group.span.start, group.span.stop)
+        self.match(games, group.batch.options.players, settings, None, rng)
+
+    def follow(
+        self, plans: Sequence[GroupPlan], settings: LeagueSettings, rng: np.random.Generator
+    ) -> None:
+        """Drop the games on each maze that has given way, and deal as many on the next."""
+        for group in self.groups:
+            if (options := plans[group.plan].options) != group.batch.options:
+                group.batch = _batch(len(group.batch), options)
+                self.begin(group, settings, rng)
 
     def fixed_seats(self) -> NDArray[np.bool_]:
         """[game, seat]: who is neither the learner nor a snapshot."""
@@ -76,9 +101,8 @@ class Shard:
         return dict(zip(("positions", "seat", "opponent"), map(torch.tensor, arrays), strict=True))
 
     def positions(self) -> Iterator[dict[str, Any]]:
-        for games in self.groups:
-            for row in range(len(games)):
-                yield snapshot(games, row) | {"options": {}}
+        for batch, game in self._games():
+            yield batch.snapshot(game) | {"options": {}}
 
     def load_tensors(self, saved: Tensors) -> None:
         with gzip.GzipFile(fileobj=io.BytesIO(saved["positions"].numpy().tobytes())) as packed:
@@ -90,25 +114,28 @@ class Shard:
         self._load(itertools.chain(*saved["positions"]), saved["seat"], saved["opponent"])
 
     def _load(self, positions: Iterable[Any], seats: list[int], opponents: list[int]) -> None:
-        places = ((games, row) for games in self.groups for row in range(len(games)))
-        for (games, row), position in zip(places, positions, strict=True):
-            restore(games, row, position)
+        for (batch, game), position in zip(self._games(), positions, strict=True):
+            batch.restore(game, position)
         self.seat[:], self.opponent[:] = seats, opponents
 
+    def _games(self) -> Iterator[tuple[BatchEnv, int]]:
+        return ((group.batch, game) for group in self.groups for game in range(len(group.batch)))
 
-def new_shard(config: Config, number: int, iteration: int = 0) -> Shard:
-    settings = config.league.at(iteration)
-    rng = np.random.default_rng(
-        [config.seed, number, 0, 0, iteration] if iteration else [config.seed, number]
-    )
-    groups = [
-        Games(len(range(number, setting.games, settings.shards)), options)
-        for setting, options in zip(settings.tables, config.game_options(iteration), strict=True)
-    ]
-    size = sum(map(len, groups))
+
+def new_shard(
+    number: int, plans: Sequence[GroupPlan], settings: LeagueSettings, rng: np.random.Generator
+) -> Shard:
+    groups, size = [], 0
+    for index, plan in enumerate(plans):
+        if games := len(range(number, plan.games, settings.shards)):
+            span, size = slice(size, size + games), size + games
+            groups.append(Group(index, plan.table, span, _batch(games, plan.options)))
     shard = Shard(number, groups, np.zeros(size, np.int64), np.zeros(size, np.int64))
-    for games, span in shard.spans():
-        games.seed(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
-        games.deal(games.rows)
-        shard.match(span.start + games.rows, games.options.players, settings, None, rng)
+    for group in groups:
+        shard.begin(group, settings, rng)
     return shard
+
+
+def _batch(games: int, options: Options) -> BatchEnv:
+    """It keeps a finished game, so that the critic can value one that was truncated."""
+    return BatchEnv(games, autoreset=False, reward="episodes", **options.keywords())

@@ -1,5 +1,6 @@
-"""The actor and the critic, and the features that they read."""
+"""The actor and the critic, and what a network of your own must look like."""
 
-from tapisserie_training.network.actor import Scorer
+from tapisserie_training.network.actor import ActionScorer
+from tapisserie_training.network.twin.scorer import Scorer
 
-__all__ = ["Scorer"]
+__all__ = ["ActionScorer", "Scorer"]

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tapisserie_env.core.games import Games
+from tapisserie_env import BatchEnv
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
@@ -37,9 +37,11 @@ class Values(NamedTuple):
 
 
 def positions_of(
-    games: Games, rows: Integers, fixed_seats: NDArray[np.bool_] | bool = False
+    batch: BatchEnv, rows: Integers | None = None, fixed_seats: NDArray[np.bool_] | bool = False
 ) -> Positions:
     """`fixed_seats` [game, seat] marks seats that play otherwise, and so have other prospects."""
+    games = batch.raw_games()  # what each seat knows is in no `state`
+    rows = games.rows if rows is None else rows
     seats = np.empty((len(rows), SEATS, SEAT_FEATURES), np.float32)
     luck = np.empty((len(rows), LUCK_FEATURES), np.float32)
     routes = route_lookup(games.options.board, games.options.exact_roll)
@@ -60,6 +62,12 @@ class Critic(nn.Module):
         self.value = nn.Linear(width, 3)
         self.luck = nn.Linear(LUCK_FEATURES, width, bias=False)
         nn.init.zeros_(self.luck.weight)
+
+    def values(self, batch: BatchEnv) -> Tensor:
+        """[game, seat], by absolute seat."""
+        device = self.value.weight.device
+        positions = Positions(*(part.to(device) for part in positions_of(batch)))
+        return self.forward(positions).after_roll[:, : batch.options.players]
 
     def forward(self, positions: Positions) -> Values:
         seated = positions.seats[:, :, :1]

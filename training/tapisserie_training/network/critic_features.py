@@ -7,8 +7,9 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of
 from tapisserie_env.kernel.observation_layout import State, state_at
 from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Kind, Phase, game_at
 from tapisserie_policies.features.routes import Routes, routes_at
-from tapisserie_policies.features.rows import Array, clear, put
-from tapisserie_policies.features.summaries import open_episodes, pawn_square
+from tapisserie_policies.features.squares import pawn_square
+from tapisserie_policies.features.summaries import open_episodes
+from tapisserie_training.network.rows import Array, clear, put
 
 SEAT_FEATURES = 72
 IS_FIXED = (

@@ -1,95 +1,146 @@
-"""A batch of decisions as the network takes it: features of the legal actions alone."""
+"""A batch of decisions as a network takes it, and its scores of the legal actions alone."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.features_v1 import Features
+
+ILLEGAL_LOGIT = -1e8
 
 
-class Candidates(NamedTuple):
-    """Legal actions of one sort, a row each."""
-
-    features: Tensor
-    owner: Tensor  # the decision that each belongs to
-    action: Tensor
+def as_tensors(features: Features[NDArray[Any]]) -> Features[Tensor]:
+    return Features._make(map(torch.from_numpy, features))
 
 
-class Decisions(NamedTuple):
-    situation: Tensor  # [decision, feature]: the table and my own standing
-    rivals: Tensor  # [decision, opponent, feature]; the first feature is 0 for an empty seat
-    candidates: tuple[Candidates, ...]  # moves of my pawn, sendings of another, and the rest
+@dataclass(frozen=True)
+class FeatureDecisions:
+    """For a network that reads features. `rows` and `actions` go by candidate."""
+
+    features: Features[Tensor]
+
+    @property
+    def inputs(self) -> tuple[Features[Tensor]]:
+        return (self.features,)
 
     @property
     def size(self) -> int:
-        return self.situation.shape[0]
+        return len(self.features.table)
 
-    def owners(self) -> Tensor:
-        return torch.cat([sort.owner for sort in self.candidates])
+    @property
+    def rows(self) -> Tensor:
+        return self.features.rows
 
+    @property
     def actions(self) -> Tensor:
-        return torch.cat([sort.action for sort in self.candidates])
+        return self.features.actions
 
-    def select(self, chosen: Tensor) -> "Decisions":
+    def scores(self, network: nn.Module) -> Tensor:
+        scores: Tensor = network(self.features)
+        return scores
+
+    def select(self, chosen: Tensor) -> "FeatureDecisions":
         """The decisions with these indices, each at most once."""
         renumbered = torch.full((self.size,), -1, device=chosen.device)
         renumbered[chosen] = torch.arange(len(chosen), device=chosen.device)
-        candidates = []
-        for features, owner, action in self.candidates:
-            new_owner = renumbered.index_select(0, owner)
-            rows = (new_owner >= 0).nonzero()[:, 0]
-            candidates.append(
-                Candidates(*(part.index_select(0, rows) for part in (features, new_owner, action)))
-            )
-        situation, rivals = self.situation[chosen], self.rivals.index_select(0, chosen)
-        return Decisions(situation, rivals, tuple(candidates))
+        rows = renumbered.index_select(0, self.rows)
+        is_kept = rows >= 0
+        whole = (part.index_select(0, chosen) for part in _by_decision(self.features))
+        pairs = zip(_sorts(self.features), _by_sort(self.features, is_kept), strict=True)
+        sorts = (sort.index_select(0, kept.nonzero()[:, 0]) for sort, kept in pairs)
+        kept = is_kept.nonzero()[:, 0]
+        indices = (part.index_select(0, kept) for part in (rows, self.actions))
+        return FeatureDecisions(Features._make([*whole, *sorts, *indices]))
 
-    def to(self, device: torch.device) -> "Decisions":
-        moved = (Candidates(*(part.to(device) for part in sort)) for sort in self.candidates)
-        return Decisions(self.situation.to(device), self.rivals.to(device), tuple(moved))
+    def to(self, device: torch.device) -> "FeatureDecisions":
+        return FeatureDecisions(Features._make(part.to(device) for part in self.features))
 
-
-def join(batches: Sequence[Decisions]) -> Decisions:
-    if len(batches) == 1:
-        return batches[0]
-    starts = [sum(batch.size for batch in batches[:index]) for index in range(len(batches))]
-    candidates = tuple(
-        Candidates(
-            torch.cat([part.features for part in sort]),
-            torch.cat([part.owner + start for part, start in zip(sort, starts, strict=True)]),
-            torch.cat([part.action for part in sort]),
-        )
-        for sort in zip(*(batch.candidates for batch in batches), strict=True)
-    )
-    return Decisions(
-        torch.cat([batch.situation for batch in batches]),
-        torch.cat([batch.rivals for batch in batches]),
-        candidates,
-    )
+    @staticmethod
+    def joined(batches: Sequence["FeatureDecisions"]) -> "FeatureDecisions":
+        each = [batch.features for batch in batches]
+        starts = np.cumsum([0, *(batch.size for batch in batches[:-1])]).tolist()
+        rows = [_by_sort(one, one.rows + start) for one, start in zip(each, starts, strict=True)]
+        actions = [_by_sort(one, one.actions) for one in each]
+        tables = zip(*((*_by_decision(one), *_sorts(one)) for one in each), strict=True)
+        indices = (sum(zip(*parts, strict=True), ()) for parts in (rows, actions))
+        return FeatureDecisions(Features._make(map(torch.cat, [*tables, *indices])))
 
 
-def log_softmax(scores: Tensor, owners: Tensor, size: int) -> Tensor:
+def _by_decision(features: Features[Tensor]) -> tuple[Tensor, ...]:
+    return features.observation, features.table, features.seats, features.episodes
+
+
+def _sorts(features: Features[Tensor]) -> tuple[Tensor, ...]:
+    return features.moves, features.sends, features.interactions
+
+
+def _by_sort(features: Features[Tensor], by_candidate: Tensor) -> tuple[Tensor, ...]:
+    parts: tuple[Tensor, ...] = by_candidate.split([len(sort) for sort in _sorts(features)])
+    return parts
+
+
+class RawDecisions:
+    """The same, for a network that reads observations and gives a logit for every action."""
+
+    def __init__(self, observation: Tensor, action_mask: Tensor) -> None:
+        self.inputs, self.size = (observation, action_mask), len(observation)
+        self.rows, self.actions = action_mask.nonzero().unbind(1)
+
+    def scores(self, network: nn.Module) -> Tensor:
+        logits: Tensor = network(*self.inputs)
+        return logits[self.rows, self.actions]
+
+    def select(self, chosen: Tensor) -> "RawDecisions":
+        return RawDecisions(*(part.index_select(0, chosen) for part in self.inputs))
+
+    def to(self, device: torch.device) -> "RawDecisions":
+        return RawDecisions(*(part.to(device) for part in self.inputs))
+
+    @staticmethod
+    def joined(batches: Sequence["RawDecisions"]) -> "RawDecisions":
+        return RawDecisions(*map(torch.cat, zip(*(each.inputs for each in batches), strict=True)))
+
+
+Decisions: TypeAlias = FeatureDecisions | RawDecisions
+
+
+def join(batches: Sequence[Any]) -> Decisions:
+    """Batches of one class as one, in their order."""
+    joined: Decisions = batches[0] if len(batches) == 1 else batches[0].joined(batches)
+    return joined
+
+
+def spread(scores: Tensor, rows: Tensor, actions: Tensor, shape: Sequence[int]) -> Tensor:
+    """The scores of candidates as logits [decision, action]."""
+    logits = scores.new_full((shape[0] * shape[1],), ILLEGAL_LOGIT)
+    return logits.scatter(0, rows * shape[1] + actions, scores).view(shape[0], shape[1])
+
+
+def log_softmax(scores: Tensor, rows: Tensor, size: int) -> Tensor:
     """Each candidate's log-probability among those of its decision."""
     best = scores.new_zeros(size).scatter_reduce(
-        0, owners, scores.detach(), "amax", include_self=False
+        0, rows, scores.detach(), "amax", include_self=False
     )
-    shifted = scores - best.index_select(0, owners)
-    whole = scores.new_zeros(size).index_add(0, owners, shifted.exp())
-    return shifted - whole.index_select(0, owners).log()
+    shifted = scores - best.index_select(0, rows)
+    whole = scores.new_zeros(size).index_add(0, rows, shifted.exp())
+    return shifted - whole.index_select(0, rows).log()
 
 
 def sample(decisions: Decisions, scores: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """An action for each decision, by the Gumbel-max trick, and its log-probability."""
-    owners, size = decisions.owners(), decisions.size
+    rows, size = decisions.rows, decisions.size
     if not scores.isfinite().all():
         raise InputError("training has diverged: lower league.learning_rate")
-    log_probs = log_softmax(scores, owners, size)
+    log_probs = log_softmax(scores, rows, size)
     waits = torch.from_numpy(rng.standard_exponential(len(scores), np.float32)).to(scores.device)
     noisy = log_probs - waits.clamp(min=1e-30).log()
-    best = noisy.new_full((size,), -torch.inf).scatter_reduce(0, owners, noisy, "amax")
-    winners = (noisy == best.index_select(0, owners)).nonzero()[:, 0]
-    chosen = owners.new_zeros(size).scatter_reduce(0, owners[winners], winners, "amax")
-    return decisions.actions()[chosen], log_probs[chosen]
+    best = noisy.new_full((size,), -torch.inf).scatter_reduce(0, rows, noisy, "amax")
+    winners = (noisy == best.index_select(0, rows)).nonzero()[:, 0]
+    chosen = rows.new_zeros(size).scatter_reduce(0, rows[winners], winners, "amax")
+    return decisions.actions[chosen], log_probs[chosen]

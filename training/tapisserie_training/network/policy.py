@@ -1,22 +1,64 @@
-"""A torch network as a `Policy`, to evaluate it without exporting it."""
+"""A torch network as a `Policy`: to evaluate it in training, and to check its export."""
+
+from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options
-from tapisserie_policies import Policy
-from tapisserie_policies.sampling import Floats, Keys
-from tapisserie_training.network.actor import Scorer
+from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_training.network.decisions import spread
+from tapisserie_training.network.interface import device_of, interface_of
 
 
 class NetworkPolicy(Policy):
-    def __init__(self, network: Scorer, options: Options, seed: int = 0) -> None:
-        super().__init__("network", options, seed)
-        self._network = network
+    def __init__(self, network: nn.Module, options: Options, memory: bool | None = None) -> None:
+        super().__init__("the module", options)
+        self._network, self._view = network, FeatureView(board=options.board)
+        self.interface = interface_of(network, memory)
+        self.memory = self.interface.memory
+
+    def initial_state(self) -> State:
+        if not self.interface.stateful:
+            return super().initial_state()
+        network: Any = self._network
+        return torch.as_tensor(network.initial_state()).detach().float().cpu().numpy()
 
     @torch.no_grad()
-    def _logits(self, observations: Bytes, masks: Bytes, keys: Keys) -> Floats:
-        network, device = self._network, next(self._network.parameters()).device
-        decisions = network.read(torch.from_numpy(observations), torch.from_numpy(masks), device)
-        logits: Floats = network.spread(decisions, network.score(decisions)).cpu().numpy()
-        return logits
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        device, after = device_of(self._network), None
+        decisions = self.interface.read(self._view, observations, masks).to(device)
+        if self.interface.stateful:
+            pair = self._call(*decisions.inputs, state=torch.from_numpy(state).to(device))
+            if not isinstance(pair, tuple) or len(pair) != 2:
+                raise InputError("a module with a state must return its logits and the next state")
+            logits, after = pair[0], _checked(pair[1], "a state", state.shape).cpu().numpy()
+        else:
+            logits = self._call(*decisions.inputs)
+        if self.interface.features:
+            scores = _checked(logits, "a score for each candidate, here", decisions.rows.shape)
+            logits = spread(scores, decisions.rows, decisions.actions, masks.shape)
+        return Prediction(_checked(logits, "logits", masks.shape).cpu().numpy(), after)
+
+    def _call(self, *inputs: Any, **state: Tensor) -> Any:
+        try:
+            return self._network(*inputs, **state)
+        except (RuntimeError, IndexError, TypeError, AttributeError) as error:
+            given = (
+                "features"
+                if self.interface.features
+                else f"observations of memory={self.memory} and masks"
+            )
+            raise InputError(
+                f"the module fails on {given}: {printable(str(error))[:400]}"
+            ) from error
+
+
+def _checked(found: object, what: str, shape: tuple[int, ...]) -> Tensor:
+    if not isinstance(found, Tensor) or found.shape != shape:
+        wrong = tuple(found.shape) if isinstance(found, Tensor) else type(found).__name__
+        raise InputError(f"the module must return {what} of shape {tuple(shape)}, not {wrong}")
+    return found.float()

@@ -12,8 +12,10 @@ import torch
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 
+from tapisserie_env.options import Options
 from tapisserie_training.config import Config
 from tapisserie_training.export import write_policy_file
+from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.folder import RunFolder, versions
 from tapisserie_training.run.interrupts import polite_interrupts
 from tapisserie_training.run.logs import WIN_RATES, Log, best_effort
@@ -23,6 +25,7 @@ class Trainer(Protocol):
     """A recipe between two iterations."""
 
     iteration: int
+    options: Options  # of the games that an export is checked on
 
     @property
     def progress(self) -> float:
@@ -37,6 +40,8 @@ class Trainer(Protocol):
     def result(self) -> tuple[torch.nn.Module, dict[str, Any]]:
         """The network to export, and what its file says of the run's length."""
 
+    def start_from(self, weights: Pretrained) -> None: ...
+
     def save(self, path: Path) -> None: ...
 
     def load(self, path: Path) -> None: ...
@@ -49,6 +54,8 @@ def run(
     trainer: Trainer, config: Config, folder: RunFolder, resume: bool, on_iteration: OnIteration
 ) -> None:
     """Train, and write the policy file. Ctrl-C saves, then raises KeyboardInterrupt."""
+    if config.init is not None and not (resume and folder.checkpoint.exists()):
+        trainer.start_from(Pretrained.read(config.init))
     with folder.held(config, resume, trainer.load, trainer.save):
         budget = config.settings.budget
         if budget is not None and trainer.iteration > budget:
@@ -65,7 +72,7 @@ def run(
 def _export(trainer: Trainer, config: Config, path: Path) -> None:
     network, length = trainer.result()
     record = {"config": config.resolved(), "versions": versions(), **length}
-    write_policy_file(network, path, config.options, record)
+    write_policy_file(network, path, trainer.options, record)
 
 
 def _iterate(

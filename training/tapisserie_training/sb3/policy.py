@@ -6,10 +6,11 @@ import torch
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor, nn
+from torch import Tensor
 
 from tapisserie_training.config import Config
 from tapisserie_training.network import Scorer
+from tapisserie_training.network.value_head import value_head
 
 
 class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
@@ -25,9 +26,7 @@ class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         width = self._config.width
         self.scorer = Scorer(self._config.options, width, self._config.compiled_features)
-        self.critic = nn.Sequential(
-            nn.Linear(self.scorer.summary_size, width), nn.ReLU(), nn.Linear(width, 1)
-        )
+        self.critic = value_head(self.scorer.summary_size, width)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
 
     # These two skip torch's Categorical, which is slower than the network over so many actions.

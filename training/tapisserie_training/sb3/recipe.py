@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
@@ -13,7 +14,8 @@ from stable_baselines3.common.utils import ConstantSchedule
 from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
-from tapisserie_training.network import Scorer
+from tapisserie_training.network.building import build_actor
+from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import (
     load_checkpoint,
     optimiser_tensors,
@@ -50,7 +52,7 @@ class MaskableTrainer:
         self.model.set_logger(Logger(folder=None, output_formats=[]))
         assert isinstance(self.model.policy, ScorerPolicy)
         self.policy = self.model.policy
-        self.iteration, self.cpu_seconds = 0, 0.0
+        self.options, self.iteration, self.cpu_seconds = config.options, 0, 0.0
         self._reseed()
 
     @property
@@ -83,14 +85,21 @@ class MaskableTrainer:
             TensorBoardLog(folder.tensorboard, self.iteration, self.settings.rollout),
         ]
 
-    def result(self) -> tuple[Scorer, dict[str, Any]]:
-        length = {"iterations": self.iteration, "decisions": self.iteration * self.settings.rollout}
-        return self.policy.scorer, length | {"cpu_seconds": self.cpu_seconds}
+    def start_from(self, weights: Pretrained) -> None:
+        weights.fill_actor(self.policy.scorer)
+        if weights.value_head:
+            self.policy.critic.load_state_dict(weights.value_head)
+
+    def result(self) -> tuple[torch.nn.Module, dict[str, Any]]:
+        with torch.random.fork_rng(devices=[]):  # an export must not change the run's chance
+            actor = build_actor(self.config)
+        actor.load_state_dict(self.policy.scorer.state_dict())
+        return actor, self._length()
 
     def save(self, path: Path) -> None:
         policy = self.policy
         parts = {"policy": policy.state_dict(), "optimiser": optimiser_tensors(policy.optimizer)}
-        save_checkpoint(path, parts, self.result()[1], self.config.resolved())
+        save_checkpoint(path, parts, self._length(), self.config.resolved())
 
     def load(self, path: Path) -> None:
         parts, facts = load_checkpoint(path)
@@ -101,6 +110,10 @@ class MaskableTrainer:
         except (KeyError, RuntimeError, TypeError):
             raise InputError(f"{path} is not a checkpoint of this run") from None
         self._reseed()
+
+    def _length(self) -> dict[str, Any]:
+        length = {"iterations": self.iteration, "decisions": self.iteration * self.settings.rollout}
+        return length | {"cpu_seconds": self.cpu_seconds}
 
     def _reseed(self) -> None:
         """A resumed run deals new games, not those that it began with."""

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_training.network.torch_beliefs import Beliefs
+from tapisserie_training.network.twin.beliefs import Beliefs
 
 
 class Holdings(NamedTuple):

@@ -1,7 +1,8 @@
-"""Each legal action's features in torch, which a policy file holds."""
+"""Each legal action's features in torch, with one board's lookups as buffers."""
 
 import numpy as np
 import torch
+from numpy.lib.recfunctions import structured_to_unstructured
 from torch import Tensor, nn
 
 from tapisserie_env.board import Kind
@@ -10,10 +11,10 @@ from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE
 from tapisserie_env.kernel.state import SEATS, Phase
 from tapisserie_env.options import Options
-from tapisserie_policies.features.route_lookup import route_fields
-from tapisserie_training.network.decisions import Candidates, Decisions
-from tapisserie_training.network.torch_beliefs import Beliefs, believe, split_fields
-from tapisserie_training.network.torch_summaries import (
+from tapisserie_policies.features.squares import SQUARE, square_lookup
+from tapisserie_policies.features_v1 import Features
+from tapisserie_training.network.twin.beliefs import Beliefs, believe, split_fields
+from tapisserie_training.network.twin.summaries import (
     Holdings,
     Reach,
     episode_features,
@@ -26,11 +27,10 @@ from tapisserie_training.network.torch_summaries import (
 PROSPECT_KINDS = (
     3 * [Kind.EXCHANGE] + 2 * [Kind.DRAW] + 3 * [Kind.DOG] + 3 * [Kind.LION] + [Kind.CROW]
 )
-ONE_ROLL_KINDS = [Kind.EXCHANGE, Kind.DRAW, Kind.CRANE, Kind.CROW, Kind.TWO_DOGS]
-ONE_TURN_KINDS = [Kind.LION, Kind.DOG]
+Candidates = tuple[Tensor, Tensor, Tensor]  # features, rows and actions
 
 
-class Features(nn.Module):
+class TorchFeatures(nn.Module):
     """Has no weights to learn: its buffers follow from the board, and are not saved."""
 
     episode_of: Tensor  # [card, episode]
@@ -54,7 +54,7 @@ class Features(nn.Module):
             kind = torch.float32 if lookup.dtype.kind in "fb" else torch.int64
             self.register_buffer(name, torch.tensor(lookup, dtype=kind), persistent=False)
 
-    def forward(self, observation: Tensor, action_mask: Tensor) -> Decisions:
+    def forward(self, observation: Tensor, action_mask: Tensor) -> Features[Tensor]:
         seen = split_fields(observation)
         beliefs = believe(seen, self.episode_of)
         has = holdings_of(seen, beliefs, self.episode_of)
@@ -71,11 +71,13 @@ class Features(nn.Module):
         on_board = legal[:, : self.squares]
         candidates = (
             self._moves(on_board & ~sending, routes, episodes, prospects),
-            self._sendings(on_board & sending, routes, seats, seen["target"]),
-            self._dealings(legal[:, self.squares :], seen, has, beliefs, seats, episodes),
+            self._sends(on_board & sending, routes, seats, seen["target"]),
+            self._interactions(legal[:, self.squares :], seen, has, beliefs, seats, episodes),
         )
-        situation = torch.cat([table_features(seen), prospects, seats[:, 0, 1:]], dim=1)
-        return Decisions(situation, seats[:, 1:], candidates)
+        (moves, sends, interactions), rows, actions = zip(*candidates, strict=True)
+        table = torch.cat([table_features(seen), prospects], dim=1)
+        whole = observation, table, seats, episodes[:, :EPISODES]
+        return Features(*whole, moves, sends, interactions, torch.cat(rows), torch.cat(actions))
 
     def _prospects(self, seen: dict[str, Tensor], has: Holdings, beliefs: Beliefs) -> Tensor:
         """What the kinds of square that act alike everywhere would do for me now."""
@@ -133,9 +135,9 @@ class Features(nn.Module):
             _pairs(routes.transpose(1, 2), owner, square),
             _pairs(episodes, owner, episode),
         ]
-        return Candidates(torch.cat(features, dim=1), owner, square)
+        return torch.cat(features, dim=1), owner, square
 
-    def _sendings(self, legal: Tensor, routes: Tensor, seats: Tensor, target: Tensor) -> Candidates:
+    def _sends(self, legal: Tensor, routes: Tensor, seats: Tensor, target: Tensor) -> Candidates:
         owner, square = legal.nonzero().unbind(1)
         victim = (seats * target[:, :, None]).sum(1)
         features = [
@@ -143,9 +145,9 @@ class Features(nn.Module):
             _pairs(routes.transpose(1, 2), owner, square),
             _rows(victim, owner),
         ]
-        return Candidates(torch.cat(features, dim=1), owner, square)
+        return torch.cat(features, dim=1), owner, square
 
-    def _dealings(
+    def _interactions(
         self,
         legal: Tensor,
         seen: dict[str, Tensor],
@@ -177,7 +179,7 @@ class Features(nn.Module):
             _pairs(episodes, owner, episode),
             _rows(seats.flatten(0, 1), seat_row),
         ]
-        return Candidates(torch.cat(features, dim=1), owner, action + self.squares)
+        return torch.cat(features, dim=1), owner, action + self.squares
 
 
 def _rows(lookup: Tensor, index: Tensor) -> Tensor:
@@ -191,24 +193,16 @@ def _pairs(lookup: Tensor, first: Tensor, second: Tensor) -> Tensor:
 
 
 def _board_lookups(options: Options) -> dict[str, np.ndarray]:
-    board, routes = options.board, route_fields(options.board, options.exact_roll)
-    size, kinds = board.size, np.array(board.kinds)
-    turn, near = routes["turn_prob"][:size, :size], routes["nearness"][:size, :size]
-    near_kinds = [near.max(axis=1, where=kinds == kind, initial=0) for kind in ONE_TURN_KINDS]
-    probs = routes["roll_prob"][:size].copy()
-    probs[:, ONE_TURN_KINDS] = routes["kind_prob"][:size, ONE_TURN_KINDS]
-    to_kinds = np.column_stack([probs[:, ONE_ROLL_KINDS + ONE_TURN_KINDS], *near_kinds])
-    is_kind = kinds[:, None] == np.arange(len(Kind))
+    squares = square_lookup(options.board, options.exact_roll).view(SQUARE)[:, 0]
+    is_kind, reach = squares["is_kind"], structured_to_unstructured(squares["reach"])
+    gates = [by_kind[:, PROSPECT_KINDS] for by_kind in (is_kind, squares["to_kind"])]
     return {
+        **{name: squares[name] for name in ("to_place", "to_zoom", "near_place", "near_zoom")},
         "episode_of": np.arange(CARDS)[:, None] // EPISODE_SIZE == np.arange(EPISODES),
-        "to_place": turn[:, routes["place"]],
-        "to_zoom": turn[:, routes["zoom"]],
-        "near_place": near[:, routes["place"]],
-        "near_zoom": near[:, routes["zoom"]],
-        "to_kinds": 2 * (to_kinds - to_kinds.mean(axis=0)),
-        "terrain": np.hstack([is_kind[:, 1:], 2 * (to_kinds - to_kinds.mean(axis=0))]),
-        "prospect_gates": np.hstack([is_kind[:, PROSPECT_KINDS], probs[:, PROSPECT_KINDS]]),
-        "square_episode": np.array(board.episodes) % (EPISODES + 1),
+        "to_kinds": reach,
+        "terrain": np.hstack([is_kind[:, 1:], reach]),
+        "prospect_gates": np.hstack(gates),
+        "square_episode": squares["episode"] % (EPISODES + 1),
     }
 
 

@@ -1,0 +1,90 @@
+"""The entries that say which game an ONNX model plays, and what it reads."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tapisserie_env.envs.policy_adapter import OtherBoardError
+from tapisserie_env.layout import ENV_VERSION
+from tapisserie_env.options import Options
+from tapisserie_env.utils.arguments import flag, one_of
+from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.parsing import check_format, parse_json
+from tapisserie_policies import features_v1
+
+FORMAT = 2  # reads features; a model that reads observations is still of format 1
+MAX_RECORD_LENGTH = 2**20
+
+
+class Metadata(NamedTuple):
+    features: bool
+    memory: bool
+    record: dict[str, Any]
+
+
+def policy_metadata(
+    options: Options,
+    *,
+    memory: bool = True,
+    record: Mapping[str, Any] | None = None,
+    features: bool = False,
+) -> dict[str, str]:
+    """The ONNX metadata that makes a model a policy file. `record` says how it was trained."""
+    try:
+        written = json.dumps(dict(record or {}), allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the training record must be a dict of JSON values: {error}") from None
+    _parse_record(written)
+    if not flag(features, "features"):
+        entries = {"format": "1", "board": options.board.fingerprint}
+    elif memory:
+        entries = {"format": str(FORMAT), "features": features_v1.VERSION}
+    else:
+        raise InputError("features are made from the observation of memory=True")
+    reads = "true" if flag(memory, "memory") else "false"
+    entries |= {"observation": ENV_VERSION, "memory": reads, "record": written}
+    return {f"tapisserie.{key}": value for key, value in entries.items()}
+
+
+def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
+    """Refuse a file that is not for this game."""
+    version = _entry(metadata, "format")
+    number = int(version) if version.isdecimal() and len(version) < 10 else version
+    check_format(number, newest=FORMAT, source="its metadata")
+    _check_version(metadata, "observation", ENV_VERSION)
+    has_features = number == FORMAT
+    if has_features:
+        _check_version(metadata, "features", features_v1.VERSION)
+    elif (board := _entry(metadata, "board")).lower() != options.board.fingerprint:
+        raise OtherBoardError(
+            f"it was made for another board (fingerprint {quoted(board)}, and this game's is "
+            f"{options.board.fingerprint!r}): play on that board, or train a policy on this one"
+        )
+    kinds = ("true",) if has_features else ("true", "false")
+    memory = one_of(_entry(metadata, "memory"), "tapisserie.memory", kinds) == "true"
+    return Metadata(has_features, memory, _parse_record(metadata.get("tapisserie.record", "{}")))
+
+
+def _check_version(metadata: dict[str, str], key: str, ours: str) -> None:
+    if (found := _entry(metadata, key)) != ours:
+        raise InputError(f"it reads the {key} of {quoted(found)}, and this release has {ours!r}")
+
+
+def _entry(metadata: dict[str, str], key: str) -> str:
+    if f"tapisserie.{key}" not in metadata:
+        raise InputError(
+            f"its metadata has no tapisserie.{key}: add the entries that "
+            "tapisserie_policies.policy_file.policy_metadata returns"
+        )
+    return metadata[f"tapisserie.{key}"].strip()
+
+
+def _parse_record(text: str) -> dict[str, Any]:
+    if len(text) > MAX_RECORD_LENGTH:
+        raise InputError(
+            f"the training record is too long: the limit is {MAX_RECORD_LENGTH:,} characters"
+        )
+    record = parse_json(text, source="the training record")
+    if not isinstance(record, dict):
+        raise InputError(f"the training record must be a JSON object, not {quoted(record)}")
+    return record

@@ -1,0 +1,102 @@
+"""The inputs and outputs that a policy file's model may have."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.layout import OBSERVATION
+from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_policies.features_v1 import COLUMNS
+from tapisserie_policies.policy_file.onnx_model import OnnxModel
+
+MAX_STATE = 2**16  # numbers, for one seat
+Shape = tuple[str | int, ...]  # "batch" or "candidates", then fixed sizes
+
+FEATURE_INPUTS: dict[str, Shape] = {
+    "observation": ("batch", OBSERVATION.itemsize),
+    "table": ("batch", len(COLUMNS["table"])),
+    "seats": ("batch", SEATS, len(COLUMNS["seats"])),
+    "episodes": ("batch", EPISODES, len(COLUMNS["episodes"])),
+    **{name: ("candidates", len(COLUMNS[name])) for name in ("moves", "sends", "interactions")},
+    "rows": ("candidates",),
+    "actions": ("candidates",),
+}
+
+_FLOATS = {"tensor(float16)": np.float16, "tensor(float)": np.float32, "tensor(double)": np.float64}
+_INDICES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
+_NUMBERS = {"tensor(int8)": np.int8} | _INDICES | _FLOATS
+_TYPES: dict[str, Mapping[str, Any]] = {  # any other input is floats
+    "observation": _NUMBERS,
+    "action_mask": _NUMBERS | {"tensor(bool)": np.bool_},
+    "rows": _INDICES,
+    "actions": _INDICES,
+}
+
+
+class Ports:
+    """Those of one model, checked against what the game can give and needs back."""
+
+    def __init__(
+        self, model: OnnxModel, offered: Mapping[str, Shape], output: str, output_shape: Shape
+    ) -> None:
+        inputs = dict(model.inputs)
+        self.state_shape = _state_shape(inputs.pop("state", None), model.outputs.get("next_state"))
+        needs_observation = "action_mask" in offered and "observation" not in inputs
+        if not inputs or needs_observation or inputs.keys() - offered:
+            found = printable(", ".join(model.inputs))[:200] or "none"
+            *others, last = offered
+            names = f"{'among ' * (len(others) > 1)}{', '.join(others)} and {last}"
+            raise InputError(f"its inputs must be {names}, not {found}")
+        if output not in model.outputs:
+            raise InputError(f"it has no output named {output}")
+        _check_shape(model.outputs[output], output_shape)
+        for name, port in inputs.items():
+            _check_shape(port, offered[name])
+        self.types = {name: _type_of(port) for name, port in model.inputs.items()}
+        self.outputs = [output, *["next_state"] * ("state" in model.inputs)]
+        self.outputs += model.outputs.keys() & {"win_chance"}
+        self.one_at_a_time = any(port.shape[:1] == [1] for port in model.inputs.values())
+
+
+def _state_shape(given: Any, returned: Any) -> tuple[int, ...]:
+    if given is None:
+        return (0,)
+    if returned is None:
+        raise InputError("it has an input named state, but no output named next_state")
+    sizes = tuple(given.shape[1:])
+    if not sizes or not all(isinstance(size, int) and size > 0 for size in sizes):
+        raise InputError("state must have a batch, then one or more axes of fixed size")
+    if math.prod(sizes) > MAX_STATE:
+        raise InputError(f"its state is too large: the limit is {MAX_STATE:,} numbers")
+    for port in (given, returned):
+        _check_shape(port, ("batch", *sizes))
+    return sizes
+
+
+def _type_of(port: Any) -> Any:
+    types = _TYPES.get(port.name, _FLOATS)
+    if port.type not in types:
+        names = ", ".join(np.dtype(kind).name for kind in types.values())
+        raise InputError(f"its input {port.name} must be one of {names}, not {port.type}")
+    return types[port.type]
+
+
+def _check_shape(port: Any, wanted: Shape) -> None:
+    """A size that the file leaves open is checked when the model runs."""
+    shape = [size if isinstance(size, int) else None for size in port.shape]
+    has_batch = wanted[0] == "batch"
+    allowed = [1 if has_batch else None, *wanted[1:]]
+    if shape and (
+        len(shape) != len(wanted)
+        or any(size not in (None, right) for size, right in zip(shape, allowed, strict=True))
+    ):
+        found = ", ".join("any" if size is None else str(size) for size in shape[:8])
+        first = "a batch of any size or of 1" if has_batch else "any number of candidates"
+        raise InputError(
+            f"{port.name} must have the shape [{', '.join(map(str, wanted))}], with {first}, "
+            f"not [{found}]"
+        )

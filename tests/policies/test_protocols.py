@@ -1,0 +1,78 @@
+"""The fixed evaluation protocols, and the command that runs one."""
+
+import csv
+import json
+import re
+
+import pytest
+
+from support.paths import ROOT, SAMPLES
+from tapisserie_cli.main import main
+from tapisserie_env import InputError
+from tapisserie_env.mazes import TEST_SEEDS, TRAINING_SEEDS, generate_board
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_policies.protocols import PROTOCOLS, Match, score
+
+DUEL, MAZES = Match("novice", 2, 4, 50), Match("expert", 3, 4, 60, mazes=2)
+
+
+@pytest.fixture
+def tiny(monkeypatch):
+    monkeypatch.setitem(PROTOCOLS, "tiny", (DUEL, MAZES))
+
+
+def test_the_manual_gives_the_standard_protocol_whose_matches_share_no_seed():
+    page = (ROOT / "docs" / "baselines.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| `(\S+)` \| (\d) \| (built in|10 test mazes) \| ([\d,]+) \|", page)
+    assert PROTOCOLS["standard-1"] == tuple(
+        Match(name, int(players), 2000, int(seed.replace(",", "")), 10 * (board != "built in"))
+        for name, players, board, seed in rows
+    )
+    assert (
+        len({m.seed + game for m in PROTOCOLS["standard-1"] for game in range(m.games)}) == 16_000
+    )
+    assert (range(10**6), range(10**6, 10**6 + 1000)) == (TRAINING_SEEDS, TEST_SEEDS)
+
+
+@pytest.mark.usefixtures("tiny")
+def test_a_match_is_the_arenas_and_mazes_share_its_games():
+    found, expected = [], []
+    results = score("expert", "tiny", on_game=found.append)
+    assert results[DUEL] == evaluate(
+        "expert", "novice", players=2, games=4, seed=50, on_game=expected.append
+    )
+    for board, seed in ((1_000_000, 60), (1_000_001, 62)):
+        game = {"board": generate_board(board), "players": 3}
+        evaluate("expert", "expert", games=2, seed=seed, on_game=expected.append, **game)
+    assert found == expected
+    assert results[MAZES].wins == sum(game.winner == game.seat for game in expected[4:])
+
+
+@pytest.mark.usefixtures("tiny")
+def test_a_policy_of_one_board_skips_the_mazes_and_a_function_makes_one_for_each():
+    named = score("expert", "tiny")
+    assert score(load_policy("expert"), "tiny") == named | {MAZES: None}
+    assert score(lambda options: load_policy("expert", **options.keywords()), "tiny") == named
+    with pytest.raises(InputError, match="another board"):
+        score(load_policy("expert", board=generate_board(0)), "tiny")
+    with pytest.raises(InputError, match="protocol must be one of 'standard-1'"):
+        score("expert", "standard")
+
+
+@pytest.mark.usefixtures("tiny")
+def test_the_command_prints_every_match_and_writes_rows_of_one_width(tmp_path, capsys):
+    words = ["score", "expert", "--protocol", "Tiny"]
+    assert main([*words, "--json", "--results", str(tmp_path / "games.csv")]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert [(match["mazes"], match["result"]["games"]) for match in report["matches"]] == [
+        (0, 4),
+        (2, 4),
+    ]
+    with (tmp_path / "games.csv").open() as file:
+        assert [row["policy_2"] for row in csv.DictReader(file)] == 4 * [""] + 4 * ["expert"]
+
+    assert main(["score", str(SAMPLES / "policy_v1.onnx"), *words[2:]]) == 0
+    *_, duel, mazes = capsys.readouterr().out.splitlines()
+    assert re.fullmatch(r" +novice +2 +built in +4 +[\d.]+% +[\d.]+% to [\d.]+%", duel)
+    assert mazes.endswith("not played: the policy is tied to one board")

@@ -1,0 +1,93 @@
+"""One league on several boards and rules."""
+
+import numpy as np
+import pytest
+
+from support.drawings import COMB
+from support.league_tools import flat_weights, tiny_config
+from tapisserie_env.mazes import generate_board
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_training.league import rollout
+from tapisserie_training.league.recipe import League
+from tapisserie_training.recipes import train
+from tapisserie_training.workers import TaskRunner
+
+MAZES = {"seeds": [10, 14], "at_once": 2, "iterations": 2, "rows": 6, "columns": 7}
+TABLES = [
+    {"games": 3},
+    {"games": 5, "mazes": MAZES, "game": {"exact_roll": False}},
+    {"games": 3, "game": {"board": {"text": COMB}, "players": 3}},
+    {"games": 2, "game": {"crow_victim": "self"}},
+]
+
+
+def mixed_config(**league):
+    return tiny_config(tables=TABLES, stages=[], **{"imitation_iterations": 1} | league)
+
+
+def test_mazes_come_from_the_range_and_give_way_in_turn():
+    league, seeds = League(mixed_config()), {generate_board(n, 6, 7): n for n in range(10, 15)}
+    played = []
+    for _ in range(24):
+        league.iterate(TaskRunner())
+        groups = [group.batch for group in league.shards[0].groups if group.table == 1]
+        assert [(len(batch), batch.options.exact_roll) for batch in groups] == [
+            (3, False),
+            (2, False),
+        ]
+        played.append([seeds[batch.options.board] for batch in groups])
+    assert set(np.ravel(played)) == set(range(10, 15))
+    iterations, slots = np.diff(played, axis=0).nonzero()
+    assert ((iterations + 1) % 2 == slots).all()
+    assert len(league.boards) <= 4
+
+
+def test_each_decision_is_learned_with_the_game_that_it_was_made_in(monkeypatch):
+    league, step = League(mixed_config(imitation_iterations=0)), rollout._Rollout.step
+    orders = []
+
+    def watched(self):
+        seen = [row for group in self.shard.groups for row in group.batch.observe()["observation"]]
+        found = step(self)
+        assert (found.decisions.features.observation.numpy() == np.array(seen)[found.games]).all()
+        orders.append(found.games.tolist())
+        return found
+
+    monkeypatch.setattr(rollout._Rollout, "step", watched)
+    league.iterate(TaskRunner())
+    assert any(order != sorted(order) for order in orders)
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_a_resume_finds_each_game_on_its_maze(shards, tmp_path):
+    unbroken, resumed = (League(mixed_config(shards=shards)) for _ in range(2))
+    for number in range(6):
+        unbroken.iterate(TaskRunner())
+        if number == 2:
+            unbroken.save(tmp_path / "checkpoint")
+    resumed.load(tmp_path / "checkpoint")
+    for _ in range(3):
+        resumed.iterate(TaskRunner())
+    assert (flat_weights(resumed.learner.actor) == flat_weights(unbroken.learner.actor)).all()
+
+
+def test_its_policy_plays_a_board_that_it_never_met(tmp_path):
+    path = train(mixed_config(fixed_opponents=["champion"]), tmp_path)
+    game = {"board": generate_board(99, 8, 8), "players": 2, "episodes": 1, "max_turns": 20}
+    assert evaluate(path, "random", games=2, **game).games == 2
+    assert load_policy(path).record["config"]["league"]["tables"][1]["mazes"] == MAZES
+
+
+@pytest.mark.parametrize(
+    ("table", "reason"),
+    [
+        ({"mazes": {"seeds": [5, 4]}}, "the first seed, then the last"),
+        ({"mazes": {"rows": 40}}, "a maze has 36 to 256 squares"),
+        ({"mazes": {}, "game": {"board": {"text": COMB}}}, "a board or mazes, not both"),
+        ({"mazes": {"at_once": 64}}, "65 boards at once: the limit is 64"),
+    ],
+)
+def test_wrong_mazes_are_refused(table, reason):
+    with pytest.raises(ValueError, match=reason):
+        tiny_config(tables=[{}, table])

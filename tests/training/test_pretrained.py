@@ -1,0 +1,110 @@
+"""Weights that a run starts from, and that load as torch modules."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from support.league_tools import SHORT_GAME, flat_weights, tiny_config
+from support.networks import OnFeatures
+from support.paths import SAMPLES
+from tapisserie_env import BatchEnv, InputError
+from tapisserie_policies import load_policy
+from tapisserie_policies.features_v1 import Features, FeatureView
+from tapisserie_training.config import Config, load_config
+from tapisserie_training.pretrained import load_actor, load_critic
+from tapisserie_training.recipes import train
+
+
+def in_mid_game(games=64, steps=60):
+    batch, policy = BatchEnv(games, players=2, autoreset=False), load_policy("champion")
+    batch.reset(seed=0)
+    for _ in range(steps):
+        batch.step(policy.act_batch(*batch.observe().values()))
+    return batch
+
+
+def assert_plays_as(actor, policy):
+    seen = in_mid_game().observe().values()
+    features = Features(*map(torch.from_numpy, FeatureView()(*seen)))
+    logits = torch.full((64, 372), -torch.inf).index_put(
+        (features.rows, features.actions), actor(features)
+    )
+    np.testing.assert_allclose(
+        logits.softmax(1).detach(), policy.probabilities_batch(*seen), atol=1e-4
+    )
+
+
+def test_the_champions_actor_plays_as_its_file_does():
+    assert_plays_as(load_actor("Champion"), load_policy("champion"))
+
+
+def test_the_champions_critic_foresees_who_wins():
+    batch, policy = in_mid_game(400, steps=300), load_policy("champion")
+    favourites = load_critic("champion").values(batch).argmax(1).numpy()
+    while len(going := np.flatnonzero(~batch.over)):
+        batch.step(policy.act_batch(*batch.observe(games=going).values()), games=going)
+    assert (favourites == batch.winners).mean() > 0.58
+
+
+@pytest.mark.parametrize("sample", ["league_run_v1", "league_run_v2", "maskable_run_v1"])
+def test_a_stored_run_gives_its_actor_and_its_critic(sample, tmp_path):
+    run = shutil.copytree(SAMPLES / sample, tmp_path / "run")
+    path = train(load_config(run / "config.toml"), run, resume=True)
+    assert_plays_as(load_actor(run), load_policy(path))
+    values = load_critic(SAMPLES / sample).values(in_mid_game())
+    assert values.shape == (64, 2)
+    assert values.std() > 0
+
+
+def test_a_run_starts_from_the_champion_with_its_widths_and_warms_up_the_critic_alone(tmp_path):
+    league = {
+        "iterations": 2,
+        "critic_warmup": 2,
+        "steps": 4,
+        "tables": [{"games": 8}],
+        "imitation_iterations": 9,
+    }
+    config = Config(recipe="league", init=" Champion", game=SHORT_GAME, league=league)
+    policy = load_policy(train(config, tmp_path))
+    assert policy.record["config"]["init"] == "champion-1"
+    assert policy.record["config"]["league"]["critic_width"] == 96
+    assert_plays_as(load_actor("champion"), policy)
+    moved = flat_weights(load_critic(tmp_path)) - flat_weights(load_critic("champion"))
+    assert 0 < abs(moved).max() < 0.05
+
+
+@pytest.mark.parametrize("recipe", ["league", "maskable_ppo"])
+@pytest.mark.parametrize("sample", ["league_run_v2", "maskable_run_v1"])
+def test_either_recipe_starts_from_either_and_resumes_without_it(
+    recipe, sample, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("tapisserie_training.run.loop._export", lambda *_: None)
+    source = shutil.copytree(SAMPLES / sample, tmp_path / "source")
+    expected = flat_weights(load_actor(source))
+    settings = {"steps": 4, "minibatches": 1, "learning_rate": [0, 0]}
+    for iterations in (1, 2):
+        section = {recipe: settings | {"iterations": iterations}}
+        config = Config(recipe=recipe, init=str(source), seed=77, game=SHORT_GAME, **section)
+        train(config, tmp_path / "run", resume=iterations == 2)
+        shutil.rmtree(source, ignore_errors=True)
+        assert (flat_weights(load_actor(tmp_path / "run")) == expected).all()
+
+
+@pytest.mark.parametrize(
+    ("init", "width", "network", "reason"),
+    [
+        ("champion", 32, None, "does not fit the actor of champion-1, which is ours of width = 64"),
+        ("champion", 64, None, "critic_width = 96"),
+        ("champion", 64, OnFeatures(), "OnFeatures does not fit"),
+        (str(SAMPLES / "policy_v1.onnx"), 64, None, "nor the folder of a run"),
+    ],
+)
+def test_weights_that_do_not_fit_are_refused_before_the_run_has_a_folder(
+    init, width, network, reason, tmp_path
+):
+    config = Config(**tiny_config(width=width).resolved(), init=init)
+    with pytest.raises(InputError, match=reason):
+        train(config, tmp_path / "run", network=network)
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,1 @@
+"""`features_v1` again in torch, frozen, so that a module that holds a `Scorer` can be exported."""

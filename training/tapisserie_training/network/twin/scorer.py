@@ -1,0 +1,63 @@
+"""Our actor behind the interface of a flat network: observations in, a logit for each action."""
+
+import torch
+from torch import Tensor
+
+from tapisserie_env.core.actions import Actions
+from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.layout import as_bytes
+from tapisserie_env.options import Options
+from tapisserie_policies.features_v1 import Features, FeatureView
+from tapisserie_training.network.actor import DEFAULT_WIDTH, ScoringLayers
+from tapisserie_training.network.decisions import as_tensors, spread
+from tapisserie_training.network.precision import reduced_precision
+from tapisserie_training.network.twin.features import TorchFeatures
+
+
+class Scorer(ScoringLayers):
+    """`(observation, action_mask) -> logits` on one board. It has the weights of `ActionScorer`."""
+
+    def __init__(
+        self, options: Options, width: int = DEFAULT_WIDTH, compiled_features: bool = True
+    ) -> None:
+        super().__init__(width)
+        self.actions = Actions(options.board.size).size
+        self.features = TorchFeatures(options)
+        self._view = _OneRuleView(options) if compiled_features else None
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        return self.judge(observation, action_mask)[0]
+
+    def judge(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits, and a summary of each game [batch, summary_size] for a value head."""
+        features = self._read(observation, action_mask)
+        summary = self.summarise(features)
+        shape = observation.shape[0], self.actions
+        return spread(
+            self.score(features, summary), features.rows, features.actions, shape
+        ), summary
+
+    def _read(self, observation: Tensor, action_mask: Tensor) -> Features[Tensor]:
+        tracing = torch.compiler.is_compiling() or torch.onnx.is_in_onnx_export()
+        if self._view and observation.is_cpu and not tracing:
+            seen, masks = _bytes_of(observation, "observations"), _bytes_of(action_mask, "masks")
+            return as_tensors(self._view(seen, masks))
+        with reduced_precision(observation.device, wanted=False):
+            features: Features[Tensor] = self.features(observation, action_mask)
+        return features
+
+
+class _OneRuleView(FeatureView):
+    """It walks by the rule that it was made for, as the torch features do."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(board=options.board)
+        self._exact_roll = options.exact_roll
+
+    def _lookup(self, exact_roll: bool) -> Bytes:
+        return super()._lookup(self._exact_roll)
+
+
+def _bytes_of(tensor: Tensor, name: str) -> Bytes:
+    numbers = tensor.float() if tensor.is_floating_point() else tensor  # numpy has no bfloat16
+    return as_bytes(numbers.detach().numpy(), name)

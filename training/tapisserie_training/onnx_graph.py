@@ -1,0 +1,93 @@
+"""Tracing a torch module into an ONNX model that onnxruntime loads, with nothing local in it."""
+
+import contextlib
+import logging
+import warnings
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from tapisserie_env.utils.errors import InputError, printable
+
+OPSET = 18
+_ANNOTATIONS = ("metadata_props", "doc_string")
+
+
+def traced(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    metadata: Mapping[str, str],
+    optional: Container[str] = (),
+) -> bytes:
+    """The first axis of every input is left open. An optional input is dropped if unread."""
+    shapes, arguments = torch.export.ShapesCollection(), tuple(inputs.values())
+    for tensor in arguments:
+        shapes[tensor] = {0: torch.export.Dim.DYNAMIC}
+    try:
+        with _quietly():
+            program = torch.onnx.export(
+                module,
+                arguments,
+                input_names=list(inputs),
+                output_names=outputs,
+                dynamic_shapes=shapes.dynamic_shapes(module, arguments),
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = printable(str(error.__cause__ or error).strip().partition("\n")[0])[:400]
+        raise InputError(f"the module cannot be exported to ONNX: {cause}") from error
+    assert program is not None
+    model = program.model_proto
+    _cast_before_nonzero(model.graph)
+    _strip_annotations(model)
+    _drop_unread(model.graph, optional)
+    for key, value in metadata.items():
+        model.metadata_props.add(key=key, value=value)
+    data: bytes = model.SerializeToString()
+    return data
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter warns of its own internals, which the caller can do nothing about."""
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.WARNING))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(disabled)
+
+
+def _cast_before_nonzero(graph: onnx.GraphProto) -> None:
+    """onnxruntime has no NonZero for int8, so `action_mask.nonzero()` would not load."""
+    for index, node in reversed(list(enumerate(graph.node))):
+        if node.op_type == "NonZero":
+            flags = f"{node.output[0]}_flags"
+            cast = onnx.helper.make_node("Cast", node.input, [flags], to=onnx.TensorProto.BOOL)
+            node.input[0] = flags
+            graph.node.insert(index, cast)
+
+
+def _drop_unread(graph: onnx.GraphProto, optional: Container[str]) -> None:
+    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
+        return  # an inner graph may read them
+    read = {name for node in graph.node for name in node.input} | {out.name for out in graph.output}
+    for port in [port for port in graph.input if port.name in optional and port.name not in read]:
+        graph.input.remove(port)
+
+
+def _strip_annotations(message: Any) -> None:
+    """Drop the exporter's notes, at every depth: they hold stack traces with local paths."""
+    for field, value in message.ListFields():
+        if field.name in _ANNOTATIONS:
+            message.ClearField(field.name)
+        elif field.message_type is not None:
+            for child in [value] if hasattr(value, "ListFields") else value:
+                _strip_annotations(child)
