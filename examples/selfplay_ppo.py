@@ -30,9 +30,9 @@ class Settings:
     steps: int = 24  # decisions in each game between two rounds of updates
     minibatches: int = 6
     width: int = 64
-    learning_rate: float = 2e-3  # this and the entropy bonus fall to a twentieth
-    entropy: float = 0.05
-    discount: float = 0.9995  # at each decision of any seat, as is lambda
+    learning_rate: float = 1e-3  # this and the entropy bonus fall to a twentieth
+    entropy: float = 0.1
+    discount: float = 0.999  # at each decision of any seat; nearer 1, self-play may stall
     gae_lambda: float = 0.85
     clip: float = 0.2
     kept_share: float = 0.5  # of the decisions: those with the largest advantages

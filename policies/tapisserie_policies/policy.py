@@ -157,16 +157,21 @@ class Policy(ABC):
 
     def _predict(self, seen: Bytes, legal: Bytes, state: State | None) -> Prediction:
         first = self.initial_state()
+        if not isinstance(first, np.ndarray):
+            raise InputError(f"{self.name}'s initial_state must be an array, not {quoted(first)}")
         shape = (len(seen), *first.shape)
         if state is None and first.size:
             raise InputError(
                 f"{self.name} keeps a state: pass state=policy.initial_state() at a seat's first "
                 "decision, and from then on the state that came back"
             )
-        given = np.empty(shape, first.dtype) if state is None else np.array(state, first.dtype)
-        if given.shape != shape:
-            raise InputError(f"{self.name} expected states of shape {shape}, not {given.shape}")
-        prediction = self.predict(seen, legal, given)
+        given = np.empty(shape, first.dtype) if state is None else np.asarray(state)
+        if given.shape != shape or not np.can_cast(given.dtype, first.dtype, "same_kind"):
+            raise InputError(
+                f"{self.name} expected {first.dtype} states of shape {shape}, "
+                f"not {given.dtype} of shape {given.shape}"
+            )
+        prediction = self.predict(seen, legal, given.astype(first.dtype))  # a copy, to write in
         if not isinstance(prediction, Prediction):
             found = type(prediction).__name__
             raise InputError(f"{self.name}'s predict must return a Prediction, not {found}")

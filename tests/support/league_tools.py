@@ -3,6 +3,7 @@
 import numpy as np
 
 from tapisserie_training.config import Config
+from tapisserie_training.workers import TaskRunner
 
 TINY = {
     "iterations": 6,
@@ -29,3 +30,15 @@ def tiny_config(game=SHORT_GAME, width=4, seed=0, **league):
 
 def flat_weights(network):
     return np.concatenate([weights.detach().numpy().ravel() for weights in network.parameters()])
+
+
+def resumed_and_unbroken(make_league, checkpoint):
+    """The last weights of two leagues, of which one was saved and loaded halfway."""
+    resumed, unbroken = make_league(), make_league()
+    for _ in range(3):
+        unbroken.iterate(TaskRunner())
+    unbroken.save(checkpoint)
+    resumed.load(checkpoint)
+    for league in 3 * [resumed, unbroken]:
+        league.iterate(TaskRunner())
+    return flat_weights(resumed.learner.actor), flat_weights(unbroken.learner.actor)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.drawings import COMB
-from support.league_tools import flat_weights, tiny_config
+from support.league_tools import resumed_and_unbroken, tiny_config
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
@@ -61,15 +61,8 @@ def test_each_decision_is_learned_with_the_game_that_it_was_made_in(monkeypatch)
 
 @pytest.mark.parametrize("shards", [1, 3])
 def test_a_resume_finds_each_game_on_its_maze(shards, tmp_path):
-    unbroken, resumed = (League(mixed_config(shards=shards)) for _ in range(2))
-    for number in range(6):
-        unbroken.iterate(TaskRunner())
-        if number == 2:
-            unbroken.save(tmp_path / "checkpoint")
-    resumed.load(tmp_path / "checkpoint")
-    for _ in range(3):
-        resumed.iterate(TaskRunner())
-    assert (flat_weights(resumed.learner.actor) == flat_weights(unbroken.learner.actor)).all()
+    config = mixed_config(shards=shards)
+    np.testing.assert_array_equal(*resumed_and_unbroken(lambda: League(config), tmp_path / "saved"))
 
 
 def test_its_policy_plays_a_board_that_it_never_met(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from support.league_tools import SHORT_GAME, flat_weights, tiny_config
+from support.league_tools import SHORT_GAME, flat_weights, resumed_and_unbroken, tiny_config
 from support.networks import Flat, OnFeatures, Recurrent
 from support.onnx_models import counting_model, saved
 from support.paths import ROOT, SAMPLES
@@ -50,10 +50,11 @@ def test_a_module_on_features_learns_to_beat_random():
 
 def test_a_module_on_observations_without_memory_is_trained_exported_and_loaded_back(tmp_path):
     network = Flat()
-    before = flat_weights(network)
+    network.layers[1] = torch.nn.LazyLinear(372)
+    before = flat_weights(network.layers[0])
     policy = load_policy(train(own_config(bfloat16=True), tmp_path, network=network))
     assert (policy.memory, policy.record["network"]) == (False, "Flat")
-    assert (flat_weights(network) != before).any()
+    assert (flat_weights(network.layers[0]) != before).any()
 
     actor, now = load_actor(tmp_path, Flat()), BatchEnv(5, memory=False).reset(seed=0)
     assert torch.equal(actor.layers[0].running_mean, network.layers[0].running_mean)
@@ -69,15 +70,10 @@ def test_a_module_on_observations_without_memory_is_trained_exported_and_loaded_
 def test_a_module_with_dropout_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr(League, "_rehearse", lambda self: None)
     first = OnFeatures(dropout=0.5)
-    unbroken, resumed = (League(own_config(), copy.deepcopy(first)) for _ in range(2))
-    for number in range(4):
-        unbroken.iterate(TaskRunner())
-        if number == 1:
-            unbroken.save(tmp_path / "checkpoint")
-    resumed.load(tmp_path / "checkpoint")
-    for _ in range(2):
-        resumed.iterate(TaskRunner())
-    assert (flat_weights(resumed.learner.actor) == flat_weights(unbroken.learner.actor)).all()
+    ends = resumed_and_unbroken(
+        lambda: League(own_config(), copy.deepcopy(first)), tmp_path / "saved"
+    )
+    np.testing.assert_array_equal(*ends)
 
 
 def test_only_the_config_that_is_passed_runs_the_code_that_it_names(tmp_path, monkeypatch):
@@ -167,6 +163,7 @@ def test_an_opponent_with_a_state_is_refused(tmp_path):
         ({"network": "support.networks:SORTS"}, "not a callable"),
         ({"network": "pathlib:Path"}, "must give a torch module"),
         ({"network": "support.networks:Flat", "network_arguments": {"size": 1}}, "'size'"),
+        ({"network": "a:B", "network_arguments": {"clip": float("inf")}}, "only finite numbers"),
         ({"network": "support.networks:Flat", "recipe": "maskable_ppo"}, "only recipe"),
     ],
 )

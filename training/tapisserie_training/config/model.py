@@ -1,12 +1,13 @@
 """A whole run's settings, checked before anything runs."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tapisserie_env.options import (
     FILE_OPTIONS,
@@ -70,6 +71,16 @@ class Config(Section):
                 if game is document.get("game") and written_out(key, piece) is None:
                     del game[key]
         return document
+
+    @field_validator("network_arguments")
+    @classmethod
+    def _can_be_stored(cls, arguments: dict[str, Any] | None) -> dict[str, Any] | None:
+        """In the run's TOML, and in the JSON of its checkpoint and its policy file."""
+        try:
+            tomli_w.dumps(json.loads(json.dumps(arguments or {}, allow_nan=False)))
+        except (TypeError, ValueError):
+            raise InputError("give only finite numbers, text, booleans, lists and tables") from None
+        return arguments
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

@@ -7,10 +7,12 @@ from typing import Any
 
 from torch import nn
 
+from tapisserie_env import BatchEnv
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_training.config import Config
 from tapisserie_training.network.actor import ActionScorer
 from tapisserie_training.network.interface import interface_of
+from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.network.twin.scorer import Scorer
 
 
@@ -28,6 +30,11 @@ def build_actor(config: Config, network: nn.Module | None = None) -> nn.Module:
         raise InputError("the league trains no network with a state: see examples/gru_memory.py")
     if not any(weights.requires_grad for weights in network.parameters()):
         raise InputError(f"{type(network).__name__} has no weights to train")
+    if any(map(nn.parameter.is_lazy, network.parameters())):  # each copy would draw its own weights
+        options = config.game_options()[0]
+        policy = NetworkPolicy(network.eval(), options)
+        first = BatchEnv(2, memory=policy.memory, **options.keywords()).reset(seed=0)
+        policy.probabilities_batch(first.observation, first.action_mask)
     return network
 
 

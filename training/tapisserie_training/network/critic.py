@@ -12,16 +12,12 @@ from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_policies.features.route_lookup import route_lookup
-from tapisserie_training.network.critic_features import (
-    COUNT_ROWS,
-    IS_FIXED,
-    LUCK_FEATURES,
-    SEAT_FEATURES,
-    write_critic_features,
-)
+from tapisserie_training.network.critic_features import COUNT_ROWS, write_critic_features
+from tapisserie_training.network.critic_layout import LUCK, TRUE_SEAT
 from tapisserie_training.network.precision import reduced_precision
 
 EMPTY_SEAT_LOGIT = -30.0
+SEAT_FEATURES, LUCK_FEATURES = TRUE_SEAT.itemsize // 4, LUCK.itemsize // 4  # all are float32
 
 
 class Positions(NamedTuple):
@@ -42,12 +38,13 @@ def positions_of(
     """`fixed_seats` [game, seat] marks seats that play otherwise, and so have other prospects."""
     games = batch.raw_games()  # what each seat knows is in no `state`
     rows = games.rows if rows is None else rows
-    seats = np.empty((len(rows), SEATS, SEAT_FEATURES), np.float32)
-    luck = np.empty((len(rows), LUCK_FEATURES), np.float32)
+    seats = np.zeros((len(rows), SEATS, SEAT_FEATURES), np.float32)
+    luck = np.zeros((len(rows), LUCK_FEATURES), np.float32)
     routes = route_lookup(games.options.board, games.options.exact_roll)
     scratch = np.zeros((COUNT_ROWS, EPISODES), np.int64)
     write_critic_features(routes, games.data, rows, games.state(rows), scratch, seats, luck)
-    seats[:, :, IS_FIXED] = seats[:, :, 0] * fixed_seats
+    named = seats.view(TRUE_SEAT)[:, :, 0]
+    named["is_fixed"] = named["seated"] * fixed_seats
     return Positions(torch.from_numpy(seats), torch.from_numpy(luck))
 
 

@@ -2,21 +2,14 @@
 
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.intrinsics import count, lowest
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of
 from tapisserie_env.kernel.observation_layout import State, state_at
 from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Kind, Phase, game_at
 from tapisserie_policies.features.routes import Routes, routes_at
 from tapisserie_policies.features.squares import pawn_square
 from tapisserie_policies.features.summaries import open_episodes
-from tapisserie_training.network.rows import Array, clear, put
-
-SEAT_FEATURES = 72
-IS_FIXED = (
-    SEAT_FEATURES - 1
-)  # the caller sets this feature, on seats that the learner does not play
-LUCK_FEATURES = 16
-_COUNTED = 3 * EPISODE_SIZE  # episodes by my count, with the place card mine, free or another's
+from tapisserie_training.network.critic_layout import Luck, TrueSeat, luck_at, true_seat_at
 
 
 @entry
@@ -25,24 +18,22 @@ def write_critic_features(
     games: Bytes,
     rows: Integers,
     states: Bytes,
-    counts: Array,
-    seats: Array,
-    luck: Array,
+    counts: Integers,
+    seats: Floats,
+    luck: Floats,
 ) -> None:
-    """Fill `seats` [game, seat, feature] and `luck` [game, feature]. `counts` is scratch space."""
+    """Fill in `seats` and `luck`, which start as zeros. `counts` is scratch space."""
     routes = routes_at(routes_array, 0)
     for row in range(len(states)):
         state = state_at(states, row)
         players = _count_cards(state, counts)
-        clear(luck[row])
-        for seat in range(SEATS):
-            clear(seats[row, seat])
-            if seat < players:
-                features = seats[row, seat]
-                at = _write_knowledge(routes, game_at(games, rows[row]), seat, players, features)
-                to_ask = _write_seat(routes, state, counts, seat, players, features[at:])
-                if state.to_act[seat] and state.phase[Phase.MOVE.value]:
-                    _write_luck(routes, state, counts, seat, to_ask, luck[row])
+        for seat in range(players):
+            out = true_seat_at(seats[row], seat)
+            _write_knowledge(routes, game_at(games, rows[row]), seat, players, out)
+            _write_standing(state, counts, seat, players, out)
+            to_ask = _write_seat(routes, state, counts, seat, out)
+            if state.to_act[seat] and state.phase[Phase.MOVE.value]:
+                _write_luck(routes, state, counts, seat, to_ask, luck_at(luck, row))
 
 
 # Rows of `counts` after one for each seat's cards, all by episode but the last.
@@ -51,10 +42,10 @@ COUNT_ROWS = _LAID + 1
 
 
 @compiled
-def _count_cards(state: State, counts: Array) -> int:
+def _count_cards(state: State, counts: Integers) -> int:
     players = 0
-    for row in (_IN_HANDS, _HELD, _LAID):
-        clear(counts[row])
+    for episode in range(EPISODES):
+        counts[_IN_HANDS, episode] = counts[_HELD, episode] = counts[_LAID, episode] = 0
     while players < SEATS and state.seated[players]:
         for episode in range(EPISODES):
             cards = 0
@@ -69,8 +60,8 @@ def _count_cards(state: State, counts: Array) -> int:
 
 
 @compiled
-def _write_knowledge(routes: Routes, game: Game, seat: int, players: int, row: Array) -> int:
-    """Cards are worth more to a seat that knows whom to ask. The first feature says "seated"."""
+def _write_knowledge(routes: Routes, game: Game, seat: int, players: int, out: TrueSeat) -> None:
+    """Cards are worth more to a seat that knows whom to ask."""
     square, mine = game.square[seat], game.cards[seat]
     in_other_hands, free = game.open & ~game.cards[PILE] & ~mine, game.open
     for other in range(players):
@@ -89,10 +80,10 @@ def _write_knowledge(routes: Routes, game: Game, seat: int, players: int, row: A
             hits, best_prob, best_haul = hits + found, max(best_prob, probs), max(best_haul, haul)
             for other in range(players):
                 contested += other != seat and cards & game.cards[other] != 0
-    asking = best_prob * routes.roll_prob[square, Kind.EXCHANGE.value]
-    now = best_prob * (seat == game.to_act and game.phase == Phase.ASK.value)
-    at = put(row, 0, (1.0, hits / 3, best_prob, best_haul, asking, now))
-    return put(row, at, (contested / 4, near_hits / 2, near_haul))
+    out.hits, out.best_hit, out.best_haul = hits / 3, best_prob, best_haul
+    out.hit_next_roll = best_prob * routes.roll_prob[square, Kind.EXCHANGE.value]
+    out.hit_now = best_prob * (seat == game.to_act and game.phase == Phase.ASK.value)
+    out.contested, out.near_hits, out.near_haul = contested / 4, near_hits / 2, near_haul
 
 
 @compiled
@@ -110,9 +101,7 @@ def _ease(game: Game, observer: int, players: int, cards: int) -> tuple[float, f
 
 
 @compiled
-def _write_seat(
-    routes: Routes, state: State, counts: Array, seat: int, players: int, row: Array
-) -> float:
+def _write_seat(routes: Routes, state: State, counts: Integers, seat: int, out: TrueSeat) -> float:
     """Returns how many cards the seat could win by asking."""
     square = pawn_square(state, seat, routes.squares)
     to_ask = gatherable = ready = near_zoom = to_zoom = best_place = to_place = to_places = 0.0
@@ -121,7 +110,7 @@ def _write_seat(
         cards, mine = counts[seat, episode], state.places[seat, episode]
         held, share = counts[_HELD, episode], cards / EPISODE_SIZE
         if cards:
-            row[EPISODE_SIZE * (held + (held and not mine)) + cards - 1] += 0.5
+            out.episodes[held + (held and not mine), cards - 1] += 0.5
         places += mine
         their_places += held - mine
         to_ask += mine * (counts[_IN_HANDS, episode] - cards)
@@ -139,54 +128,45 @@ def _write_seat(
     lion, dog = routes.kind_prob[square, Kind.LION.value], routes.kind_prob[square, Kind.DOG.value]
     asking = routes.roll_prob[square, Kind.EXCHANGE.value] * min(to_ask, 3.0) / 3
     drawing = routes.roll_prob[square, Kind.DRAW.value] * min(state.pile_size, 1.0)
-    at = put(row, _COUNTED, (places / 2, to_ask / 5, min(to_ask, 1.0), gatherable / 2))
-    at = put(row, at, (ready, min(ready, 1.0), near_zoom, to_zoom, to_place, to_places, rich_place))
-    at = put(row, at, (2.0 * lion, 2.0 * dog, asking, drawing, dog * min(their_places, 1.0)))
-    at = put(row, at, (lion * best_place, lion * min(ready, 1.0), best_place))
-    at = _write_standing(state, counts, seat, players, row, at)
+    out.places, out.gatherable, out.best_place = places / 2, gatherable / 2, best_place
+    out.to_ask, out.can_ask = to_ask / 5, min(to_ask, 1.0)
+    out.ready, out.any_ready = ready, min(ready, 1.0)
+    out.near_zoom, out.to_zoom = near_zoom, to_zoom
+    out.to_place, out.to_places, out.rich_place = to_place, to_places, rich_place
+    out.lion, out.dog, out.asking, out.drawing = 2.0 * lion, 2.0 * dog, asking, drawing
+    out.harmful_dog = dog * min(their_places, 1.0)
+    out.lion_to_place, out.lion_to_zoom = lion * best_place, lion * min(ready, 1.0)
     if state.to_act[seat]:
         for phase in range(Phase.OVER.value):
-            row[at + phase] = state.phase[phase]
-        row[at] += state.phase[Phase.OVER.value]  # a truncated game is valued as if it went on
-        put(row, at + Phase.OVER.value, (1.0, to_zoom, asking, to_place, 2.0 * lion))
+            out.phase[phase] = state.phase[phase]
+        out.phase[0] += state.phase[Phase.OVER.value]  # a truncated game is valued as if it went on
+        out.to_act, out.to_zoom_now, out.to_place_now = 1, to_zoom, to_place
+        out.asking_now, out.lion_now = asking, 2.0 * lion
     return to_ask
 
 
 @compiled
-def _write_standing(
-    state: State, counts: Array, seat: int, players: int, row: Array, start: int
-) -> int:
+def _write_standing(state: State, counts: Integers, seat: int, players: int, out: TrueSeat) -> None:
     laid, left = counts[_LAID, seat], open_episodes(state)
     rival = wait = 0
     for other in range(players):
         rival = max(rival, counts[_LAID, other] * (other != seat))
         wait += state.to_act[other] * ((seat - other) % players)
     margin = laid - rival + state.leader[seat] - 0.5  # a tie goes to whoever got there first
-    standing = (
-        laid / 3,
-        margin / 2,
-        margin / (left + 1),
-        1.0 * (margin + left > 0),  # it can still win
-        1.0 * (margin + 2 > left),  # one more episode wins
-        1.0 * state.leader[seat],
-        1.0 * state.skips[seat],
-        1.0 * state.target[seat],
-        state.hand_size[seat] / 12,
-        wait / players,
-        2 / players,
-        state.pile_size / 20,
-        min(state.pile_size, 3) / 3,
-        left / EPISODES,
-        1 / (left + 1),
-    )
-    return put(row, start, standing)
+    out.seated, out.laid = 1, laid / 3
+    out.margin, out.margin_per_episode = margin / 2, margin / (left + 1)
+    out.can_win, out.one_more_wins = margin + left > 0, margin + 2 > left
+    out.leader, out.skips, out.target = state.leader[seat], state.skips[seat], state.target[seat]
+    out.hand_size, out.wait = state.hand_size[seat] / 12, wait / players
+    out.equal_share = 2 / players
+    out.pile_size, out.pile_left = state.pile_size / 20, min(state.pile_size, 3) / 3
+    out.open_episodes, out.lateness = left / EPISODES, 1 / (left + 1)
 
 
 @compiled
 def _write_luck(
-    routes: Routes, state: State, counts: Array, seat: int, to_ask: float, row: Array
+    routes: Routes, state: State, counts: Integers, seat: int, to_ask: float, out: Luck
 ) -> None:
-    """What the roll allows, less the mean over all rolls: it averages exactly zero."""
     square = pawn_square(state, seat, routes.squares)
     for face in range(FACES):
         kinds, zoom, place, rich_place, lion_next, dog_next = 0, 0.0, 0.0, 0.0, 0.0, 0.0
@@ -206,15 +186,23 @@ def _write_luck(
         draw = _has(kinds, Kind.DRAW.value) * min(state.pile_size, 1)
         plain = (1 - lion) * (1 - zoom)  # nothing better is on offer
         idle = plain * (1 - ask) * (place == 0) * (1 - dog)
-        allowed = (
-            *(lion, zoom * (1 - lion), plain * dog, plain * place, plain * rich_place),
-            *(plain * ask, plain * draw, plain * _has(kinds, Kind.CRANE.value), idle, idle * draw),
-            *(plain * ask * min(to_ask, 4.0) / 4, plain * dog * place, lion_next, dog_next),
-            *(plain * _has(kinds, Kind.CROW.value), plain * _has(kinds, Kind.TWO_DOGS.value)),
-        )
         weight = (face + 1 == state.die) - 1 / FACES
-        for index in range(LUCK_FEATURES):
-            row[index] += weight * allowed[index]
+        out.lion += weight * lion
+        out.zoom += weight * (zoom * (1 - lion))
+        out.dog += weight * (plain * dog)
+        out.place += weight * (plain * place)
+        out.rich_place += weight * (plain * rich_place)
+        out.ask += weight * (plain * ask)
+        out.draw += weight * (plain * draw)
+        out.crane += weight * (plain * _has(kinds, Kind.CRANE.value))
+        out.idle += weight * idle
+        out.idle_draw += weight * (idle * draw)
+        out.rich_ask += weight * (plain * ask * min(to_ask, 4.0) / 4)
+        out.dog_and_place += weight * (plain * dog * place)
+        out.lion_next += weight * lion_next
+        out.dog_next += weight * dog_next
+        out.crow += weight * (plain * _has(kinds, Kind.CROW.value))
+        out.two_dogs += weight * (plain * _has(kinds, Kind.TWO_DOGS.value))
 
 
 @compiled
