@@ -32,7 +32,8 @@ class Settings:
     width: int = 64
     learning_rate: float = 1e-3  # this and the entropy bonus fall to a twentieth
     entropy: float = 0.1
-    discount: float = 0.999  # at each decision of any seat; nearer 1, self-play may stall
+    discount: float = 0.999  # at each decision of any seat, as are the next two
+    time_cost: float = 1e-4  # without it, a seat that has all but lost gains by stalling
     gae_lambda: float = 0.85
     clip: float = 0.2
     kept_share: float = 0.5  # of the decisions: those with the largest advantages
@@ -137,7 +138,8 @@ def collect(env: BatchEnv, view: FeatureView, actor: Actor, steps: int) -> Rollo
 def gae(rollout: Rollout, values: Tensor, settings: Settings) -> Tensor:
     """Every seat's advantage at every step. `values` has one step more than the rollout."""
     going, cut = ~rollout.terminated[:, :, None], rollout.truncated[:, :, None]
-    errors = rollout.rewards + settings.discount * values[1:] * going - values[:-1]
+    rewards = rollout.rewards - settings.time_cost
+    errors = rewards + settings.discount * values[1:] * going - values[:-1]
     advantages, later = torch.empty_like(errors), 0
     for t in reversed(range(len(errors))):
         later = errors[t] + settings.discount * settings.gae_lambda * later * going[t]
