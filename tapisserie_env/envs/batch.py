@@ -95,6 +95,8 @@ class BatchEnv:
                 return self._step(action_array(actions, self.size), out)
             if out is not None:
                 raise InputError("out cannot be used with games, nor with autoreset=False")
+            if games is None and not self._started().over(self._games.rows).any():
+                return self._step(action_array(actions, self.size), None)
             rows = self._rows(games, "games", distinct=True)
             return self._step_some(action_array(actions, len(rows)), rows)
 
@@ -247,7 +249,10 @@ class BatchEnv:
         if counters[ENDED]:
             rows = (step.terminated | step.truncated).nonzero()[0]
             step._endings = Endings(rows.tolist(), games.select(rows), settings)
-            self._deal(rows, step)
+            if self.autoreset:
+                self._deal(rows, step)
+            else:
+                self._samples = _NO_SAMPLES  # a finished game has none
         return step
 
     def _started(self) -> Games:

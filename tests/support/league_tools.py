@@ -1,8 +1,10 @@
 """A league small enough to run in a moment."""
 
 import numpy as np
+import torch
 
 from tapisserie_training.config import Config
+from tapisserie_training.league.gradients import Gradient
 from tapisserie_training.workers import TaskRunner
 
 TINY = {
@@ -42,3 +44,10 @@ def resumed_and_unbroken(make_league, checkpoint):
     for league in 3 * [resumed, unbroken]:
         league.iterate(TaskRunner())
     return flat_weights(resumed.learner.actor), flat_weights(unbroken.learner.actor)
+
+
+def descend_evenly(learner, *slopes):
+    """A process for each of `slopes` gives that gradient for every weight."""
+    sizes = [sum(map(torch.numel, net.parameters())) for net in (learner.actor, learner.critic)]
+    found = [[Gradient(np.full(size, slope, np.float32), {}) for size in sizes] for slope in slopes]
+    learner.learn(lambda _minibatch: found, progress=0)

@@ -8,8 +8,8 @@ from support.league_tools import resumed_and_unbroken, tiny_config
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_training.league import rollout
 from tapisserie_training.league.recipe import League
+from tapisserie_training.network.interface import sharpen
 from tapisserie_training.recipes import train
 from tapisserie_training.workers import TaskRunner
 
@@ -43,20 +43,13 @@ def test_mazes_come_from_the_range_and_give_way_in_turn():
     assert len(league.boards) <= 4
 
 
-def test_each_decision_is_learned_with_the_game_that_it_was_made_in(monkeypatch):
-    league, step = League(mixed_config(imitation_iterations=0)), rollout._Rollout.step
-    orders = []
-
-    def watched(self):
-        seen = [row for group in self.shard.groups for row in group.batch.observe()["observation"]]
-        found = step(self)
-        assert (found.decisions.features.observation.numpy() == np.array(seen)[found.games]).all()
-        orders.append(found.games.tolist())
-        return found
-
-    monkeypatch.setattr(rollout._Rollout, "step", watched)
-    league.iterate(TaskRunner())
-    assert any(order != sorted(order) for order in orders)
+def test_each_decision_is_learned_with_its_own_board_action_and_probability():
+    settings = {"imitation_iterations": 0, "learning_rate": [0, 0], "kept_share": 1.0, "shards": 2}
+    league = League(mixed_config(**settings))
+    league.learner.actor = sharpen(league.learner.actor, 30)
+    measures = league.iterate(TaskRunner())
+    assert measures["entropy"] < 1.5
+    assert measures["kl"] == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize("shards", [1, 3])

@@ -149,7 +149,6 @@ def test_an_error_names_the_flag_or_the_file_that_is_at_fault(text, overrides, b
         ("five_minutes", ["league.minutes=1", "league.iterations=3"], "minutes is the budget"),
         ("five_minutes", ["league.pool_size=3"], "pool_share is 0"),
         ("five_minutes", ["league.evaluation_games=3"], "evaluate_every is 0"),
-        ("five_minutes", ["league.minibatches=99"], "minibatches is cut down"),
         ("best_response", ["league.outsider_share=0"], "fixed_opponents has no effect"),
         ("best_response", ["league.tables=[{discount=0.5}]"], "each table has its own"),
         (

@@ -5,7 +5,7 @@ import pickle
 import pytest
 import torch
 
-from support.league_tools import tiny_config
+from support.league_tools import descend_evenly, tiny_config
 from tapisserie_env import InputError
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.network.precision import has_bfloat16, reduced_precision
@@ -32,11 +32,10 @@ def test_a_learners_networks_reach_ray_workers_on_the_cpu(other_device):
 
 
 def test_an_update_needs_neither_foreach_nor_fused_kernels_nor_autocast(other_device):
-    learner = Learner(tiny_config(), other_device)
+    learner = Learner(tiny_config(minibatches=1), other_device)
     weights = [*learner.actor.parameters(), *learner.critic.parameters()]
     with reduced_precision(other_device, wanted=True):
-        loss = sum(each.sum() for each in weights)
-    learner._descend(loss)
+        descend_evenly(learner, 1)
     assert [state["step"] for state in learner.optimiser.state.values()] == [1] * len(weights)
 
 

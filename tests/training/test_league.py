@@ -6,8 +6,7 @@ import torch
 
 from support.league_tools import flat_weights, tiny_config
 from tapisserie_policies.arena import evaluate
-from tapisserie_training.league import batches as batches
-from tapisserie_training.league import rollout
+from tapisserie_training.league import experience, rollout
 from tapisserie_training.league.gae import gae
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER
@@ -35,55 +34,93 @@ def test_no_advantage_crosses_from_the_next_game():
     torch.testing.assert_close(found, one_game([0], [5]))
 
 
-def recorded_steps(league, monkeypatch, iterations):
-    steps, make_batches = [], rollout.make_batches
+def recorded_traces(league, monkeypatch, iterations):
+    """Each iteration's trace and values, and the experience that was made of them."""
+    found = []
 
-    def spy(found, *others):
-        steps.extend(found)
-        return make_batches(found, *others)
+    def spy(trace, values, *others):
+        found.append((trace, values, experience.experience_of(trace, values, *others)))
+        return found[-1][-1]
 
-    monkeypatch.setattr(rollout, "make_batches", spy)
+    monkeypatch.setattr(rollout, "experience_of", spy)
     for _ in range(iterations):
         league.iterate(HERE)
-    return steps
+    return found
 
 
 def test_truncation_bootstraps_and_a_win_does_not(monkeypatch):
     game = {"players": 2, "episodes": 1, "max_turns": 25}
     league = League(tiny_config(game, imitation_iterations=9, steps=40, lay_reward=[0.25, 0.25]))
-    steps = recorded_steps(league, monkeypatch, iterations=4)
-    ended = torch.cat([step.ended for step in steps])
-    paid = torch.cat([step.rewards for step in steps]).sum(1)
-    final = torch.cat([step.final_values for step in steps])[:, 0]
+    traces = [trace for trace, *_ in recorded_traces(league, monkeypatch, iterations=3)]
+    ended = np.concatenate([trace.ended for trace in traces])
+    paid = np.concatenate([trace.rewards for trace in traces]).sum(2)
+    final = np.concatenate([trace.final_values for trace in traces])[:, :, 0]
     won, cut_short = ended & (paid > 0), ended & (paid == 0)
     assert won.any()
     assert cut_short.any()
     assert (paid[won] == 1.25).all()
-    assert torch.equal(final != 0, cut_short)
+    assert ((final != 0) == cut_short).all()
 
 
-def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_moves_are_learned(monkeypatch):
-    league, met, step = League(tiny_config(pool_size=1, pool_every=1)), set(), rollout._Rollout.step
+def test_an_opponent_stays_for_a_whole_game_and_only_the_learners_choices_count(monkeypatch):
+    league, met, play = League(tiny_config(pool_size=1, pool_every=1)), set(), rollout._Rollout.play
 
-    def watched(self):
+    def watched(self, step):
         shard = self.shard
         opponents, seats = shard.opponent.copy(), shard.seat.copy()
         to_act = np.concatenate([group.batch.to_act for group in shard.groups])
-        found = step(self)
-        going_on = ~found.ended.numpy()
+        masks = np.concatenate([group.batch.observe()["action_mask"] for group in shard.groups])
+        play(self, step)
+        going_on = ~self.trace.ended[step]
         assert (shard.opponent == opponents)[going_on].all()
         assert (shard.seat == seats)[going_on].all()
-        mine = np.flatnonzero((opponents == LEARNER) | (to_act == seats))
-        assert found.games.tolist() == mine.tolist()
-        assert found.seats.tolist() == to_act[mine].tolist()
+        mine = (opponents == LEARNER) | (to_act == seats)
+        assert (self.trace.is_choice[step] == mine & (masks.sum(1) > 1)).all()
+        assert (self.trace.movers[step] == to_act).all()
         met.update(opponents.tolist())
-        return found
 
-    monkeypatch.setattr(rollout._Rollout, "step", watched)
+    monkeypatch.setattr(rollout._Rollout, "play", watched)
     for _ in range(8):
         league.iterate(HERE)
     assert {LEARNER, FIRST_FIXED} < met
     assert len(league.snapshots) < 8
+
+
+def test_experience_pairs_each_row_with_its_own_advantage_and_return(monkeypatch):
+    """With no discount and no reward, a return is the time cost, and an advantage -value."""
+    settings = {"discount": 0.0, "lay_reward": [0, 0], "time_cost": 0.5, "kept_share": 0.25}
+    league = League(
+        tiny_config({"players": 2}, learning_rate=[0, 0], tables=[{"games": 6}], **settings)
+    )
+    ((trace, values, (choices, targets)),) = recorded_traces(league, monkeypatch, iterations=1)
+    np.testing.assert_allclose(targets.returns, -0.5 * targets.seats[:, :, 0], atol=1e-6)
+    assert len(targets.returns) == round(0.4 * 6 * 12)
+
+    (seen,), (kept,) = trace.seen.values(), choices.values()
+    own = -np.take_along_axis(values.after_roll[:-1].numpy(), trace.movers[:, :, None], 2)[:, :, 0]
+    own = own[trace.is_choice]
+    expected = dict(
+        zip(
+            map(bytes, seen.observations[trace.is_choice]),
+            (own - own.mean()) / own.std(),
+            strict=True,
+        )
+    )
+    assert kept.advantages == pytest.approx(
+        [expected[bytes(row)] for row in kept.observations], abs=1e-3
+    )
+    assert abs(kept.advantages).min() >= np.quantile(np.abs(list(expected.values())), 0.75) - 1e-3
+
+
+def test_the_critic_values_each_position_as_it_would_alone(monkeypatch):
+    monkeypatch.setattr(rollout, "CRITIC_SEATS", 20)
+    league = League(tiny_config(outsider_share=0))
+    first = [league.learner.critic.values(group.batch) for group in league.shards[0].groups]
+    ((_, values, _),) = recorded_traces(league, monkeypatch, iterations=1)
+    torch.testing.assert_close(values.after_roll[0, :6, :2], first[0])
+    torch.testing.assert_close(values.after_roll[0, 6:, :3], first[1])
+    assert (values.after_roll[:, :6, :2] != 0).all()
+    assert not values.after_roll[:, :6, 2:].any()
 
 
 def test_a_stage_changes_the_settings_and_the_tables_when_it_begins():
@@ -105,9 +142,9 @@ def test_each_table_pays_its_own_time_cost(monkeypatch):
         calls.append((rewards[0, 0].tolist(), others[3]))
         return gae(rewards, *others)
 
-    monkeypatch.setattr(batches, "gae", spy)
+    monkeypatch.setattr(experience, "gae", spy)
     League(tiny_config(tables=tables, time_cost=0.125, discount=0.75)).iterate(HERE)
-    assert calls == [(2 * [-0.125] + 4 * [0], 0.75), (3 * [-0.5] + 3 * [0], 0.25)]
+    assert calls == [(2 * [-0.125], 0.75), (3 * [-0.5], 0.25)]
 
 
 def test_a_snapshot_is_frozen():

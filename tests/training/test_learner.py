@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from support.league_tools import flat_weights, tiny_config
+from support.league_tools import descend_evenly, flat_weights, tiny_config
 from tapisserie_env import InputError
-from tapisserie_training.league.batches import TrainingBatch
+from tapisserie_training.league.experience import Choices, Experience, Targets, share_of
+from tapisserie_training.league.gradients import Objective
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.recipe import League
-from tapisserie_training.network.critic import Positions, Values
-from tapisserie_training.network.decisions import RawDecisions
+from tapisserie_training.network.critic import Values
 from tapisserie_training.workers import TaskRunner
 
 ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))
@@ -37,21 +37,16 @@ def gradients(before=0.6, advantage=0.0, cloning=False, progress=0.0, **settings
     Two seats are valued at 0.1 and 0.2 before the roll, 0.5 and 0.3 after, and earn 0.8 and 0.2.
     Returns the loss's gradients by the two logits and by the values, and what was measured.
     """
-    settings = {"entropy": [0, 0], "minibatches": 1, "learning_rate": [0, 0]} | settings
-    learner = Learner(tiny_config(**settings), torch.device("cpu"))
-    learner.actor = learner.actor_ema = Tabular([math.log(0.6), math.log(0.4)])
-    learner.critic = learner.critic_ema = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
-    learner._descend = lambda loss: loss.backward()
-    batch = TrainingBatch(
-        RawDecisions(torch.zeros(1, 1), torch.ones(1, 2)),
-        Positions(seats=torch.tensor([[[1.0], [1.0], [0.0]]]), luck=torch.zeros(1, 1)),
-        torch.tensor([0]),
-        torch.tensor([math.log(before)]),
-        torch.tensor([advantage]),
-        torch.tensor([[0.8, 0.2, 0.0]]),
-    )
-    measured = learner.learn([batch], progress, cloning, np.random.default_rng(0))
-    return learner.actor.weights.grad.tolist(), learner.critic.weights.grad[:, 0].numpy(), measured
+    settings = {"entropy": [0, 0], "minibatches": 1} | settings
+    actor = Tabular([math.log(0.6), math.log(0.4)])
+    critic = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
+    played = np.array([0]), np.float32([math.log(before)]), np.float32([advantage])
+    choices = Choices(np.zeros((1, 1), np.int8), np.ones((1, 2), np.int8), *played)
+    targets = Targets(np.float32([[[1], [1], [0]]]), np.float32([[0]]), np.float32([[0.8, 0.2, 0]]))
+    league = tiny_config(**settings).league
+    objective = Objective(actor, critic, league, {"board": None}, progress, cloning)
+    by_logits, by_values = objective.gradients([Experience({"board": choices}, targets)], 0)
+    return by_logits.flat, by_values.flat.reshape(2, 3), by_logits.measured | by_values.measured
 
 
 @pytest.mark.parametrize(
@@ -107,7 +102,7 @@ def test_the_critic_learns_the_mean_squared_error_over_the_seats_in_use(cancel_d
 def test_each_networks_gradient_is_clipped_to_a_norm_of_one():
     learner = Learner(tiny_config(), torch.device("cpu"))
     networks = learner.actor, learner.critic
-    learner._descend(50 * sum(weights.sum() for net in networks for weights in net.parameters()))
+    descend_evenly(learner, 50)
     norms = [torch.nn.utils.get_total_norm([w.grad for w in net.parameters()]) for net in networks]
     assert norms == pytest.approx([1, 1], abs=1e-4)
 
@@ -130,3 +125,20 @@ def test_a_network_that_has_diverged_says_so_and_plays_no_illegal_action():
         weights.data.fill_(math.nan)
     with pytest.raises(InputError, match="diverged"):
         league.iterate(TaskRunner())
+
+
+def test_a_step_follows_the_mean_of_the_processes_gradients():
+    learner = Learner(tiny_config(), torch.device("cpu"))
+    descend_evenly(learner, 0.001, -0.003)
+    for weights in (*learner.actor.parameters(), *learner.critic.parameters()):
+        torch.testing.assert_close(weights.grad, torch.full_like(weights, -0.001))
+
+
+@pytest.mark.parametrize("parts", [1, 3, 40])
+def test_the_parts_of_a_pass_hold_each_row_of_each_shard_once(parts):
+    shards = [(rows, 10 * rows) for rows in np.split(np.arange(30), [0, 7])]
+    rows, tens = map(
+        np.concatenate, zip(*(share_of(shards, n, parts) for n in range(parts)), strict=True)
+    )
+    assert sorted(rows) == list(range(30))
+    assert (tens == 10 * rows).all()

@@ -9,6 +9,7 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_training.league.sampling import sample
 from tapisserie_training.network import ActionScorer, Scorer
 from tapisserie_training.network.critic import Critic, positions_of
 from tapisserie_training.network.decisions import (
@@ -17,7 +18,6 @@ from tapisserie_training.network.decisions import (
     as_tensors,
     join,
     log_softmax,
-    sample,
     spread,
 )
 from tapisserie_training.network.interface import sharpen
@@ -96,13 +96,14 @@ def test_beliefs_never_rule_out_the_holder_and_beat_an_even_guess():
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_selecting_and_joining_decisions_keeps_their_scores(raw):
+def test_joining_decisions_keeps_their_scores(raw):
     observations, masks, _, _ = played()
-    network = Scorer(make_options()) if raw else ActionScorer()
-    decisions = (RawDecisions if raw else decisions_of)(observations, masks)
-    order = torch.randperm(len(masks))
-    rejoined = join([decisions.select(part) for part in (order[:100], order[:0], order[100:])])
-    torch.testing.assert_close(logits_of(network, rejoined), logits_of(network, decisions)[order])
+    network, read = (
+        (Scorer(make_options()), RawDecisions) if raw else (ActionScorer(), decisions_of)
+    )
+    parts = zip(*(each.tensor_split([900, 900]) for each in (observations, masks)), strict=True)
+    joined, whole = join([read(*part) for part in parts]), read(observations, masks)
+    torch.testing.assert_close(logits_of(network, joined), logits_of(network, whole))
 
 
 def test_sampling_follows_the_softmax():
@@ -110,7 +111,7 @@ def test_sampling_follows_the_softmax():
     network, copies, row = sharpen(ActionScorer(), 3), 20_000, int(masks.sum(1).argmax())
     decisions = decisions_of(observations[[row] * copies], masks[[row] * copies])
     scores = decisions.scores(network.requires_grad_(False))
-    actions, log_probs = sample(decisions, scores, np.random.default_rng(0))
+    actions, log_probs = map(torch.from_numpy, sample(decisions, scores, np.random.default_rng(0)))
     expected = logits_of(network, decisions)[0].softmax(0)
     torch.testing.assert_close(
         actions.bincount(minlength=372) / copies, expected, atol=0.015, rtol=0
@@ -142,7 +143,11 @@ def test_the_luck_of_a_roll_averages_zero_and_empty_seats_are_worth_nothing():
     batch.raw_games().records["die"] = range(1, 7)
     critic = Critic(16)
     torch.nn.init.normal_(critic.luck.weight)
-    values = critic(positions_of(batch))
+    positions = positions_of(batch)
+    values = critic(
+        positions._replace(seats=torch.nn.functional.pad(positions.seats, (0, 0, 0, 3)))
+    )
+    torch.testing.assert_close(values.after_roll[:, :3], critic(positions).after_roll)
     assert values.after_roll[:, 0].std() > 1e-4
     torch.testing.assert_close(values.after_roll.mean(0), values.before_roll[0])
     assert not values.after_roll[:, 3:].any()

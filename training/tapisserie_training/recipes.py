@@ -1,8 +1,6 @@
 """Running the recipe that a config names."""
 
-import ctypes
 import os
-import platform
 import warnings
 from pathlib import Path
 from typing import Any
@@ -15,14 +13,11 @@ from tapisserie_env.utils.files import user_path
 from tapisserie_training.config import Config
 from tapisserie_training.config.ignored import of_our_network
 from tapisserie_training.pretrained import Pretrained
-from tapisserie_training.run.devices import enough_memory, pick_device, repeatable
+from tapisserie_training.run.devices import enough_memory, pick_device, prepare_process, repeatable
 from tapisserie_training.run.folder import RunFolder
 from tapisserie_training.run.loop import OnIteration
 
 __all__ = ["train"]
-
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
-_GIGABYTE = 1 << 30
 
 
 def train(
@@ -38,8 +33,7 @@ def train(
     checkpoint before the exception goes on. `network` is a module of your own, for the league to
     train in place.
     """
-    torch.set_num_threads(config.threads)
-    _keep_freed_memory()
+    prepare_process(config.threads)
     folder, device = RunFolder(user_path(out)), pick_device(config.device)
     if network is not None:
         if config.recipe != "league":
@@ -70,10 +64,3 @@ def _with_widths_of(weights: Pretrained, config: Config) -> Config:
     if weights.width and "width" not in config.model_fields_set:
         changes["width"] = weights.width
     return config.model_copy(update=changes)
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc gives each large tensor back to the system, and must fault in the next."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, _GIGABYTE)

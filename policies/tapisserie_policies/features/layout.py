@@ -170,6 +170,6 @@ def column_names(layout: np.dtype[Any], prefix: str = "") -> Iterator[str]:
         if field.names:
             yield from column_names(field, f"{prefix}{name}.")
         elif field.shape:
-            yield from (f"{prefix}{name}[{index}]" for index in range(field.shape[0]))
+            yield from (f"{prefix}{name}{list(index)}" for index in np.ndindex(field.shape))
         else:
             yield prefix + name

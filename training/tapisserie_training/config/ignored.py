@@ -61,8 +61,6 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
     for stage in league.stages:
         if budget is not None and stage.after >= budget:
             yield f"the stage after {stage.after} iterations has no effect: the run ends first"
-    if any(stage.minibatches > stage.steps * stage.shards for stage in stages):
-        yield "league.minibatches is cut down to steps x shards, the pieces that an iteration has"
 
 
 def _of_the_game(config: Config) -> Iterator[str]:

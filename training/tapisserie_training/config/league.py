@@ -18,7 +18,7 @@ Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2,
 """A setting's first and last value; it moves between them in a straight line."""
 
 MAX_BOARDS = 64
-MAX_ROLLOUT = 2**23  # decisions; each takes about 10 KB until the iteration ends
+MAX_ROLLOUT = 2**23  # decisions; each takes about 4 KB until the iteration ends
 STAGE_KEYS = (
     *("tables", "steps", "pool_share", "fixed_opponent_share"),
     *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share"),

@@ -45,6 +45,7 @@ class Config(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Annotated[str, AnyCase] = "auto"
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
+    processes: Annotated[int, Field(ge=1, le=256)] = 1
     ray: str | None = None
     width: Annotated[int, Field(ge=4, le=2048)] = 64
     compiled_features: bool = True
@@ -64,6 +65,12 @@ class Config(Section):
             return given
         document = respelled(given)
         anchor_paths(document, Path())
+        if type(count := document.get("processes")) is int and count > 1:
+            league = document.setdefault("league", {})
+            if isinstance(league, dict):
+                league.setdefault("shards", count)
+            if document.get("device", "auto") == "auto":
+                document["device"] = "cpu"
         for game in games_in(document):
             for key in read_game_section(game, Path()).keys() & FILE_OPTIONS:
                 piece = read_piece(key, game[key])
@@ -86,6 +93,12 @@ class Config(Section):
     def _fit_together(self) -> Self:
         for start in (0, *(stage.after for stage in self.league.stages)):
             self.game_options(start)
+        if self.processes > 1 and (self.recipe, self.ray, self.device) != ("league", None, "cpu"):
+            raise InputError('processes is for recipe = "league" on the CPU, without Ray')
+        if self.processes > self.league.shards:
+            raise InputError(
+                f"each process needs a shard, and league.shards is {self.league.shards}"
+            )
         if self.network is not None and self.recipe != "league":
             raise InputError('only recipe = "league" trains a network of your own')
         if self.network is not None and not all(self.network.rpartition(":")):

@@ -1,14 +1,11 @@
 """The self-play league: each iteration collects rollouts, learns from them and renews the pool."""
 
-import functools
 import threading
 import time
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from tapisserie_env.board import Board
@@ -20,16 +17,18 @@ from tapisserie_policies.loader import build_policy
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.export import policy_bytes
+from tapisserie_training.league.gradients import Objective
 from tapisserie_training.league.groups import AtBoard, GroupPlan, at_board, group_plans
 from tapisserie_training.league.learner import Learner
-from tapisserie_training.league.rollout import RolloutPlan, collect
+from tapisserie_training.league.rollout import RolloutPlan
 from tapisserie_training.league.shard import LEARNER, Shard, new_shard
-from tapisserie_training.network.interface import interface_of
+from tapisserie_training.league.team import Team
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
 from tapisserie_training.run.devices import pick_device
 from tapisserie_training.run.folder import RunFolder
+from tapisserie_training.run.helpers import Helper, helper_processes
 from tapisserie_training.run.logs import Log, MetricsLog, TensorBoardLog, best_effort, game_measures
 from tapisserie_training.run.loop import OnIteration, run
 from tapisserie_training.workers import TaskRunner, task_runner
@@ -47,9 +46,8 @@ class League:
 
     def __init__(self, config: Config, network: nn.Module | None = None) -> None:
         self.config, self.options = config, config.game_options()[0]
-        self.map_tasks = TaskRunner()
+        self.map_tasks, self.helpers = TaskRunner(), list[Helper]()
         self.learner = Learner(config, pick_device(config.device), network)
-        self.interface = interface_of(self.learner.actor)
         self.boards: dict[Board, AtBoard] = {}
         self._is_ours = network is None and config.network is None
         self._rehearse()
@@ -91,17 +89,11 @@ class League:
         started = time.perf_counter()
         self._renew_mazes()
         plan = self._plan()
-        results = map_tasks(functools.partial(collect, plan), self.shards)
-        self.shards = [result.shard for result in results]
-        counts = sum((result.counts for result in results), Counter[str]())
+        team = Team(self._objective(plan.cloning), map_tasks, self.helpers)
+        self.shards, counts = team.collect(plan, self.shards)
         collected = time.perf_counter()
 
-        batches = [batch for result in results for batch in result.batches]
-        rng = np.random.default_rng([self.config.seed, self.iteration, 0, 1])
-        critic_only = self.iteration < self.settings.critic_warmup
-        with torch.random.fork_rng(devices=[]):  # a user's network may have dropout
-            torch.manual_seed(self.config.seed << 32 | self.iteration)
-            measures = self.learner.learn(batches, self.progress, plan.cloning, rng, critic_only)
+        measures = self.learner.learn(team.gradients, self.progress)
         self.iteration += 1
         self._renew_pool()
         learned = time.perf_counter()
@@ -205,7 +197,7 @@ class League:
             settings = config.league.at(start)
             plans = group_plans(settings, config.game_options(start), config.seed, start)
             boards |= {plan.options.board: plan.options for plan in plans}
-            if not self.interface.features and (
+            if not self.learner.interface.features and (
                 boards.keys() != {self.options.board} or any(t.mazes for t in settings.tables)
             ):
                 raise InputError(
@@ -230,12 +222,23 @@ class League:
             iteration=self.iteration,
             lay_reward=ramp(self.settings.lay_reward, self.progress),
             actor=self.learner.actor,
-            interface=self.interface,
+            interface=self.learner.interface,
             critic=self.learner.critic_ema,
             snapshots={age: net for age, net in self.snapshots.items() if age in needed},
             featured=featured,
             boards=self.boards,
             cloning=cloning,
+        )
+
+    def _objective(self, cloning: bool) -> Objective:
+        return Objective(
+            actor=self.learner.actor,
+            critic=self.learner.critic,
+            settings=self.settings,
+            views={board: here.view for board, here in self.boards.items()},
+            progress=self.progress,
+            cloning=cloning,
+            critic_only=self.iteration < self.settings.critic_warmup,
         )
 
     def _pool(self) -> list[int]:
@@ -260,5 +263,8 @@ def train_league(
     network: nn.Module | None = None,
 ) -> None:
     league = League(config, network)  # first, so that a wrong opponent starts no cluster
-    with task_runner(config.ray) as league.map_tasks:
+    with (
+        task_runner(config.ray) as league.map_tasks,
+        helper_processes(config.processes - 1, config.threads) as league.helpers,
+    ):
         run(league, config, RunFolder(out), resume, on_iteration)

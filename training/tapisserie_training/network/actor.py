@@ -1,14 +1,10 @@
 """The policy network: one for every board and table size, which scores only the legal actions."""
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
 from tapisserie_policies.features_v1 import COLUMNS, Features
-from tapisserie_training.network.interface import device_of
-from tapisserie_training.network.precision import gather_rows, reduced_precision, steady_rows
+from tapisserie_training.network.precision import gather_rows, steady_rows
 
 DEFAULT_WIDTH = 64
 _TABLE, _SEAT = len(COLUMNS["table"]), len(COLUMNS["seats"])
@@ -31,10 +27,10 @@ class ScoringLayers(nn.Module):
     def summarise(self, features: Features[Tensor]) -> Tensor:
         """[decision, summary_size]: what a value head would read."""
         table, seats = steady_rows(features.table), steady_rows(features.seats)
-        me, opponents = seats[:, 0, 1:], seats[:, 1:]
-        seated = opponents[:, :, :1]
-        rivals = self.rival(opponents.contiguous()).relu() * seated
-        pooled = [rivals.sum(1) / seated.sum(1).clamp(min=1), rivals.amax(1)]
+        me, opponents = seats[:, 0, 1:], seats[:, 1:].transpose(0, 1).contiguous()
+        seated = opponents[:, :, :1]  # with seats first, pooling is several times quicker
+        rivals = self.rival(opponents).relu_() * seated
+        pooled = [rivals.sum(0) / seated.sum(0).clamp(min=1), rivals.amax(0)]
         summary: Tensor = self.summary(torch.cat([table, me, *pooled], dim=1)).relu()
         return summary
 
@@ -50,13 +46,6 @@ class ActionScorer(ScoringLayers):
 
     def forward(self, features: Features[Tensor]) -> Tensor:
         return self.score(features, self.summarise(features))
-
-
-def in_its_precision(network: nn.Module) -> AbstractContextManager[Any]:
-    """Any other network than ours runs in float32: see `steady_rows` for why."""
-    if isinstance(network, ScoringLayers):
-        return nullcontext()
-    return reduced_precision(device_of(network), wanted=False)
 
 
 class _Head(nn.Module):
@@ -75,7 +64,7 @@ class _Head(nn.Module):
     def forward(self, candidates: Tensor, rows: Tensor, summary: Tensor) -> Tensor:
         padded, padded_rows = steady_rows(candidates), steady_rows(rows)
         shift = gather_rows(self.shift(summary), padded_rows)
-        hidden = (self.first(padded) + shift).relu_()
+        hidden = self.first(padded).add_(shift).relu_()
         weights = gather_rows(self.weigh(summary), padded_rows)
         scores: Tensor = (self.second(hidden).relu_() * weights).sum(1, dtype=torch.float32)
         return scores if padded_rows is rows else scores[: len(rows)]

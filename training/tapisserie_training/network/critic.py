@@ -8,16 +8,19 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tapisserie_env import BatchEnv
-from tapisserie_env.jit.structs import Integers
+from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
+from tapisserie_policies.features.layout import column_names
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_training.network.critic_features import COUNT_ROWS, write_critic_features
 from tapisserie_training.network.critic_layout import LUCK, TRUE_SEAT
-from tapisserie_training.network.precision import reduced_precision
+from tapisserie_training.network.precision import reduced_precision, steady_rows
 
 EMPTY_SEAT_LOGIT = -30.0
-SEAT_FEATURES, LUCK_FEATURES = TRUE_SEAT.itemsize // 4, LUCK.itemsize // 4  # all are float32
+_SEAT_COLUMNS = list(column_names(TRUE_SEAT))
+SEAT_FEATURES, LUCK_FEATURES = len(_SEAT_COLUMNS), len(list(column_names(LUCK)))
+_IS_FIXED = _SEAT_COLUMNS.index("is_fixed")
 
 
 class Positions(NamedTuple):
@@ -32,20 +35,32 @@ class Values(NamedTuple):
     after_roll: Tensor
 
 
-def positions_of(
-    batch: BatchEnv, rows: Integers | None = None, fixed_seats: NDArray[np.bool_] | bool = False
-) -> Positions:
-    """`fixed_seats` [game, seat] marks seats that play otherwise, and so have other prospects."""
+def blank_positions(*games: int, seats: int = SEATS) -> Positions:
+    arrays = (
+        np.zeros((*games, seats, SEAT_FEATURES), np.float32),
+        np.zeros((*games, LUCK_FEATURES), np.float32),
+    )
+    return Positions(*map(torch.from_numpy, arrays))
+
+
+def positions_of(batch: BatchEnv, fixed_seats: NDArray[np.bool_] | bool = False) -> Positions:
+    positions = blank_positions(len(batch), seats=batch.options.players)
+    write_positions(batch, fixed_seats, positions.seats.numpy(), positions.luck.numpy())
+    return positions
+
+
+def write_positions(
+    batch: BatchEnv, fixed_seats: NDArray[np.bool_] | bool, seats: Floats, luck: Floats
+) -> None:
+    """Fill in zeros, which have a row for each game and for each seat in use.
+
+    `fixed_seats` [game, seat] marks seats that play otherwise, and so have other prospects.
+    """
     games = batch.raw_games()  # what each seat knows is in no `state`
-    rows = games.rows if rows is None else rows
-    seats = np.zeros((len(rows), SEATS, SEAT_FEATURES), np.float32)
-    luck = np.zeros((len(rows), LUCK_FEATURES), np.float32)
     routes = route_lookup(games.options.board, games.options.exact_roll)
-    scratch = np.zeros((COUNT_ROWS, EPISODES), np.int64)
-    write_critic_features(routes, games.data, rows, games.state(rows), scratch, seats, luck)
-    named = seats.view(TRUE_SEAT)[:, :, 0]
-    named["is_fixed"] = named["seated"] * fixed_seats
-    return Positions(torch.from_numpy(seats), torch.from_numpy(luck))
+    scratch = np.empty((COUNT_ROWS, EPISODES), np.int64)
+    write_critic_features(routes, games.data, games.state(games.rows), scratch, seats, luck)
+    seats[:, :, _IS_FIXED] = fixed_seats
 
 
 class Critic(nn.Module):
@@ -64,18 +79,21 @@ class Critic(nn.Module):
         """[game, seat], by absolute seat."""
         device = self.value.weight.device
         positions = Positions(*(part.to(device) for part in positions_of(batch)))
-        return self.forward(positions).after_roll[:, : batch.options.players]
+        return self.forward(positions).after_roll
 
     def forward(self, positions: Positions) -> Values:
-        seated = positions.seats[:, :, :1]
-        alone = self.seat(positions.seats).relu_() * seated
-        table = self.table(alone.sum(1, keepdim=True) / seated.sum(1, keepdim=True))
-        hidden = (self.mixed(alone) + table).relu_().float()
+        seats, rolls = steady_rows(positions.seats), positions.luck
+        seated = seats[:, :, :1]
+        alone = self.seat(seats).relu_()
+        table = self.table(
+            (alone * seated).sum(1, keepdim=True) / seated.sum(1, keepdim=True).clamp(min=1)
+        )
+        hidden = self.mixed(alone).add_(table).relu_()[: len(rolls)].float()
         # Advantages are small differences of values, so the last step keeps full precision.
         with reduced_precision(hidden.device, wanted=False):
-            seated = seated[:, :, 0].float()
+            seated = positions.seats[:, :, 0]
             strength, haste, extra = self.value(hidden).unbind(2)
             probs = (strength + EMPTY_SEAT_LOGIT * (1 - seated)).softmax(1)
             before = (probs * haste.sigmoid() + 0.1 * extra) * seated
-            luck = (hidden * self.luck(positions.luck.float())[:, None]).sum(2)
+            luck = (hidden * self.luck(rolls)[:, None]).sum(2)
             return Values(before, before + 0.05 * luck * seated)

@@ -16,7 +16,6 @@ from tapisserie_training.network.critic_layout import Luck, TrueSeat, luck_at, t
 def write_critic_features(
     routes_array: Bytes,
     games: Bytes,
-    rows: Integers,
     states: Bytes,
     counts: Integers,
     seats: Floats,
@@ -29,7 +28,7 @@ def write_critic_features(
         players = _count_cards(state, counts)
         for seat in range(players):
             out = true_seat_at(seats[row], seat)
-            _write_knowledge(routes, game_at(games, rows[row]), seat, players, out)
+            _write_knowledge(routes, game_at(games, row), seat, players, out)
             _write_standing(state, counts, seat, players, out)
             to_ask = _write_seat(routes, state, counts, seat, out)
             if state.to_act[seat] and state.phase[Phase.MOVE.value]:

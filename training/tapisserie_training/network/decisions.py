@@ -9,7 +9,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features_v1 import Features
 
 ILLEGAL_LOGIT = -1e8
@@ -45,19 +44,6 @@ class FeatureDecisions:
         scores: Tensor = network(self.features)
         return scores
 
-    def select(self, chosen: Tensor) -> "FeatureDecisions":
-        """The decisions with these indices, each at most once."""
-        renumbered = torch.full((self.size,), -1, device=chosen.device)
-        renumbered[chosen] = torch.arange(len(chosen), device=chosen.device)
-        rows = renumbered.index_select(0, self.rows)
-        is_kept = rows >= 0
-        whole = (part.index_select(0, chosen) for part in _by_decision(self.features))
-        pairs = zip(_sorts(self.features), _by_sort(self.features, is_kept), strict=True)
-        sorts = (sort.index_select(0, kept.nonzero()[:, 0]) for sort, kept in pairs)
-        kept = is_kept.nonzero()[:, 0]
-        indices = (part.index_select(0, kept) for part in (rows, self.actions))
-        return FeatureDecisions(Features._make([*whole, *sorts, *indices]))
-
     def to(self, device: torch.device) -> "FeatureDecisions":
         return FeatureDecisions(Features._make(part.to(device) for part in self.features))
 
@@ -67,21 +53,14 @@ class FeatureDecisions:
         starts = np.cumsum([0, *(batch.size for batch in batches[:-1])]).tolist()
         rows = [_by_sort(one, one.rows + start) for one, start in zip(each, starts, strict=True)]
         actions = [_by_sort(one, one.actions) for one in each]
-        tables = zip(*((*_by_decision(one), *_sorts(one)) for one in each), strict=True)
+        tables = zip(*(one[:-2] for one in each), strict=True)  # all but rows and actions
         indices = (sum(zip(*parts, strict=True), ()) for parts in (rows, actions))
         return FeatureDecisions(Features._make(map(torch.cat, [*tables, *indices])))
 
 
-def _by_decision(features: Features[Tensor]) -> tuple[Tensor, ...]:
-    return features.observation, features.table, features.seats, features.episodes
-
-
-def _sorts(features: Features[Tensor]) -> tuple[Tensor, ...]:
-    return features.moves, features.sends, features.interactions
-
-
 def _by_sort(features: Features[Tensor], by_candidate: Tensor) -> tuple[Tensor, ...]:
-    parts: tuple[Tensor, ...] = by_candidate.split([len(sort) for sort in _sorts(features)])
+    sorts = features.moves, features.sends, features.interactions
+    parts: tuple[Tensor, ...] = by_candidate.split([len(sort) for sort in sorts])
     return parts
 
 
@@ -95,9 +74,6 @@ class RawDecisions:
     def scores(self, network: nn.Module) -> Tensor:
         logits: Tensor = network(*self.inputs)
         return logits[self.rows, self.actions]
-
-    def select(self, chosen: Tensor) -> "RawDecisions":
-        return RawDecisions(*(part.index_select(0, chosen) for part in self.inputs))
 
     def to(self, device: torch.device) -> "RawDecisions":
         return RawDecisions(*(part.to(device) for part in self.inputs))
@@ -130,17 +106,3 @@ def log_softmax(scores: Tensor, rows: Tensor, size: int) -> Tensor:
     shifted = scores - best.index_select(0, rows)
     whole = scores.new_zeros(size).index_add(0, rows, shifted.exp())
     return shifted - whole.index_select(0, rows).log()
-
-
-def sample(decisions: Decisions, scores: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """An action for each decision, by the Gumbel-max trick, and its log-probability."""
-    rows, size = decisions.rows, decisions.size
-    if not scores.isfinite().all():
-        raise InputError("training has diverged: lower league.learning_rate")
-    log_probs = log_softmax(scores, rows, size)
-    waits = torch.from_numpy(rng.standard_exponential(len(scores), np.float32)).to(scores.device)
-    noisy = log_probs - waits.clamp(min=1e-30).log()
-    best = noisy.new_full((size,), -torch.inf).scatter_reduce(0, rows, noisy, "amax")
-    winners = (noisy == best.index_select(0, rows)).nonzero()[:, 0]
-    chosen = rows.new_zeros(size).scatter_reduce(0, rows[winners], winners, "amax")
-    return decisions.actions[chosen], log_probs[chosen]

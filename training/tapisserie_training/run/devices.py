@@ -1,7 +1,9 @@
 """Where the networks run, and what the machine must be able to hold."""
 
 import contextlib
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 
 import psutil
@@ -11,9 +13,13 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_training.config import Config
 
 # Well under what runs were measured to take, so that none that would fit is refused.
-ROLLOUT_BYTES = 2500  # for each decision of an iteration
-UNPACKED_BYTES = 2500  # more, where the league collects in this process
+BUFFER_BYTES = 2500  # for each decision of an iteration of MaskablePPO
+EXPERIENCE_BYTES = 600  # the same for the league
+TRACE_BYTES = 1500  # more, for each decision of a shard that this machine is playing
 ACTIVATION_BYTES = 30  # for each decision of a minibatch and each unit of width
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
+_GIGABYTE = 1 << 30
 
 
 def pick_device(name: str) -> torch.device:
@@ -62,8 +68,17 @@ def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
 
 
 def _least_bytes(config: Config, device: torch.device) -> float:
-    is_league = config.recipe == "league"
-    held = ROLLOUT_BYTES + UNPACKED_BYTES * (is_league and config.ray is None)
     learning = ACTIVATION_BYTES * config.width * (device.type == "cpu")
-    stages = config.league.by_stage() if is_league else [config.maskable_ppo]
-    return max(stage.rollout * (held + learning / stage.minibatches) for stage in stages)
+    if config.recipe == "league":
+        playing = config.processes / config.league.shards if config.ray is None else 0
+        held, stages = EXPERIENCE_BYTES + TRACE_BYTES * playing, config.league.by_stage()
+        return max(stage.rollout * (held + learning / stage.minibatches) for stage in stages)
+    return config.maskable_ppo.rollout * (BUFFER_BYTES + learning / config.maskable_ppo.minibatches)
+
+
+def prepare_process(threads: int) -> None:
+    torch.set_num_threads(threads)
+    # By default glibc gives each large tensor back to the system, and must fault in the next.
+    if platform.libc_ver()[0] == "glibc":
+        for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, _GIGABYTE)

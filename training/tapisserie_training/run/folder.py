@@ -18,7 +18,7 @@ from tapisserie_training.config.model import Config
 from tapisserie_training.run.checkpoints import checkpoint_config
 
 LIBRARIES = ("tapisserie", "torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
-HOUSEKEEPING = ("device", "threads", "ray", "checkpoint_seconds", "export_every")
+HOUSEKEEPING = ("device", "threads", "processes", "ray", "checkpoint_seconds", "export_every")
 MAY_CHANGE_ON_RESUME = (
     *HOUSEKEEPING,
     *("iterations", "minutes", "sharpness", "evaluate_every", "evaluation_games"),

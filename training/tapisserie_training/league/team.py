@@ -1,0 +1,76 @@
+"""One iteration shared among processes: each plays some shards, and learns from those alone.
+
+Only weights and gradients cross between them at each update, so the experience never moves.
+"""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from tapisserie_env.jit.structs import Floats
+from tapisserie_training.league.gradients import Gradients, Objective, by_weight, flattened, trained
+from tapisserie_training.league.rollout import RolloutPlan, collect
+from tapisserie_training.league.shard import Shard
+from tapisserie_training.network.actor import ActionScorer
+from tapisserie_training.run.helpers import Helper
+from tapisserie_training.workers import TaskRunner
+
+
+class Team:
+    """This process, whose rollouts `map_tasks` may send to Ray, and its helpers."""
+
+    def __init__(
+        self, objective: Objective, map_tasks: TaskRunner, helpers: Sequence[Helper] = ()
+    ) -> None:
+        self._objective, self._map_tasks, self._helpers = objective, map_tasks, helpers
+        self._kept: dict[str, Any] = {}
+
+    def collect(self, plan: RolloutPlan, shards: list[Shard]) -> tuple[list[Shard], Counter[str]]:
+        """Play the shards. Returns them as they were left, and what happened in their games."""
+        size = 1 + len(self._helpers)
+        for number, helper in enumerate(self._helpers, start=1):
+            helper.ask(_collect, self._objective, plan, shards[number::size], TaskRunner())
+        played = _collect(self._kept, self._objective, plan, shards[::size], self._map_tasks)
+        played += [pair for helper in self._helpers for pair in helper.answer()]
+        in_order = sorted((shard for shard, _ in played), key=lambda shard: shard.number)
+        return in_order, sum((counts for _, counts in played), Counter[str]())
+
+    def gradients(self, minibatch: int) -> list[Gradients]:
+        """Those of each process, at the weights that this one has now."""
+        if self._helpers:
+            weights = flattened(trained(self._objective.actor, self._objective.critic))
+            for helper in self._helpers:
+                helper.ask(_gradients, minibatch, weights)
+        own = _gradients(self._kept, minibatch, None)
+        return [own, *(helper.answer() for helper in self._helpers)]
+
+
+def _collect(
+    kept: dict[str, Any],
+    objective: Objective,
+    plan: RolloutPlan,
+    shards: list[Shard],
+    map_tasks: TaskRunner,
+) -> list[tuple[Shard, Counter[str]]]:
+    kept.clear()  # before the next experience takes as much room
+    results = map_tasks(functools.partial(collect, plan), shards)
+    words = [plan.seed, shards[0].number, plan.iteration, 5]
+    kept.update(objective=objective, experience=[each.experience for each in results])
+    kept["seed"] = int(np.random.default_rng(words).integers(2**62))
+    return [(result.shard, result.counts) for result in results]
+
+
+def _gradients(kept: dict[str, Any], minibatch: int, weights: Floats | None) -> Gradients:
+    objective: Objective = kept["objective"]
+    if weights is not None:
+        for stale, fresh in by_weight(weights, trained(objective.actor, objective.critic)):
+            stale.detach().copy_(fresh)
+    if type(objective.actor) is ActionScorer:
+        return objective.gradients(kept["experience"], minibatch)
+    with torch.random.fork_rng(devices=[]):  # a user's network may have dropout
+        torch.manual_seed(kept["seed"] + minibatch)
+        return objective.gradients(kept["experience"], minibatch)
