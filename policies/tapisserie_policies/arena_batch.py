@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,26 +41,25 @@ def play_batch(
     batch = BatchEnv(len(numbers), autoreset=False, **options.keywords(), **shown)
     batch.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
     step, rows = batch.reset(seed + numbers.start), np.arange(len(numbers))
-    going = rows  # the rows of `step` that hold the games in `rows`
     seated = [SeatedPolicy(side, len(numbers)) for side in sides]
     own_seats = np.array(numbers) % options.players
     keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
     side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
     sheet = Scoresheet(batch) if keeps_results else None
+    # These have a row for each game that goes on, as `rows` and `keys` do.
+    observations, masks, seats, own = step.observation, step.action_mask, step.to_act, own_seats
     while len(rows):
-        seats = step.to_act[going]
-        to_move, actions = side_at[seats - own_seats[rows]], np.empty_like(rows)
+        to_move, actions = side_at[seats - own], np.empty_like(rows)
         for number, side in enumerate(seated):
-            if not len(its := np.flatnonzero(to_move == number)):
+            if not len(its := (to_move == number).nonzero()[0]):
                 continue
-            games = rows[its]
             if side.adapter.memory == shown["memory"]:
-                seen, masks = step.observation[going[its]], step.action_mask[going[its]]
+                seen = observations.take(its, axis=0)
             else:
-                seen, masks = batch.observe(games=games, memory=side.adapter.memory).values()
-            actions[its] = side.act(seen, masks, games, seats[its], keys[games])
+                seen = batch.observe(games=rows[its], memory=side.adapter.memory)["observation"]
+            actions[its] = side.act(seen, masks.take(its, axis=0), rows[its], seats[its], keys[its])
         if settings.illegal_action == "random":
-            actions = _or_random(actions, step.action_mask[going], batch.sample_actions()[rows])
+            actions = _or_random(actions, masks, batch.sample_actions()[rows])
         try:
             step = batch.step(actions, games=rows)
         except IllegalActionError as error:
@@ -67,10 +67,11 @@ def play_batch(
         if sheet:
             sheet.note(rows, actions)
         keys += np.uint64(1)
-        going = np.flatnonzero(~(step.terminated | step.truncated))
-        if len(going) < len(rows):
-            report(len(rows) - len(going))
-            rows = rows[going]
+        observations, masks, seats = step.observation, step.action_mask, step.to_act
+        if ended := np.count_nonzero(over := step.terminated | step.truncated):
+            report(int(ended))
+            each: list[Any] = [rows, keys, own, observations, masks, seats]
+            rows, keys, own, observations, masks, seats = (array[~over] for array in each)
     winners = batch.winners
     tally = Tally(
         won=winners == own_seats,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_env.layout import as_bytes, observation_layout
+from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION, as_bytes
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
@@ -19,6 +19,8 @@ from tapisserie_policies.sampling import NO_LEGAL_ACTION, Keys, draw_actions, so
 Observation: TypeAlias = Mapping[str, Any]
 State: TypeAlias = NDArray[Any]
 _NO_STATE = np.zeros(0, np.float32)
+_WITH, _WITHOUT = OBSERVATION.itemsize, MEMORYLESS_OBSERVATION.itemsize
+_LENGTHS = {True: (_WITH,), False: (_WITHOUT,), None: (_WITH, _WITHOUT)}  # by `memory`
 
 
 class Prediction(NamedTuple):
@@ -157,25 +159,33 @@ class Policy(ABC):
 
     def _predict(self, seen: Bytes, legal: Bytes, state: State | None) -> Prediction:
         first = self.initial_state()
+        if first is _NO_STATE and state is None:
+            given = np.empty((len(seen), 0), np.float32)
+        else:
+            given = self._checked_state(state, first, len(seen))
+        prediction = self.predict(seen, legal, given)
+        if not isinstance(prediction, Prediction):
+            found = type(prediction).__name__
+            raise InputError(f"{self.name}'s predict must return a Prediction, not {found}")
+        return prediction
+
+    def _checked_state(self, state: State | None, first: State, rows: int) -> State:
+        """A copy, which `predict` may write in."""
         if not isinstance(first, np.ndarray):
             raise InputError(f"{self.name}'s initial_state must be an array, not {quoted(first)}")
-        shape = (len(seen), *first.shape)
         if state is None and first.size:
             raise InputError(
                 f"{self.name} keeps a state: pass state=policy.initial_state() at a seat's first "
                 "decision, and from then on the state that came back"
             )
+        shape = (rows, *first.shape)
         given = np.empty(shape, first.dtype) if state is None else np.asarray(state)
         if given.shape != shape or not np.can_cast(given.dtype, first.dtype, "same_kind"):
             raise InputError(
                 f"{self.name} expected {first.dtype} states of shape {shape}, "
                 f"not {given.dtype} of shape {given.shape}"
             )
-        prediction = self.predict(seen, legal, given.astype(first.dtype))  # a copy, to write in
-        if not isinstance(prediction, Prediction):
-            found = type(prediction).__name__
-            raise InputError(f"{self.name}'s predict must return a Prediction, not {found}")
-        return prediction
+        return given.astype(first.dtype)
 
     def _logits(self, prediction: Prediction, legal: Bytes) -> Floats:
         logits = self._shaped(prediction.logits, legal.shape, "logits")
@@ -202,12 +212,11 @@ class Policy(ABC):
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
         seen, legal = as_bytes(observations, "observations"), as_bytes(masks, "masks")
-        kinds = (True, False) if self.memory is None else (self.memory,)
-        lengths = [observation_layout(memory).itemsize for memory in kinds]
+        lengths = _LENGTHS[self.memory]
         if seen.ndim != 2 or seen.shape[1] not in lengths:
             raise InputError(
                 f"{self.name} reads rows of {lengths[0]} numbers, the observation of "
-                f"memory={kinds[0]}, not an array of shape {seen.shape}"
+                f"memory={self.memory is not False}, not an array of shape {seen.shape}"
             )
         if legal.shape != (len(seen), self._actions):
             raise InputError(

@@ -205,26 +205,38 @@ class BatchEnv:
         if given.dtype == np.bool_ and given.shape == (self.size,):
             return np.flatnonzero(given)
         rows = index_array(given, name, self.size)
-        if distinct and not (rows[:-1] < rows[1:]).all() and len(np.unique(rows)) < len(rows):
+        if (
+            distinct
+            and np.count_nonzero(rows[:-1] >= rows[1:])
+            and len(np.unique(rows)) < len(rows)
+        ):
             raise InputError(f"{name} names a game twice")
         return rows
 
     def _step_some(self, actions: Integers, rows: Integers) -> TimeStep:
         games, settings = self._started(), self._settings
-        live = ~games.over(rows)
-        rewards, illegal = np.zeros((len(rows), self.options.players)), np.zeros(len(rows), bool)
-        legal, illegal[live] = games.checked(rows[live], actions[live], settings.illegal_action)
-        rewards[live], self._samples = games.play(rows[live], legal), _NO_SAMPLES
+        if np.count_nonzero(finished := games.over(rows)):
+            rewards = np.zeros((len(rows), self.options.players))
+            illegal, live = np.zeros(len(rows), np.bool_), ~finished
+            rewards[live], illegal[live] = self._play(actions[live], rows[live])
+        else:
+            rewards, illegal = self._play(actions, rows)
 
         over, won, endings = games.over(rows), games.winners(rows) != NOBODY, None
-        if over.any():
+        if np.count_nonzero(over):
             endings = Endings(over.nonzero()[0].tolist(), games.select(rows[over]), settings)
             if self.autoreset:
                 games.deal(rows[over])
         seats = games.to_act(rows)
         seen, masks = games.observe(rows, seats, settings.memory)
         seen = seen.astype(settings.dtype, copy=False)
-        return TimeStep(seen, masks, seats, rewards, won, over & ~won, illegal, endings)
+        return TimeStep(seen, masks, seats, rewards, won, over ^ won, illegal, endings)
+
+    def _play(self, actions: Integers, rows: Integers) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """Returns the rewards, and which actions were replaced."""
+        legal, illegal = self._games.checked(rows, actions, self._settings.illegal_action)
+        self._samples = _NO_SAMPLES
+        return self._games.play(rows, legal), illegal
 
     def _step(self, actions: Integers, out: TimeStep | None) -> TimeStep:
         games, settings = self._started(), self._settings

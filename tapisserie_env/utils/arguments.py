@@ -31,7 +31,8 @@ def index_array(values: ArrayLike, name: str, count: int) -> NDArray[np.int64]:
             f"{name} must be a list of whole numbers, not {given.dtype} of shape {given.shape}"
         )
     indices = given.astype(np.int64)
-    if (outside := (indices < 0) | (indices >= count)).any():
+    outside = indices.view(np.uint64) >= count  # a negative one too
+    if np.count_nonzero(outside):
         raise InputError(f"{name} must be from 0 to {count - 1}, not {given[outside][0]}")
     return indices
 

@@ -63,9 +63,13 @@ def main() -> None:
     parser.add_argument("--iterations", type=int, default=2)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    measure(load_config(arguments.config, ["processes=1", "league.shards=1"]), 1)  # loads the compiled code
+    measure(
+        load_config(arguments.config, ["processes=1", "league.shards=1"]), 1
+    )  # loads the compiled code
     for shards in arguments.shards:
-        config = load_config(arguments.config, ["processes=1", f"league.shards={shards}", NO_WARM_START])
+        config = load_config(
+            arguments.config, ["processes=1", f"league.shards={shards}", NO_WARM_START]
+        )
         found = measure(config, arguments.iterations)
         print(
             f"shards={shards}",

@@ -50,6 +50,7 @@ def _open_session(data: bytes) -> Any:
 
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = settings.inter_op_num_threads = 1
+    settings.enable_mem_pattern = False  # it keeps a plan for each shape, and candidates have many
     settings.log_severity_level = _LOG_FATAL_ONLY
     settings.add_session_config_entry("session.load_model_format", "ONNX")
     # A second lock behind the scan: external weights are sought in a folder that cannot exist.

@@ -52,7 +52,8 @@ class PolicyFile(Policy):
             raise kind(f"policy file {name or source}: {error}") from None
 
     def initial_state(self) -> State:
-        return np.zeros(self._ports.state_shape, np.float32)
+        shape = self._ports.state_shape
+        return super().initial_state() if shape is None else np.zeros(shape, np.float32)
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         try:
@@ -61,7 +62,7 @@ class PolicyFile(Policy):
             if len(masks) == 1 and np.count_nonzero(masks) > 1:
                 return self._run(observations, masks, state)
             logits = np.zeros(masks.shape, np.float32)
-            if len(rows := np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)):
+            if len(rows := np.flatnonzero((masks != 0).sum(axis=1, dtype=np.int16) > 1)):
                 logits[rows] = self._in_chunks(observations[rows], masks[rows], state[rows]).logits
         except InputError as error:
             raise InputError(f"policy file {self.name}: {error}") from None
@@ -85,19 +86,19 @@ class PolicyFile(Policy):
         return Prediction(*joined)
 
     def _run(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
-        features = self._view(observations, masks) if self._view else None
-        given = features._asdict() if features else {"observation": observations}
-        given["action_mask"], given["state"] = masks, state
-        feed = {name: np.asarray(given[name], kind) for name, kind in self._ports.types.items()}
-        names = self._ports.outputs
-        found = dict(zip(names, self._model.run(names, feed), strict=True))
+        ports, features = self._ports, self._view and self._view(observations, masks)
+        given = (*(features or (observations, masks)), state)
+        feed = {name: given[at].astype(kind, copy=False) for name, at, kind in ports.inputs}
+        first, *others = self._model.run(ports.outputs, feed)
         if features:
             logits: Floats = np.zeros(masks.shape, np.float32)
-            logits[features.rows, features.actions] = _floats(found, "scores", features.rows.shape)
+            logits[features.rows, features.actions] = _floats(first, "scores", features.rows.shape)
         else:
-            logits = _floats(found, "logits", masks.shape)
-        after = _floats(found, "next_state", state.shape) if "next_state" in found else None
-        chances = np.ravel(found["win_chance"]) if "win_chance" in found else None
+            logits = _floats(first, "logits", masks.shape)
+        if not others:
+            return Prediction(logits)
+        after = _floats(others[0], "next_state", state.shape) if ports.state_shape else None
+        chances = np.ravel(others[-1]) if "win_chance" in ports.outputs else None
         return Prediction(logits, after, chances)
 
     def _rehearse(self) -> None:
@@ -117,8 +118,8 @@ class PolicyFile(Policy):
             )
 
 
-def _floats(outputs: dict[str, Any], name: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    found = np.asarray(outputs[name])
+def _floats(output: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    found = np.asarray(output)
     if found.shape != shape or found.dtype.kind != "f":
         raise InputError(
             f"its {name} must be floats of shape {shape}, not {found.dtype} of shape {found.shape}"

@@ -16,7 +16,7 @@ from tapisserie_policies.policy_file.onnx_model import OnnxModel
 MAX_STATE = 2**16  # numbers, for one seat
 Shape = tuple[str | int, ...]  # "batch" or "candidates", then fixed sizes
 
-FEATURE_INPUTS: dict[str, Shape] = {
+FEATURE_INPUTS: dict[str, Shape] = {  # in the order of `Features`
     "observation": ("batch", OBSERVATION.itemsize),
     "table": ("batch", len(COLUMNS["table"])),
     "seats": ("batch", SEATS, len(COLUMNS["seats"])),
@@ -56,15 +56,16 @@ class Ports:
         _check_shape(model.outputs[output], output_shape)
         for name, port in inputs.items():
             _check_shape(port, offered[name])
-        self.types = {name: _type_of(port) for name, port in model.inputs.items()}
+        order = [*offered, "state"]  # each input is listed with its place in this, and its type
+        self.inputs = [(name, order.index(name), _type_of(p)) for name, p in model.inputs.items()]
         self.outputs = [output, *["next_state"] * ("state" in model.inputs)]
         self.outputs += model.outputs.keys() & {"win_chance"}
         self.one_at_a_time = any(port.shape[:1] == [1] for port in model.inputs.values())
 
 
-def _state_shape(given: Any, returned: Any) -> tuple[int, ...]:
+def _state_shape(given: Any, returned: Any) -> tuple[int, ...] | None:
     if given is None:
-        return (0,)
+        return None
     if returned is None:
         raise InputError("it has an input named state, but no output named next_state")
     sizes = tuple(given.shape[1:])

@@ -43,7 +43,7 @@ def gather_rows(source: Tensor, index: Tensor) -> Tensor:
     if source.requires_grad and not torch.compiler.is_compiling():
         gathered: Tensor = _GatherRows.apply(source, index)  # type: ignore[no-untyped-call]
         return gathered
-    return source.index_select(0, index)
+    return torch.nn.functional.embedding(index, source)  # in ONNX, this is a single operation
 
 
 class _GatherRows(torch.autograd.Function):

@@ -32,7 +32,7 @@ class Scorer(ScoringLayers):
         """The logits, and a summary of each game [batch, summary_size] for a value head."""
         features = self._read(observation, action_mask)
         summary = self.summarise(features)
-        shape = observation.shape[0], self.actions
+        shape = features.table.shape[0], self.actions
         return spread(
             self.score(features, summary), features.rows, features.actions, shape
         ), summary
