@@ -97,7 +97,7 @@ def test_the_comparison_notices_what_a_seat_does_know():
     before = readable(restored(env, position), 1)
     after = readable(restored(env, reshuffled(position, 0, random.Random(0), swaps=40)), 1)
     changed = {key for key in before if before[key] != after[key]}
-    assert changed == {"observation", "view", "render"}
+    assert changed == {"observation", "features", "view", "render"}
 
 
 def step_alike(twins, scratch, seat, rng):
