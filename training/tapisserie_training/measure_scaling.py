@@ -63,9 +63,8 @@ def main() -> None:
     parser.add_argument("--iterations", type=int, default=2)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    measure(
-        load_config(arguments.config, ["processes=1", "league.shards=1"]), 1
-    )  # loads the compiled code
+    warm_up = load_config(arguments.config, ["processes=1", "league.shards=1"])
+    measure(warm_up, 1)  # loads the compiled code
     for shards in arguments.shards:
         config = load_config(
             arguments.config, ["processes=1", f"league.shards={shards}", NO_WARM_START]

@@ -16,7 +16,7 @@ from tapisserie_training.network.actor import ActionScorer
 from tapisserie_training.network.critic import Critic
 from tapisserie_training.network.interface import sharpen
 from tapisserie_training.network.value_head import ObservingCritic
-from tapisserie_training.run.checkpoints import Tensors, checkpoint_config, load_checkpoint
+from tapisserie_training.run.checkpoints import Tensors, read_checkpoint
 from tapisserie_training.run.folder import RunFolder
 
 __all__ = ["load_actor", "load_critic"]
@@ -74,10 +74,11 @@ class Pretrained:
             raise InputError(
                 f'{name} is neither "champion" nor the folder of a run: it has no {path.name}'
             )
-        parts, stored = load_checkpoint(path)[0], checkpoint_config(path)
+        parts, header = read_checkpoint(path)
         if "policy" in parts:
             actor, head = (_under(prefix, parts["policy"]) for prefix in ("scorer.", "critic."))
             return cls(name, actor, {}, head, 1.0)
+        stored = header.get("config")
         config = read_config(folder.config) if stored is None else config_from(stored, path)
         actor, critic = parts.get("average", {}), parts.get("steady_critic", {})
         return cls(name, actor, critic, {}, config.league.inverse_temperature)

@@ -20,7 +20,7 @@ CRITIC_SHARE = 0.4  # neighbouring positions of a game teach the critic nearly t
 
 
 class Choices(NamedTuple):
-    """Decisions on one board. Their features are made again, which is quicker than to keep them."""
+    """Decisions on one board. Their features are made again, as they take far more memory."""
 
     observations: Bytes
     masks: Bytes

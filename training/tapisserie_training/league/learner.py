@@ -26,7 +26,7 @@ class Learner:
     def __init__(
         self, config: Config, device: torch.device, network: nn.Module | None = None
     ) -> None:
-        self.settings, self.device = config.league, device
+        self.settings = config.league
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self.actor = build_actor(config, network).to(device).eval()

@@ -108,7 +108,7 @@ class _Rollout:
         return found
 
     def _value(self, positions: Positions) -> Values:
-        found = self.plan.critic(Positions(*(part.to(self.device) for part in positions)))
+        found = self.plan.critic(positions.to(self.device))
         before = found.before_roll.cpu()
         return Values(before, found.after_roll.cpu() if self.plan.settings.cancel_dice else before)
 

@@ -24,7 +24,7 @@ class Team:
     """This process, whose rollouts `map_tasks` may send to Ray, and its helpers."""
 
     def __init__(
-        self, objective: Objective, map_tasks: TaskRunner, helpers: Sequence[Helper] = ()
+        self, objective: Objective, map_tasks: TaskRunner, helpers: Sequence[Helper]
     ) -> None:
         self._objective, self._map_tasks, self._helpers = objective, map_tasks, helpers
         self._kept: dict[str, Any] = {}

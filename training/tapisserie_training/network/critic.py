@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from tapisserie_env import BatchEnv
 from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import SEATS
 from tapisserie_policies.features.layout import column_names
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_training.network.critic_features import COUNT_ROWS, write_critic_features
 from tapisserie_training.network.critic_layout import LUCK, TRUE_SEAT
+from tapisserie_training.network.interface import device_of
 from tapisserie_training.network.precision import reduced_precision, steady_rows
 
 EMPTY_SEAT_LOGIT = -30.0
@@ -27,6 +27,9 @@ class Positions(NamedTuple):
     seats: Tensor  # [game, seat, feature]; the first feature is 0 for an empty seat
     luck: Tensor  # [game, feature]
 
+    def to(self, device: torch.device) -> "Positions":
+        return Positions(self.seats.to(device), self.luck.to(device))
+
 
 class Values(NamedTuple):
     """[game, seat]. The first is exactly the mean of the second over the faces of the die."""
@@ -35,7 +38,7 @@ class Values(NamedTuple):
     after_roll: Tensor
 
 
-def blank_positions(*games: int, seats: int = SEATS) -> Positions:
+def blank_positions(*games: int, seats: int) -> Positions:
     arrays = (
         np.zeros((*games, seats, SEAT_FEATURES), np.float32),
         np.zeros((*games, LUCK_FEATURES), np.float32),
@@ -77,9 +80,7 @@ class Critic(nn.Module):
 
     def values(self, batch: BatchEnv) -> Tensor:
         """[game, seat], by absolute seat."""
-        device = self.value.weight.device
-        positions = Positions(*(part.to(device) for part in positions_of(batch)))
-        return self.forward(positions).after_roll
+        return self.forward(positions_of(batch).to(device_of(self))).after_roll
 
     def forward(self, positions: Positions) -> Values:
         seats, rolls = steady_rows(positions.seats), positions.luck

@@ -41,12 +41,18 @@ def save_checkpoint(
 
 def load_checkpoint(path: Path) -> tuple[dict[str, Tensors], Any]:
     """The groups of tensors, and the facts."""
+    parts, header = read_checkpoint(path)
+    return parts, header.get("facts")
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Tensors], dict[str, Any]]:
+    """The groups of tensors, and the whole header."""
     header, tensors = _read(path)
     parts: dict[str, Tensors] = {}
     for key, tensor in tensors.items():
         part, _, name = key.partition("/")
         parts.setdefault(part, {})[name] = tensor
-    return parts, header.get("facts")
+    return parts, header
 
 
 def checkpoint_config(path: Path) -> Any:
