@@ -5,17 +5,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tapisserie_env.core.actions import Actions
-from tapisserie_env.jit.structs import Bytes, dtype_of
+from tapisserie_env.jit.structs import dtype_of
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import OBSERVATION, as_bytes
-from tapisserie_env.options import split_keywords
-from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features import layout
 from tapisserie_policies.features.beliefs import WORKSPACE
 from tapisserie_policies.features.entries import count_candidates, write_features
 from tapisserie_policies.features.squares import square_lookup
+from tapisserie_policies.features.view import BoardView
 
 __all__ = ["COLUMNS", "FeatureView", "Features"]
 
@@ -49,26 +46,12 @@ class Features(NamedTuple, Generic[Array]):
     actions: Array  # [candidate]: its action
 
 
-class FeatureView:
+class FeatureView(BoardView):
     """Turns observations and masks into `Features`. Of the game's options, only `board` counts."""
 
-    def __init__(self, **options: Any) -> None:
-        game, settings = split_keywords(options)
-        if not settings.memory:
-            raise InputError("features are made from the observation of memory=True")
-        self._board = game.board
-        self._squares, self._actions = game.board.size, Actions(game.board.size).size
-
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
-        seen, legal = as_bytes(observations, "observations"), as_bytes(masks, "masks")
-        if seen.ndim == legal.ndim == 1:
-            seen, legal = seen[None], legal[None]
-        size = len(seen) if seen.ndim else 0
-        if seen.shape != (size, OBSERVATION.itemsize) or legal.shape != (size, self._actions):
-            raise InputError(
-                f"expected rows of {OBSERVATION.itemsize} numbers (memory=True) and masks of "
-                f"{self._actions} (for this board), not shapes {seen.shape} and {legal.shape}"
-            )
+        seen, legal = self._checked(observations, masks)
+        size = len(seen)
         moves, sends, interactions, exact_rows = count_candidates(seen, legal, self._squares)
         features: Features[NDArray[Any]] = Features(
             seen,
@@ -81,11 +64,6 @@ class FeatureView:
             np.empty(moves + sends + interactions, np.int64),
             np.empty(moves + sends + interactions, np.int64),
         )
-        # A rule of walking that no row shows is not worked out.
-        exact = self._lookup(exact_rows > 0 or size == 0)
-        inexact = exact if exact_rows in (0, size) else self._lookup(False)
-        write_features(exact, inexact, np.zeros((1, WORKSPACE.itemsize), np.int8), legal, *features)
+        lookups = self._lookups(square_lookup, exact_rows, size)
+        write_features(*lookups, np.zeros((1, WORKSPACE.itemsize), np.int8), legal, *features)
         return features
-
-    def _lookup(self, exact_roll: bool) -> Bytes:
-        return square_lookup(self._board, exact_roll)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,16 @@ from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
 from tapisserie_policies.policy import Policy
+from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
-_SHIPPED = {"champion": "champion-1.onnx", "champion-1": "champion-1.onnx"}
-NAMES = (*_SCRIPTS, *_SHIPPED, "search")
+NAMES = (*_SCRIPTS, *CHAMPIONS, "search", "master")
 
 
 def load_policy(
     name: str | os.PathLike[str], seed: int | None = 0, *, temperature: float = 1.0, **options: Any
 ) -> Policy:
-    """The policy of that name ("random", "novice", "expert", "champion", "search") or file.
+    """The policy of that name (such as "novice", "expert", "champion" or "master") or file.
 
     `options` are the game's, where they are not the defaults. With `memory` among them, a policy
     that cannot read that observation is refused. Every failure is an InputError.
@@ -40,10 +39,10 @@ def build_policy(
     word = _word(name)
     if word in _SCRIPTS:
         policy = _SCRIPTS[word](word, options, seed)
-    elif word == "search":
-        from tapisserie_policies.search import Search
+    elif word in ("search", "master"):
+        from tapisserie_policies.search import Master, Search
 
-        policy = Search(word, options, seed)
+        policy = (Search if word == "search" else Master)(word, options, seed)
     else:
         from tapisserie_policies.policy_file import PolicyFile
 
@@ -64,8 +63,8 @@ def _word(name: str | os.PathLike[str]) -> str | None:
 
 
 def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:
-    if word in _SHIPPED:
-        return Path(str(resources.files("tapisserie_policies") / "data" / _SHIPPED[word]))
+    if word in CHAMPIONS:
+        return shipped_file(CHAMPIONS[word])
     path = user_path(name)
     if word is not None and re.fullmatch(r"[^\W\d_]+|champion-\d+", word) and not path.exists():
         raise unknown_key(name, NAMES, what="policy")

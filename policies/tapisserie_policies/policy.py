@@ -2,7 +2,7 @@
 
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
@@ -29,6 +29,7 @@ class Prediction(NamedTuple):
     logits: NDArray[Any]  # by action; those of illegal actions are not read
     state: State | None = None  # what the seat is to be given at its next decision
     win_chance: NDArray[Any] | None = None
+    move_chances: NDArray[Any] | None = None  # by action: of winning, once it is played
 
 
 class Policy(ABC):
@@ -122,7 +123,8 @@ class Policy(ABC):
         seen, legal = self._checked(observations, masks)
         if not legal.any(axis=1).all():
             raise self._failure(no_legal_action=True)
-        probabilities = softmax(self._logits(self._predict(seen, legal, state), legal), legal)
+        prediction = self._predict(seen, legal, state, self._predict_to_play)
+        probabilities = softmax(self._logits(prediction, legal), legal)
         if np.isnan(probabilities).any():
             raise self._failure(no_legal_action=False)
         return probabilities
@@ -135,20 +137,43 @@ class Policy(ABC):
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
         seen, legal = self._checked(observations, masks)
-        chances = self._predict(seen, legal, state).win_chance
+        chances = self._predict(seen, legal, state, self.predict).win_chance
         if chances is None:
             raise InputError(f"{self.name} does not estimate its chance of winning")
-        chances = self._shaped(chances, (len(seen),), "win_chance").astype(np.float64)
-        if not ((chances >= 0) & (chances <= 1)).all():
-            raise InputError(f"{self.name} gave a win_chance that is not from 0 to 1")
+        return self._chances(self._shaped(chances, (len(seen),), "win_chance"), "win_chance")
+
+    def move_chances(
+        self, observation: Observation, state: State | None = None
+    ) -> NDArray[np.float64]:
+        """For each action, the chance of winning once it is played: NaN where it is illegal."""
+        found: NDArray[np.float64] = self.move_chances_batch(*_as_batch(observation, state))[0]
+        return found
+
+    def move_chances_batch(
+        self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
+    ) -> NDArray[np.float64]:
+        seen, legal = self._checked(observations, masks)
+        given = self._predict(seen, legal, state, self.predict).move_chances
+        if given is None:
+            raise InputError(f"{self.name} does not estimate each move's chance of winning")
+        chances, given = (
+            np.full(legal.shape, np.nan),
+            self._shaped(given, legal.shape, "move_chances"),
+        )
+        chances[legal != 0] = self._chances(given[legal != 0], "move_chances")
         return chances
+
+    def _chances(self, given: NDArray[Any], what: str) -> NDArray[np.float64]:
+        if not ((given >= 0) & (given <= 1)).all():
+            raise InputError(f"{self.name} gave a {what} that is not from 0 to 1")
+        return given.astype(np.float64)
 
     def _act(
         self, observations: ArrayLike, masks: ArrayLike, state: State | None, keys: ArrayLike | None
     ) -> tuple[Integers, Any]:
         seen, legal = self._checked(observations, masks)
         chance = self._keys(keys, len(seen))
-        prediction = self._predict(seen, legal, state)
+        prediction = self._predict(seen, legal, state, self._predict_to_play)
         actions, scratch = np.empty(len(seen), np.int64), np.empty(self._actions, np.int64)
         failure = draw_actions(self._logits(prediction, legal), legal, chance, scratch, actions)
         if failure < 0:
@@ -157,13 +182,19 @@ class Policy(ABC):
             return actions, state
         return actions, self._shaped(prediction.state, np.shape(state), "a state")
 
-    def _predict(self, seen: Bytes, legal: Bytes, state: State | None) -> Prediction:
+    def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        """What is needed to choose a move, where a subclass can get that for less."""
+        return self.predict(observations, masks, state)
+
+    def _predict(
+        self, seen: Bytes, legal: Bytes, state: State | None, predict: Callable[..., Prediction]
+    ) -> Prediction:
         first = self.initial_state()
         if first is _NO_STATE and state is None:
             given = np.empty((len(seen), 0), np.float32)
         else:
             given = self._checked_state(state, first, len(seen))
-        prediction = self.predict(seen, legal, given)
+        prediction = predict(seen, legal, given)
         if not isinstance(prediction, Prediction):
             found = type(prediction).__name__
             raise InputError(f"{self.name}'s predict must return a Prediction, not {found}")

@@ -12,7 +12,7 @@ from tapisserie_cli.game_flags import add_game_flags
 from tapisserie_policies.arena import MapTasks, Schedule
 
 FORMAT = 1  # of what --json prints
-POLICY_HELP = "random, novice, expert, champion, search, or a policy file"
+POLICY_HELP = "random, novice, expert, champion, search, master, or a policy file"
 
 
 def add_arena_flags(parser: argparse.ArgumentParser) -> None:

@@ -77,6 +77,13 @@ class Games:
         twin._hold(self.data.copy())
         return twin
 
+    def holding(self, data: Bytes) -> "Games":
+        """Other games under the same options, whose rows stay where they are."""
+        others = Games.__new__(Games)
+        others.__dict__ = self.__dict__ | {"rows": np.arange(len(data)), "labels": {}}
+        others._hold(data)
+        return others
+
     def select(self, rows: Integers) -> "Games":
         """A copy of some of the games."""
         chosen = Games(len(rows), self.options, self.reward)
@@ -191,7 +198,7 @@ def aligned_rows(rows: int, width: int) -> Bytes:
     return spare[start : start + rows * width].reshape(rows, width)
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=128)
 def build_rules_array(options: Options, reward: str = "win") -> Bytes:
     """The options as the kernel reads them, with every walk worked out."""
     board, actions = options.board, Actions(options.board.size)

@@ -33,6 +33,12 @@ def inlined(function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(_noted(function))
 
 
+def summing(function: Function) -> Function:
+    """The same, and free to add its floats in any order, so that its loop can use vectors."""
+    options = _OPTIONS | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
+    return register_jitable(**options)(_noted(function))
+
+
 def pasted(function: Function) -> Function:
     """The same, merged before it is compiled: for a thin layer over the rules.
 

@@ -120,8 +120,8 @@ def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
 
 
 def _run_at(builder: Any, first: Any, offset: int, width: int) -> Any:
-    run = ir.VectorType(_BYTE, width).as_pointer()
-    return builder.bitcast(builder.gep(first, [_WORD(offset)]), run)
+    start = builder.gep(builder.bitcast(first, _BYTE.as_pointer()), [_WORD(offset)])
+    return builder.bitcast(start, ir.VectorType(_BYTE, width).as_pointer())
 
 
 def _vector(kind: Any, values: list[int]) -> Any:

@@ -37,7 +37,7 @@ _copy_clues = copier(CARDS)
 
 @inlined
 def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
-    _write_table(rules, game, seat, out, row)
+    write_open_table(rules, game, seat, out, row)
     write_cards(game.cards[seat], own_view_at(out, row).hand, 0)
     if memory:
         _write_memory(rules, game, seat, observation_at(out, row))
@@ -48,7 +48,7 @@ def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: 
 @inlined
 def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     """The full view, for a privileged critic."""
-    _write_table(rules, game, 0, out, row)
+    write_open_table(rules, game, 0, out, row)
     state = state_at(out, row)
     for seat in range(SEATS):
         write_cards(game.cards[seat], state.hands[seat], 0)
@@ -73,7 +73,7 @@ def _one_seat(rules: Rules, observer: int, seat: int) -> int:
 
 
 @inlined
-def _write_table(rules: Rules, game: Game, observer: int, rows: Bytes, row: int) -> None:
+def write_open_table(rules: Rules, game: Game, observer: int, rows: Bytes, row: int) -> None:
     for index in range(_SHOWN_RULES):
         rows[row, SHOWN_RULES_AT + index] = rules.shown[index]
     out = open_table_at(rows, row)

@@ -166,16 +166,11 @@ def test_the_default_opponent_is_champion(terminal):
     assert "Hint from champion" in terminal.output
 
 
-def test_on_another_board_only_the_default_gives_way_to_expert(terminal, tmp_path):
+def test_the_champion_is_the_default_on_another_board_too(terminal, tmp_path):
     board = tmp_path / "board.txt"
     board.write_text(load_board().text.replace("WLF", "CRN"))
-    assert terminal.play("--board", board, "--opponent", "hard") == 0
-    assert load_record(terminal.saves[0]).seats[1].policy == "champion"
-    terminal.saves[0].unlink()
     assert terminal.play("--board", board, "--players", 2) == 0
-    assert "champion learned on the built-in board" in terminal.output
-    (save,) = terminal.saves
-    assert load_record(save).seats[1].policy == "expert"
+    assert load_record(terminal.saves[0]).seats[1].policy == "champion"
 
 
 @pytest.mark.parametrize(

@@ -175,11 +175,11 @@ def test_files_are_offered_only_from_the_command_line(tmp_path):
     site = Site(tmp_path / "saves", Offer({"board": str(board)}, ["random"]))
     form = accepted(site.client.get("/api/setup"))
     assert (form["files"], form["policies"]) == (["board"], {"extra-0": "random"})
-    assert not form["champion_fits"]
+    assert form["champion_fits"]
     assert str(tmp_path) not in json.dumps(form)
     scene = site.get(site.start("human", "hard", "extra-0", files=["board"]), "/scene")
     assert len(scene["squares"]) == 40
-    assert [player["policy"] for player in scene["players"]] == ["", "expert", "random"]
+    assert [player["policy"] for player in scene["players"]] == ["", "champion", "random"]
     assert site.try_to_start("human", "easy", files=["deck"]).status_code == 400
 
 

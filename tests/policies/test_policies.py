@@ -13,9 +13,10 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.search import Search
+from tapisserie_policies.search import Master, Search
 
-NAMES = ["random", "novice", "expert", "search"]
+NAMES = ["random", "novice", "expert", "search", "champion", "master"]
+SEARCHES = {"search": Search, "master": Master}
 TABLES = {
     **{f"{players} players": {"players": players} for players in range(2, 7)},
     "short": {"episodes": [1, 4, 10], "episodes_to_win": 1},
@@ -29,8 +30,8 @@ TABLES = {
 
 
 def quick(name, seed=0, **options):
-    if name == "search":
-        return Search(name, make_options(**options), seed, budget=1)
+    if name in SEARCHES:
+        return SEARCHES[name](name, make_options(**options), seed, budget=1)
     return load_policy(name, seed, **options)
 
 
@@ -83,7 +84,7 @@ def test_act_is_act_batch_row_by_row(name, rows):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_actions_come_with_the_stated_probabilities(name, rows):
-    policy, draws = quick(name), 40 if name == "search" else 2000
+    policy, draws = quick(name), 40 if name in SEARCHES else 2000
     for observation in one_by_one(*rows)[::5]:
         probs = policy.probabilities(observation)
         assert probs.sum() == pytest.approx(1)
@@ -213,7 +214,7 @@ def test_a_wrong_observation_names_its_cause(name):
         policy.act_batch(good["observation"][None], good["action_mask"][None], keys=[1, 2])
 
 
-@pytest.mark.parametrize("name", [*NAMES, "champion"])
+@pytest.mark.parametrize("name", NAMES)
 def test_numbers_that_int8_would_alter_are_refused(name, rows):
     observations, masks = rows
     for wrong in (observations / 127, observations * 300.0, observations * np.nan):

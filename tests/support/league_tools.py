@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from tapisserie_training.config import Config
+from tapisserie_training.league.experience import experience_of
 from tapisserie_training.league.gradients import Gradient
 from tapisserie_training.workers import TaskRunner
 
@@ -26,8 +27,9 @@ TINY = {
 SHORT_GAME = {"players": 2, "episodes": 1, "max_turns": 12}
 
 
-def tiny_config(game=SHORT_GAME, width=4, seed=0, **league):
-    return Config(recipe="league", seed=seed, width=width, game=game, league=TINY | league)
+def tiny_config(game=SHORT_GAME, width=4, seed=0, architecture="actions", **league):
+    shape = {"width": width, "architecture": architecture}
+    return Config(recipe="league", seed=seed, game=game, league=TINY | league, **shape)
 
 
 def flat_weights(network):
@@ -51,3 +53,17 @@ def descend_evenly(learner, *slopes):
     sizes = [sum(map(torch.numel, net.parameters())) for net in (learner.actor, learner.critic)]
     found = [[Gradient(np.full(size, slope, np.float32), {}) for size in sizes] for slope in slopes]
     learner.learn(lambda _minibatch: found, progress=0)
+
+
+def recorded_traces(league, monkeypatch, iterations=1):
+    """Each iteration's trace and valuation, and the experience that was made of them."""
+    found = []
+
+    def spy(trace, valuation, *others):
+        found.append((trace, valuation, experience_of(trace, valuation, *others)))
+        return found[-1][-1]
+
+    monkeypatch.setattr("tapisserie_training.league.rollout.experience_of", spy)
+    for _ in range(iterations):
+        league.iterate(TaskRunner())
+    return found

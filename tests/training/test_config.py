@@ -35,7 +35,9 @@ def test_tables_change_the_games_options(read):
     assert (table.players, table.episodes) == (3, (0, 1))
 
 
-@pytest.mark.parametrize("preset", ["quick", "champion", "five_minutes", "best_response"])
+@pytest.mark.parametrize(
+    "preset", ["quick", "champion", "champion-1", "five_minutes", "best_response"]
+)
 @pytest.mark.filterwarnings("error")
 def test_a_preset_loads_by_name_and_its_resolved_form_reads_back(preset, read):
     config = load_config(preset)
@@ -160,7 +162,7 @@ def test_an_error_names_the_flag_or_the_file_that_is_at_fault(text, overrides, b
         ("champion", ["network=a:B", "width=8"], "width has no effect"),
         ("champion", ["network_arguments.size=8"], "no network is named"),
         ("best_response", ["league.tables=[{mazes={seeds=[0, 1000000]}}]"], "the test mazes"),
-        ("champion", ["league.iterations=1000"], "stage after 1370 iterations has no effect"),
+        ("champion-1", ["league.iterations=1000"], "stage after 1370 iterations has no effect"),
         ("champion", ["game.players=2"], r"game\.players has no effect"),
     ],
 )

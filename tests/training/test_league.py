@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-import torch
 
-from support.league_tools import flat_weights, tiny_config
+from support.league_tools import flat_weights, recorded_traces, tiny_config
 from tapisserie_policies.arena import evaluate
-from tapisserie_training.league import experience, rollout
+from tapisserie_training.league import rollout
 from tapisserie_training.league.gae import gae
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER
@@ -17,35 +16,18 @@ HERE = TaskRunner()
 
 
 def one_game(*rows):
-    return torch.tensor(rows, dtype=torch.float32)[:, None]
+    return np.float32(rows)[:, None, :, None]
 
 
 def test_a_win_on_another_seats_move_is_carried_back_to_each_seat():
-    values = one_game([0.5, 0.5], [0.4, 0.6], [0.2, 0.8])
-    following = one_game([0.4, 0.6], [0.2, 0.8], [0, 0])
-    rewards, ended = one_game([0, 0], [0, 0], [0, 1]), torch.tensor([[False], [False], [True]])
-    found = gae(rewards, values, following, ended, discount=1, gae_lambda=0.5)
-    torch.testing.assert_close(found, one_game([-0.25, 0.25], [-0.3, 0.3], [-0.2, 0.2]))
+    td_errors = one_game([-0.1, 0.1], [-0.2, 0.2], [-0.2, 0.2])
+    found = gae(td_errors, np.array([[False], [False], [True]]), decay=0.5)
+    assert found == pytest.approx(one_game([-0.25, 0.25], [-0.3, 0.3], [-0.2, 0.2]))
 
 
 def test_no_advantage_crosses_from_the_next_game():
-    rewards, ended = one_game([0], [5]), torch.tensor([[True], [False]])
-    found = gae(rewards, one_game([0.25], [0]), one_game([0.5], [0]), ended, 0.5, gae_lambda=1)
-    torch.testing.assert_close(found, one_game([0], [5]))
-
-
-def recorded_traces(league, monkeypatch, iterations):
-    """Each iteration's trace and values, and the experience that was made of them."""
-    found = []
-
-    def spy(trace, values, *others):
-        found.append((trace, values, experience.experience_of(trace, values, *others)))
-        return found[-1][-1]
-
-    monkeypatch.setattr(rollout, "experience_of", spy)
-    for _ in range(iterations):
-        league.iterate(HERE)
-    return found
+    found = gae(one_game([1], [5]), np.array([[True], [False]]), decay=0.5)
+    assert found == pytest.approx(one_game([1], [5]))
 
 
 def test_truncation_bootstraps_and_a_win_does_not(monkeypatch):
@@ -53,8 +35,8 @@ def test_truncation_bootstraps_and_a_win_does_not(monkeypatch):
     league = League(tiny_config(game, imitation_iterations=9, steps=40, lay_reward=[0.25, 0.25]))
     traces = [trace for trace, *_ in recorded_traces(league, monkeypatch, iterations=3)]
     ended = np.concatenate([trace.ended for trace in traces])
-    paid = np.concatenate([trace.rewards for trace in traces]).sum(2)
-    final = np.concatenate([trace.final_values for trace in traces])[:, :, 0]
+    paid = np.concatenate([trace.rewards for trace in traces]).sum((2, 3))
+    final = np.concatenate([trace.final_values for trace in traces])[:, :, 0, 0]
     won, cut_short = ended & (paid > 0), ended & (paid == 0)
     assert won.any()
     assert cut_short.any()
@@ -92,12 +74,14 @@ def test_experience_pairs_each_row_with_its_own_advantage_and_return(monkeypatch
     league = League(
         tiny_config({"players": 2}, learning_rate=[0, 0], tables=[{"games": 6}], **settings)
     )
-    ((trace, values, (choices, targets)),) = recorded_traces(league, monkeypatch, iterations=1)
-    np.testing.assert_allclose(targets.returns, -0.5 * targets.seats[:, :, 0], atol=1e-6)
+    ((trace, valuation, (choices, ((_, targets),))),) = recorded_traces(league, monkeypatch)
+    np.testing.assert_allclose(targets.returns, -0.5, atol=1e-6)
     assert len(targets.returns) == round(0.4 * 6 * 12)
 
     (seen,), (kept,) = trace.seen.values(), choices.values()
-    own = -np.take_along_axis(values.after_roll[:-1].numpy(), trace.movers[:, :, None], 2)[:, :, 0]
+    (history,) = trace.histories
+    values = valuation.values(history.games, history.fixed_seats)[1].reshape(13, 6, 2)
+    own = -np.take_along_axis(values[:-1], trace.movers[:, :, None], 2)[:, :, 0]
     own = own[trace.is_choice]
     expected = dict(
         zip(
@@ -106,21 +90,21 @@ def test_experience_pairs_each_row_with_its_own_advantage_and_return(monkeypatch
             strict=True,
         )
     )
-    assert kept.advantages == pytest.approx(
+    assert kept.advantages[:, 0] == pytest.approx(
         [expected[bytes(row)] for row in kept.observations], abs=1e-3
     )
     assert abs(kept.advantages).min() >= np.quantile(np.abs(list(expected.values())), 0.75) - 1e-3
 
 
 def test_the_critic_values_each_position_as_it_would_alone(monkeypatch):
-    monkeypatch.setattr(rollout, "CRITIC_SEATS", 20)
+    monkeypatch.setattr("tapisserie_training.league.valuation.CRITIC_SEATS", 9)
     league = League(tiny_config(outsider_share=0))
     first = [league.learner.critic.values(group.batch) for group in league.shards[0].groups]
-    ((_, values, _),) = recorded_traces(league, monkeypatch, iterations=1)
-    torch.testing.assert_close(values.after_roll[0, :6, :2], first[0])
-    torch.testing.assert_close(values.after_roll[0, 6:, :3], first[1])
-    assert (values.after_roll[:, :6, :2] != 0).all()
-    assert not values.after_roll[:, :6, 2:].any()
+    league.learner.learn = lambda *_: {}
+    ((trace, valuation, _),) = recorded_traces(league, monkeypatch)
+    for history, expected in zip(trace.histories, first, strict=True):
+        values = valuation.values(history.games, history.fixed_seats)[1]
+        assert values[: len(expected), :, 0] == pytest.approx(expected.detach().numpy(), abs=1e-6)
 
 
 def test_a_stage_changes_the_settings_and_the_tables_when_it_begins():
@@ -136,15 +120,15 @@ def test_each_table_pays_its_own_time_cost(monkeypatch):
         {"games": 3},
         {"games": 2, "game": {"players": 3}, "time_cost": 0.5, "discount": 0.25},
     ]
-    calls = []
-
-    def spy(rewards, *others):
-        calls.append((rewards[0, 0].tolist(), others[3]))
-        return gae(rewards, *others)
-
-    monkeypatch.setattr(experience, "gae", spy)
-    League(tiny_config(tables=tables, time_cost=0.125, discount=0.75)).iterate(HERE)
-    assert calls == [(2 * [-0.125], 0.75), (3 * [-0.5], 0.25)]
+    league = League(
+        tiny_config(tables=tables, time_cost=0.125, discount=0.75, architecture="episodes")
+    )
+    ((_, valuation, _),) = recorded_traces(league, monkeypatch)
+    found = [np.array(valuation.discounts_and_costs(table)).tolist() for table in (0, 1)]
+    assert found == [
+        [[0.75, 1], [0.125, 0]],
+        [[0.25, 1], [0.5, 0]],
+    ]  # the chance of a win pays none
 
 
 def test_a_snapshot_is_frozen():
@@ -158,7 +142,13 @@ def test_a_snapshot_is_frozen():
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"imitation_iterations": 25, "bfloat16": True}], ids=["self-play", "imitation"]
+    "settings",
+    [
+        {},
+        {"imitation_iterations": 25, "bfloat16": True},
+        {"architecture": "episodes", "lookahead": 2, "optimiser": "soap", "bfloat16": True},
+    ],
+    ids=["self-play", "imitation", "episodes"],
 )
 def test_a_short_league_learns_to_beat_random(settings):
     game = {"players": 2, "episodes": 2}
@@ -175,4 +165,4 @@ def test_a_short_league_learns_to_beat_random(settings):
     before = win_rate()
     while league.progress < 1:
         league.iterate(HERE)
-    assert before < 0.8 <= win_rate()
+    assert win_rate() >= max(before + 0.1, 0.8)

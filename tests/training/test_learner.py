@@ -8,11 +8,12 @@ import torch
 
 from support.league_tools import descend_evenly, flat_weights, tiny_config
 from tapisserie_env import InputError
+from tapisserie_env.core.games import Games
 from tapisserie_training.league.experience import Choices, Experience, Targets, share_of
 from tapisserie_training.league.gradients import Objective
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.recipe import League
-from tapisserie_training.network.critic import Values
+from tapisserie_training.network.privileged import Values
 from tapisserie_training.workers import TaskRunner
 
 ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))
@@ -25,28 +26,34 @@ class Tabular(torch.nn.Module):
         super().__init__()
         self.weights = torch.nn.Parameter(torch.tensor(weights))
 
-    def forward(self, _positions, action_mask=None):
-        if action_mask is not None:
-            return self.weights[None]
-        return Values(before_roll=self.weights[0], after_roll=self.weights[1])
+    def forward(self, _observation, _action_mask):
+        return self.weights[None]
+
+    def read(self, _games, _fixed_seats):
+        return ()
+
+    def judge(self, _positions):
+        return Values(*self.weights[:, None, :, None])
 
 
-def gradients(before=0.6, advantage=0.0, cloning=False, progress=0.0, **settings):
-    """One update, on one decision in which the actor took an action that it now gives 0.6.
+def gradients(before=(0.6,), advantages=(0.0,), cloning=False, progress=0.0, **settings):
+    """One update, on one decision between two actions that the actor now gives 0.6 and 0.4.
 
     Two seats are valued at 0.1 and 0.2 before the roll, 0.5 and 0.3 after, and earn 0.8 and 0.2.
     Returns the loss's gradients by the two logits and by the values, and what was measured.
     """
-    settings = {"entropy": [0, 0], "minibatches": 1} | settings
-    actor = Tabular([math.log(0.6), math.log(0.4)])
-    critic = Tabular([[[0.1, 0.2, 9.0]], [[0.5, 0.3, 9.0]]])
-    played = np.array([0]), np.float32([math.log(before)]), np.float32([advantage])
-    choices = Choices(np.zeros((1, 1), np.int8), np.ones((1, 2), np.int8), *played)
-    targets = Targets(np.float32([[[1], [1], [0]]]), np.float32([[0]]), np.float32([[0.8, 0.2, 0]]))
-    league = tiny_config(**settings).league
-    objective = Objective(actor, critic, league, {"board": None}, progress, cloning)
-    by_logits, by_values = objective.gradients([Experience({"board": choices}, targets)], 0)
-    return by_logits.flat, by_values.flat.reshape(2, 3), by_logits.measured | by_values.measured
+    config = tiny_config(**{"entropy": [0, 0], "minibatches": 1} | settings)
+    actor, critic = Tabular([math.log(0.6), math.log(0.4)]), Tabular([[0.1, 0.2], [0.5, 0.3]])
+    drawn = np.arange(len(before))[None], np.log(np.float32([before])), np.float32([advantages])
+    choices = Choices(
+        np.zeros((1, 1), np.int8), np.ones((1, 2), np.int8), *drawn, 0 * drawn[2], np.float32([1])
+    )
+    game = Games(1, config.options).data
+    targets = Targets(game, np.zeros((1, 2), np.bool_), np.float32([[[0.8], [0.2]]]))
+    experience = Experience({"board": choices}, [(config.options, targets)])
+    objective = Objective(actor, critic, config.league, {"board": None}, progress, cloning)
+    by_logits, by_values = objective.gradients([experience], 0)
+    return by_logits.flat, by_values.flat.reshape(2, 2), by_logits.measured | by_values.measured
 
 
 @pytest.mark.parametrize(
@@ -63,11 +70,18 @@ def gradients(before=0.6, advantage=0.0, cloning=False, progress=0.0, **settings
 def test_ppo_stops_pushing_only_where_the_ratio_has_left_its_range_for_the_better(
     ratio, advantage, is_clipped
 ):
-    by_logits, _, measured = gradients(before=0.6 / ratio, advantage=advantage, clip=0.2)
+    by_logits, _, measured = gradients(before=[0.6 / ratio], advantages=[advantage], clip=0.2)
     push = 0 if is_clipped else advantage * ratio * 0.4  # d ratio / d logit is ratio x (1 - 0.6)
     assert by_logits == pytest.approx([-push, push], abs=1e-5)
     assert measured["kl"] == pytest.approx(ratio - 1 - math.log(ratio), abs=1e-6)
     assert measured["clipped_share"] == (abs(ratio - 1) > 0.2)
+
+
+def test_each_drawn_action_pushes_by_its_own_advantage_and_is_clipped_apart():
+    both, *_ = gradients(before=[0.6, 0.4], advantages=[2, -3])
+    assert both == pytest.approx([-2.6, 2.6])  # 2 x (1 - 0.6) + 3 x 0.6
+    first, *_ = gradients(before=[0.6, 0.8], advantages=[2, -3])
+    assert first == pytest.approx([-0.8, 0.8])
 
 
 @pytest.mark.parametrize(("progress", "bonus"), [(0, 0.5), (0.25, 0.4), (1, 0.1)])
@@ -82,21 +96,21 @@ def test_the_entropy_bonus_pulls_towards_even_probabilities_and_follows_its_sche
 
 
 def test_imitation_is_the_cross_entropy_and_ignores_advantages():
-    by_logits, _, measured = gradients(advantage=-5, cloning=True, entropy=[0.5, 0.5])
+    by_logits, _, measured = gradients(advantages=[-5], cloning=True, entropy=[0.5, 0.5])
     assert by_logits == pytest.approx([-0.4, 0.4])
     assert measured["imitation_loss"] == pytest.approx(-math.log(0.6))
 
 
 @pytest.mark.parametrize(
     ("cancel_dice", "errors"),
-    [(True, [[0, 0, 0], [-0.3, 0.1, 0]]), (False, [[-0.7, 0, 0], [0, 0, 0]])],
+    [(True, [[0, 0], [-0.3, 0.1]]), (False, [[-0.7, 0], [0, 0]])],
 )
 def test_the_critic_learns_the_mean_squared_error_over_the_seats_in_use(cancel_dice, errors):
     _, by_values, measured = gradients(cancel_dice=cancel_dice)
     squared = np.square(errors).sum() / 2
     np.testing.assert_allclose(by_values, 100 * np.array(errors), atol=1e-4)
     assert measured["value_error"] == pytest.approx(math.sqrt(squared))
-    assert measured["explained_variance"] == pytest.approx(1 - squared / 0.18)
+    assert measured["explained_variance"] == pytest.approx(1 - squared / 0.09)
 
 
 def test_each_networks_gradient_is_clipped_to_a_norm_of_one():

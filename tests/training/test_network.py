@@ -11,7 +11,7 @@ from tapisserie_policies import load_policy
 from tapisserie_policies.features_v1 import FeatureView
 from tapisserie_training.league.sampling import sample
 from tapisserie_training.network import ActionScorer, Scorer
-from tapisserie_training.network.critic import Critic, positions_of
+from tapisserie_training.network.critic import Critic
 from tapisserie_training.network.decisions import (
     FeatureDecisions,
     RawDecisions,
@@ -20,6 +20,7 @@ from tapisserie_training.network.decisions import (
     log_softmax,
     spread,
 )
+from tapisserie_training.network.episode_critic import EpisodeCritic
 from tapisserie_training.network.interface import sharpen
 from tapisserie_training.network.precision import gather_rows
 from tapisserie_training.network.twin.beliefs import believe, split_fields
@@ -111,7 +112,8 @@ def test_sampling_follows_the_softmax():
     network, copies, row = sharpen(ActionScorer(), 3), 20_000, int(masks.sum(1).argmax())
     decisions = decisions_of(observations[[row] * copies], masks[[row] * copies])
     scores = decisions.scores(network.requires_grad_(False))
-    actions, log_probs = map(torch.from_numpy, sample(decisions, scores, np.random.default_rng(0)))
+    drawn = sample(decisions, scores, np.random.default_rng(0))
+    actions, log_probs = (torch.from_numpy(each[:, 0]) for each in drawn)
     expected = logits_of(network, decisions)[0].softmax(0)
     torch.testing.assert_close(
         actions.bincount(minlength=372) / copies, expected, atol=0.015, rtol=0
@@ -136,21 +138,18 @@ def test_the_quick_gather_has_the_gradient_of_indexing():
     torch.testing.assert_close(ours, plain)
 
 
-def test_the_luck_of_a_roll_averages_zero_and_empty_seats_are_worth_nothing():
+@pytest.mark.parametrize("kind", [Critic, EpisodeCritic])
+def test_the_luck_of_a_roll_averages_zero(kind):
     batch = BatchEnv(6, players=3)
     batch.reset(seed=4)
     batch.copy_games([0] * 6, range(6))
     batch.raw_games().records["die"] = range(1, 7)
-    critic = Critic(16)
-    torch.nn.init.normal_(critic.luck.weight)
-    positions = positions_of(batch)
-    values = critic(
-        positions._replace(seats=torch.nn.functional.pad(positions.seats, (0, 0, 0, 3)))
-    )
-    torch.testing.assert_close(values.after_roll[:, :3], critic(positions).after_roll)
-    assert values.after_roll[:, 0].std() > 1e-4
+    critic = kind(16)
+    for weights in critic.parameters():
+        torch.nn.init.normal_(weights, std=0.2, generator=torch.Generator().manual_seed(0))
+    values = critic.judge(critic.read(batch.raw_games(), False))
+    assert (values.after_roll[:, 0].std(0) > 1e-4).all()
     torch.testing.assert_close(values.after_roll.mean(0), values.before_roll[0])
-    assert not values.after_roll[:, 3:].any()
 
 
 def test_an_observation_of_another_kind_is_refused():

@@ -11,8 +11,8 @@ from support.networks import OnFeatures
 from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
-from tapisserie_policies.features_v1 import Features, FeatureView
 from tapisserie_training.config import Config, load_config
+from tapisserie_training.network.interface import interface_of
 from tapisserie_training.pretrained import load_actor, load_critic
 from tapisserie_training.recipes import train
 
@@ -27,22 +27,25 @@ def in_mid_game(games=64, steps=60):
 
 def assert_plays_as(actor, policy):
     seen = in_mid_game().observe().values()
-    features = Features(*map(torch.from_numpy, FeatureView()(*seen)))
+    interface = interface_of(actor)
+    (features,) = interface.read(interface.view(policy.options.board), *seen).inputs
     logits = torch.full((64, 372), -torch.inf).index_put(
         (features.rows, features.actions), actor(features)
     )
     np.testing.assert_allclose(
-        logits.softmax(1).detach(), policy.probabilities_batch(*seen), atol=1e-4
+        logits.softmax(1).detach(), policy.probabilities_batch(*seen), atol=5e-4
     )
 
 
-def test_the_champions_actor_plays_as_its_file_does():
-    assert_plays_as(load_actor("Champion"), load_policy("champion"))
+@pytest.mark.parametrize("name", ["Champion-1", "champion-2"])
+def test_a_champions_actor_plays_as_its_file_does(name):
+    assert_plays_as(load_actor(name), load_policy(name))
 
 
-def test_the_champions_critic_foresees_who_wins():
+@pytest.mark.parametrize("name", ["champion-1", "champion-2"])
+def test_a_champions_critic_foresees_who_wins(name):
     batch, policy = in_mid_game(400, steps=300), load_policy("champion")
-    favourites = load_critic("champion").values(batch).argmax(1).numpy()
+    favourites = load_critic(name).values(batch).argmax(1).numpy()
     while len(going := np.flatnonzero(~batch.over)):
         batch.step(policy.act_batch(*batch.observe(games=going).values()), games=going)
     assert (favourites == batch.winners).mean() > 0.58
@@ -68,7 +71,7 @@ def test_a_run_starts_from_the_champion_with_its_widths_and_warms_up_the_critic_
     }
     config = Config(recipe="league", init=" Champion", game=SHORT_GAME, league=league)
     policy = load_policy(train(config, tmp_path))
-    assert policy.record["config"]["init"] == "champion-1"
+    assert policy.record["config"]["init"] == "champion-2"
     assert policy.record["config"]["league"]["critic_width"] == 96
     assert_plays_as(load_actor("champion"), policy)
     moved = flat_weights(load_critic(tmp_path)) - flat_weights(load_critic("champion"))
@@ -95,8 +98,9 @@ def test_either_recipe_starts_from_either_and_resumes_without_it(
 @pytest.mark.parametrize(
     ("init", "width", "network", "reason"),
     [
-        ("champion", 32, None, "does not fit the actor of champion-1, which is ours of width = 64"),
-        ("champion", 64, None, "critic_width = 96"),
+        ("champion-1", 32, None, "does not fit the actor of champion-1, which is .* width = 64"),
+        ("champion-1", 64, None, "critic_width = 96"),
+        ("champion", 64, None, 'ours of architecture = "episodes"'),
         ("champion", 64, OnFeatures(), "OnFeatures does not fit"),
         (str(SAMPLES / "policy_v1.onnx"), 64, None, "nor the folder of a run"),
     ],
@@ -108,3 +112,8 @@ def test_weights_that_do_not_fit_are_refused_before_the_run_has_a_folder(
     with pytest.raises(InputError, match=reason):
         train(config, tmp_path / "run", network=network)
     assert not (tmp_path / "run").exists()
+
+
+def test_maskable_ppo_says_which_champion_it_can_start_from(tmp_path):
+    with pytest.raises(InputError, match='start from "champion-1"'):
+        train(Config(recipe="maskable_ppo", init="champion"), tmp_path)

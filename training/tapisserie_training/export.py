@@ -15,9 +15,10 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path, write_atomically
-from tapisserie_policies.features_v1 import Features, FeatureView
+from tapisserie_policies.feature_versions import FeatureVersion
 from tapisserie_policies.policy import Policy, State
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
+from tapisserie_training.network.forecaster import Forecast, Forecaster
 from tapisserie_training.network.interface import device_of
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.onnx_graph import traced
@@ -66,7 +67,8 @@ def policy_bytes(
 ) -> bytes:
     original = NetworkPolicy(module, options, memory)
     features, memory, stateful = original.interface
-    metadata = policy_metadata(options, memory=memory, record=record, features=features)
+    reads = features.name if features else False
+    metadata = policy_metadata(options, memory=memory, record=record, features=reads)
     observations, masks = _sample_positions(options, memory)
     with _evaluating(module):
         first, device = original.initial_state(), device_of(module)
@@ -74,13 +76,17 @@ def policy_bytes(
         state = np.roll(original.act_batch(observations, masks, state=state)[1], 1, axis=0)
         arrays: dict[str, Any] = {"observation": observations, "action_mask": masks}
         if features:
-            arrays = _with_every_sort(FeatureView(board=options.board)(observations, masks))
+            arrays = _with_every_sort(
+                features, features.view(board=options.board)(observations, masks)
+            )
         arrays |= {"state": state} if stateful else {}
         inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         outputs = ["scores" if features else "logits", *["next_state"] * stateful]
+        if isinstance(module, Forecaster):
+            outputs = list(Forecast._fields)
         flat = _Flat(module, features, torch.from_numpy(first).to(device)).eval()
         data = traced(
-            flat, inputs, outputs, metadata, optional=Features._fields if features else ()
+            flat, inputs, outputs, metadata, features.features._fields if features else ()
         )
         exported = PolicyFile(data, options, name="of this module")
         _compare(exported, original, observations, masks, state)
@@ -90,24 +96,27 @@ def policy_bytes(
 class _Flat(nn.Module):
     """The module with a tensor for each port. A file's state starts at zero, so it is shifted."""
 
-    def __init__(self, module: nn.Module, features: bool, first_state: Tensor) -> None:
+    def __init__(
+        self, module: nn.Module, features: FeatureVersion | None, first_state: Tensor
+    ) -> None:
         super().__init__()
         self.module, self.features, self.first_state = module, features, first_state
 
     def forward(self, *ports: Tensor) -> Any:
         stateful = self.first_state.numel() > 0
         seen = ports[:-1] if stateful else ports
-        inputs = [Features._make(seen)] if self.features else seen
+        inputs = [self.features.features._make(seen)] if self.features else seen
         if not stateful:
             return self.module(*inputs)
         logits, state = self.module(*inputs, state=ports[-1] + self.first_state)
         return logits, state - self.first_state
 
 
-def _with_every_sort(features: Features[Any]) -> dict[str, Any]:
+def _with_every_sort(version: FeatureVersion, features: Any) -> dict[str, Any]:
     """With two blank candidates more of each, since the tracer takes sizes 0 and 1 for fixed."""
-    arrays = features._asdict()
-    for name, extra in {"moves": 2, "sends": 2, "interactions": 2, "rows": 6, "actions": 6}.items():
+    arrays: dict[str, Any] = features._asdict()
+    for name in version.by_candidate:
+        extra = 2 * len(version.by_sort) if name in ("rows", "actions") else 2
         arrays[name] = np.insert(arrays[name], [0] * extra, 0, axis=0)
     return arrays
 

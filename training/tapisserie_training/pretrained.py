@@ -10,10 +10,9 @@ from torch import nn
 
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
+from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_training.config.loading import config_from, read_config
-from tapisserie_training.config.model import PRETRAINED
-from tapisserie_training.network.actor import ActionScorer
-from tapisserie_training.network.critic import Critic
+from tapisserie_training.network.building import ACTORS, CRITICS
 from tapisserie_training.network.interface import sharpen
 from tapisserie_training.network.value_head import ObservingCritic
 from tapisserie_training.run.checkpoints import Tensors, read_checkpoint
@@ -21,6 +20,7 @@ from tapisserie_training.run.folder import RunFolder
 
 __all__ = ["load_actor", "load_critic"]
 
+_OWN_KEYS = {"actions": "heads.2.weigh.weight", "episodes": "moves.of_kinds.weight"}
 Source = str | os.PathLike[str]
 
 
@@ -33,7 +33,7 @@ def load_actor(source: Source, network: nn.Module | None = None) -> nn.Module:
     if network is None:
         if weights.width is None:
             raise InputError(f"{weights.name} trained a network of your own: pass one as network")
-        network = ActionScorer(weights.width)
+        network = ACTORS[weights.architecture](weights.width)
     weights.fill_actor(network)
     return sharpen(network, weights.inverse_temperature).eval()
 
@@ -42,7 +42,7 @@ def load_critic(source: Source) -> nn.Module:
     """The critic of "champion" or of a run's folder. `values(batch)` applies it to a `BatchEnv`."""
     weights = Pretrained.read(source)
     if weights.critic_width is not None:
-        critic = Critic(weights.critic_width)
+        critic = CRITICS[weights.architecture](weights.critic_width)
         weights.fill_critic(critic)
         return critic.eval()
     if weights.width is None or not weights.value_head:
@@ -62,10 +62,11 @@ class Pretrained:
     critic: Tensors  # the league's, or none
     value_head: Tensors  # MaskablePPO's, or none
     inverse_temperature: float
+    architecture: str = "actions"
 
     @classmethod
     def read(cls, source: Source) -> Self:
-        version = PRETRAINED.get(source.strip().lower()) if isinstance(source, str) else None
+        version = CHAMPIONS.get(source.strip().lower()) if isinstance(source, str) else None
         folder, name = RunFolder(user_path(source)), printable(os.fspath(source))
         path = folder.checkpoint
         if version is not None:
@@ -81,12 +82,16 @@ class Pretrained:
         stored = header.get("config")
         config = read_config(folder.config) if stored is None else config_from(stored, path)
         actor, critic = parts.get("average", {}), parts.get("steady_critic", {})
-        return cls(name, actor, critic, {}, config.league.inverse_temperature)
+        return cls(name, actor, critic, {}, config.league.inverse_temperature, config.architecture)
 
     @property
     def width(self) -> int | None:
         """Of our actor, or None for a user's network."""
-        is_ours = self.actor.keys() >= {"rival.weight", "summary.bias", "heads.2.weigh.weight"}
+        is_ours = self.actor.keys() >= {
+            "rival.weight",
+            "summary.bias",
+            _OWN_KEYS[self.architecture],
+        }
         return len(self.actor["summary.bias"]) // 2 if is_ours else None
 
     @property
@@ -94,7 +99,8 @@ class Pretrained:
         return len(self.critic["seat.bias"]) if "seat.bias" in self.critic else None
 
     def fill_actor(self, actor: nn.Module) -> None:
-        remedy = f"ours of width = {self.width}" if self.width else "a network of your own"
+        ours = f'ours of architecture = "{self.architecture}" and width = {self.width}'
+        remedy = ours if self.width else "a network of your own"
         _fill(actor, self.actor, f"the actor of {self.name}, which is {remedy}")
 
     def fill_critic(self, critic: nn.Module) -> None:

@@ -42,7 +42,7 @@ def train(
             warnings.warn(message, stacklevel=2)
     if config.init is not None:
         is_saved = resume and folder.checkpoint.exists()
-        config = _with_widths_of(Pretrained.read(folder.path if is_saved else config.init), config)
+        config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)
     with enough_memory(config, device), repeatable(device):
         if config.recipe == "league":
             from tapisserie_training.league.recipe import train_league
@@ -56,11 +56,17 @@ def train(
     return folder.policy
 
 
-def _with_widths_of(weights: Pretrained, config: Config) -> Config:
-    """A width that the config leaves out is that of the weights."""
-    league, changes = config.league, dict[str, Any]()
+def _shaped_as(weights: Pretrained, config: Config) -> Config:
+    """An architecture or width that the config leaves out is that of the weights."""
+    league, theirs = config.league, {"architecture": weights.architecture, "width": weights.width}
+    changes: dict[str, Any] = {
+        key: value for key, value in theirs.items() if value and key not in config.model_fields_set
+    }
     if weights.critic_width and "critic_width" not in league.model_fields_set:
         changes["league"] = league.model_copy(update={"critic_width": weights.critic_width})
-    if weights.width and "width" not in config.model_fields_set:
-        changes["width"] = weights.width
+    if config.recipe != "league" and weights.architecture == "episodes":
+        raise InputError(
+            f'{weights.name} has architecture = "episodes", which only the league trains: '
+            'for this recipe, start from "champion-1"'
+        )
     return config.model_copy(update=changes)

@@ -10,14 +10,14 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import flag, one_of
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.parsing import check_format, parse_json
-from tapisserie_policies import features_v1
+from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion
 
 FORMAT = 2  # reads features; a model that reads observations is still of format 1
 MAX_RECORD_LENGTH = 2**20
 
 
 class Metadata(NamedTuple):
-    features: bool
+    features: FeatureVersion | None
     memory: bool
     record: dict[str, Any]
 
@@ -27,18 +27,23 @@ def policy_metadata(
     *,
     memory: bool = True,
     record: Mapping[str, Any] | None = None,
-    features: bool = False,
+    features: bool | str = False,
 ) -> dict[str, str]:
-    """The ONNX metadata that makes a model a policy file. `record` says how it was trained."""
+    """The ONNX metadata that makes a model a policy file. `record` says how it was trained.
+
+    `features` names the version of those that it reads, if any; True is "features_v1".
+    """
+    if not isinstance(features, str):
+        features = flag(features, "features") and V1.name
     try:
         written = json.dumps(dict(record or {}), allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the training record must be a dict of JSON values: {error}") from None
     _parse_record(written)
-    if not flag(features, "features"):
+    if features is False:
         entries = {"format": "1", "board": options.board.fingerprint}
     elif memory:
-        entries = {"format": str(FORMAT), "features": features_v1.VERSION}
+        entries = {"format": str(FORMAT), "features": one_of(features, "features", list(VERSIONS))}
     else:
         raise InputError("features are made from the observation of memory=True")
     reads = "true" if flag(memory, "memory") else "false"
@@ -51,23 +56,25 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
     version = _entry(metadata, "format")
     number = int(version) if version.isdecimal() and len(version) < 10 else version
     check_format(number, newest=FORMAT, source="its metadata")
-    _check_version(metadata, "observation", ENV_VERSION)
-    has_features = number == FORMAT
-    if has_features:
-        _check_version(metadata, "features", features_v1.VERSION)
+    _known_version(metadata, "observation", [ENV_VERSION])
+    features = None
+    if number == FORMAT:
+        features = VERSIONS[_known_version(metadata, "features", list(VERSIONS))]
     elif (board := _entry(metadata, "board")).lower() != options.board.fingerprint:
         raise OtherBoardError(
             f"it was made for another board (fingerprint {quoted(board)}, and this game's is "
             f"{options.board.fingerprint!r}): play on that board, or train a policy on this one"
         )
-    kinds = ("true",) if has_features else ("true", "false")
+    kinds = ("true",) if features else ("true", "false")
     memory = one_of(_entry(metadata, "memory"), "tapisserie.memory", kinds) == "true"
-    return Metadata(has_features, memory, _parse_record(metadata.get("tapisserie.record", "{}")))
+    return Metadata(features, memory, _parse_record(metadata.get("tapisserie.record", "{}")))
 
 
-def _check_version(metadata: dict[str, str], key: str, ours: str) -> None:
-    if (found := _entry(metadata, key)) != ours:
-        raise InputError(f"it reads the {key} of {quoted(found)}, and this release has {ours!r}")
+def _known_version(metadata: dict[str, str], key: str, ours: list[str]) -> str:
+    if (found := _entry(metadata, key)) not in ours:
+        known = " and ".join(map(repr, ours))
+        raise InputError(f"it reads the {key} of {quoted(found)}, and this release has {known}")
+    return found
 
 
 def _entry(metadata: dict[str, str], key: str) -> str:

@@ -1,30 +1,18 @@
 """The inputs and outputs that a policy file's model may have."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
 
-from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import OBSERVATION
 from tapisserie_env.utils.errors import InputError, printable
-from tapisserie_policies.features_v1 import COLUMNS
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
+from tapisserie_policies.policy_file.outputs import CHANCES
 
 MAX_STATE = 2**16  # numbers, for one seat
 Shape = tuple[str | int, ...]  # "batch" or "candidates", then fixed sizes
 
-FEATURE_INPUTS: dict[str, Shape] = {  # in the order of `Features`
-    "observation": ("batch", OBSERVATION.itemsize),
-    "table": ("batch", len(COLUMNS["table"])),
-    "seats": ("batch", SEATS, len(COLUMNS["seats"])),
-    "episodes": ("batch", EPISODES, len(COLUMNS["episodes"])),
-    **{name: ("candidates", len(COLUMNS[name])) for name in ("moves", "sends", "interactions")},
-    "rows": ("candidates",),
-    "actions": ("candidates",),
-}
 
 _FLOATS = {"tensor(float16)": np.float16, "tensor(float)": np.float32, "tensor(double)": np.float64}
 _INDICES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
@@ -34,14 +22,25 @@ _TYPES: dict[str, Mapping[str, Any]] = {  # any other input is floats
     "action_mask": _NUMBERS | {"tensor(bool)": np.bool_},
     "rows": _INDICES,
     "actions": _INDICES,
+    "faces": _NUMBERS,
+    "move_links": _INDICES,
+    "interaction_links": _INDICES,
 }
+
+
+def feature_inputs(features: Any, by_candidate: Container[str]) -> dict[str, Shape]:
+    """The shapes of a version's arrays, in their order, from any batch of them."""
+    return {
+        name: ("candidates" if name in by_candidate else "batch", *array.shape[1:])
+        for name, array in features._asdict().items()
+    }
 
 
 class Ports:
     """Those of one model, checked against what the game can give and needs back."""
 
     def __init__(
-        self, model: OnnxModel, offered: Mapping[str, Shape], output: str, output_shape: Shape
+        self, model: OnnxModel, offered: Mapping[str, Shape], outputs: Mapping[str, Shape | None]
     ) -> None:
         inputs = dict(model.inputs)
         self.state_shape = _state_shape(inputs.pop("state", None), model.outputs.get("next_state"))
@@ -51,15 +50,17 @@ class Ports:
             *others, last = offered
             names = f"{'among ' * (len(others) > 1)}{', '.join(others)} and {last}"
             raise InputError(f"its inputs must be {names}, not {found}")
-        if output not in model.outputs:
-            raise InputError(f"it has no output named {output}")
-        _check_shape(model.outputs[output], output_shape)
+        for name, shape in outputs.items():
+            if name not in model.outputs:
+                raise InputError(f"it has no output named {name}")
+            if shape is not None:  # every shape is checked again when the model runs
+                _check_shape(model.outputs[name], shape)
         for name, port in inputs.items():
             _check_shape(port, offered[name])
         order = [*offered, "state"]  # each input is listed with its place in this, and its type
         self.inputs = [(name, order.index(name), _type_of(p)) for name, p in model.inputs.items()]
-        self.outputs = [output, *["next_state"] * ("state" in model.inputs)]
-        self.outputs += model.outputs.keys() & {"win_chance"}
+        self.outputs = [*outputs, *["next_state"] * ("state" in model.inputs)]
+        self.chances = [name for name in CHANCES if name in model.outputs]
         self.one_at_a_time = any(port.shape[:1] == [1] for port in model.inputs.values())
 
 

@@ -40,7 +40,7 @@ class Search(Expert):
         shown, game_of_row = np.unique(shown_numbers(observations), axis=0, return_inverse=True)
         for index, numbers in enumerate(shown.tolist()):
             rows = np.flatnonzero(game_of_row.ravel() == index)
-            workspace = make_workspace(_options_at(self.options, numbers))
+            workspace = make_workspace(options_at(self.options, numbers))
             search_rows(workspace, observations, masks, rows, self.budget, logits)
         return logits
 
@@ -76,5 +76,6 @@ def evaluation_weights() -> Floats:
     return weights
 
 
-def _options_at(options: Options, shown: list[int]) -> Options:
+def options_at(options: Options, shown: list[int]) -> Options:
+    """Under the rules that an observation shows."""
     return dataclasses.replace(options, max_turns=MAX_TURNS, **shown_options(shown))

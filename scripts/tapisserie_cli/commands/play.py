@@ -8,7 +8,7 @@ from typing import Any
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.saves import default_folder, latest_unfinished
-from tapisserie_cli.hosting.seats import PERSON, SHORT_GAME_EPISODES, default_opponent, make_seats
+from tapisserie_cli.hosting.seats import DEFAULT_OPPONENT, PERSON, SHORT_GAME_EPISODES, make_seats
 from tapisserie_cli.shell import shell_word
 from tapisserie_cli.terminal import questions
 from tapisserie_cli.terminal.console import Console, Leave
@@ -67,8 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
     console = Console(arguments.language)
     hosted = None
     try:
-        hosted, notice = _open_game(arguments, console)
-        Session(hosted, console, arguments.pause, notice).play()
+        hosted = _open_game(arguments, console)
+        Session(hosted, console, arguments.pause).play()
         while _wants_another(hosted, console):
             hosted = HostedGame.start(
                 hosted.options, hosted.seats, folder=arguments.saves, hint_policy=hosted.hint_policy
@@ -84,30 +84,26 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _open_game(arguments: argparse.Namespace, console: Console) -> tuple[HostedGame, str]:
-    """The table, and anything that its players must be told."""
+def _open_game(arguments: argparse.Namespace, console: Console) -> HostedGame:
     given = game_options(arguments)
     if arguments.resume is not None:
         if given or arguments.seed is not None:
             raise InputError("a resumed game keeps its options and seed: leave those flags out")
-        return _resume(arguments), ""
-    notice = ""
+        return _resume(arguments)
     if arguments.seats:
         players = _split(arguments.seats)
     elif given or arguments.opponent is not None:
         options = make_options(**given)
-        opponent = default_opponent(options) if arguments.opponent is None else arguments.opponent
-        if arguments.opponent is None and opponent != "champion":
-            notice = console.say("setup.no_champion")
+        opponent = DEFAULT_OPPONENT if arguments.opponent is None else arguments.opponent
         players = [PERSON] + [opponent] * (options.players - 1)
     else:
         can_resume = latest_unfinished(arguments.saves) is not None
         game = questions.ask_game(console, SHORT_GAME_EPISODES, can_resume)
         if game == "resume":
-            return _resume(arguments), ""
+            return _resume(arguments)
         given = {"episodes": SHORT_GAME_EPISODES} if game == "short" else {}
         players = questions.ask_players(console)
-    return _start(arguments, console, given, players), notice
+    return _start(arguments, console, given, players)
 
 
 def _start(

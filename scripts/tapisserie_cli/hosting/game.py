@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tapisserie_cli.hosting.advisers import Adviser
 from tapisserie_cli.hosting.saves import SaveFile
-from tapisserie_cli.hosting.seats import default_opponent, shown_names
+from tapisserie_cli.hosting.seats import DEFAULT_OPPONENT, shown_names
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.options import Options
@@ -71,7 +71,7 @@ class HostedGame:
         self.names = shown_names(self.seats)
         self.people = tuple(number for number, s in enumerate(self.seats) if s.policy is None)
         self.viewer = self.people[0] if len(self.people) == 1 else None
-        self.hint_policy = hint_policy or default_opponent(self.options)
+        self.hint_policy = hint_policy or DEFAULT_OPPONENT
         self._hinter: Adviser | None = None
         played_by = defaultdict(list)
         for number, seat in enumerate(self.seats):

@@ -3,23 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tapisserie_env.board import load_board
-from tapisserie_env.options import Options
 from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.text.words import default_names
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.loader import NAMES
 
 LEVELS = {"easy": "novice", "medium": "expert", "hard": "champion"}
+DEFAULT_OPPONENT = LEVELS["hard"]
 SHORT_GAME_EPISODES = 4  # as in the preset `short`
 PERSON = "human"
 # People of the tapestry's story, but none whom a card names: the log would be confusing.
 _OPPONENT_NAMES = ("Vital", "Edith", "Gyrth", "Leofwine", "Stigand", "Robert")
-
-
-def default_opponent(options: Options) -> str:
-    """`champion`, or `expert` on a board that it was not trained on: tell the user then."""
-    return "champion" if options.board.fingerprint == load_board().fingerprint else "expert"
 
 
 def make_seats(players: Sequence[str], language: str = "en") -> tuple[Seat, ...]:

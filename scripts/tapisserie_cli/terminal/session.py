@@ -23,13 +23,11 @@ from tapisserie_env.utils.errors import InputError, printable
 class Session:
     """Plays a table to its end. `Leave` and Ctrl-C may cut in anywhere: each move is saved."""
 
-    def __init__(
-        self, hosted: HostedGame, console: Console, pause: float, notice: str = ""
-    ) -> None:
+    def __init__(self, hosted: HostedGame, console: Console, pause: float) -> None:
         self.hosted, self.console, self.language = hosted, console, console.language
         self.screen = Screen(console, hosted.names)
         self.pause = pause if console.is_screen else 0.0
-        self.notice = [Text(notice, "bold")] if notice else []
+        self.notice: list[Text] = []
         self.told = len(hosted.events())
         self.seen = dict.fromkeys((None, *hosted.people), self.told)  # events, by viewer
 

@@ -9,7 +9,6 @@ from tapisserie_cli.hosting.seats import (
     LEVELS,
     PERSON,
     SHORT_GAME_EPISODES,
-    default_opponent,
     make_seats,
 )
 from tapisserie_cli.web.guard import checked
@@ -48,7 +47,7 @@ class Offer:
             "levels": list(LEVELS),
             "policies": {key: printable(Path(p).name) for key, p in self._extras().items()},
             "files": [name for name in FILE_OPTIONS if name in self.game],
-            "champion_fits": default_opponent(options) == LEVELS["hard"],
+            "champion_fits": True,  # on any board; a client may still read it
             "longest_name": MAX_NAME,
         }
 
@@ -62,19 +61,14 @@ class Offer:
             raise InputError("only a board or a deck named on the command line can be used")
         files = {name: offered[name] for name in form["files"]}
         options = make_options(players=len(form["seats"]), **form["options"], **files)
-        return options, make_seats([self._player(s, options) for s in form["seats"]], language)
+        return options, make_seats([self._player(s) for s in form["seats"]], language)
 
     def _extras(self) -> dict[str, str]:
         return {f"extra-{number}": policy for number, policy in enumerate(self.policies)}
 
-    def _player(self, value: object, options: Options) -> str:
+    def _player(self, value: object) -> str:
         seat = checked(value, player=str, name=str)
-        players = {
-            PERSON: f"{PERSON}:{seat['name']}",
-            **LEVELS,
-            "hard": default_opponent(options),
-            **self._extras(),
-        }
+        players = {PERSON: f"{PERSON}:{seat['name']}", **LEVELS, **self._extras()}
         if seat["player"] not in players:
             raise unknown_key(seat["player"], players, what="player")
         return players[seat["player"]]

@@ -48,6 +48,8 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
             not any(s.fixed_opponent_share for s in stages),
             "fixed_opponent_share is 0",
         ),
+        (("teacher",), not league.imitation_iterations, "imitation_iterations is 0"),
+        (("critic_trust",), not league.lookahead, "lookahead is 0"),
         (("evaluation_games",), not league.evaluate_every, "evaluate_every is 0"),
         (("evaluate_every",), budget and league.evaluate_every > budget, "the run ends first"),
         (("discount",), all(t.discount is not None for t in tables), "each table has its own"),

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,7 +10,7 @@ from tapisserie_env.mazes import TRAINING_SEEDS, check_maze_size
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.parsing import fold_keys
 from tapisserie_policies.arena import MAX_GAMES
-from tapisserie_training.config.section import Section
+from tapisserie_training.config.section import AnyCase, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -21,7 +21,7 @@ MAX_BOARDS = 64
 MAX_ROLLOUT = 2**23  # decisions; each takes about 4 KB until the iteration ends
 STAGE_KEYS = (
     *("tables", "steps", "pool_share", "fixed_opponent_share"),
-    *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share"),
+    *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share", "critic_trust"),
     *("learning_rate", "entropy", "clip", "minibatches"),
 )
 
@@ -92,6 +92,7 @@ class LeagueSettings(Section):
     fixed_opponent_share: Share = 0.05
     fixed_opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
     imitation_iterations: Annotated[int, Field(ge=0)] = 0
+    teacher: str = "expert"
     critic_warmup: Annotated[int, Field(ge=0)] = 0
 
     critic_width: Annotated[int, Field(ge=4, le=2048)] = 64
@@ -101,7 +102,10 @@ class LeagueSettings(Section):
     time_cost: Share = 0.0
     cancel_dice: bool = True
     kept_share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    lookahead: Annotated[int, Field(ge=0, le=15)] = 0
+    critic_trust: Ramp = [0.5, 0.5]
 
+    optimiser: Annotated[Literal["adam", "soap"], AnyCase] = "adam"
     learning_rate: Ramp = [2e-3, 5e-5]
     entropy: Ramp = [0.02, 0.003]
     clip: Annotated[float, Field(gt=0, le=1)] = 0.2

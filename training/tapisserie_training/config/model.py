@@ -19,12 +19,12 @@ from tapisserie_env.options import (
 )
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import user_path
+from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_training.config.league import Count, LeagueSettings
 from tapisserie_training.config.maskable_ppo import MaskableSettings
 from tapisserie_training.config.section import AnyCase, Section
 
 FORMAT = 1
-PRETRAINED = {"champion": "champion-1", "champion-1": "champion-1"}  # and the version of each
 USERS_OWN = "network_arguments"  # its keys stay as they are spelled
 # Either name is read. The released one is written, since programs may read a run's config.
 RENAMED_KEYS = {
@@ -47,6 +47,7 @@ class Config(Section):
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
     processes: Annotated[int, Field(ge=1, le=256)] = 1
     ray: str | None = None
+    architecture: Annotated[Literal["actions", "episodes"], AnyCase] = "actions"
     width: Annotated[int, Field(ge=4, le=2048)] = 64
     compiled_features: bool = True
     network: str | None = None  # only training imports it: to read a config runs no code
@@ -98,6 +99,12 @@ class Config(Section):
         if self.processes > self.league.shards:
             raise InputError(
                 f"each process needs a shard, and league.shards is {self.league.shards}"
+            )
+        if self.architecture == "episodes" and not (
+            self.recipe == "league" and self.compiled_features
+        ):
+            raise InputError(
+                'architecture = "episodes" is for recipe = "league", on compiled features'
             )
         if self.network is not None and self.recipe != "league":
             raise InputError('only recipe = "league" trains a network of your own')
@@ -163,7 +170,7 @@ def anchor_paths(document: dict[str, Any], folder: Path) -> None:
     init, network = document.get("init"), document.get("network")
     if isinstance(init, str):
         word = init.strip().lower()
-        document["init"] = PRETRAINED.get(word) or str((folder / user_path(init)).absolute())
+        document["init"] = CHAMPIONS.get(word) or str((folder / user_path(init)).absolute())
     if isinstance(network, str):
         source, _, name = network.strip().rpartition(":")
         if source.endswith(".py"):

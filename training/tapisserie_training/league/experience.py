@@ -4,17 +4,24 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from tapisserie_env.board import Board
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_training.config.league import LeagueSettings
-from tapisserie_training.league.gae import gae
+from tapisserie_env.options import Options
+from tapisserie_training.league.advantages import (
+    Estimates,
+    estimates,
+    expected_advantages,
+    importance_sample,
+    largest,
+    look_ahead,
+)
+from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.shard import Shard
-from tapisserie_training.league.trace import Trace
-from tapisserie_training.network.critic import Positions, Values, blank_positions
+from tapisserie_training.league.trace import History, Trace
+from tapisserie_training.league.valuation import Valuation
+from tapisserie_training.network.privileged import RETURN
 
 CRITIC_SHARE = 0.4  # neighbouring positions of a game teach the critic nearly the same
 
@@ -24,75 +31,93 @@ class Choices(NamedTuple):
 
     observations: Bytes
     masks: Bytes
-    actions: Integers
+    actions: Integers  # [decision, draw]; the played one stands in where there was no other
     log_probs: Floats
     advantages: Floats
+    gains: Floats  # in the critic's last outlook, over the played one
+    weights: Floats  # by decision
 
 
 class Targets(NamedTuple):
-    """Positions for the critic."""
+    """Positions under one set of options, for the critic."""
 
-    seats: Floats
-    luck: Floats
-    returns: Floats  # [position, seat]
+    games: Bytes
+    fixed_seats: NDArray[np.bool_]
+    returns: Floats  # [position, seat, outlook]
 
 
 class Experience(NamedTuple):
     """Of one shard. Its rows are shuffled, so any slice is a sample."""
 
     choices: dict[Board, Choices]
-    targets: Targets
+    targets: list[tuple[Options, Targets]]
 
 
 def experience_of(
     trace: Trace,
-    values: Values,
+    valuation: Valuation,
     shard: Shard,
-    settings: LeagueSettings,
     cloning: bool,
+    critic_trust: float,
     rng: np.random.Generator,
 ) -> Experience:
-    """`values` has a step more than the trace. The smaller advantages are left out."""
-    ended, rewards = torch.from_numpy(trace.ended), torch.from_numpy(trace.rewards)
-    now = values.after_roll[:-1]
-    following = torch.where(ended[:, :, None], trace.final_values, values.before_roll[1:])
-    by_seat = torch.zeros_like(now)
-    players = {group.table: group.batch.options.players for group in shard.groups}
-    for table, span in shard.table_spans().items():
-        discount, time_cost = settings.discount_and_time_cost(table)
-        its = np.s_[:, span, : players[table]]
-        line = now[its], following[its], ended[:, span]
-        by_seat[its] = gae(rewards[its] - time_cost, *line, discount, settings.gae_lambda)
-
-    own = np.take_along_axis(by_seat.numpy(), trace.movers[:, :, None], axis=2)[:, :, 0]
-    kept = trace.is_choice
-    for span in shard.table_spans().values():  # apart, as values are smaller with more players
-        if len(found := own[:, span][kept[:, span]]) > 1:
-            own[:, span] = (own[:, span] - found.mean()) / (found.std() + 1e-8)
-    if not cloning and kept.any():
-        kept = kept & (abs(own) >= np.quantile(abs(own[kept]), 1 - settings.kept_share))
+    settings = valuation.settings
+    by_group = [estimates(trace, history, valuation) for history in trace.histories]
+    own, played, surprise = (
+        np.concatenate(parts, axis=1) for parts in list(zip(*by_group, strict=True))[1:]
+    )
+    mean, spread = _by_table(own, trace, shard)
+    gains = np.zeros((*trace.actions.shape, played.shape[2]), np.float32)
+    weights = np.ones_like(own)
+    if cloning:
+        kept, advantages = trace.is_choice, gains[..., RETURN]
+    elif settings.lookahead:
+        surprise = (1 - critic_trust) * (surprise - mean) / spread
+        weights = importance_sample(trace, surprise, settings.kept_share, rng)
+        kept = weights > 0
+        gains = look_ahead(trace, kept, played, valuation)
+        advantages = expected_advantages(trace, gains[..., RETURN]) / spread[:, None]
+        advantages[:, :, 0] += surprise
+    else:
+        advantages = ((own - mean) / spread)[:, :, None]
+        kept = largest(abs(advantages[:, :, 0]), trace.is_choice, settings.kept_share)
 
     choices = {}
     for board, seen in trace.seen.items():
         steps, rows = rng.permutation(np.argwhere(kept[:, seen.games])).T
-        taken = (each[steps, seen.games[rows]] for each in (trace.actions, trace.log_probs, own))
-        choices[board] = Choices(seen.observations[steps, rows], seen.masks[steps, rows], *taken)
-    return Experience(choices, _targets(trace.positions, shard, now + by_seat, rng))
+        where = steps, seen.games[rows]
+        actions, log_probs = trace.actions[where], trace.log_probs[where]
+        choices[board] = Choices(
+            seen.observations[steps, rows],
+            seen.masks[steps, rows],
+            np.where(actions == NO_ACTION, actions[:, :1], actions),
+            np.where(actions == NO_ACTION, log_probs[:, :1], log_probs),
+            advantages[where],
+            gains[where][:, :, -1],
+            weights[where],
+        )
+    pairs = zip(trace.histories, by_group, strict=True)
+    return Experience(choices, [_targets(history, found, rng) for history, found in pairs])
+
+
+def _by_table(advantages: Floats, trace: Trace, shard: Shard) -> Floats:
+    """For each game, the mean and the spread at its table: values are smaller with more players."""
+    moments = np.zeros((2, advantages.shape[1]), np.float32)
+    moments[1] = 1
+    for span in shard.table_spans().values():
+        if len(found := advantages[:, span][trace.is_choice[:, span]]) > 1:
+            moments[:, span] = [[found.mean()], [found.std() + 1e-8]]
+    return moments
 
 
 def _targets(
-    positions: Sequence[Positions], shard: Shard, returns: Tensor, rng: np.random.Generator
-) -> Targets:
-    count = returns.shape[0] * returns.shape[1]
+    history: History, found: Estimates, rng: np.random.Generator
+) -> tuple[Options, Targets]:
+    count = found.advantages.size
     drawn = rng.permutation(count)[: max(1, round(count * CRITIC_SHARE))]
-    steps, games = np.divmod(drawn, returns.shape[1])
-    seats, luck = (part.numpy() for part in blank_positions(len(drawn), seats=returns.shape[2]))
-    for group, its in zip(shard.groups, positions, strict=True):
-        rows = np.flatnonzero((games >= group.span.start) & (games < group.span.stop))
-        source = steps[rows], games[rows] - group.span.start
-        seats[rows, : its.seats.shape[2]] = its.seats.numpy()[source]
-        luck[rows] = its.luck.numpy()[source]
-    return Targets(seats, luck, returns.numpy()[steps, games])
+    steps, games = np.divmod(drawn, history.size)
+    positions, fixed_seats = history.at(steps, games)
+    return positions.options, Targets(positions.data, fixed_seats, found.returns[steps, games])
 
 
 def share_of(batches: Sequence[Sequence[NDArray[Any]]], part: int, parts: int) -> list[Any]:

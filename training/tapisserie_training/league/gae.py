@@ -1,27 +1,17 @@
 """Generalised advantage estimation (Schulman et al., 2015), for every seat at once."""
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.jit.structs import Floats
 
 
-def gae(
-    rewards: Tensor,
-    values: Tensor,
-    next_values: Tensor,
-    ended: Tensor,
-    discount: float,
-    gae_lambda: float,
-) -> Tensor:
-    """Advantages [step, game, seat]: every seat has one at every step, whoever moved.
+def gae(td_errors: Floats, ended: NDArray[np.bool_], decay: Floats | float) -> Floats:
+    """Advantages [step, game, seat, outlook]: every seat has one at every step, whoever moved.
 
-    `next_values` are those of the position that each step led to: zero after a win, and the last
-    position's after a truncation. Where they are taken before the next roll and `values` after
-    it, the luck of the dice cancels and the mean stays the same. `ended` is [step, game].
+    `decay` is the discount times lambda, and `ended` is [step, game].
     """
-    td_errors = rewards + discount * next_values - values
-    found, later = torch.empty_like(td_errors), torch.zeros_like(td_errors[0])
+    found, later = np.empty_like(td_errors), np.zeros_like(td_errors[0])
     for step in reversed(range(len(td_errors))):
-        later = found[step] = (
-            td_errors[step] + discount * gae_lambda * later * ~ended[step, :, None]
-        )
+        later = found[step] = td_errors[step] + decay * later * ~ended[step, :, None, None]
     return found

@@ -1,25 +1,40 @@
 """The gradients of the two networks on a minibatch of one process's experience."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tapisserie_env.board import Board
+from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Floats
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_policies.feature_versions import View
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.league import losses
 from tapisserie_training.league.experience import Experience, share_of
-from tapisserie_training.network.actor import ActionScorer
-from tapisserie_training.network.critic import Positions
+from tapisserie_training.league.shard import REWARD
+from tapisserie_training.network.building import is_ours
 from tapisserie_training.network.decisions import join
+from tapisserie_training.network.episode_actor import EpisodeScorer, taking_wins
 from tapisserie_training.network.interface import device_of, interface_of
 from tapisserie_training.network.precision import reduced_precision
+from tapisserie_training.network.privileged import WIN, PrivilegedCritic
+
+OBSERVED_ONE_IN = 8  # of the critic's positions, which also teach the actor its chance
+
+
+class Sample(NamedTuple):
+    """A minibatch's share of one group's `Targets`."""
+
+    games: Games
+    fixed_seats: NDArray[np.bool_]
+    returns: Floats
 
 
 class Gradient(NamedTuple):
@@ -35,51 +50,95 @@ class Objective:
     """What all processes minimise in one iteration."""
 
     actor: nn.Module
-    critic: nn.Module
+    critic: PrivilegedCritic
     settings: LeagueSettings
-    views: Mapping[Board, FeatureView]
+    views: Mapping[Board, View]
     progress: float
     cloning: bool = False
     critic_only: bool = False
 
     def gradients(self, experience: Sequence[Experience], minibatch: int) -> Gradients:
         """None for a network that has nothing to learn from."""
-        of_actor = None if self.critic_only else self._of_actor(experience, minibatch)
-        return of_actor, self._of_critic(experience, minibatch)
+        samples = self._samples(experience, minibatch)
+        of_actor = None if self.critic_only else self._of_actor(experience, minibatch, samples)
+        return of_actor, self._of_critic(samples) if samples else None
 
-    def _of_critic(self, experience: Sequence[Experience], minibatch: int) -> Gradient | None:
-        settings, device = self.settings, device_of(self.critic)
-        arrays = share_of([each.targets for each in experience], minibatch, settings.minibatches)
-        seats, luck, returns = (torch.from_numpy(array).to(device) for array in arrays)
-        if not len(seats):
-            return None
-        with reduced_precision(device, settings.bfloat16):
-            values = self.critic(Positions(seats, luck))
-        loss = losses.critic_loss(values, seats[:, :, 0], returns, settings.cancel_dice)
+    def _samples(self, experience: Sequence[Experience], minibatch: int) -> list[Sample]:
+        samples = []
+        for options, targets in (pair for each in experience for pair in each.targets):
+            data, *others = share_of([targets], minibatch, self.settings.minibatches)
+            if len(data):
+                samples.append(Sample(Games(0, options, REWARD).holding(data), *others))
+        return samples
+
+    def _of_critic(self, samples: Sequence[Sample]) -> Gradient:
+        by_players, device, pairs = defaultdict(list), device_of(self.critic), []
+        for games, fixed_seats, returns in samples:
+            by_players[games.options.players].append(
+                (*self.critic.read(games, fixed_seats), returns)
+            )
+        for parts in by_players.values():
+            *positions, returns = share_of(parts, 0, 1)
+            with reduced_precision(device, self.settings.bfloat16):
+                values = self.critic.judge(positions)
+            predicted = values.after_roll if self.settings.cancel_dice else values.before_roll
+            pairs.append(
+                (predicted.flatten(0, 1), torch.from_numpy(returns).to(device).flatten(0, 1))
+            )
+        loss = losses.critic_loss(*map(torch.cat, zip(*pairs, strict=True)))
         return _gradient(self.critic, loss)
 
-    def _of_actor(self, experience: Sequence[Experience], minibatch: int) -> Gradient | None:
-        settings, device, interface = self.settings, device_of(self.actor), interface_of(self.actor)
+    def _of_actor(
+        self, experience: Sequence[Experience], minibatch: int, samples: Sequence[Sample]
+    ) -> Gradient | None:
+        actor, device, interface = self.actor, device_of(self.actor), interface_of(self.actor)
         read, played = [], []
         for board, view in self.views.items():
             if its := [each.choices[board] for each in experience if board in each.choices]:
-                observations, masks, *others = share_of(its, minibatch, settings.minibatches)
+                observations, masks, *others = share_of(its, minibatch, self.settings.minibatches)
                 read.append(interface.read(view, observations, masks))
                 played.append(others)
-        decisions = join(read).to(device)
+        decisions: Any = join(read).to(device)
         if not decisions.size:
             return None
-        arrays = map(np.concatenate, zip(*played, strict=True))
-        actions, log_probs, advantages = (torch.from_numpy(each).to(device) for each in arrays)
-        with reduced_precision(device, settings.bfloat16 and type(self.actor) is ActionScorer):
-            scores = decisions.scores(self.actor.train())
-        self.actor.eval()
-        taken, entropy = losses.taken_and_entropy(decisions, scores, actions)
+        actions, log_probs, advantages, gains, weights = (
+            torch.from_numpy(each).to(device) for each in share_of(played, 0, 1)
+        )
+        drawn, side_tasks = losses.candidates_of(decisions, actions), []
+        with reduced_precision(device, self.settings.bfloat16 and is_ours(actor)):
+            if type(actor) is EpisodeScorer:
+                reading = actor.read(decisions.features)
+                scores = actor.score(decisions.features, reading)
+                outlook = actor.outlook(decisions.features, reading)
+                side_tasks = [losses.gain_loss(outlook, scores[drawn], gains)]
+                side_tasks += self._chance_loss(actor, samples)
+                scores = scores if self.cloning else taking_wins(scores, decisions.features)
+            else:
+                scores = decisions.scores(actor.train())
+                actor.eval()
+        now, entropy = losses.log_probs_and_entropy(decisions, scores, weights)
         if self.cloning:
-            return _gradient(self.actor, losses.cloning_loss(taken, entropy))
-        bonus = ramp(settings.entropy, self.progress)
-        loss = losses.ppo_loss(taken - log_probs, advantages, entropy, settings.clip, bonus)
-        return _gradient(self.actor, loss)
+            loss = losses.cloning_loss(now[drawn[:, 0]], entropy)
+        else:
+            clip, bonus = self.settings.clip, ramp(self.settings.entropy, self.progress)
+            advantages = advantages * weights[:, None]
+            loss = losses.ppo_loss(now[drawn] - log_probs, advantages, entropy, clip, bonus)
+        return _gradient(actor, losses.total(loss, *side_tasks))
+
+    def _chance_loss(self, actor: EpisodeScorer, samples: Sequence[Sample]) -> list[losses.Loss]:
+        """On what any seat sees of a game of self-play, whether or not it is to act."""
+        read, wins, interface = [], [], interface_of(actor)
+        for games, fixed_seats, returns in samples:
+            rows = np.flatnonzero(~fixed_seats.any(axis=1))[::OBSERVED_ONE_IN].copy()
+            seats = np.arange(len(rows)) % games.options.players
+            observations, masks = games.observe(rows, seats)
+            read.append(interface.read(self.views[games.options.board], observations, 0 * masks))
+            wins.append(returns[rows, seats, WIN])
+        if not sum(map(len, wins)):
+            return []
+        features: Any = join(read).to(device_of(actor)).inputs[0]
+        log_odds = actor.outlook(features, actor.read(features)).log_odds
+        return [losses.chance_loss(log_odds, torch.from_numpy(np.concatenate(wins)).to(log_odds))]
 
 
 def trained(*networks: nn.Module) -> list[nn.Parameter]:

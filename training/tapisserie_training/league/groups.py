@@ -10,9 +10,10 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies import Policy
-from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_policies.feature_versions import View
 from tapisserie_policies.loader import build_policy
 from tapisserie_training.config.league import MAX_BOARDS, LeagueSettings
+from tapisserie_training.network.interface import Interface
 
 _maze = functools.lru_cache(maxsize=2 * MAX_BOARDS)(generate_board)
 
@@ -44,14 +45,21 @@ def group_plans(
 class AtBoard(NamedTuple):
     """What is made for one board."""
 
-    view: FeatureView
+    view: View
     fixed_opponents: list[Policy]
-    expert: Policy
+    teacher: Policy | None  # only while it is needed, since each iteration sends it to helpers
 
 
-def at_board(options: Options, fixed_opponents: list[str]) -> AtBoard:
-    opponents = [build_policy(name, options) for name in fixed_opponents]
-    for policy in opponents:
-        if policy.initial_state().size:
-            raise InputError(f"{policy.name} keeps a state, which a league's opponents cannot")
-    return AtBoard(FeatureView(board=options.board), opponents, build_policy("expert", options))
+def at_board(
+    options: Options, settings: LeagueSettings, interface: Interface, cloning: bool
+) -> AtBoard:
+    opponents = [_stateless(name, options) for name in settings.fixed_opponents]
+    teacher = _stateless(settings.teacher, options) if cloning else None
+    return AtBoard(interface.view(options.board), opponents, teacher)
+
+
+def _stateless(name: str, options: Options) -> Policy:
+    policy = build_policy(name, options)
+    if policy.initial_state().size:
+        raise InputError(f"{policy.name} keeps a state, which a league's opponents cannot")
+    return policy

@@ -12,11 +12,13 @@ from tapisserie_env.jit.structs import Floats
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
 from tapisserie_training.league.gradients import Gradients, by_weight, trained
-from tapisserie_training.network.building import build_actor
-from tapisserie_training.network.critic import Critic
+from tapisserie_training.league.optimisers import OPTIMISERS
+from tapisserie_training.network.building import build_actor, build_critic
+from tapisserie_training.network.episode_actor import EpisodeScorer
+from tapisserie_training.network.forecaster import Forecaster
 from tapisserie_training.network.interface import interface_of, sharpen
 from tapisserie_training.pretrained import Pretrained
-from tapisserie_training.run.checkpoints import Tensors, optimiser_tensors, restore_optimiser
+from tapisserie_training.run.checkpoints import Tensors
 
 MAX_GRADIENT_NORM = 1.0
 CRITIC_EMA = 0.9  # at each update
@@ -30,21 +32,26 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self.actor = build_actor(config, network).to(device).eval()
-            self.critic = Critic(config.league.critic_width).to(device)
+            self.critic = build_critic(config).to(device)
         self.interface = interface_of(self.actor)
         self.actor_ema = self.frozen_copy()  # it is what we export
         # Advantages are small differences, which the jitter of the latest update would drown.
         self.critic_ema = copy.deepcopy(self.critic).requires_grad_(False)
         weights = [*self.actor.parameters(), *self.critic.parameters()]
-        fused = device.type in ("cpu", "cuda")
-        self.optimiser = torch.optim.Adam(weights, betas=(0.9, 0.99), eps=1e-7, fused=fused)
+        self.optimiser = OPTIMISERS[config.league.optimiser](weights)
 
     def frozen_copy(self) -> nn.Module:
         return copy.deepcopy(self.actor).requires_grad_(False)
 
     def player(self) -> nn.Module:
         """The policy that we evaluate and ship: it explores less than the actor must."""
-        return sharpen(copy.deepcopy(self.actor_ema), self.settings.inverse_temperature)
+        actor, inverse_temperature = (
+            copy.deepcopy(self.actor_ema),
+            self.settings.inverse_temperature,
+        )
+        if type(actor) is EpisodeScorer:
+            return Forecaster(actor, inverse_temperature)
+        return sharpen(actor, inverse_temperature)
 
     def start_from(self, weights: Pretrained) -> None:
         for actor in (self.actor, self.actor_ema):
@@ -57,28 +64,27 @@ class Learner:
     ) -> dict[str, float]:
         """An update for each minibatch, from every process's gradients. Returns mean measures."""
         settings, measures = self.settings, defaultdict(list)
-        self.optimiser.param_groups[0]["lr"] = ramp(settings.learning_rate, progress)
         for minibatch in range(settings.minibatches):
-            self.optimiser.zero_grad()
+            self.optimiser.inner.zero_grad()
             by_network = zip(*gradients(minibatch), strict=True)
             for network, parts in zip((self.actor, self.critic), by_network, strict=True):
                 if found := [part for part in parts if part is not None]:
                     _set_gradient(network, np.mean([part.flat for part in found], axis=0))
                 for name, value in (pair for part in found for pair in part.measured.items()):
                     measures[name].append(value)
-            self.optimiser.step()
+            self.optimiser.step(ramp(settings.learning_rate, progress))
             _update_ema(self.critic_ema, self.critic, CRITIC_EMA)
         _update_ema(self.actor_ema, self.actor, settings.weight_ema)
         return {name: float(np.mean(values)) for name, values in measures.items()}
 
     def tensors(self) -> dict[str, Tensors]:
         parts = {name: network.state_dict() for name, network in self._networks().items()}
-        return parts | {"optimiser": optimiser_tensors(self.optimiser)}
+        return parts | {"optimiser": self.optimiser.tensors()}
 
     def load_tensors(self, parts: dict[str, Tensors]) -> None:
         for name, network in self._networks().items():
             network.load_state_dict(parts[name])
-        restore_optimiser(self.optimiser, parts.get("optimiser", {}))
+        self.optimiser.load_tensors(parts.get("optimiser", {}))
 
     def _networks(self) -> dict[str, nn.Module]:
         """By the names that checkpoints store."""

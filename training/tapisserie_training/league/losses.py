@@ -3,29 +3,39 @@
 import torch
 from torch import Tensor
 
-from tapisserie_training.network.critic import Values
 from tapisserie_training.network.decisions import Decisions, log_softmax
+from tapisserie_training.network.episode_actor import Outlook
+from tapisserie_training.network.privileged import RETURN
 
 VALUE_WEIGHT = 100.0  # lifts the critic's tiny errors above Adam's epsilon
+CHANCE_WEIGHT = 0.3
+GAIN_WEIGHT = 100.0
 Loss = tuple[Tensor, dict[str, Tensor]]  # and what was measured on the way
 
 
-def critic_loss(values: Values, seated: Tensor, returns: Tensor, cancel_dice: bool) -> Loss:
-    predicted = values.after_roll if cancel_dice else values.before_roll
-    error = ((predicted - returns) * seated).square().sum() / seated.sum()
-    explained = 1 - error.detach() / (returns[seated > 0].var() + 1e-12)
-    return VALUE_WEIGHT * error, {"value_error": error.sqrt(), "explained_variance": explained}
+def critic_loss(predicted: Tensor, returns: Tensor) -> Loss:
+    """Both are [seat in a position, outlook]."""
+    errors = (predicted - returns).square().mean(0)
+    explained = 1 - errors[RETURN].detach() / (returns[:, RETURN].var(correction=0) + 1e-12)
+    measured = {"value_error": errors[RETURN].sqrt(), "explained_variance": explained}
+    return VALUE_WEIGHT * errors.mean(), measured
 
 
-def taken_and_entropy(
-    decisions: Decisions, scores: Tensor, actions: Tensor
+def candidates_of(decisions: Decisions, actions: Tensor) -> Tensor:
+    """For legal actions [decision, draw], their places among the candidates."""
+    rows = decisions.rows
+    places = rows.new_empty((decisions.size, int(decisions.actions.max()) + 1))
+    places[rows, decisions.actions] = torch.arange(len(rows), device=rows.device)
+    return places.gather(1, actions)
+
+
+def log_probs_and_entropy(
+    decisions: Decisions, scores: Tensor, weights: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The log-probability of each decision's action, and the mean entropy."""
-    rows, size = decisions.rows, decisions.size
-    log_probs = log_softmax(scores.float(), rows, size)
-    was_taken = decisions.actions == actions.index_select(0, rows)
-    taken = log_probs.new_zeros(size).index_add(0, rows, log_probs * was_taken)
-    return taken, -(log_probs.exp() * log_probs).sum() / size
+    """Each candidate's log-probability, and the weighted mean of the decisions' entropies."""
+    log_probs = log_softmax(scores.float(), decisions.rows, decisions.size)
+    terms = log_probs.exp() * log_probs * weights.index_select(0, decisions.rows)
+    return log_probs, -terms.sum() / decisions.size
 
 
 def cloning_loss(taken: Tensor, entropy: Tensor) -> Loss:
@@ -33,13 +43,35 @@ def cloning_loss(taken: Tensor, entropy: Tensor) -> Loss:
 
 
 def ppo_loss(shift: Tensor, advantages: Tensor, entropy: Tensor, clip: float, bonus: float) -> Loss:
-    """`shift` is how far each action's log-probability has risen since it was played."""
-    ratio = shift.exp()
+    """`shift` [decision, draw] is how far each log-probability has risen since the rollout."""
+    ratio = shift.clamp(max=10).exp()
     clipped = ratio.clamp(1 - clip, 1 + clip)
-    gain = torch.minimum(ratio * advantages, clipped * advantages).mean()
+    gain = torch.minimum(ratio * advantages, clipped * advantages).sum(1).mean()
     measured = {
         "entropy": entropy,
-        "kl": (ratio - 1 - shift).mean(),
-        "clipped_share": (ratio != clipped).float().mean(),
+        "kl": (ratio - 1 - shift)[:, 0].mean(),
+        "clipped_share": (ratio != clipped)[:, 0].float().mean(),
     }
     return -gain - bonus * entropy, measured
+
+
+def chance_loss(log_odds: Tensor, wins: Tensor) -> Loss:
+    """`wins` are lambda-returns of the win alone, which luck may have taken past 0 or 1."""
+    error = (torch.nn.functional.softplus(log_odds) - log_odds * wins.clamp(0, 1)).mean()
+    return CHANCE_WEIGHT * error, {
+        "win_chance_error": (log_odds.sigmoid() - wins).std(correction=0)
+    }
+
+
+def gain_loss(outlook: Outlook, scores: Tensor, gains: Tensor) -> Loss:
+    """How well scores [decision, draw] tell each action's gain in chance over the first's."""
+    log_odds = outlook.log_odds.detach()[:, None]
+    shortfall = scores.detach().amax(1, keepdim=True) - scores
+    chances = (log_odds - outlook.slope[:, None] * shortfall).sigmoid()
+    error = (chances - chances[:, :1] - gains).square().mean()
+    return GAIN_WEIGHT * error, {"move_chance_error": error.sqrt()}
+
+
+def total(*losses: Loss) -> Loss:
+    measured = {name: value for _, its in losses for name, value in its.items()}
+    return torch.stack([loss for loss, _ in losses]).sum(), measured

@@ -23,6 +23,7 @@ from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.rollout import RolloutPlan
 from tapisserie_training.league.shard import LEARNER, Shard, new_shard
 from tapisserie_training.league.team import Team
+from tapisserie_training.league.valuation import Valuation
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
@@ -185,10 +186,16 @@ class League:
             rng = np.random.default_rng([self.config.seed, shard.number, self.iteration, 4])
             shard.follow(plans, self.settings, rng)
         in_play = {plan.options.board: plan.options for plan in plans}
+        kept = {b: at for b, at in self.boards.items() if bool(at.teacher) == self._is_cloning}
         self.boards = {
-            board: self.boards.get(board) or at_board(options, self.settings.fixed_opponents)
+            board: kept.get(board)
+            or at_board(options, self.settings, self.learner.interface, self._is_cloning)
             for board, options in in_play.items()
         }
+
+    @property
+    def _is_cloning(self) -> bool:
+        return self.iteration < self.settings.imitation_iterations and self.config.init is None
 
     def _rehearse(self) -> None:
         """Refuse now what would fail in a later stage, or at the export."""
@@ -205,7 +212,7 @@ class League:
                     "train on one board, or let the network read features"
                 )
         for options in boards.values():
-            at_board(options, config.league.fixed_opponents)
+            at_board(options, config.league, self.learner.interface, cloning=True)
         if not self._is_ours:
             policy_bytes(self.learner.player(), self.options)
 
@@ -215,19 +222,19 @@ class League:
             period = self.iteration // FEATURED_FOR
             featured = int(np.random.default_rng([self.config.seed, period, 0, 2]).choice(pool))
         needed = self._in_play() | {featured}
-        cloning = self.iteration < self.settings.imitation_iterations and self.config.init is None
+        lay_reward = ramp(self.settings.lay_reward, self.progress)
         return RolloutPlan(
             settings=self.settings,
             seed=self.config.seed,
             iteration=self.iteration,
-            lay_reward=ramp(self.settings.lay_reward, self.progress),
+            critic_trust=ramp(self.settings.critic_trust, self.progress),
             actor=self.learner.actor,
             interface=self.learner.interface,
-            critic=self.learner.critic_ema,
+            valuation=Valuation(self.learner.critic_ema, self.settings, lay_reward),
             snapshots={age: net for age, net in self.snapshots.items() if age in needed},
             featured=featured,
             boards=self.boards,
-            cloning=cloning,
+            cloning=self._is_cloning,
         )
 
     def _objective(self, cloning: bool) -> Objective:

@@ -11,20 +11,19 @@ from torch import nn
 
 from tapisserie_env.board import Board
 from tapisserie_env.jit.structs import Integers
-from tapisserie_env.kernel.state import NOBODY, SEATS
+from tapisserie_env.kernel.state import NOBODY
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.league.experience import Experience, experience_of
 from tapisserie_training.league.groups import AtBoard
 from tapisserie_training.league.sampling import sample
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER, Group, Shard
 from tapisserie_training.league.trace import Trace
-from tapisserie_training.network.actor import ActionScorer
-from tapisserie_training.network.critic import Critic, Positions, Values, positions_of
+from tapisserie_training.league.valuation import Valuation
+from tapisserie_training.network.building import is_ours
 from tapisserie_training.network.decisions import join
 from tapisserie_training.network.interface import Interface, device_of
 from tapisserie_training.network.precision import reduced_precision
 
-CRITIC_SEATS = 2048  # at once; more push the critic's activations out of the cache
 _FORCED = 0  # in place of a player, where there is no choice; no snapshot is of iteration 0
 
 Flags = NDArray[np.bool_]
@@ -37,14 +36,14 @@ class RolloutPlan:
     settings: LeagueSettings
     seed: int
     iteration: int
-    lay_reward: float
+    critic_trust: float
     actor: nn.Module
     interface: Interface
-    critic: Critic
+    valuation: Valuation
     snapshots: dict[int, nn.Module]
     featured: int | None  # the snapshot that new games may meet
     boards: dict[Board, AtBoard]
-    cloning: bool  # `expert` plays the learner's seats
+    cloning: bool  # the teacher plays the learner's seats
 
 
 class RolloutResult(NamedTuple):
@@ -59,8 +58,9 @@ def collect(plan: RolloutPlan, shard: Shard) -> RolloutResult:
         for step in range(settings.steps):
             rollout.play(step)
         rollout.trace.note_positions(settings.steps)
-        values = rollout.values()
-    experience = experience_of(rollout.trace, values, shard, settings, plan.cloning, rollout.rng)
+        experience = experience_of(
+            rollout.trace, plan.valuation, shard, plan.cloning, plan.critic_trust, rollout.rng
+        )
     return RolloutResult(shard, experience, rollout.counts)
 
 
@@ -68,8 +68,9 @@ class _Rollout:
     def __init__(self, plan: RolloutPlan, shard: Shard) -> None:
         self.plan, self.shard = plan, shard
         self.rng = np.random.default_rng([plan.seed, shard.number, plan.iteration + 1])
-        self.device = device_of(plan.critic)
-        self.trace = Trace(shard, plan.settings.steps, plan.interface.memory)
+        self.device, self.draws = device_of(plan.valuation.critic), 1 + plan.settings.lookahead
+        outlooks = plan.valuation.critic.outlooks
+        self.trace = Trace(shard, plan.settings.steps, plan.interface.memory, self.draws, outlooks)
         self.counts: Counter[str] = Counter()
         self.networks = {LEARNER: plan.actor, **plan.snapshots}
 
@@ -84,7 +85,7 @@ class _Rollout:
         self.counts["decisions"] += int(np.count_nonzero(players == LEARNER))
         for seen in trace.seen.values():
             seen.note(step)
-            trace.actions[step, seen.games] = seen.masks[step].argmax(axis=1)
+            trace.actions[step, seen.games, 0] = seen.masks[step].argmax(axis=1)
             players[seen.games[seen.masks[step].sum(axis=1, dtype=np.int16) == 1]] = _FORCED
         trace.is_choice[step] = players == LEARNER
 
@@ -96,22 +97,6 @@ class _Rollout:
         for group in shard.groups:
             self._move(step, group)
 
-    def values(self) -> Values:
-        """[step, game, seat], in large batches and for the seats in use alone."""
-        found = Values(*torch.zeros(2, self.plan.settings.steps + 1, len(self.shard.seat), SEATS))
-        for group, positions in zip(self.shard.groups, self.trace.positions, strict=True):
-            steps, games, players, _ = positions.seats.shape
-            chunks = (part.flatten(0, 1).split(CRITIC_SEATS // players) for part in positions)
-            pairs = [self._value(Positions(*chunk)) for chunk in zip(*chunks, strict=True)]
-            for whole, parts in zip(found, zip(*pairs, strict=True), strict=True):
-                whole[:, group.span, :players] = torch.cat(parts).view(steps, games, players)
-        return found
-
-    def _value(self, positions: Positions) -> Values:
-        found = self.plan.critic(positions.to(self.device))
-        before = found.before_roll.cpu()
-        return Values(before, found.after_roll.cpu() if self.plan.settings.cancel_dice else before)
-
     def _sample(self, step: int, player: int, chosen: Flags) -> None:
         """The moves of the learner or of a snapshot, on all boards at once."""
         by_board, parts, network = [], [], self.networks[player]
@@ -122,39 +107,37 @@ class _Rollout:
                 by_board.append(seen.games[rows])
         games, decisions = np.concatenate(by_board), join(parts).to(self.device)
         # A snapshot has too few rows to gain by bfloat16.
-        is_reduced = (
-            self.plan.settings.bfloat16 and player == LEARNER and type(network) is ActionScorer
-        )
+        is_reduced = self.plan.settings.bfloat16 and player == LEARNER and is_ours(network)
         with reduced_precision(self.device, is_reduced):
             scores = decisions.scores(network)
-        drawn = sample(decisions, scores, self.rng)
+        drawn = sample(decisions, scores, self.rng, self.draws)
         self.trace.actions[step, games], self.trace.log_probs[step, games] = drawn
 
     def _ask(self, step: int, player: int, chosen: Flags) -> None:
-        """The moves of a fixed opponent, or those of `expert` in the learner's place."""
+        """The moves of a fixed opponent, or those of the teacher in the learner's place."""
         for board, seen in self.trace.seen.items():
             here, rows = self.plan.boards[board], np.flatnonzero(chosen[seen.games])
             policy = (
-                here.expert if player == LEARNER else here.fixed_opponents[FIRST_FIXED - player]
+                here.teacher if player == LEARNER else here.fixed_opponents[FIRST_FIXED - player]
             )
+            assert policy is not None
             observations = seen.observations[step]
             if policy.memory not in (None, seen.memory):
                 observations = np.concatenate(seen.now(not seen.memory)[0])
             keys = self.rng.bit_generator.random_raw(len(rows))
             actions = policy.act_batch(observations[rows], seen.masks[step, rows], keys)
-            self.trace.actions[step, seen.games[rows]] = actions
+            self.trace.actions[step, seen.games[rows], 0] = actions
 
     def _move(self, step: int, group: Group) -> None:
-        trace, outcome = self.trace, group.batch.step(self.trace.actions[step, group.span])
+        trace, valuation = self.trace, self.plan.valuation
+        outcome = group.batch.step(trace.actions[step, group.span, 0])
+        seats = np.s_[group.span, : group.batch.options.players]
         if outcome.rewards.any():
-            won, laid = outcome.rewards >= 1, outcome.rewards % 1 > 0  # a lay pays under a win
-            trace.rewards[step, group.span, : won.shape[1]] = won + self.plan.lay_reward * laid
+            trace.rewards[step][seats] = valuation.rewards(outcome.rewards)
         trace.ended[step, group.span] = ended = outcome.terminated | outcome.truncated
         if outcome.truncated.any():
-            players = group.batch.options.players
-            last = positions_of(group.batch, self.shard.fixed_seats()[group.span, :players])
-            values = self._value(last).before_roll * torch.from_numpy(outcome.truncated)[:, None]
-            trace.final_values[step, group.span, :players] = values
+            values, _ = valuation.values(group.batch.raw_games(), self.shard.fixed_seats()[seats])
+            trace.final_values[step][seats] = values * outcome.truncated[:, None, None]
         if ended.any():
             self._restart(group, np.flatnonzero(ended))
 

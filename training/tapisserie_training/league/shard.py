@@ -26,6 +26,7 @@ FIRST_FIXED = -2  # and down from there
 
 # Training deals from the upper half of all seeds; evaluations use small ones.
 FIRST_TRAINING_SEED = 2**63
+REWARD = "episodes"  # of the games; `Valuation` makes the league's own from it
 MAX_POSITION_BYTES = 2**16
 
 
@@ -138,4 +139,4 @@ def new_shard(
 
 def _batch(games: int, options: Options) -> BatchEnv:
     """It keeps a finished game, so that the critic can value one that was truncated."""
-    return BatchEnv(games, autoreset=False, reward="episodes", **options.keywords())
+    return BatchEnv(games, autoreset=False, reward=REWARD, **options.keywords())

@@ -15,7 +15,7 @@ from tapisserie_env.jit.structs import Floats
 from tapisserie_training.league.gradients import Gradients, Objective, by_weight, flattened, trained
 from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import Shard
-from tapisserie_training.network.actor import ActionScorer
+from tapisserie_training.network.building import is_ours
 from tapisserie_training.run.helpers import Helper
 from tapisserie_training.workers import TaskRunner
 
@@ -69,7 +69,7 @@ def _gradients(kept: dict[str, Any], minibatch: int, weights: Floats | None) -> 
     if weights is not None:
         for stale, fresh in by_weight(weights, trained(objective.actor, objective.critic)):
             stale.detach().copy_(fresh)
-    if type(objective.actor) is ActionScorer:
+    if is_ours(objective.actor):
         return objective.gradients(kept["experience"], minibatch)
     with torch.random.fork_rng(devices=[]):  # a user's network may have dropout
         torch.manual_seed(kept["seed"] + minibatch)

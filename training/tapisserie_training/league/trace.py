@@ -1,14 +1,15 @@
 """What a shard's games went through in one iteration. Arrays go by step, then by game."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from tapisserie_env.board import Board
-from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.core.games import Games, aligned_rows
+from tapisserie_env.jit.structs import Integers
+from tapisserie_env.kernel.state import GAME, SEATS
 from tapisserie_env.layout import observation_layout
+from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.shard import Group, Shard
-from tapisserie_training.network.critic import blank_positions, write_positions
 
 
 class Seen:
@@ -32,27 +33,44 @@ class Seen:
         return [[each[key] for each in seen] for key in ("observation", "action_mask")]
 
 
+class History:
+    """Every position of one group's games, with a last step for where they were left."""
+
+    def __init__(self, group: Group, steps: int) -> None:
+        self.group, self.size = group, len(group.batch)
+        self.games = group.batch.raw_games().holding(
+            aligned_rows((steps + 1) * self.size, GAME.itemsize)
+        )
+        self.fixed_seats = np.empty((len(self.games), group.batch.options.players), np.bool_)
+
+    def note(self, step: int, fixed_seats: NDArray[np.bool_]) -> None:
+        rows = slice(step * self.size, (step + 1) * self.size)
+        self.games.data[rows] = self.group.batch.raw_games().data
+        self.fixed_seats[rows] = fixed_seats[self.group.span, : self.fixed_seats.shape[1]]
+
+    def at(self, steps: Integers, games: Integers) -> tuple[Games, NDArray[np.bool_]]:
+        """A copy of some positions, and their fixed seats. Games count within the group."""
+        rows = steps * self.size + games
+        return self.games.holding(self.games.data[rows]), self.fixed_seats[rows]
+
+
 class Trace:
-    def __init__(self, shard: Shard, steps: int, memory: bool) -> None:
+    def __init__(self, shard: Shard, steps: int, memory: bool, draws: int, outlooks: int) -> None:
         self._shard, by_board = shard, dict[Board, list[Group]]()
         for group in shard.groups:
             by_board.setdefault(group.batch.options.board, []).append(group)
         self.seen = {board: Seen(groups, steps, memory) for board, groups in by_board.items()}
-        # By group, with the seats in use alone, and a last step for where the games were left.
-        self.positions = [
-            blank_positions(steps + 1, len(group.batch), seats=group.batch.options.players)
-            for group in shard.groups
-        ]
+        self.histories = [History(group, steps) for group in shard.groups]
         rows = steps, len(shard.seat)
-        self.movers, self.actions = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+        self.movers = np.zeros(rows, np.int64)
         self.is_choice = np.zeros(rows, np.bool_)  # the learner's, among several actions
-        self.log_probs = np.zeros(rows, np.float32)  # of those
+        self.actions = np.full((*rows, draws), NO_ACTION)  # the played one, then alternatives
+        self.log_probs = np.zeros((*rows, draws), np.float32)  # of the learner's
         self.ended = np.zeros(rows, np.bool_)
-        self.rewards = np.zeros((*rows, SEATS), np.float32)
-        self.final_values = torch.zeros(*rows, SEATS)  # of a game that this step truncated
+        self.rewards = np.zeros((*rows, SEATS, outlooks), np.float32)
+        self.final_values = np.zeros_like(self.rewards)  # of a game that this step truncated
 
     def note_positions(self, step: int) -> None:
-        fixed = self._shard.fixed_seats()
-        for group, (seats, luck) in zip(self._shard.groups, self.positions, strict=True):
-            its_fixed = fixed[group.span, : group.batch.options.players]
-            write_positions(group.batch, its_fixed, seats.numpy()[step], luck.numpy()[step])
+        fixed_seats = self._shard.fixed_seats()
+        for history in self.histories:
+            history.note(step, fixed_seats)

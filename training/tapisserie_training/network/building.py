@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import runpy
+from collections.abc import Callable
 from typing import Any
 
 from torch import nn
@@ -11,15 +12,26 @@ from tapisserie_env import BatchEnv
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_training.config import Config
 from tapisserie_training.network.actor import ActionScorer
+from tapisserie_training.network.critic import Critic
+from tapisserie_training.network.episode_actor import EpisodeScorer
+from tapisserie_training.network.episode_critic import EpisodeCritic
 from tapisserie_training.network.interface import interface_of
 from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.network.privileged import PrivilegedCritic
 from tapisserie_training.network.twin.scorer import Scorer
+
+ACTORS: dict[str, Callable[[int], nn.Module]] = {"actions": ActionScorer, "episodes": EpisodeScorer}
+CRITICS: dict[str, Callable[[int], PrivilegedCritic]] = {
+    "actions": Critic,
+    "episodes": EpisodeCritic,
+}
+"""By `architecture`. Each takes its width."""
 
 
 def build_actor(config: Config, network: nn.Module | None = None) -> nn.Module:
     if network is None and config.network is None:
         if config.compiled_features:
-            return ActionScorer(config.width)
+            return ACTORS[config.architecture](config.width)
         return Scorer(config.options, config.width, compiled_features=False)
     if config.network is not None:
         if network is not None:
@@ -36,6 +48,15 @@ def build_actor(config: Config, network: nn.Module | None = None) -> nn.Module:
         first = BatchEnv(2, memory=policy.memory, **options.keywords()).reset(seed=0)
         policy.probabilities_batch(first.observation, first.action_mask)
     return network
+
+
+def build_critic(config: Config) -> PrivilegedCritic:
+    return CRITICS[config.architecture](config.league.critic_width)
+
+
+def is_ours(actor: nn.Module) -> bool:
+    """Such a network draws no random numbers, and is known to bear reduced precision."""
+    return type(actor) in ACTORS.values()
 
 
 def _built(name: str, arguments: dict[str, Any]) -> Any:

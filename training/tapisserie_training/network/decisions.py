@@ -1,31 +1,36 @@
 """A batch of decisions as a network takes it, and its scores of the legal actions alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tapisserie_policies.features_v1 import Features
+from tapisserie_policies.feature_versions import V1, FeatureVersion
 
 ILLEGAL_LOGIT = -1e8
 
 
-def as_tensors(features: Features[NDArray[Any]]) -> Features[Tensor]:
-    return Features._make(map(torch.from_numpy, features))
+def as_tensors(features: Any) -> Any:
+    """Features of any version."""
+    return features._make(map(torch.from_numpy, features))
+
+
+def as_arrays(tensors: Any) -> Any:
+    return tensors._make(each.numpy() for each in tensors)
 
 
 @dataclass(frozen=True)
 class FeatureDecisions:
     """For a network that reads features. `rows` and `actions` go by candidate."""
 
-    features: Features[Tensor]
+    features: Any
+    version: FeatureVersion = V1
 
     @property
-    def inputs(self) -> tuple[Features[Tensor]]:
+    def inputs(self) -> tuple[Any]:
         return (self.features,)
 
     @property
@@ -34,34 +39,37 @@ class FeatureDecisions:
 
     @property
     def rows(self) -> Tensor:
-        return self.features.rows
+        rows: Tensor = self.features.rows
+        return rows
 
     @property
     def actions(self) -> Tensor:
-        return self.features.actions
+        actions: Tensor = self.features.actions
+        return actions
 
     def scores(self, network: nn.Module) -> Tensor:
         scores: Tensor = network(self.features)
         return scores
 
     def to(self, device: torch.device) -> "FeatureDecisions":
-        return FeatureDecisions(Features._make(part.to(device) for part in self.features))
+        return self._with(part.to(device) for part in self.features)
 
     @staticmethod
     def joined(batches: Sequence["FeatureDecisions"]) -> "FeatureDecisions":
-        each = [batch.features for batch in batches]
         starts = np.cumsum([0, *(batch.size for batch in batches[:-1])]).tolist()
-        rows = [_by_sort(one, one.rows + start) for one, start in zip(each, starts, strict=True)]
-        actions = [_by_sort(one, one.actions) for one in each]
-        tables = zip(*(one[:-2] for one in each), strict=True)  # all but rows and actions
+        rows = [one._by_sort(one.rows + start) for one, start in zip(batches, starts, strict=True)]
+        actions = [one._by_sort(one.actions) for one in batches]
+        tables = zip(*(one.features[:-2] for one in batches), strict=True)  # all but those two
         indices = (sum(zip(*parts, strict=True), ()) for parts in (rows, actions))
-        return FeatureDecisions(Features._make(map(torch.cat, [*tables, *indices])))
+        return batches[0]._with(map(torch.cat, [*tables, *indices]))
 
+    def _with(self, arrays: Iterable[Tensor]) -> "FeatureDecisions":
+        return FeatureDecisions(self.features._make(arrays), self.version)
 
-def _by_sort(features: Features[Tensor], by_candidate: Tensor) -> tuple[Tensor, ...]:
-    sorts = features.moves, features.sends, features.interactions
-    parts: tuple[Tensor, ...] = by_candidate.split([len(sort) for sort in sorts])
-    return parts
+    def _by_sort(self, by_candidate: Tensor) -> tuple[Tensor, ...]:
+        sizes = [len(getattr(self.features, names[0])) for names in self.version.by_sort]
+        parts: tuple[Tensor, ...] = by_candidate.split(sizes)
+        return parts
 
 
 class RawDecisions:

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from tapisserie_env.board import Board
 from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import InputError, quoted
-from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion, View
 from tapisserie_training.network.decisions import (
     Decisions,
     FeatureDecisions,
@@ -21,13 +23,16 @@ from tapisserie_training.network.decisions import (
 class Interface(NamedTuple):
     """`forward(features)` or `forward(observation, action_mask)`, and then perhaps `state`."""
 
-    features: bool
+    features: FeatureVersion | None
     memory: bool
     stateful: bool
 
-    def read(self, view: FeatureView, observations: Bytes, masks: Bytes) -> Decisions:
+    def view(self, board: Board) -> View:
+        return (self.features or V1).view(board=board)
+
+    def read(self, view: View, observations: Bytes, masks: Bytes) -> Decisions:
         if self.features:
-            return FeatureDecisions(as_tensors(view(observations, masks)))
+            return FeatureDecisions(as_tensors(view(observations, masks)), self.features)
         return RawDecisions(torch.from_numpy(observations), torch.from_numpy(masks))
 
 
@@ -42,7 +47,10 @@ def interface_of(module: nn.Module, memory: bool | None = None) -> Interface:
     reads = getattr(module, "memory", True) is not False if memory is None else memory
     if features and not reads:
         raise InputError("features are made from the observation of memory=True")
-    return Interface(features, reads, stateful)
+    if not features:
+        return Interface(None, reads, stateful)
+    version = one_of(getattr(module, "reads", V1.name), "a network's reads", list(VERSIONS))
+    return Interface(VERSIONS[version], reads, stateful)
 
 
 def device_of(module: nn.Module) -> torch.device:

@@ -8,17 +8,18 @@ from torch import Tensor, nn
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError, printable
-from tapisserie_policies.features_v1 import FeatureView
 from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.policy_file.outputs import prediction_of
 from tapisserie_training.network.decisions import spread
+from tapisserie_training.network.forecaster import Forecast
 from tapisserie_training.network.interface import device_of, interface_of
 
 
 class NetworkPolicy(Policy):
     def __init__(self, network: nn.Module, options: Options, memory: bool | None = None) -> None:
         super().__init__("the module", options)
-        self._network, self._view = network, FeatureView(board=options.board)
         self.interface = interface_of(network, memory)
+        self._network, self._view = network, self.interface.view(options.board)
         self.memory = self.interface.memory
 
     def initial_state(self) -> State:
@@ -38,6 +39,9 @@ class NetworkPolicy(Policy):
             logits, after = pair[0], _checked(pair[1], "a state", state.shape).cpu().numpy()
         else:
             logits = self._call(*decisions.inputs)
+        if isinstance(logits, Forecast):
+            found = {name: each.cpu().numpy() for name, each in logits._asdict().items()}
+            return prediction_of(found, self._view(observations, masks), masks, state)
         if self.interface.features:
             scores = _checked(logits, "a score for each candidate, here", decisions.rows.shape)
             logits = spread(scores, decisions.rows, decisions.actions, masks.shape)

@@ -111,7 +111,6 @@ function seatRow(offer, seat, index, redraw) {
 function seats(offer, redraw) {
   const onclick = () => redraw(`player-${draft.seats.push(newSeat(defaultOpponent(offer))) - 1}`);
   const people = draft.seats.filter((seat) => seat.player === PERSON).length;
-  const isStandIn = !offer.champion_fits && draft.files.includes("board");
   return [
     html(
       "ol.seats",
@@ -120,12 +119,7 @@ function seats(offer, redraw) {
     ),
     draft.seats.length < MOST_PLAYERS &&
       html("button", { type: "button", id: "add-player", onclick }, say("add_player")),
-    html(
-      "p.note",
-      {},
-      say(["note_watch", "note_alone"][people] ?? "note_shared"),
-      isStandIn && ` ${say("note_own_board")}`,
-    ),
+    html("p.note", {}, say(["note_watch", "note_alone"][people] ?? "note_shared")),
   ];
 }
 

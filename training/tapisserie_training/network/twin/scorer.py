@@ -1,8 +1,11 @@
 """Our actor behind the interface of a flat network: observations in, a logit for each action."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
+from tapisserie_env.board import Board
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.layout import as_bytes
@@ -41,7 +44,7 @@ class Scorer(ScoringLayers):
         tracing = torch.compiler.is_compiling() or torch.onnx.is_in_onnx_export()
         if self._view and observation.is_cpu and not tracing:
             seen, masks = _bytes_of(observation, "observations"), _bytes_of(action_mask, "masks")
-            return as_tensors(self._view(seen, masks))
+            return Features._make(as_tensors(self._view(seen, masks)))
         with reduced_precision(observation.device, wanted=False):
             features: Features[Tensor] = self.features(observation, action_mask)
         return features
@@ -54,8 +57,8 @@ class _OneRuleView(FeatureView):
         super().__init__(board=options.board)
         self._exact_roll = options.exact_roll
 
-    def _lookup(self, exact_roll: bool) -> Bytes:
-        return super()._lookup(self._exact_roll)
+    def _lookups(self, lookup: Callable[[Board, bool], Bytes], *_: int) -> tuple[Bytes, Bytes]:
+        return (lookup(self._board, self._exact_roll),) * 2
 
 
 def _bytes_of(tensor: Tensor, name: str) -> Bytes:

@@ -1,0 +1,1 @@
+"""The compiled code behind `features_v2`."""

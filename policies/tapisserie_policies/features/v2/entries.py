@@ -1,0 +1,108 @@
+"""Counting and writing the features of a batch: the two functions that Python calls."""
+
+from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.intrinsics import copier
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.observation_layout import observation_at
+from tapisserie_env.kernel.state import FACES
+from tapisserie_policies.features.beliefs import believe, count_holdings, workspace_at
+from tapisserie_policies.features.v2 import layout
+from tapisserie_policies.features.v2.actions import kinds_that_act, link_move, write_interaction
+from tapisserie_policies.features.v2.holdings import write_episode, write_sums
+from tapisserie_policies.features.v2.layout import TARGETS
+from tapisserie_policies.features.v2.race import count_race, race_at, write_standing, write_table
+from tapisserie_policies.features.v2.squares import Square, square_at
+
+_copy_faces, _copy_near = copier(FACES * TARGETS), copier(4 * TARGETS)
+
+
+@entry
+def count_candidates(observations: Bytes, masks: Bytes, squares: int) -> tuple[int, int, int]:
+    """Moves and interactions; then the rows in which a pawn walks the exact roll."""
+    moves = interactions = exact_rows = 0
+    for row in range(len(masks)):
+        moves += _count_legal(masks[row, :squares])
+        interactions += _count_legal(masks[row, squares:])
+        exact_rows += observation_at(observations, row).exact_roll != 0
+    return moves, interactions, exact_rows
+
+
+@compiled
+def _count_legal(mask: Bytes) -> int:
+    found = 0
+    for action in range(len(mask)):
+        found += mask[action] != 0
+    return found
+
+
+@entry
+def write_features(
+    exact_squares: Bytes,
+    inexact_squares: Bytes,
+    beliefs: Bytes,
+    counts: Bytes,
+    masks: Bytes,
+    observations: Bytes,
+    tables: Floats,
+    seats: Floats,
+    episodes: Floats,
+    moves: Floats,
+    faces: Bytes,
+    nearness: Floats,
+    move_links: Integers,
+    interactions: Floats,
+    interaction_links: Integers,
+    rows: Integers,
+    actions: Integers,
+) -> None:
+    """The arguments from `observations` on are the fields of `Features`."""
+    work, race = workspace_at(beliefs, 0), race_at(counts, 0)
+    size = len(exact_squares) - 1
+    moved = interacted = 0
+    for row in range(len(masks)):
+        seen = observation_at(observations, row)
+        squares = exact_squares if seen.exact_roll else inexact_squares
+        believe(seen, work)
+        count_holdings(seen, work)
+        count_race(squares, seen, race)
+        write_table(squares, seen, race, layout.table_at(tables, row))
+        for seat in range(race.players):
+            out = layout.seat_at(seats[row], seat)
+            write_standing(squares, seen, race, seat, out)
+            write_sums(squares, seen, work, race, seat, out)
+        for episode in range(EPISODES):
+            if seen.open[episode]:
+                its = layout.episode_at(episodes[row], episode)
+                write_episode(squares, seen, work, race, episode, its)
+
+        acting = kinds_that_act(seen, work)
+        for action in range(size):
+            if masks[row, action]:
+                square = square_at(squares, action)
+                link_move(seen, work, race, acting, square, layout.move_links_at(move_links, moved))
+                _write_move(square, moved, moves, faces, nearness)
+                rows[moved], actions[moved] = row, action
+                moved += 1
+        for action in range(size, masks.shape[1] if _count_legal(masks[row, size:]) else 0):
+            if masks[row, action]:
+                write_interaction(
+                    squares,
+                    seen,
+                    work,
+                    race,
+                    action - size,
+                    layout.interaction_at(interactions, interacted),
+                    layout.interaction_links_at(interaction_links, interacted),
+                )
+                rows[len(moves) + interacted], actions[len(moves) + interacted] = row, action
+                interacted += 1
+
+
+@compiled
+def _write_move(square: Square, index: int, moves: Floats, faces: Bytes, nearness: Floats) -> None:
+    out, own = layout.move_at(moves, index), square.move
+    out.bias, out.to_own_zoom, out.to_any_place = own.bias, own.to_own_zoom, own.to_any_place
+    out.reach = own.reach
+    _copy_faces(square.faces, faces[index])
+    _copy_near(square.near, nearness[index])

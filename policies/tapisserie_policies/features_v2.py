@@ -1,0 +1,80 @@
+"""Features of each episode, and of where each square leads. Others will be another version."""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tapisserie_env.jit.structs import dtype_of
+from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.state import FACES, SEATS
+from tapisserie_policies.features.beliefs import WORKSPACE
+from tapisserie_policies.features.layout import column_names
+from tapisserie_policies.features.v2 import layout
+from tapisserie_policies.features.v2.entries import count_candidates, write_features
+from tapisserie_policies.features.v2.layout import TARGETS
+from tapisserie_policies.features.v2.race import RACE
+from tapisserie_policies.features.v2.squares import square_lookup
+from tapisserie_policies.features.view import BoardView
+
+__all__ = ["COLUMNS", "FeatureView", "Features"]
+
+VERSION = "features_v2"
+Array = TypeVar("Array")
+
+_RECORDS = {
+    "table": layout.Table,
+    "seats": layout.Seat,
+    "episodes": layout.Episode,
+    "moves": layout.Move,
+    "move_links": layout.MoveLinks,
+    "interactions": layout.Interaction,
+    "interaction_links": layout.InteractionLinks,
+}
+COLUMNS = {name: tuple(column_names(dtype_of(kind))) for name, kind in _RECORDS.items()}
+"""For the arrays of `Features` that have columns, the names along the last axis."""
+_TABLE, _SEAT, _EPISODE, _MOVE, _MOVE_LINKS, _INTERACTION, _LINKS = map(len, COLUMNS.values())
+
+
+class Features(NamedTuple, Generic[Array]):
+    """A batch of decisions. The candidates are their legal actions: moves, then interactions."""
+
+    observation: Array  # [decision, byte], as it was given
+    table: Array  # [decision, column]
+    seats: Array  # [decision, seat, column]; seat 0 is my own, and an empty one is zeros
+    episodes: Array  # [decision, episode, column]
+    moves: Array  # [move, column]: squares for my pawn, or for an opponent's
+    faces: Array  # [move, face, target]: 1 where that roll, from there, can end on the target
+    nearness: Array  # [move, target]
+    move_links: Array  # [move, column]
+    interactions: Array  # [interaction, column]: asks, dogs, and picks of an opponent
+    interaction_links: Array  # [interaction, column]
+    rows: Array  # [candidate]: its decision
+    actions: Array  # [candidate]: its action
+
+
+class FeatureView(BoardView):
+    """Turns observations and masks into `Features`. Of the game's options, only `board` counts."""
+
+    def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
+        seen, legal = self._checked(observations, masks)
+        size = len(seen)
+        moves, interactions, exact_rows = count_candidates(seen, legal, self._squares)
+        features: Features[NDArray[Any]] = Features(
+            seen,
+            np.empty((size, _TABLE), np.float32),
+            np.zeros((size, SEATS, _SEAT), np.float32),
+            np.zeros((size, EPISODES, _EPISODE), np.float32),
+            np.empty((moves, _MOVE), np.float32),
+            np.empty((moves, FACES, TARGETS), np.int8),
+            np.empty((moves, TARGETS), np.float32),
+            np.empty((moves, _MOVE_LINKS), np.int64),
+            np.zeros((interactions, _INTERACTION), np.float32),
+            np.empty((interactions, _LINKS), np.int64),
+            np.empty(moves + interactions, np.int64),
+            np.empty(moves + interactions, np.int64),
+        )
+        lookups = self._lookups(square_lookup, exact_rows, size)
+        beliefs, race = (np.zeros((1, record.itemsize), np.int8) for record in (WORKSPACE, RACE))
+        write_features(*lookups, beliefs, race, legal, *features)
+        return features

@@ -1,0 +1,70 @@
+"""`master`: the champion, looking ahead with its critic on deals that agree with its memory."""
+
+import numpy as np
+
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.options import Options
+from tapisserie_env.utils.arguments import whole_number
+from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.policy_file import PolicyFile
+from tapisserie_policies.search.lookahead import DROPPED, sample_games
+from tapisserie_policies.search.policy import MAX_BUDGET, make_workspace, options_at
+from tapisserie_policies.search.rollouts import Judge, chances_after
+from tapisserie_policies.search.shown import shown_numbers
+from tapisserie_policies.shipped import CHAMPION, shipped_file
+
+BUDGET = 600
+CANDIDATES = 3
+MARGIN = 12.0  # an action so many logits below the champion's best is not worth trying
+DEPTH = 3  # decisions in a rollout, the candidate included
+TRUST = 0.6  # in the rollouts; the rest goes to the champion's own chance for the move
+MAX_DEALS = 256  # at once
+
+
+class Master(Policy):
+    """It simulates about `budget` decisions for a move, and none for an obvious one."""
+
+    def __init__(
+        self, name: str, options: Options, seed: int | None = 0, budget: int = BUDGET
+    ) -> None:
+        super().__init__(name, options, seed)
+        self.budget = whole_number(budget, "budget", 1, MAX_BUDGET)
+        self._champion = PolicyFile(shipped_file(CHAMPION), options, name=CHAMPION)
+        self._judge = Judge(shipped_file(f"{CHAMPION}-critic").read_bytes())
+
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        first = self._champion.predict(observations, masks, state)
+        assert first.move_chances is not None
+        for row, logits in enumerate(first.logits):
+            candidates = _shortlist(logits, masks[row])
+            prior = first.move_chances[row, candidates]
+            if len(candidates) > 1 and prior.max() < 1:
+                found = self._search(observations[row], masks[row], candidates)
+                worth = prior if found is None else TRUST * found + (1 - TRUST) * prior
+                logits[:] = DROPPED
+                logits[candidates[worth.argmax()]] = 0
+        return first
+
+    def _search(self, observation: Bytes, mask: Bytes, candidates: Integers) -> Floats | None:
+        """Each candidate's chance of winning, or None if no game gives this observation."""
+        options = options_at(self.options, shown_numbers(observation[None])[0].tolist())
+        workspace, found = make_workspace(options), []
+        deals = max(self.budget // (DEPTH * len(candidates)), 1)
+        for start in range(0, deals, MAX_DEALS):
+            games = Games(min(deals - start, MAX_DEALS), options)
+            if not sample_games(workspace, observation[None], np.uint64(start), games.data):
+                return None
+            if not np.array_equal(games.observe_one(0, 0)["action_mask"] != 0, mask != 0):
+                return None
+            found.append(chances_after(candidates, games, self._champion, self._judge, DEPTH))
+        mean: Floats = np.concatenate(found, axis=1).mean(axis=1)
+        return mean
+
+
+def _shortlist(logits: Floats, mask: Bytes) -> Integers:
+    """The best first."""
+    legal = np.flatnonzero(mask)
+    ranked = legal[np.argsort(-logits[legal], kind="stable")[:CANDIDATES]]
+    close: Integers = ranked[logits[ranked] >= logits[ranked[:1]] - MARGIN]
+    return close

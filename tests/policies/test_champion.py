@@ -1,0 +1,131 @@
+"""`champion` and `master`: their chances of winning, and that they take a win."""
+
+import numpy as np
+import pytest
+
+from support.games_in_play import positions, seen_by_movers, wins_at_once
+from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.options import make_options
+from tapisserie_policies import Policy, Prediction, load_policy
+from tapisserie_policies.features_v2 import FeatureView
+from tapisserie_policies.search import Master, master
+from tapisserie_policies.search.rollouts import Judge, chances_after
+from tapisserie_policies.shipped import shipped_file
+from tapisserie_training.network.privileged import WIN
+from tapisserie_training.pretrained import load_critic
+
+
+@pytest.fixture(scope="module")
+def champion():
+    return load_policy("champion")
+
+
+@pytest.fixture(scope="module")
+def judge():
+    return Judge(shipped_file("champion-2-critic").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["champion", "master"])
+@pytest.mark.parametrize(
+    "options", [{"players": 6, "episodes_to_win": 1}, {"episodes": 3}], ids=str
+)
+def test_a_move_that_wins_at_once_is_always_played_and_is_a_sure_thing(name, options):
+    games = positions(steps=700, every=1, **options)
+    wins, policy = wins_at_once(games), load_policy(name, temperature=20)
+    seen = seen_by_movers(games.select(np.flatnonzero(wins.any(axis=1))))
+    wins = wins[wins.any(axis=1)]
+    assert len(wins) > 5
+    assert (policy.probabilities_batch(*seen)[~wins] < 1e-30).all()
+    assert (policy.win_chance_batch(*seen) == 1).all()
+    assert (policy.move_chances_batch(*seen)[wins] == 1).all()
+
+
+def test_a_position_has_the_chance_of_its_best_move(champion):
+    observations, masks = seen_by_movers(positions(players=3))
+    chances = champion.move_chances_batch(observations, masks)
+    assert (np.isnan(chances) == (masks == 0)).all()
+    best = champion.probabilities_batch(observations, masks).argmax(axis=1)
+    expected = champion.win_chance_batch(observations, masks)
+    assert np.nanmax(chances, axis=1) == pytest.approx(expected, abs=1e-6)
+    assert chances[np.arange(len(best)), best] == pytest.approx(expected, abs=1e-6)
+    one = {"observation": observations[500], "action_mask": masks[500]}
+    np.testing.assert_allclose(champion.move_chances(one), chances[500], atol=1e-5)
+
+
+def test_each_seats_chance_foresees_who_wins_whether_or_not_it_is_to_act(champion):
+    batch = BatchEnv(300, players=2, episodes=5, autoreset=False)
+    batch.reset(seed=0)
+    step = 0
+    while len(going := np.flatnonzero(~batch.over)):
+        if (step := step + 1) == 200:
+            judged, seen = going, batch.observe(0, games=going)
+        batch.step(champion.act_batch(*batch.observe(games=going).values()), games=going)
+    chances, won = champion.win_chance_batch(*seen.values()), batch.winners[judged] == 0
+    assert 0.2 < seen["action_mask"].any(axis=1).mean() < 0.8
+    assert np.square(chances - won).mean() < 0.21
+
+
+def test_not_to_lay_an_episode_costs_more_than_other_moves_do(champion):
+    seen = seen_by_movers(positions(players=2, every=1))
+    found, chances = FeatureView()(*seen), champion.move_chances_batch(*seen)
+    targets = found.move_links[:, 0]
+    can_lay = np.isin(
+        range(len(chances)), found.rows[: len(targets)][(targets >= 11) & (targets < 22)]
+    )
+    spread = np.nanmax(chances, axis=1) - np.nanmin(chances, axis=1)
+    assert spread[can_lay].mean() > 1.5 * spread[~can_lay].mean() > 0
+
+
+@pytest.mark.parametrize("name", ["expert", "champion-1"])
+def test_a_policy_without_chances_says_so(name):
+    seen = seen_by_movers(positions(steps=1))
+    with pytest.raises(InputError, match=f"{name} does not estimate its chance"):
+        load_policy(name).win_chance_batch(*seen)
+    with pytest.raises(InputError, match=f"{name} does not estimate each move's"):
+        load_policy(name).move_chances_batch(*seen)
+
+
+def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
+    class Boastful(Policy):
+        def predict(self, observations, masks, state):
+            return Prediction(0.0 * masks, move_chances=np.where(masks, self.claim, 7))
+
+    policy, seen = Boastful(), seen_by_movers(positions(steps=1))
+    policy.claim = 0.5
+    assert np.nanmax(policy.move_chances_batch(*seen)) == 0.5
+    policy.claim = 1.5
+    with pytest.raises(InputError, match="not from 0 to 1"):
+        policy.move_chances_batch(*seen)
+
+
+@pytest.mark.parametrize("players", range(2, 7))
+def test_the_judge_of_master_is_the_champions_critic(players, judge):
+    games, critic = positions(steps=100, every=25, players=players), load_critic("champion")
+    expected = critic.judge(critic.read(games, False))
+    for found, values in zip(judge(games), expected, strict=True):
+        assert found == pytest.approx(values[:, 0, WIN].detach().numpy(), abs=1e-4)
+
+
+def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(champion, judge):
+    games = positions(steps=500, every=1, players=2, episodes_to_win=1)
+    wins = wins_at_once(games) & (games.to_act(games.rows) == 0)[:, None]
+    row, action = np.argwhere(wins)[0]
+    deal = games.select(np.array([row]))
+    other = next(each for each in np.flatnonzero(seen_by_movers(deal)[1]) if each != action)
+    won, declined = chances_after(np.array([action, other]), deal, champion, judge, depth=3)
+    assert won == 1
+    assert declined < 1
+
+
+def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(champion, monkeypatch):
+    spent, seen = [], seen_by_movers(positions(steps=200, every=20, players=2))
+
+    def counted(actions, deals, policy, judge, depth):
+        spent.append(len(actions) * len(deals) * depth)
+        return chances_after(actions, deals, policy, judge, depth)
+
+    monkeypatch.setattr(master, "chances_after", counted)
+    moves = Master("master", make_options(), budget=200).probabilities_batch(*seen).argmax(axis=1)
+    assert 150 < min(spent) <= max(spent) <= 200
+    assert len(spent) < len(moves)
+    assert 0 < (moves != champion.probabilities_batch(*seen).argmax(axis=1)).mean() < 0.3
