@@ -8,6 +8,7 @@ import pytest
 
 from support.positions import Table, cards, is_over, play_randomly, started
 from tapisserie_env import BatchEnv, InputError, fields
+from tapisserie_env.kernel.state import HELD
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import determinize, load_policy
 
@@ -97,3 +98,17 @@ def test_refusals_name_their_cause():
     refused(ended.last()[0], "is over")
     fields(observation["observation"])["pile_size"] = 3
     refused(observation, "no game")
+
+
+def test_what_the_opponent_is_guessed_to_have_seen_is_near_the_truth():
+    batch, policy = BatchEnv(40, players=2), load_policy("champion-1", players=2)
+    step = batch.reset(seed=0)
+    for _ in range(300):
+        step = batch.step(policy.act_batch(step.observation, step.action_mask))
+    true, guessed = [], []
+    for game in np.flatnonzero(step.to_act == 0):
+        seen = {"observation": step.observation[game], "action_mask": step.action_mask[game]}
+        true.append(batch.raw_games().records["clues"][game, 0] == HELD)
+        guessed.append(determinize(seen, 8).raw_games().records["clues"][:, 0] == HELD)
+    assert np.mean(guessed) == pytest.approx(np.mean(true), rel=0.35)
+    assert np.corrcoef(np.ravel(true), np.mean(guessed, axis=1).ravel())[0, 1] > 0.5

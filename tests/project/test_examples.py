@@ -80,6 +80,14 @@ def test_a_search_example_plays_a_rated_game(name, monkeypatch, capsys):
     assert capsys.readouterr().out.startswith(("wins 0.0% (", "wins 100.0% ("))
 
 
+def test_the_champions_chances_beat_a_regression_on_simple_counts(tmp_path, monkeypatch, capsys):
+    plot = tmp_path / "chances.png"
+    monkeypatch.setattr(sys, "argv", ["", "champion", "--games", "300", "--plot", str(plot)])
+    runpy.run_path(str(ROOT / "examples" / "calibration.py"), run_name="__main__")
+    assert "difference: -0.0" in capsys.readouterr().out
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
 def rllib_python(folder):
     """A new environment, installed as the manual says."""
     project, python = folder / "project", folder / "venv" / "bin" / "python"

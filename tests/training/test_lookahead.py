@@ -9,7 +9,12 @@ from support.league_tools import recorded_traces, resumed_and_unbroken, tiny_con
 from tapisserie_env import InputError
 from tapisserie_policies import load_policy
 from tapisserie_training.config import Config, load_config
-from tapisserie_training.league.advantages import estimates, importance_sample, expected_advantages, look_ahead
+from tapisserie_training.league.advantages import (
+    estimates,
+    expected_advantages,
+    importance_sample,
+    look_ahead,
+)
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.sampling import NO_ACTION, sample
 from tapisserie_training.network.decisions import RawDecisions, join

@@ -70,8 +70,9 @@ class PolicyFile(Policy):
             if len(masks) == 1 and np.count_nonzero(masks) > 1:
                 return self._run(observations, masks, state, [])
             logits = np.zeros(masks.shape, np.float32)
-            if len(rows := np.flatnonzero((masks != 0).sum(axis=1, dtype=np.int16) > 1)):
-                logits[rows] = self._in_chunks(observations[rows], masks[rows], state[rows], [])[0]
+            choices = np.flatnonzero((masks != 0).sum(axis=1, dtype=np.int16) > 1)
+            for rows in (choices[chunk] for chunk in self._chunks(len(choices))):
+                logits[rows] = self._run(observations[rows], masks[rows], state[rows], []).logits
         return Prediction(logits)
 
     @contextlib.contextmanager
@@ -98,12 +99,15 @@ class PolicyFile(Policy):
         if not len(masks):
             by_action = np.zeros(masks.shape, np.float32)
             return Prediction(by_action, state, np.zeros(0), by_action)
-        step = 1 if self._ports.one_at_a_time else CHUNK_ROWS
-        chunks = (slice(start, start + step) for start in range(0, len(masks), step))
+        chunks = self._chunks(len(masks))
         found = [self._run(observations[c], masks[c], state[c], chances) for c in chunks]
         parts = zip(*found, strict=True)
         joined: list[Any] = [None if part[0] is None else np.concatenate(part) for part in parts]
         return Prediction(*joined)
+
+    def _chunks(self, rows: int) -> list[slice]:
+        step = 1 if self._ports.one_at_a_time else CHUNK_ROWS
+        return [slice(start, start + step) for start in range(0, rows, step)]
 
     def _run(
         self, observations: Bytes, masks: Bytes, state: State, chances: list[str]

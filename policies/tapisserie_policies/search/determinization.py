@@ -22,11 +22,11 @@ from tapisserie_env.kernel.cards import (
     total,
 )
 from tapisserie_env.kernel.chance import random_below
-from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.observation_layout import Observation
-from tapisserie_env.kernel.state import FACES, HELD, NOBODY, PILE, SEATS, Game, Phase, Rules
+from tapisserie_env.kernel.state import FACES, NOBODY, PILE, SEATS, Game, Phase, Rules
 from tapisserie_policies.features.routes import Reals
 from tapisserie_policies.heuristic.reading import Reading, square_of
+from tapisserie_policies.search.others_memory import guess_memories
 
 MAX_REPAIRS = 200_000  # swaps tried before memory is taken to allow no deal
 SETBACK_ONE_IN = 200  # one in so many swaps that break more is kept, to get out of dead ends
@@ -84,19 +84,8 @@ def reshuffle(beliefs: Beliefs, game: Game) -> None:
 
 @compiled
 def remember(rules: Rules, seen: Observation, beliefs: Beliefs, game: Game) -> None:
-    """Give seat 0 its own memory, and the others a guess at theirs.
-
-    They know their hands and the public clues. An observation does not say what its seat has
-    shown, so they are taken to suspect its cards of the episodes that it has worked on.
-    """
-    know_only_own_hand(game, rules.players)
-    for seat in range(1, rules.players):
-        for card in range(CARDS):
-            game.clues[seat, card] = seen.clues[seat - 1, card]
-    shown = game.cards[0] & game.taken[0]
-    while shown:
-        game.clues[0, lowest(shown)] = HELD
-        shown &= shown - 1
+    """Give seat 0 its own memory, and the others a guess at theirs."""
+    guess_memories(rules.players, seen, game)
     game.may_hold[0, PILE] = beliefs.may_hold[PILE]
     for seat in range(1, rules.players):
         game.may_hold[0, seat] = beliefs.may_hold[seat]
