@@ -36,7 +36,16 @@ def test_tables_change_the_games_options(read):
 
 
 @pytest.mark.parametrize(
-    "preset", ["quick", "champion", "champion-1", "five_minutes", "best_response"]
+    "preset",
+    [
+        "quick",
+        "champion",
+        "champion-1",
+        "five_minutes",
+        "best_response",
+        "exploiter",
+        "from_scratch",
+    ],
 )
 @pytest.mark.filterwarnings("error")
 def test_a_preset_loads_by_name_and_its_resolved_form_reads_back(preset, read):

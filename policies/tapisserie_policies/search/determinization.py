@@ -26,7 +26,6 @@ from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE, SEATS, Game, Phase, Rules
 from tapisserie_policies.features.routes import Reals
 from tapisserie_policies.heuristic.reading import Reading, square_of
-from tapisserie_policies.search.others_memory import guess_memories
 
 MAX_REPAIRS = 200_000  # swaps tried before memory is taken to allow no deal
 SETBACK_ONE_IN = 200  # one in so many swaps that break more is kept, to get out of dead ends
@@ -68,7 +67,7 @@ def rebuild(
 
 @compiled
 def reshuffle(beliefs: Beliefs, game: Game) -> None:
-    """Move to another deal, likelier ones more often. Call `remember` before playing it."""
+    """Move to another deal, likelier ones more often. It needs memories before it is played."""
     for first in range(beliefs.loose):
         second = random_below(game, beliefs.loose)
         one, other = beliefs.holder[first], beliefs.holder[second]
@@ -83,9 +82,8 @@ def reshuffle(beliefs: Beliefs, game: Game) -> None:
 
 
 @compiled
-def remember(rules: Rules, seen: Observation, beliefs: Beliefs, game: Game) -> None:
-    """Give seat 0 its own memory, and the others a guess at theirs."""
-    guess_memories(rules.players, seen, game)
+def remember(rules: Rules, beliefs: Beliefs, game: Game) -> None:
+    """Give seat 0 its own memory, once the others have been given a guess at theirs."""
     game.may_hold[0, PILE] = beliefs.may_hold[PILE]
     for seat in range(1, rules.players):
         game.may_hold[0, seat] = beliefs.may_hold[seat]

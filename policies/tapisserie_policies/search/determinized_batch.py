@@ -1,4 +1,4 @@
-"""`determinize`: the games that `search` samples, as a batch for a search of your own."""
+"""`determinize`: the games that `master` samples, as a batch for a search of your own."""
 
 from collections.abc import Mapping
 from typing import Any

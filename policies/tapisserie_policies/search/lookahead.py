@@ -20,6 +20,7 @@ from tapisserie_policies.heuristic.weights import weights_at
 from tapisserie_policies.sampling import list_legal
 from tapisserie_policies.search.determinization import beliefs_at, rebuild, remember, reshuffle
 from tapisserie_policies.search.evaluation import FEATURES, add_features, lead, side
+from tapisserie_policies.search.others_memory import assume_the_worst, guess_memories
 
 DEALT, PLAYED = range(2)  # the rows of `Workspace.games`
 CANDIDATES = 4
@@ -90,10 +91,13 @@ def sample_games(workspace: Workspace, observations: Bytes, salt: np.uint64, out
 @compiled
 def _next_playable_deal(workspace: Workspace, seen: Observation) -> bool:
     """An opponent who is about to ask must lack some card, which memory does not record."""
-    game = game_at(workspace.games, DEALT)
+    rules, game = rules_at(workspace.rules, 0), game_at(workspace.games, DEALT)
+    beliefs = beliefs_at(workspace.beliefs, 0)
     for _ in range(MAX_REDEALS):
-        _next_deal(workspace, seen)
-        write_mask(rules_at(workspace.rules, 0), game, game.to_act, workspace.mask)
+        reshuffle(beliefs, game)
+        guess_memories(rules.players, seen, game)
+        remember(rules, beliefs, game)
+        write_mask(rules, game, game.to_act, workspace.mask)
         if list_legal(workspace.mask, workspace.legal):
             return True
     return False
@@ -148,9 +152,11 @@ def _all_legal(workspace: Workspace, found: int) -> bool:
 
 @compiled
 def _next_deal(workspace: Workspace, seen: Observation) -> None:
-    beliefs, game = beliefs_at(workspace.beliefs, 0), game_at(workspace.games, DEALT)
+    rules, game = rules_at(workspace.rules, 0), game_at(workspace.games, DEALT)
+    beliefs = beliefs_at(workspace.beliefs, 0)
     reshuffle(beliefs, game)
-    remember(rules_at(workspace.rules, 0), seen, beliefs, game)
+    assume_the_worst(rules.players, seen, game)
+    remember(rules, beliefs, game)
 
 
 @compiled

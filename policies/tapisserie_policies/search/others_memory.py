@@ -1,7 +1,4 @@
-"""What the other seats probably remember of seat 0, which its own observation does not say.
-
-An ask shows something of both sides, so their clues, which it does see, hint at its own.
-"""
+"""What the other seats probably remember of seat 0, which its own observation does not say."""
 
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.jit.intrinsics import count, lowest
@@ -17,8 +14,19 @@ EARLIER_BY = 2
 
 
 @compiled
+def assume_the_worst(players: int, seen: Observation, game: Game) -> None:
+    """They suspect its cards of the episodes that it has worked on. `search` was fitted to this."""
+    know_only_own_hand(game, players)
+    _copy_clues(players, seen, game)
+    shown = game.cards[0] & game.taken[0]
+    while shown:
+        game.clues[0, lowest(shown)] = HELD
+        shown &= shown - 1
+
+
+@compiled
 def guess_memories(players: int, seen: Observation, game: Game) -> None:
-    """For a dealt game. What they are given is true of that deal."""
+    """An ask shows something of both sides, so their clues, which it sees, hint at its own."""
     know_only_own_hand(game, players)
     asked_for = game.open
     for seat in range(1, players):
@@ -31,14 +39,20 @@ def guess_memories(players: int, seen: Observation, game: Game) -> None:
         if game.cards[0] & game.taken[0] & cards_of(episode):
             note_holds_some(game, players, 0, episode)
     deduce(game, players)
-
+    _copy_clues(players, seen, game)
     for card in range(CARDS):
-        since = count(game.cards[0])
-        for seat in range(1, players):
-            game.clues[seat, card] = seen.clues[seat - 1, card]
-            since = min(since, seen.clues[seat - 1, card] + EARLIER_BY)
         if (asked_for & ~won) >> card & 1:
+            since = count(game.cards[0])
+            for seat in range(1, players):
+                since = min(since, game.clues[seat, card] + EARLIER_BY)
             game.clues[0, card] = since
+
+
+@compiled
+def _copy_clues(players: int, seen: Observation, game: Game) -> None:
+    for seat in range(1, players):
+        for card in range(CARDS):
+            game.clues[seat, card] = seen.clues[seat - 1, card]
 
 
 @compiled
