@@ -36,7 +36,7 @@ def test_an_update_needs_neither_foreach_nor_fused_kernels_nor_autocast(other_de
     weights = [*learner.actor.parameters(), *learner.critic.parameters()]
     with reduced_precision(other_device, wanted=True):
         descend_evenly(learner, 1)
-    assert [state["step"] for state in learner.optimiser.state.values()] == [1] * len(weights)
+    assert [state["step"] for state in learner.optimiser.inner.state.values()] == [1] * len(weights)
 
 
 @pytest.mark.parametrize("is_native", [True, False])
