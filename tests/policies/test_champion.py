@@ -125,7 +125,7 @@ def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(champio
         return chances_after(actions, deals, policy, judge, depth)
 
     monkeypatch.setattr(master, "chances_after", counted)
-    moves = Master("master", make_options(), budget=200).probabilities_batch(*seen).argmax(axis=1)
-    assert 150 < min(spent) <= max(spent) <= 200
+    moves = Master("master", make_options(), budget=500).probabilities_batch(*seen).argmax(axis=1)
+    assert 450 < min(spent) <= max(spent) <= 500
     assert len(spent) < len(moves)
     assert 0 < (moves != champion.probabilities_batch(*seen).argmax(axis=1)).mean() < 0.3

@@ -4,6 +4,7 @@ import numpy as np
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.policy import Policy, Prediction, State
@@ -14,34 +15,37 @@ from tapisserie_policies.search.rollouts import Judge, chances_after
 from tapisserie_policies.search.shown import shown_numbers
 from tapisserie_policies.shipped import CHAMPION, shipped_file
 
-BUDGET = 600
+TABLE_BUDGET = 6000  # divided by the number of players, since each makes a simulation dearer
 CANDIDATES = 3
 MARGIN = 12.0  # an action so many logits below the champion's best is not worth trying
-DEPTH = 3  # decisions in a rollout, the candidate included
-TRUST = 0.6  # in the rollouts; the rest goes to the champion's own chance for the move
+DEPTH = 16  # decisions in a rollout, the candidate included
+TRUST = 0.3  # in the rollouts; the rest goes to the champion's own chance for the move
 MAX_DEALS = 256  # at once
 
 
 class Master(Policy):
-    """It simulates about `budget` decisions for a move, and none for an obvious one."""
+    """It simulates about `budget` decisions for a move, and none for an obvious one or an ask."""
 
     def __init__(
-        self, name: str, options: Options, seed: int | None = 0, budget: int = BUDGET
+        self, name: str, options: Options, seed: int | None = 0, budget: int | None = None
     ) -> None:
         super().__init__(name, options, seed)
-        self.budget = whole_number(budget, "budget", 1, MAX_BUDGET)
+        self.budget = None if budget is None else whole_number(budget, "budget", 1, MAX_BUDGET)
         self._champion = PolicyFile(shipped_file(CHAMPION), options, name=CHAMPION)
         self._judge = Judge(shipped_file(f"{CHAMPION}-critic").read_bytes())
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         first = self._champion.predict(observations, masks, state)
         assert first.move_chances is not None
+        # An ask turns on who holds the card, which the champion judges better than our deals do.
+        is_ask = fields(observations)["phase"][:, PHASES.index("ask")]
         for row, logits in enumerate(first.logits):
-            candidates = _shortlist(logits, masks[row])
+            candidates = _shortlist(logits, masks[row])[: 1 if is_ask[row] else None]
             prior = first.move_chances[row, candidates]
-            if len(candidates) > 1 and prior.max() < 1:
-                found = self._search(observations[row], masks[row], candidates)
-                worth = prior if found is None else TRUST * found + (1 - TRUST) * prior
+            is_open = len(candidates) > 1 and prior.max() < 1
+            found = self._search(observations[row], masks[row], candidates) if is_open else None
+            worth = prior if found is None else TRUST * found + (1 - TRUST) * prior
+            if len(candidates):
                 logits[:] = DROPPED
                 logits[candidates[worth.argmax()]] = 0
         return first
@@ -50,7 +54,8 @@ class Master(Policy):
         """Each candidate's chance of winning, or None if no game gives this observation."""
         options = options_at(self.options, shown_numbers(observation[None])[0].tolist())
         workspace, found = make_workspace(options), []
-        deals = max(self.budget // (DEPTH * len(candidates)), 1)
+        budget = self.budget or TABLE_BUDGET // options.players
+        deals = max(budget // (DEPTH * len(candidates)), 1)
         for start in range(0, deals, MAX_DEALS):
             games = Games(min(deals - start, MAX_DEALS), options)
             if not sample_games(workspace, observation[None], np.uint64(start), games.data):

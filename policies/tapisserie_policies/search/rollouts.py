@@ -1,4 +1,4 @@
-"""Short rollouts by a policy, which a privileged critic judges with the dice's luck taken out."""
+"""Rollouts by a policy, which a privileged critic judges with the dice's luck taken out."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Judge:
 def chances_after(
     actions: Integers, deals: Games, policy: Policy, judge: Judge, depth: int
 ) -> Floats:
-    """[action, deal]: seat 0's chance once it has played, as the mean of each depth's estimate.
+    """[action, deal]: seat 0's chance once it has played, as the mean of the later estimates.
 
     All actions meet the same deals and streams of chance. Each seat plays on what it sees.
     """
@@ -42,5 +42,6 @@ def chances_after(
         before, after = judge(games)
         estimates[step] = before - luck
         luck += after - before
-    chances: Floats = estimates.mean(axis=0).reshape(len(actions), -1)
+    # The first ones say little that the policy has not learned from this same critic.
+    chances: Floats = estimates[depth // 4 :].mean(axis=0).reshape(len(actions), -1)
     return chances
