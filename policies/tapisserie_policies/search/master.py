@@ -15,7 +15,8 @@ from tapisserie_policies.search.rollouts import Judge, chances_after
 from tapisserie_policies.search.shown import shown_numbers
 from tapisserie_policies.shipped import CHAMPION, shipped_file
 
-TABLE_BUDGET = 6000  # divided by the number of players, since each makes a simulation dearer
+# By players. With more of them a simulation is dearer, and more decisions are close.
+BUDGETS = {2: 3000, 3: 1200, 4: 750, 5: 580, 6: 480}
 CANDIDATES = 3
 MARGIN = 12.0  # an action so many logits below the champion's best is not worth trying
 DEPTH = 16  # decisions in a rollout, the candidate included
@@ -54,7 +55,7 @@ class Master(Policy):
         """Each candidate's chance of winning, or None if no game gives this observation."""
         options = options_at(self.options, shown_numbers(observation[None])[0].tolist())
         workspace, found = make_workspace(options), []
-        budget = self.budget or TABLE_BUDGET // options.players
+        budget = self.budget or BUDGETS[options.players]
         deals = max(budget // (DEPTH * len(candidates)), 1)
         for start in range(0, deals, MAX_DEALS):
             games = Games(min(deals - start, MAX_DEALS), options)

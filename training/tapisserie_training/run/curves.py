@@ -10,8 +10,8 @@ from tapisserie_env.render.charts import new_figure
 POINTS = 30
 BY_TABLE = ("outsider_win_rate/", "turns/")
 PANELS = {
-    "evaluation/win_rate": "Win rate among expert, in the first game setting",
-    "outsider_win_rate": "Win rate among fixed opponents, in training games",
+    "evaluation/win_rate": "Wins among expert, at the first table",
+    "outsider_win_rate": "Wins among fixed opponents, in training",
     "turns": "Turns in a self-play game",
     "truncated": "Share of self-play games truncated",
     "entropy": "Entropy of the policy (nats)",
@@ -23,9 +23,14 @@ def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
     """Each curve is averaged down to at most POINTS points."""
     figure = new_figure(12, 6.5)
     names = sorted({name for line in lines for name in line})
-    tables = sorted({name.split("/")[1] for name in names if name.startswith(BY_TABLE)})
+    tables = sorted(
+        {name.split("/")[1] for name in names if name.startswith(BY_TABLE)},
+        key=lambda table: (table.find(":"), table),  # so that "10: ..." follows "9: ..."
+    )
     colours = {table: f"C{number}" for number, table in enumerate(tables)}
-    for axes, (prefix, title) in zip(figure.subplots(2, 3).flat, PANELS.items(), strict=True):
+    measured = [prefix for prefix in PANELS if any(name.startswith(prefix) for name in names)]
+    for place, prefix in enumerate(measured, start=1):
+        axes = figure.add_subplot(2, 3, place)
         for name in (name for name in names if name.startswith(prefix)):
             points = np.array(
                 [(line["decisions"] / 1e6, line[name]) for line in lines if name in line]
@@ -33,7 +38,7 @@ def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
             means = [part.mean(axis=0) for part in np.array_split(points, min(POINTS, len(points)))]
             table = name.removeprefix(prefix).lstrip("/")
             axes.plot(*np.transpose(means), label=table, color=colours.get(table, "black"))
-        axes.set(title=title, xlabel="million learner decisions")
+        axes.set(title=PANELS[prefix], xlabel="million learner decisions")
         axes.grid(alpha=0.3)
     legend = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     if tables:
