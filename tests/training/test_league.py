@@ -166,3 +166,12 @@ def test_a_short_league_learns_to_beat_random(settings):
     while league.progress < 1:
         league.iterate(HERE)
     assert win_rate() >= max(before + 0.1, 0.8)
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_the_critic_is_told_of_fixed_seats_only_if_asked(is_told, monkeypatch):
+    config = tiny_config(pool_share=0, outsider_share=1, critic_sees_fixed=is_told)
+    ((trace, *_),) = recorded_traces(League(config), monkeypatch, iterations=1)
+    for history in trace.histories:
+        others = history.games.options.players - 1
+        assert (history.fixed_seats.sum(axis=1) == others * is_told).all()

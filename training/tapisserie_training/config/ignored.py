@@ -44,7 +44,7 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
         (("iterations",), budget is None, "league.minutes is the budget"),
         (("pool_size", "pool_every"), not any(s.pool_share for s in stages), "pool_share is 0"),
         (
-            ("fixed_opponents",),
+            ("fixed_opponents", "critic_sees_fixed"),
             not any(s.fixed_opponent_share for s in stages),
             "fixed_opponent_share is 0",
         ),

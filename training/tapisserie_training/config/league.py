@@ -91,6 +91,7 @@ class LeagueSettings(Section):
     pool_every: Count = 100
     fixed_opponent_share: Share = 0.05
     fixed_opponents: Annotated[list[str], Field(min_length=1, max_length=64)] = ["expert"]
+    critic_sees_fixed: bool = True
     imitation_iterations: Annotated[int, Field(ge=0)] = 0
     teacher: str = "expert"
     critic_warmup: Annotated[int, Field(ge=0)] = 0

@@ -57,7 +57,7 @@ def collect(plan: RolloutPlan, shard: Shard) -> RolloutResult:
     with torch.no_grad(), reduced_precision(rollout.device, settings.bfloat16):
         for step in range(settings.steps):
             rollout.play(step)
-        rollout.trace.note_positions(settings.steps)
+        rollout.trace.note_positions(settings.steps, rollout.fixed_seats())
         experience = experience_of(
             rollout.trace, plan.valuation, shard, plan.cloning, plan.critic_trust, rollout.rng
         )
@@ -74,10 +74,14 @@ class _Rollout:
         self.counts: Counter[str] = Counter()
         self.networks = {LEARNER: plan.actor, **plan.snapshots}
 
+    def fixed_seats(self) -> Flags:
+        """As the critic is told of them."""
+        return self.shard.fixed_seats() & self.plan.settings.critic_sees_fixed
+
     def play(self, step: int) -> None:
         """One decision in every game."""
         shard, trace = self.shard, self.trace
-        trace.note_positions(step)
+        trace.note_positions(step, self.fixed_seats())
         movers = np.concatenate(
             [group.batch.to_act for group in shard.groups], out=trace.movers[step]
         )
@@ -136,7 +140,7 @@ class _Rollout:
             trace.rewards[step][seats] = valuation.rewards(outcome.rewards)
         trace.ended[step, group.span] = ended = outcome.terminated | outcome.truncated
         if outcome.truncated.any():
-            values, _ = valuation.values(group.batch.raw_games(), self.shard.fixed_seats()[seats])
+            values, _ = valuation.values(group.batch.raw_games(), self.fixed_seats()[seats])
             trace.final_values[step][seats] = values * outcome.truncated[:, None, None]
         if ended.any():
             self._restart(group, np.flatnonzero(ended))

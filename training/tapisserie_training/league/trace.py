@@ -56,7 +56,7 @@ class History:
 
 class Trace:
     def __init__(self, shard: Shard, steps: int, memory: bool, draws: int, outlooks: int) -> None:
-        self._shard, by_board = shard, dict[Board, list[Group]]()
+        by_board = dict[Board, list[Group]]()
         for group in shard.groups:
             by_board.setdefault(group.batch.options.board, []).append(group)
         self.seen = {board: Seen(groups, steps, memory) for board, groups in by_board.items()}
@@ -70,7 +70,6 @@ class Trace:
         self.rewards = np.zeros((*rows, SEATS, outlooks), np.float32)
         self.final_values = np.zeros_like(self.rewards)  # of a game that this step truncated
 
-    def note_positions(self, step: int) -> None:
-        fixed_seats = self._shard.fixed_seats()
+    def note_positions(self, step: int, fixed_seats: NDArray[np.bool_]) -> None:
         for history in self.histories:
             history.note(step, fixed_seats)
