@@ -97,7 +97,7 @@ def test_experience_pairs_each_row_with_its_own_advantage_and_return(monkeypatch
 
 
 def test_the_critic_values_each_position_as_it_would_alone(monkeypatch):
-    monkeypatch.setattr("tapisserie_training.league.valuation.CRITIC_SEATS", 9)
+    monkeypatch.setattr("tapisserie_training.league.valuation.CRITIC_ROWS", 4)
     league = League(tiny_config(outsider_share=0))
     first = [league.learner.critic.values(group.batch) for group in league.shards[0].groups]
     league.learner.learn = lambda *_: {}

@@ -12,7 +12,7 @@ from tapisserie_env.kernel.state import NOBODY
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.network.privileged import PrivilegedCritic
 
-CRITIC_SEATS = 1024  # at once; more push the critic's activations out of the cache
+CRITIC_ROWS = 2048  # positions at once: a power of two, which `steady_rows` leaves as it is
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,9 @@ class Valuation:
 
     def values(self, games: Games, fixed_seats: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """[game, seat, outlook], before the roll and after it."""
-        step, found = CRITIC_SEATS // games.options.players, []
-        for rows in (slice(start, start + step) for start in range(0, len(games), step)):
+        found = []
+        for start in range(0, len(games), CRITIC_ROWS):
+            rows = slice(start, start + CRITIC_ROWS)
             positions = self.critic.read(games.holding(games.data[rows]), fixed_seats[rows])
             found.append(self.critic.judge(positions))
         before, after = (torch.cat(parts).cpu().numpy() for parts in zip(*found, strict=True))

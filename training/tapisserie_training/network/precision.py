@@ -1,5 +1,6 @@
 """Matrix products in bfloat16, where the processor has instructions for it."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -33,7 +34,7 @@ def steady_rows(rows: Tensor) -> Tensor:
     size = len(rows)
     grain = max(32, 1 << max(size.bit_length() - 4, 0))
     kind = torch.bfloat16 if rows.is_floating_point() else rows.dtype
-    padded = rows.new_empty(((size // grain + 1) * grain, *rows.shape[1:]), dtype=kind)
+    padded = rows.new_empty((max(math.ceil(size / grain), 1) * grain, *rows.shape[1:]), dtype=kind)
     padded[:size], padded[size:] = rows, 0
     return padded
 
