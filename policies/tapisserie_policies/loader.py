@@ -9,11 +9,12 @@ from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
+from tapisserie_policies.levels import LEVELS, NOISE, NoisyChampion
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
-NAMES = (*_SCRIPTS, *CHAMPIONS, "search", "master")
+NAMES = (*_SCRIPTS, *CHAMPIONS, "search", "master", *LEVELS)
 
 
 def load_policy(
@@ -39,7 +40,9 @@ def build_policy(
     word = _word(name)
     if word in _SCRIPTS:
         policy = _SCRIPTS[word](word, options, seed)
-    elif word in ("search", "master"):
+    elif word in LEVELS[:-1]:
+        policy = NoisyChampion(word, options, seed, NOISE[LEVELS.index(word)])
+    elif word in ("search", "master", LEVELS[-1]):
         from tapisserie_policies.search import Master, Search
 
         policy = (Search if word == "search" else Master)(word, options, seed)
@@ -66,6 +69,10 @@ def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:
     if word in CHAMPIONS:
         return shipped_file(CHAMPIONS[word])
     path = user_path(name)
-    if word is not None and re.fullmatch(r"[^\W\d_]+|champion-\d+", word) and not path.exists():
+    if (
+        word is not None
+        and re.fullmatch(r"[^\W\d_]+|(champion|level)-\d+", word)
+        and not path.exists()
+    ):
         raise unknown_key(name, NAMES, what="policy")
     return path / "policy.onnx" if (path / "policy.onnx").is_file() else path

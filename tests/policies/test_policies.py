@@ -15,7 +15,7 @@ from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.search import Master, Search
 
-NAMES = ["random", "novice", "expert", "search", "champion", "master"]
+NAMES = ["random", "novice", "expert", "search", "champion", "master", "level-1"]
 SEARCHES = {"search": Search, "master": Master}
 TABLES = {
     **{f"{players} players": {"players": players} for players in range(2, 7)},

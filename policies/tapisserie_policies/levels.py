@@ -1,0 +1,40 @@
+"""A ladder of opponents for people: the champion with less and less noise, then `master`."""
+
+import numpy as np
+
+from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.options import Options
+from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.shipped import shipped_file
+
+NETWORK = "champion-2"  # the noise is fitted to its scores
+# The scale of the Gumbel noise on each move's score, from the first level up. Each was set to
+# win about 78% of two-player games against the one before.
+NOISE = (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23)
+LEVELS = tuple(f"level-{number + 1}" for number in range(len(NOISE) + 1))
+CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good one
+
+
+class NoisyChampion(Policy):
+    """It often misses a small difference between moves, and seldom a large one."""
+
+    def __init__(self, name: str, options: Options, seed: int | None, noise: float) -> None:
+        from tapisserie_policies.policy_file import PolicyFile  # late: the scripts need no ONNX
+
+        super().__init__(name, options, seed)
+        self._champion, self._noise = (
+            PolicyFile(shipped_file(NETWORK), options, name=NETWORK),
+            noise,
+        )
+
+    def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return self._blurred(self._champion.predict(observations, masks, state), masks)
+
+    def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return self._blurred(self._champion._predict_to_play(observations, masks, state), masks)
+
+    def _blurred(self, prediction: Prediction, masks: Bytes) -> Prediction:
+        """To take the best score after Gumbel noise is to sample from this softmax."""
+        scores: Floats = np.where(masks != 0, prediction.logits, -np.inf)
+        worst = np.partition(scores, -CONSIDERED, axis=1)[:, -CONSIDERED, None]
+        return prediction._replace(logits=np.where(scores >= worst, scores / self._noise, -np.inf))

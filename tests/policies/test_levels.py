@@ -1,0 +1,37 @@
+"""The ladder. docs/baselines.md has its win rates."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from support.played_games import random_game
+from tapisserie_policies import arena, load_policy
+from tapisserie_policies.levels import LEVELS
+
+
+@pytest.fixture(scope="module")
+def observation():
+    return random_game(0, players=2).env.last()[0]
+
+
+def test_each_level_plays_the_champions_move_more_often(observation):
+    best = load_policy("champion", players=2).probabilities(observation).argmax()
+    shares = [load_policy(name, players=2).probabilities(observation)[best] for name in LEVELS[:-1]]
+    assert all(lower < higher for lower, higher in itertools.pairwise(shares))
+
+
+def test_the_top_level_is_master(observation):
+    top, master = (load_policy(name, players=2) for name in (LEVELS[-1], "master"))
+    assert type(top) is type(master)
+    np.testing.assert_array_equal(top.probabilities(observation), master.probabilities(observation))
+
+
+@pytest.mark.parametrize("temperature", [0, 0.5, 1e6])
+def test_a_level_takes_a_temperature(temperature, observation):
+    level = load_policy("level-1", temperature=temperature, players=2)
+    assert observation["action_mask"][level.act(observation)]
+
+
+def test_five_levels_apart_is_a_clear_gap():
+    assert arena.evaluate("level-6", "level-1", games=40, seed=0, players=2).low > 0.7
