@@ -6,14 +6,15 @@ import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.envs.aec import TapisserieEnv
 from tapisserie_env.layout import ENV_VERSION, check_env_version
 from tapisserie_env.options import FILE_OPTIONS, OPTION_NAMES, Options, make_options
-from tapisserie_env.utils.arguments import MAX_SEED, seed_number
-from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_env.utils.arguments import MAX_SEED, seed_number, whole_number
+from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
 from tapisserie_env.utils.files import read_text, write_atomically
 from tapisserie_env.utils.parsing import check_format, fold_keys, parse_json
 
@@ -22,12 +23,13 @@ if TYPE_CHECKING:
 
 __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 4 * 2**20
 MAX_MOVES = 200_000
 MAX_NAME = 40
 MAX_POLICY = 4096
 _KEYS = ("format", "env", "options", "seed", "seats", "finished", "actions", "checks")
+_SINCE_FORMAT_2 = ("language", "take_backs")
 # Part of the format. The notebook and the random stream are left out, so that a release may
 # store them in another way; a different stream shows in the next roll or draw.
 _CHECKED = ("to_act", "phase", "turn", "positions", "skips", "places", "leader", "winner")
@@ -60,8 +62,13 @@ class Record:
     checks: tuple[str, ...] = ()
     seats: tuple[Seat, ...] = ()
     finished: bool = False
+    language: str | None = None  # in which people played it
+    take_backs: int = 0  # how often a person took a move back
 
     def __post_init__(self) -> None:
+        if self.language is not None and self.language not in LANGUAGES:
+            raise unknown_key(self.language, LANGUAGES, what="language")
+        whole_number(self.take_backs, "take_backs", 0, MAX_SEED)
         if type(self.seed) is not int or not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"the seed must be a whole number from 0 to {MAX_SEED}")
         if len(self.actions) > MAX_MOVES or len(self.checks) > MAX_MOVES + 1:
@@ -81,6 +88,7 @@ class RecordedGame:
         self.env.reset(seed=seed)
         self.actions: list[int] = []
         self.checks: list[str] = []
+        self.choosers: list[int | None] = []  # by move: its seat, or None if it was forced
         self.phase: str
         self.over: bool
         self.to_act: int | None
@@ -97,19 +105,20 @@ class RecordedGame:
             raise InputError(f"action {action} is not legal in phase {self.phase!r}")
         self.env.step(action)
         self.actions.append(int(action))
+        self.choosers.append(self.to_act if len(self.legal) > 1 else None)
         self._note(int(action))
 
-    def take_back(self) -> None:
-        """Undo the last action."""
-        del self.actions[-1], self.checks[-2:]
+    def rewind(self, moves: int) -> None:
+        """Go back to where so many moves had been played."""
+        del self.actions[moves:], self.choosers[moves:], self.checks[moves:]
         self.env.reset(seed=self._start.seed)
         for action in self.actions:
             self.env.step(action)
         self._note(self.actions[-1] if self.actions else None)
 
     def record(self) -> Record:
-        start, moves = self._start, tuple(self.actions)
-        return Record(start.options, start.seed, moves, tuple(self.checks), start.seats, self.over)
+        actions, checks = tuple(self.actions), tuple(self.checks)
+        return replace(self._start, actions=actions, checks=checks, finished=self.over)
 
     def _note(self, action: int | None) -> None:
         position = self.env.snapshot(memory=False)
@@ -176,14 +185,16 @@ def _disagreement(move: int, cause: str) -> InputError:
 
 
 def save_record(record: Record, path: str | os.PathLike[str]) -> None:
-    """Write the file whole or not at all."""
+    """Write the file whole or not at all, in the oldest format that holds the record."""
+    newer = {key: getattr(record, key) for key in _SINCE_FORMAT_2 if getattr(record, key)}
     values = {
-        "format": FORMAT,
+        "format": FORMAT if newer else 1,
         "env": ENV_VERSION,
         "options": record.options.to_json(),
         "seed": record.seed,
         "seats": [{"name": seat.name, "policy": seat.policy} for seat in record.seats],
         "finished": record.finished,
+        **newer,
         "actions": record.actions,
         "checks": record.checks,
     }
@@ -209,7 +220,8 @@ def load_record(path: str | os.PathLike[str]) -> Record:
 
 
 def _from_json(document: dict[str, Any]) -> Record:
-    values = fold_keys(document, _KEYS, what="record key")
+    values = fold_keys(document, _KEYS + _SINCE_FORMAT_2, what="record key")
+    language = values.get("language")
     if not isinstance(values.get("finished", False), bool):
         raise InputError('"finished" must be true or false')
     return Record(
@@ -219,6 +231,8 @@ def _from_json(document: dict[str, Any]) -> Record:
         checks=tuple(check.lower() for check in _list(values, "checks", str, "texts")),
         seats=tuple(_seat(seat) for seat in _list(values, "seats", dict, "objects")),
         finished=values.get("finished", False),
+        language=language.strip().lower() if isinstance(language, str) else language,
+        take_backs=values.get("take_backs", 0),
     )
 
 

@@ -103,8 +103,7 @@ class _Announcer(event.Listener):
         if not self.spoken and event.data["dispatcher"] in self.entries:
             self.spoken = True
             print(
-                "tapisserie: compiling the game for this machine; it takes some seconds, "
-                "and is cached where a folder is writable",
+                "tapisserie: compiling the game for this machine; it takes some seconds",
                 file=sys.stderr,
                 flush=True,
             )

@@ -21,6 +21,7 @@ class Span(NamedTuple):
 
     text: str
     square: int | None = None
+    joins: tuple[int, ...] = ()  # the two squares of a passage
 
 
 def render_text(view: SeatView, language: str = "en") -> str:
@@ -60,8 +61,10 @@ def board_rows(
     board, marks = view.options.board, marks or {}
     squares = {cell: square for square, cell in enumerate(board.cells)}
 
-    def joined(cell: tuple[int, int], other: tuple[int, int]) -> bool:
-        return cell in squares and squares.get(other) in board.neighbours[squares[cell]]
+    def passage(text: str, cell: tuple[int, int], other: tuple[int, int]) -> Span:
+        if cell in squares and squares.get(other) in board.neighbours[squares[cell]]:
+            return Span(text, joins=(squares[cell], squares[other]))
+        return Span(" " * len(text))
 
     rows = []
     for row in range(board.rows):
@@ -72,8 +75,8 @@ def board_rows(
                 across.append(Span(" " * LABEL_WIDTH))
             else:
                 across.append(Span(_face(view, square, language, pawns, marks.get(square)), square))
-            across.append(Span("-" if joined((row, column), (row, column + 1)) else " "))
-            down.append(Span(" |  " if joined((row, column), (row + 1, column)) else "    "))
+            across.append(passage("-", (row, column), (row, column + 1)))
+            down.append(passage(" |  ", (row, column), (row + 1, column)))
         rows += [across, down]
     return rows[:-1]
 

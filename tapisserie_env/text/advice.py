@@ -5,6 +5,7 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.kernel.state import Kind
 
+WALKS = ("move", "lion")  # the phases in which a seat chooses where its own pawn goes
 _GOAL_KINDS = {
     "lay": Kind.ZOOM,
     "ask": Kind.EXCHANGE,
@@ -55,7 +56,7 @@ def goal(view: SeatView) -> tuple[str, int | None]:
 
 def goal_squares(view: SeatView) -> list[int]:
     """The squares on which the seat's `goal` is met."""
-    if view.phase == "send_where" and view.legal:
+    if view.legal and view.phase not in WALKS:
         return []
     step, episode = goal(view)
     board, kind = view.options.board, _GOAL_KINDS[step]

@@ -7,6 +7,8 @@ from importlib.resources import files
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.utils.errors import InputError
 
+_SINGULAR = {"en": (1,), "fr": (0, 1)}
+
 
 class Phrasebook:
     """A packaged file of `[section]` tables whose entries have one text for each language."""
@@ -19,8 +21,9 @@ class Phrasebook:
         return tomllib.loads(files(self._package).joinpath(self._name).read_text("utf-8"))
 
     def say(self, key: str, language: str, /, **blanks: object) -> str:
-        """The entry `section.name`, with its blanks filled."""
+        """The entry `section.name`, with its blanks filled. `count` chooses in "one|many"."""
         if language not in LANGUAGES:
             raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
         section, name = key.split(".")
-        return self.sections[section][name][language].format(**blanks)
+        forms = self.sections[section][name][language].split("|")
+        return forms[0 if blanks.get("count") in _SINGULAR[language] else -1].format(**blanks)

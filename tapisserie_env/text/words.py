@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.kernel.cards import EPISODE_SIZE
-from tapisserie_env.text.advice import cards_of, goal, outcome
+from tapisserie_env.text.advice import WALKS, cards_of, goal, outcome
 from tapisserie_env.text.phrasebook import Phrasebook
 
 if TYPE_CHECKING:
@@ -30,10 +30,21 @@ def default_names(players: int, language: str = "en") -> tuple[str, ...]:
 
 
 def square_name(square: int, options: Options, language: str = "en") -> str:
-    """Such as "Crane" or "Place: Rouen"."""
-    kind, episode = options.board.kinds[square], options.board.episodes[square]
-    place = options.deck.place(episode, language) if episode >= 0 else ""
-    return say(f"square.{kind.name.lower()}", language, place=place)
+    """Such as "Crane" or "Place: Rouen". An episode that is left out is not named."""
+    if is_absent(square, options):
+        return say("square.absent", language)
+    return _name_on_board(square, options, language)
+
+
+def is_absent(square: int, options: Options) -> bool:
+    """Whether a square belongs to an episode that was left out of this game."""
+    return options.board.episodes[square] not in (-1, *options.episodes)
+
+
+def located_square(square: int, options: Options, language: str = "en") -> str:
+    """With its row and column, since many squares share a name."""
+    name, (row, column) = square_name(square, options, language), options.board.cells[square]
+    return say("square.located", language, name=name, row=row + 1, column=column + 1)
 
 
 def square_rule(kind: Kind, options: Options, language: str = "en") -> str:
@@ -45,6 +56,8 @@ def square_rule(kind: Kind, options: Options, language: str = "en") -> str:
 def square_effect(view: SeatView, square: int, language: str = "en") -> str:
     """What the square would do for the view's seat now. An onlooker gets the general rule."""
     board = view.options.board
+    if view.seat is None and is_absent(square, view.options):
+        return say("outcome.not_in_game", language)
     if view.seat is None:
         return square_rule(board.kinds[square], view.options, language)
     count = len(cards_of(view, board.episodes[square]))
@@ -55,8 +68,8 @@ def goal_text(view: SeatView, language: str = "en") -> str:
     """One sentence that tells a beginner what to aim for. Empty for an onlooker and at the end."""
     if view.seat is None or view.phase == "over":
         return ""
-    if view.phase == "send_where" and view.legal:
-        return say("goal.send", language)
+    if view.legal and view.phase not in WALKS:
+        return say(f"tip.{view.phase}", language)
     step, episode = goal(view)
     place = "" if episode is None else view.options.deck.place(episode, language)
     return say(f"goal.{step}", language, place=place)
@@ -77,20 +90,18 @@ def how_to_play(language: str = "en") -> list[str]:
 
 
 def event_text(event: Event, options: Options, names: Sequence[str], language: str = "en") -> str:
-    """One sentence of the log."""
-    key = f"event.{event.kind}"
-    if event.kind == "crow" and event.other == event.seat:
-        key += "_self"
-    if event.kind in ("draw", "crow") and event.card is not None:
-        key += "_seen"
-    return say(
-        key,
-        language,
-        seat=names[event.seat],
-        other=None if event.other is None else names[event.other],
-        die=event.die,
-        **_things(options, language, event.square, event.card, event.episode),
-    )
+    """One sentence of the env's history, whose words programs may rely on."""
+    things = _things(options, language, event.square, event.card, event.episode)
+    return _sentence(event, names, language, things)
+
+
+def log_text(event: Event, options: Options, names: Sequence[str], language: str = "en") -> str:
+    """The same for people: with where a pawn went, and how the crow chose."""
+    things = _things(options, language, None, event.card, event.episode)
+    if event.square is not None:
+        things["square"] = located_square(event.square, options, language)
+    sentence = _sentence(event, names, language, things)
+    return f"{sentence} {say('event.at_random', language)}" if event.kind == "crow" else sentence
 
 
 def action_text(
@@ -117,6 +128,29 @@ def action_text(
     return say(f"action.{key}", language, number=choice.square, **blanks)
 
 
+def move_text(view: SeatView, action: int, names: Sequence[str], language: str = "en") -> str:
+    """A legal action for a person, who sees no square's number."""
+    if action < view.options.board.size:
+        return located_square(action, view.options, language)
+    return action_text(action, view.to_act, view.phase, view.options, names, language)
+
+
+def _name_on_board(square: int, options: Options, language: str) -> str:
+    kind, episode = options.board.kinds[square], options.board.episodes[square]
+    place = options.deck.place(episode, language) if episode >= 0 else ""
+    return say(f"square.{kind.name.lower()}", language, place=place)
+
+
+def _sentence(event: Event, names: Sequence[str], language: str, things: dict[str, str]) -> str:
+    key = f"event.{event.kind}"
+    if event.kind == "crow" and event.other == event.seat:
+        key += "_self"
+    if event.kind in ("draw", "crow") and event.card is not None:
+        key += "_seen"
+    other = None if event.other is None else names[event.other]
+    return say(key, language, seat=names[event.seat], other=other, die=event.die, **things)
+
+
 def _opponent_name(
     opponent: int, actor: int, players: int, names: Sequence[str], language: str
 ) -> str:
@@ -130,7 +164,7 @@ def _things(
 ) -> dict[str, str]:
     blanks = {}
     if square is not None:
-        blanks["square"] = square_name(square, options, language)
+        blanks["square"] = _name_on_board(square, options, language)
     if card is not None:
         blanks["card"] = options.deck.card(card, language)
         episode = card // EPISODE_SIZE

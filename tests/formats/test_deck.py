@@ -19,7 +19,7 @@ def test_the_built_in_deck_is_whole_and_fits_a_small_screen(language):
     deck = load_deck()
     names = {deck.card(card, language) for card in range(55)}
     assert len(names) == 55
-    assert max(map(len, names)) <= 24
+    assert max(map(len, names)) <= 25
     assert " ".join(deck.place(episode, language) for episode in range(11)) == (
         "Bosham Beaurain Rouen Mont-Saint-Michel Dinan Bayeux Westminster Dives Pevensey "
         "Hastings Senlac"

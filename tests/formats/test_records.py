@@ -51,6 +51,19 @@ def test_the_sample_of_format_1_still_replays_to_its_end():
     assert view.laid[view.winner]
 
 
+def test_the_sample_of_format_2_keeps_its_language_and_its_take_backs(tmp_path):
+    record = load_record(SAMPLES / "record-v2.json")
+    assert (record.language, record.take_backs, record.finished) == ("fr", 1, True)
+    assert last_env(record).view(None).winner is not None
+    save_record(record, tmp_path / "game.json")
+    assert load_record(tmp_path / "game.json") == record
+
+
+def test_a_record_that_needs_no_newer_format_is_written_in_the_first(tmp_path):
+    save_record(load_record(SAMPLE), tmp_path / "game.json")
+    assert json.loads((tmp_path / "game.json").read_text())["format"] == 1
+
+
 @pytest.mark.parametrize("players", [2, 6])
 def test_a_saved_game_replays_every_position(players, tmp_path):
     options = {"players": players, "exact_roll": False, "crow_victim": "self"}
@@ -121,7 +134,10 @@ def test_a_record_written_by_hand_needs_no_checks_or_seats(sample, reread):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2, "novelty": 1}, "format 2 is newer"),
+        ({"format": 3, "novelty": 1}, "format 3 is newer"),
+        ({"language": "de"}, "unknown language 'de'"),
+        ({"language": ["fr"]}, "unknown language"),
+        ({"take_backs": -1}, "take_backs"),
         ({"seeds": 1}, "did you mean 'seed'"),
         ({"seed": True}, "seed must be a whole number"),
         ({"actions": [1, "2"]}, "item 2 is '2'"),
