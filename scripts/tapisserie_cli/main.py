@@ -5,7 +5,9 @@ import contextlib
 import importlib
 import io
 import os
+import shutil
 import sys
+import textwrap
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -19,6 +21,8 @@ COMMANDS = {
     "compare": "find whether one policy is better than another",
     "score": "run a fixed evaluation protocol on a policy",
     "replay": "step through a saved game, or write it as a GIF",
+    "review": "show where a saved game was won or lost",
+    "saves": "list the saved games, or delete some",
     "board": "draw a board file, to check it",
     "bench": "time the environment beside its peers",
 }
@@ -54,9 +58,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _say(message: str) -> None:
     from tapisserie_env.utils.errors import printable
 
-    lines = "\n".join(printable(line) for line in message.splitlines())
+    lines = [printable(line) for line in f"tapisserie: {message}".splitlines()]
     with contextlib.suppress(OSError):  # the terminal may have closed
-        print(f"tapisserie: {lines}", file=sys.stderr)
+        if sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1
+            fill = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False).fill
+            lines = [fill(line) for line in lines]
+        print(*lines, sep="\n", file=sys.stderr)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

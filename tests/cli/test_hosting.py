@@ -93,7 +93,8 @@ def test_a_game_resumed_twice_keeps_both_continuations(start):
 
 def test_the_save_to_resume_is_the_last_one_unfinished(start, tmp_path):
     assert latest_unfinished(tmp_path) is None
-    games = [start("human", "human"), start("human", "human")]
+    games = [advance(start("human", "human"), 1), advance(start("human", "human"), 1)]
+    games.append(start("human", "human"))  # with no move, it is no game yet
     games.append(advance(start("human", "human", max_turns=1), 100))
     for age, hosted in enumerate(games):
         os.utime(hosted.path, (age, age))
@@ -109,7 +110,7 @@ def test_a_shared_screen_shows_a_hand_only_after_the_hand_over(start):
         hosted.play_policy,
         lambda: hosted.watch(0),
     ):
-        with pytest.raises(InputError, match=r"not your turn|no policy|secret"):
+        with pytest.raises(InputError, match=r"hidden until Player 1|no policy|secret"):
             refused()
     hosted.hand_over()
     while hosted.to_act == 0:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support.played_games import Terminal, Typist
+from support.played_games import Typist
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
 from tapisserie_env.records import load_record, replay
@@ -16,17 +16,12 @@ from tapisserie_env.records import load_record, replay
 DUEL = ("--seats", "human:Ann", "novice", "--episodes", "2", "--seed", "1")
 
 
-@pytest.fixture
-def terminal(tmp_path, monkeypatch, capsys):
-    return Terminal(tmp_path / "saves", monkeypatch, capsys)
-
-
 def command_line(folder, *words):
     return [sys.executable, "-m", "tapisserie_cli", "play", "--saves", str(folder), *words]
 
 
 def test_a_whole_short_game_through_a_pipe_in_ascii(tmp_path):
-    """No flag about the game: short, one person, a name, one opponent, easy, then always 1."""
+    """No flag about the game: first game, one person, a name, one opponent, level 1, then always 1."""
     answers = b"\xef\xbb\xbf1\r\n\r\nZo\xc3\xa9\r\n1\r\n1\r\n\xff\xfe\n" + b"1\n" * 3000
     settings = {"PYTHONIOENCODING": "ascii", "NO_COLOR": "1", "LANGUAGE": "fr_FR"}
     done = subprocess.run(
@@ -39,8 +34,8 @@ def test_a_whole_short_game_through_a_pipe_in_ascii(tmp_path):
     (save,) = tmp_path.iterdir()
     record, output = load_record(save), done.stdout.decode("ascii")
     assert record.finished
-    assert record.options.episodes == (0, 1, 2, 3)
-    assert [seat.policy for seat in record.seats] == [None, "novice"]
+    assert (len(record.options.episodes), record.options.episodes_to_win) == (6, 1)
+    assert [seat.policy for seat in record.seats] == [None, "level-1"]
     assert "gagne la partie" in output
     assert "pose l'episode" in output
     assert "\x1b" not in output
@@ -90,7 +85,7 @@ def test_the_pages_and_the_hint_play_nothing(terminal):
     hint, cards, notebook, log, rules = terminal.screens[1:6]
     record = load_record(terminal.saves[0])
     view, deck = next(replay(record)).view(0), load_deck()
-    assert "Hint from expert" in hint
+    assert "Your chance of winning" in hint
     assert "% [type " in hint
     for card in range(10):
         assert (deck.card(card) in " ".join(cards.split())) == (card in view.hand)
@@ -163,7 +158,7 @@ def test_a_keyboard_is_offered_another_game_with_a_new_deal(terminal, monkeypatc
 def test_the_default_opponent_is_champion(terminal):
     assert terminal.play("--players", 2, answers=["h", "1", "1", "1"]) == 0
     assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion"]
-    assert "Hint from champion" in terminal.output
+    assert "Your chance of winning" in terminal.output
 
 
 def test_the_champion_is_the_default_on_another_board_too(terminal, tmp_path):

@@ -11,8 +11,8 @@ from PIL import Image
 
 from support.played_games import Terminal, Typist, random_game
 from tapisserie_cli.gif import write_gif
+from tapisserie_cli.storyboard import storyboard
 from tapisserie_env.records import save_record
-from tapisserie_env.render.picture import render_picture
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_the_gif_ends_on_the_last_position(terminal, game, tmp_path):
         first = np.asarray(gif.convert("RGB"), int)
         gif.seek(7)
         last = np.asarray(gif.convert("RGB"), int)
-    expected = render_picture(game.view(None))
+    *_, expected = storyboard(game.record(), None, "en")
     wrong_at_first, wrong_at_last = ((abs(f - expected) > 60).sum() for f in (first, last))
     assert wrong_at_last < wrong_at_first / 10
 

@@ -1,95 +1,62 @@
 """The page in real Chromium, against the real command, played by clicking."""
 
-import os
-import random
-import shutil
+from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from support.browser_tools import (
+    READY,
+    click,
+    launched,
+    moves_shown,
+    new_page,
+    open_game,
+    refused,
+    reveal,
+    settle,
+)
+from support.hosted_games import hosted_game, in_phase, play_until, wanderer
 from support.web_tools import corridor, serving
+from tapisserie_cli.web.lobby import game_id
 from tapisserie_env.records import load_record, replay
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
-OFFLINE_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
-PATIENCE_MS = 120_000  # the first game may have to compile the kernel
 MARKUP = "<img src=x onerror=alert(1)>"
-PHONE = {"width": 360, "height": 740}
-
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="no chromium on PATH or in $CHROMIUM"
-)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    assert CHROMIUM, "CI must install Chromium"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE_FLAGS)
+    with launched("chromium") as browser:
         yield browser
-        browser.close()
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("web")
-
-
-@pytest.fixture(scope="module")
-def address(folder):
-    (folder / "board.txt").write_text(corridor(60))
-    flags = ["--seed", "1", "--hint", "expert", "--board", folder / "board.txt"]
-    with serving(folder / "saves", *flags) as address:
-        yield address
 
 
 @pytest.fixture
 def page(browser, address):
-    """The set-up screen. The test fails on any console error, or any request to another site."""
-    page, faults = browser.new_page(locale="en-GB"), []
-    page.set_default_timeout(PATIENCE_MS)
-    expect.set_options(timeout=PATIENCE_MS)
-    page.add_init_script("localStorage.speed ??= 'instant'")
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
-    page.goto(address)
-    page.faults = faults
-    yield page
-    page.close()
-    assert faults == []
+    with new_page(browser, address) as page:
+        yield page
 
 
-def start(page, *players, own_board=False):
+def start(page, *players):
     for seat, (player, _, name) in enumerate(word.partition(":") for word in players):
-        if seat >= 2:
-            page.click("#add-player")
         page.select_option(f"#player-{seat}", player)
         if name:
             page.fill(f"#name-{seat}", name)
-    page.click("summary")
-    page.get_by_label("Use my own board").set_checked(own_board)
-    page.click(".start")
+    click(page, ".start")
     page.wait_for_selector(".game")
 
 
 def wait_for_my_turn(page):
     """Read any anecdote on the way. Returns the game's element, and the stories read."""
     stories = []
-    mine = ".game:not(.busy):has(.hint), .game:not(.busy)[data-phase=over]"
     while True:
-        page.wait_for_selector(f"dialog, {mine}")
+        page.wait_for_selector(
+            f"dialog, {READY}:is(:has(.reachable, .card), [data-phase=over])"
+            ":has(.decision :is(button, .note))"
+        )
         if not page.locator("dialog").count():
             return page.locator(".game"), stories
         stories.append(page.inner_text("dialog .anecdote"))
-        page.click("dialog button")
+        click(page, "dialog button")
         page.wait_for_selector("dialog", state="detached")
 
 
@@ -99,142 +66,143 @@ def api(page, part=""):
 
 
 def click_the_best_move(page):
-    state = page.request.get(api(page)).json()
-    best = page.request.post(api(page, "/hint"), data={"moves": state["moves"]}).json()["odds"][0]
-    click_choice(page, state["choices"], best["action"])
+    moves = moves_shown(page)
+    best = page.request.post(api(page, "/hint"), data={"moves": moves}).json()["odds"][0]
+    click_choice(page, best["action"])
+    page.wait_for_selector(f".game:not([data-moves='{moves}'])")
 
 
-def click_choice(page, choices, action):
+def click_choice(page, action):
+    choices = page.request.get(api(page)).json()["choices"]
     (choice,) = (choice for choice in choices if choice["action"] == action)
     if "square" in choice:
-        page.click(f".reachable[data-square='{choice['square']}']")
+        click(page, f".reachable[data-square='{choice['square']}']")
         return
     if choice["card"] is not None:
-        page.click(f"[data-card='{choice['card']}']")
+        click(page, f"[data-card='{choice['card']}']")
         if sum(other["card"] == choice["card"] for other in choices) == 1:
             return
-    page.click(f".pick[data-action='{action}']")
+    click(page, f".pick[data-action='{action}']")
 
 
-def play_elsewhere(page, state, choice):
-    """Play as another tab would, and hand the screen over if need be."""
-    body = {"moves": state["moves"], "action": choice["action"]}
-    state = page.request.post(api(page, "/move"), data=body).json()
-    if state["next_person"] is None:
-        return state
-    return page.request.post(api(page, "/reveal"), data={"moves": state["moves"]}).json()
+def test_a_newcomers_first_game_with_a_reload_its_review_and_the_next_level(page, tmp_path):
+    with serving(tmp_path, "--seed", "1") as page.address:
+        page.goto(page.address)
+        expect(page.locator("#length-first")).to_be_checked()
+        expect(page.locator("#player-1")).to_have_value("level-1")
+        start(page, f"human:{MARKUP}")
+        phases, stories = [], []
+        while "over" not in phases:
+            game, read = wait_for_my_turn(page)
+            stories += read
+            phases.append(game.get_attribute("data-phase"))
+            if len(phases) == 8:
+                before = game.inner_text()
+                page.reload()
+                assert wait_for_my_turn(page)[0].inner_text() == before
+            if phases[-1] != "over":
+                click_the_best_move(page)
+        assert {"move", "ask"} <= set(phases)
+        assert page.locator("img").count() == 0
+        (save,) = tmp_path.iterdir()
+        record = load_record(save)
+        *_, env = replay(record)
+        assert page.inner_text(".prompt h2") == f"{MARKUP} wins the game!"
+        ((episode,), ()), (story,) = env.view(None).laid, stories
+        assert record.options.deck.anecdote(episode) in story
+        assert page.locator(".log li").count() == len(env.history(0))
+        click(page, ".review")
+        expect(page.locator(".decision")).to_contain_text("Well played!")
+        click(page, ".harder")
+        expect(page.locator(".players")).to_contain_text("level 2")
 
 
-def fits_the_screen(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+def test_every_kind_of_decision_can_be_clicked(page, saves):
+    hosted, choose = hosted_game(saves, "human", "human", "human"), wanderer()
+    for phase in ("lion", "ask", "crow", "dog", "send_who", "send_where"):
+        action = choose(play_until(hosted, in_phase(phase), choose))
+        page.goto("about:blank")
+        open_game(page, hosted)
+        reveal(page)
+        click_choice(page, action)
+        settle(page, hosted.moves + 1)
+        assert load_record(hosted.path).actions[-1] == action
 
 
-def test_a_whole_short_game_with_a_reload(page, folder):
-    expect(page.locator("#length-short")).to_be_checked()
-    expect(page.locator("#player-1")).to_have_value("hard")
-    start(page, f"human:{MARKUP}", "easy")
-    phases, stories = [], []
-    while True:
-        game, read = wait_for_my_turn(page)
-        stories += read
-        phases.append(game.get_attribute("data-phase"))
-        if phases[-1] == "over":
-            break
-        if len(phases) == 8:
-            before = game.inner_text()
-            page.reload()
-            assert wait_for_my_turn(page)[0].inner_text() == before
-        click_the_best_move(page)
-    assert len(phases) > 8
-    assert {"move", "ask"} <= set(phases)
-    assert MARKUP in page.inner_text(".players")
-    assert page.locator("img").count() == 0
-    (save,) = (s for s in (folder / "saves").iterdir() if s.name in page.inner_text(".prompt"))
-    record = load_record(save)
-    *_, env = replay(record)
-    end = env.view(None)
-    assert page.inner_text(".prompt h2") == f"{record.seats[end.winner].name} wins the game!"
-    laid = [episode for episodes in end.laid for episode in episodes]
-    assert len(stories) == len(laid) == page.locator(".tapestry .laid").count()
-    assert all(record.options.deck.anecdote(e) in "".join(stories) for e in laid)
+def test_a_forced_move_plays_itself_by_default(page, saves):
+    hosted = hosted_game(saves, "human", "easy", until=lambda game: len(game.view().legal) == 1)
+    page.add_init_script("localStorage.removeItem('forced')")
+    page.goto(f"{page.address}#{game_id(hosted.path)}")
+    wait_for_my_turn(page)
+    assert moves_shown(page) > hosted.moves
 
 
-def test_every_kind_of_decision_can_be_clicked(page, folder):
-    page.check("#length-whole")
-    start(page, "human", "human", "human")
-    save = max((folder / "saves").iterdir(), key=lambda path: path.stat().st_mtime_ns)
-    untried, chance = {"ask", "lion", "crow", "dog", "send_who", "send_where"}, random.Random(0)
-    state = page.request.post(api(page, "/reveal"), data={"moves": 0}).json()
-    while untried:
-        choice = chance.choice(
-            [c for c in state["choices"] if c.get("tone") != "none"] or state["choices"]
-        )
-        if state["phase"] not in untried:
-            state = play_elsewhere(page, state, choice)
-            continue
-        untried.remove(state["phase"])
-        page.reload()
-        click_choice(page, state["choices"], choice["action"])
-        page.wait_for_selector(f".game:not(.busy)[data-moves='{state['moves'] + 1}']")
-        assert load_record(save).actions[-1] == choice["action"]
-        if page.request.get(api(page)).json()["next_person"] is not None:
-            page.wait_for_selector(".game:not(.busy) :is(.hide, .reveal)")
-            if page.locator(".hide").count():
-                page.click(".hide")
-            page.wait_for_selector(".game:not(.busy) .reveal")
-            assert page.locator(".card").count() == 0
-            page.click(".reveal")
-            page.wait_for_selector(".hint")
-        state = page.request.get(api(page)).json()
+def test_what_was_done_to_me_shows_until_i_act_and_again_after_a_take_back(page, saves):
+    def was_hit(hosted):
+        return hosted.blows() and in_phase("move")(hosted)
+
+    hosted = hosted_game(saves, "human:Ada", "medium", until=was_hit)
+    open_game(page, hosted)
+    told, log = page.inner_text(".blows"), page.inner_text(".log")
+    assert "Ada" in told
+    assert page.locator(".walk.last polyline").count() == 1
+    click_the_best_move(page)
+    assert told not in wait_for_my_turn(page)[0].locator(".prompt").inner_text()
+    click(page, ".take-back")
+    settle(page, hosted.moves)
+    assert (page.inner_text(".blows"), page.inner_text(".log")) == (told, log)
+    assert load_record(hosted.path).take_backs == 1
 
 
-def test_a_page_left_behind_catches_up_instead_of_moving(page):
-    start(page, "human", "human")
-    page.click(".reveal")
-    page.wait_for_selector(".hint")
-    state = page.request.get(api(page)).json()
-    play_elsewhere(page, state, state["choices"][0])
-    click_choice(page, state["choices"], state["choices"][-1]["action"])
-    page.wait_for_selector(".game:not(.busy)[data-moves='1']")
-    assert page.request.get(api(page)).json()["moves"] == 1
-    assert "409" in page.faults.pop()
-
-
-def test_two_people_share_a_phone_by_keyboard_in_french(page):
-    page.set_viewport_size(PHONE)
-    page.emulate_media(reduced_motion="reduce")
-    page.wait_for_selector(".start")
-    assert fits_the_screen(page)
-    start(page, "human:Ada", "human:Bo")
-    page.click("#language")
+def test_a_french_game_resumes_in_french_and_is_played_by_keyboard(page, saves):
+    open_game(page, hosted_game(saves, "human:Ada", "human:Bo", language="fr"))
     expect(page.locator(".prompt h2")).to_contain_text("l'écran à Ada")
-    assert page.locator(".card").count() == 0
     page.press(".reveal", "Enter")
     expect(page.locator(".prompt h2")).to_be_focused()
-    assert page.locator(".card").count() > 0
-    assert fits_the_screen(page)
     page.press("[data-square='40']", "ArrowUp")
     expect(page.locator("[data-square='31']")).to_be_focused()
     assert page.inner_text(".caption").startswith("Zoom")
+    settle(page)
     page.press(".hint", "Enter")
     expect(page.locator(".odds h3")).to_be_focused()
+    settle(page)
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator(".game")).to_have_attribute("data-moves", "1")
+    settle(page, 1)
 
 
-def test_watching_policies_on_a_board_of_ones_own(page):
-    page.evaluate("localStorage.speed = 'slow'")
-    page.reload()
-    start(page, "medium", "easy", own_board=True)
-    assert page.locator(".square").count() == 60
-    assert fits_the_screen(page)
-    page.click(".pause")
-    page.select_option("#speed", "fast")
-    page.wait_for_selector(".game:not(.busy)")
-    moves = int(page.get_attribute(".game", "data-moves"))
-    page.click(".step")
-    expect(page.locator(".game")).to_have_attribute("data-moves", str(moves + 1))
-    assert "%" in page.inner_text(".odds")
-    page.click("#show-notebook")
-    expect(page.locator(".notebook table").first).to_be_visible()
+def test_a_save_is_deleted_only_once_that_is_confirmed(page, saves):
+    hosted = hosted_game(saves, "human:Doomed", "easy", until=lambda hosted: hosted.moves)
+    page.goto(page.address)
+    for answer, is_kept in (("first", True), ("last", False)):
+        click(page, f"[href='#{game_id(hosted.path)}'] + .delete")
+        click(page, f"dialog button:{answer}-child")
+        expect(page.locator(".saved a", has_text="Doomed")).to_have_count(is_kept)
+        assert hosted.path.exists() == is_kept
+
+
+def test_watching_on_a_board_that_a_restart_brought(page, tmp_path):
+    (tmp_path / "board.txt").write_text(corridor(60))
+    page.add_init_script("localStorage.speed = 'fast'")
+    with serving(tmp_path) as page.address:
+        page.goto(page.address)
+        page.wait_for_selector(".start")
+    port = str(urlsplit(page.address).port)
+    with serving(tmp_path, "--port", port, "--board", tmp_path / "board.txt"):
+        click(page, ".start")
+        expect(page.locator("#trouble")).to_contain_text("restarted with other settings")
+        refused(page, 409)
+        start(page, "level-9", "level-1")
+        assert page.locator(".square").count() == 60
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.click(".pause")
+        settle(page)
+        page.reload()
+        settle(page)
+        moves, place = moves_shown(page), page.locator(".pause").bounding_box()
+        page.click(".step", click_count=3)
+        settle(page, moves + 3)
+        assert page.locator(".pause").bounding_box() == place
+        assert "%" in page.inner_text(".odds")
+        page.click("#show-notebook")
+        expect(page.locator(".notebook table").first).to_be_visible()

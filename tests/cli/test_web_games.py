@@ -22,11 +22,6 @@ from tapisserie_env.options import OPTION_NAMES
 from tapisserie_env.records import load_record
 
 
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
-
-
 def test_a_whole_game_is_saved_at_every_move_and_never_shows_its_seed(site, tmp_path):
     state = site.start("human:Ada", "easy", episodes=2)
     (save,) = tmp_path.iterdir()
@@ -251,7 +246,7 @@ def test_no_table_waits_while_another_is_opened(site, tmp_path, monkeypatch):
         waiting = [pool.submit(restarted.get, slow) for _ in range(50)]
         assert opening.wait(30)
         assert restarted.step(restarted.start("human", "easy"))["moves"] == 1
-        assert len(accepted(restarted.client.get("/api/setup"))["unfinished"]) == 2
+        assert len(accepted(restarted.client.get("/api/setup"))["unfinished"]) == 1
         may_end.set()
         assert [each.result() for each in waiting] == [slow] * 50
 

@@ -2,22 +2,43 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.hosting.advisers import checked_source, warm_up
+from tapisserie_cli.hosting.coach import JUDGE
 from tapisserie_cli.hosting.game import HostedGame
-from tapisserie_cli.hosting.saves import default_folder, latest_unfinished
-from tapisserie_cli.hosting.seats import DEFAULT_OPPONENT, PERSON, SHORT_GAME_EPISODES, make_seats
+from tapisserie_cli.hosting.ladder import LENGTHS, level_faced, one_level_up
+from tapisserie_cli.hosting.phrases import RefusalError
+from tapisserie_cli.hosting.saves import default_folder, find_save, latest_unfinished, read_saves
+from tapisserie_cli.hosting.seats import (
+    DEFAULT_OPPONENT,
+    PERSON,
+    make_seats,
+    policy_labels,
+    policy_source,
+)
 from tapisserie_cli.shell import shell_word
 from tapisserie_cli.terminal import questions
+from tapisserie_cli.terminal.coaching import show_review
 from tapisserie_cli.terminal.console import Console, Leave
-from tapisserie_cli.terminal.flags import add_language, seconds
-from tapisserie_cli.terminal.phrases import command
+from tapisserie_cli.terminal.flags import (
+    add_language,
+    add_saves,
+    errors_in_language,
+    seconds,
+    settle_language,
+)
+from tapisserie_cli.terminal.phrases import command, system_language
+from tapisserie_cli.terminal.saves import choose_save
 from tapisserie_cli.terminal.session import Session
-from tapisserie_env.options import make_options
-from tapisserie_env.utils.errors import InputError
+from tapisserie_env.options import Options, make_options
+from tapisserie_env.records import Seat
+from tapisserie_env.utils.errors import printable
 from tapisserie_env.utils.files import user_path
+from tapisserie_policies.levels import LEVELS
 
 _LATEST = object()
 
@@ -28,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     who.add_argument(
         "--opponent",
         metavar="POLICY",
-        help="who takes the other seats: easy, medium, hard, a policy's name or a policy file "
-        "(default: champion, which is hard)",
+        help=f"who takes the other seats: {LEVELS[0]} to {LEVELS[-1]}, easy, medium, hard, "
+        "a policy's name or a policy file (default: champion, which is hard)",
     )
     who.add_argument(
         "--seats",
@@ -47,11 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_language(parser)
     parser.add_argument("--seed", type=int, help="fix the deal and the dice (default: secret)")
+    add_saves(parser)
     parser.add_argument(
-        "--saves", type=user_path, metavar="FOLDER", help="where games are saved (default: yours)"
+        "--ask-forced", action="store_true", help="wait for Enter even where there is one choice"
     )
     parser.add_argument(
-        "--hint", metavar="POLICY", help="who gives hints (default: the default opponent)"
+        "--hint", metavar="POLICY", help="who ranks the moves of a hint (default: champion)"
     )
     parser.add_argument(
         "--pause",
@@ -64,16 +86,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    console = Console(arguments.language)
+    console = Console(arguments.language or system_language())
     hosted = None
     try:
-        hosted = _open_game(arguments, console)
-        Session(hosted, console, arguments.pause).play()
-        while _wants_another(hosted, console):
-            hosted = HostedGame.start(
-                hosted.options, hosted.seats, folder=arguments.saves, hint_policy=hosted.hint_policy
-            )
-            Session(hosted, console, arguments.pause).play(teach=False)
+        with errors_in_language(arguments):
+            following: HostedGame | None = _open_game(arguments, console)
+            while following:
+                is_first, hosted = hosted is None, following
+                Session(hosted, console, arguments.pause, arguments.ask_forced).play(is_first)
+                following = _what_follows(hosted, arguments, console)
     except KeyboardInterrupt:
         console.write("")
     except Leave:
@@ -88,22 +109,39 @@ def _open_game(arguments: argparse.Namespace, console: Console) -> HostedGame:
     given = game_options(arguments)
     if arguments.resume is not None:
         if given or arguments.seed is not None:
-            raise InputError("a resumed game keeps its options and seed: leave those flags out")
-        return _resume(arguments)
+            raise RefusalError("resumed_options")
+        return _resume(arguments, console, arguments.resume)
     if arguments.seats:
-        players = _split(arguments.seats)
-    elif given or arguments.opponent is not None:
-        options = make_options(**given)
+        return _start(arguments, console, given, _split(arguments.seats))
+    if given or arguments.opponent is not None:
         opponent = DEFAULT_OPPONENT if arguments.opponent is None else arguments.opponent
-        players = [PERSON] + [opponent] * (options.players - 1)
-    else:
-        can_resume = latest_unfinished(arguments.saves) is not None
-        game = questions.ask_game(console, SHORT_GAME_EPISODES, can_resume)
+        opponents = [opponent] * (make_options(**given).players - 1)
+        return _start(arguments, console, given, [PERSON, *opponents])
+    return _ask_and_open(arguments, console)
+
+
+def _ask_and_open(arguments: argparse.Namespace, console: Console) -> HostedGame:
+    _get_ready(console, [])
+    while True:
+        saves = list(read_saves(arguments.saves))
+        game = questions.ask_game(console, saves)
+        if game in LENGTHS:
+            return _start(arguments, console, LENGTHS[game], questions.ask_players(console, saves))
         if game == "resume":
-            return _resume(arguments)
-        given = {"episodes": SHORT_GAME_EPISODES} if game == "short" else {}
-        players = questions.ask_players(console)
-    return _start(arguments, console, given, players)
+            return _resume(arguments, console, _LATEST)
+        if save := choose_save(console, arguments.saves):
+            return _resume(arguments, console, save.path)
+
+
+def _get_ready(console: Console, seats: Sequence[Seat], hint: str | None = None) -> None:
+    """Compile now, with a notice, what would otherwise hold up a move."""
+    if console.is_screen:
+        console.write(console.say("setup.loading"))
+        warm_up([JUDGE, hint or JUDGE, *(seat.policy for seat in seats if seat.policy)])
+
+
+def _hint_policy(arguments: argparse.Namespace, options: Options) -> str:
+    return JUDGE if arguments.hint is None else checked_source(arguments.hint, options)
 
 
 def _start(
@@ -111,19 +149,34 @@ def _start(
 ) -> HostedGame:
     seats = make_seats(players, console.language)
     options = make_options(**({"players": len(seats)} | given))
-    if console.is_screen:
-        console.write(console.say("setup.loading"))
+    return _deal(arguments, console, options, seats, arguments.seed)
+
+
+def _deal(
+    arguments: argparse.Namespace,
+    console: Console,
+    options: Options,
+    seats: Sequence[Seat],
+    seed: int | None = None,
+) -> HostedGame:
+    _get_ready(console, seats, arguments.hint and policy_source(arguments.hint))
+    hints, language = _hint_policy(arguments, options), console.language
     return HostedGame.start(
-        options, seats, seed=arguments.seed, folder=arguments.saves, hint_policy=arguments.hint
+        options, seats, seed=seed, folder=arguments.saves, hint_policy=hints, language=language
     )
 
 
-def _resume(arguments: argparse.Namespace) -> HostedGame:
-    given = arguments.resume
-    path = given if isinstance(given, Path) else latest_unfinished(arguments.saves)
+def _resume(arguments: argparse.Namespace, console: Console, named: object) -> HostedGame:
+    folder = arguments.saves or default_folder()
+    path = find_save(named, folder) if isinstance(named, Path) else latest_unfinished(folder)
     if path is None:
-        raise InputError(f"there is no unfinished game in {arguments.saves or default_folder()}")
-    return HostedGame.resume(path, hint_policy=arguments.hint)
+        raise RefusalError("no_unfinished", folder=printable(str(folder)))
+    hosted = HostedGame.resume(path)
+    console.language = settle_language(arguments, hosted.language)
+    hosted.language = console.language  # saved with the next move
+    hosted.hint_policy = _hint_policy(arguments, hosted.options)
+    _get_ready(console, hosted.seats, hosted.hint_policy)
+    return hosted
 
 
 def _split(words: list[str]) -> list[str]:
@@ -132,15 +185,36 @@ def _split(words: list[str]) -> list[str]:
     return [part.strip() for group in parts for part in group if part.strip()]
 
 
-def _wants_another(hosted: HostedGame, console: Console) -> bool:
-    if not (console.has_keyboard and hosted.people):
-        return False
-    return command(console.ask(console.say("prompt.again"))) == "yes"
+def _what_follows(
+    hosted: HostedGame, arguments: argparse.Namespace, console: Console
+) -> HostedGame | None:
+    """The game to play after a finished one, if a person at a keyboard wants one."""
+    harder = one_level_up(hosted.seats)
+    question = console.say("prompt.again")
+    if harder and (level := level_faced(harder)) is not None:
+        (label,) = policy_labels([LEVELS[level]], console.language)
+        question = console.say("prompt.again_or_harder", level=label)
+    while console.has_keyboard and hosted.people:
+        match command(console.ask(question, is_new=True)):
+            case "review":
+                show_review(console, hosted.record())
+            case "take_back" if hosted.can_take_back:
+                hosted.take_back()
+                return hosted
+            case "harder" if harder:
+                return _deal(arguments, console, hosted.options, harder)
+            case "yes":
+                return _deal(arguments, console, hosted.options, hosted.seats)
+            case _:
+                break
+    return None
 
 
 def _say_goodbye(hosted: HostedGame, console: Console) -> None:
     if len(hosted.people) > 1 and hosted.viewer is not None:
         console.wipe()
+    path = hosted.path
+    short_name = path.name if path.parent == default_folder() else path
     console.write(console.say("screen.watch_again" if hosted.over else "screen.saved"))
-    verb = "replay" if hosted.over else "play --resume"
-    console.write_command(f"tapisserie {verb} {shell_word(hosted.path)}")
+    for verb in ("replay", "review") if hosted.over else ("play --resume",):
+        console.write_command(f"tapisserie {verb} {shell_word(short_name)}")

@@ -4,11 +4,18 @@ import argparse
 import sys
 from collections import deque
 
+from tapisserie_cli.hosting.review import check_seat
 from tapisserie_cli.terminal.console import Console
-from tapisserie_cli.terminal.flags import add_language, seconds
+from tapisserie_cli.terminal.flags import (
+    add_language,
+    add_record,
+    errors_in_language,
+    open_record,
+    seconds,
+)
 from tapisserie_cli.terminal.viewer import Viewer
-from tapisserie_env.records import Record, load_record, replay
-from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_env.records import Record, replay
+from tapisserie_env.utils.errors import printable
 from tapisserie_env.utils.files import user_path
 
 SHORTEST_FRAME_MS = 20  # browsers slow anything shorter down
@@ -16,7 +23,7 @@ SHORTEST_FRAME_MS = 20  # browsers slow anything shorter down
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Without a keyboard, or into a pipe, it prints the whole game as text."
-    parser.add_argument("record", type=user_path, metavar="RECORD", help="a saved game")
+    add_record(parser)
     parser.add_argument("--gif", type=user_path, metavar="PATH", help="write an animated GIF")
     parser.add_argument(
         "--seat", type=int, metavar="N", help="show this seat's hand, from 0 (default: nobody's)"
@@ -32,16 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    record, console = load_record(arguments.record), Console(arguments.language)
-    if arguments.seat is not None and not 0 <= arguments.seat < record.options.players:
-        last = record.options.players - 1
-        raise InputError(f"this game has seats 0 to {last}, not {arguments.seat}")
-    if arguments.gif is not None:
-        _write_gif(record, arguments, console)
-    elif console.has_keyboard and sys.stdout.isatty():
-        Viewer(record, console, arguments.seat).step_through()
-    else:
-        Viewer(record, console, arguments.seat).tell()
+    with errors_in_language(arguments):
+        record, console = open_record(arguments)
+        if arguments.seat is not None:
+            check_seat(record, arguments.seat)
+        if arguments.gif is not None:
+            _write_gif(record, arguments, console)
+        elif console.has_keyboard and sys.stdout.isatty():
+            Viewer(record, console, arguments.seat).step_through()
+        else:
+            Viewer(record, console, arguments.seat).tell()
     return 0
 
 
@@ -49,16 +56,15 @@ def _write_gif(record: Record, arguments: argparse.Namespace, console: Console) 
     from rich.progress import track
 
     from tapisserie_cli.gif import write_gif
-    from tapisserie_env.render.picture import render_picture
+    from tapisserie_cli.storyboard import storyboard
 
     deque(replay(record), maxlen=0)  # an edited record fails now, not after minutes of drawing
-    positions = track(
-        replay(record),
+    frames = track(
+        storyboard(record, arguments.seat, console.language),
         "GIF",
         len(record.actions) + 1,
         transient=True,
         disable=not console.is_screen,
     )
-    frames = (render_picture(env.view(arguments.seat)) for env in positions)
     count = write_gif(frames, arguments.gif, max(round(arguments.pause * 1000), SHORTEST_FRAME_MS))
     console.write(console.say("screen.gif", path=printable(str(arguments.gif)), frames=count))

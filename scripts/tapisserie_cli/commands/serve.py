@@ -8,8 +8,9 @@ from contextlib import suppress
 import uvicorn
 
 from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.hosting.advisers import checked_source, warm_up
+from tapisserie_cli.hosting.coach import JUDGE
 from tapisserie_cli.hosting.saves import default_folder
-from tapisserie_cli.hosting.seats import make_seats
 from tapisserie_cli.web.app import make_app
 from tapisserie_cli.web.guard import is_loopback
 from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby
@@ -17,14 +18,13 @@ from tapisserie_cli.web.offer import Offer
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import user_path
-from tapisserie_policies.loader import build_policy
 
 MAX_CONNECTIONS = 128
 SHUTDOWN_SECONDS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The page's set-up starts with these game options: by default, a short duel."
+    parser.epilog = "The page's set-up starts with these game options: by default, a duel."
     parser.add_argument(
         "--host",
         default="127.0.0.1",
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also offer this policy, by name or file, as a player; may be repeated",
     )
     parser.add_argument(
-        "--hint", metavar="POLICY", help="who gives hints (default: the default opponent)"
+        "--hint", metavar="POLICY", help="who ranks the moves of a hint (default: champion)"
     )
     parser.add_argument(
         "--seed",
@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
         whole_number(arguments.seed, "--seed", 0, MAX_SEED - MAX_NEW_GAMES)
     offer = Offer(game_options(arguments), arguments.policy)
     for policy in arguments.policy:
-        _loadable(policy, offer)
-    hint = None if arguments.hint is None else _loadable(arguments.hint, offer)
+        checked_source(policy, offer.options())
+    hint = None if arguments.hint is None else checked_source(arguments.hint, offer.options())
     lobby = Lobby(arguments.saves or default_folder(), arguments.seed, hint)
     config = uvicorn.Config(
         make_app(lobby, offer, arguments.host),
@@ -72,18 +72,10 @@ def run(arguments: argparse.Namespace) -> int:
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     with _listen(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
+        warm_up([JUDGE])
         _announce(*listener.getsockname()[:2])
         uvicorn.Server(config).run(sockets=[listener])
     return 0
-
-
-def _loadable(word: str, offer: Offer) -> str:
-    """The policy that a word names, loaded once so that a wrong one stops the command."""
-    source = make_seats([word, "random"])[0].policy
-    if source is None:
-        raise InputError(f"{quoted(word)} is not a policy: people take their seats on the page")
-    build_policy(source, offer.options())
-    return source
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,15 +1,22 @@
 """A policy beside a hosted game, as a player or for hints."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_cli.hosting.phrases import RefusalError, refused_as
+from tapisserie_cli.hosting.seats import PERSON, policy_source
 from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
-from tapisserie_env.records import Record
-from tapisserie_policies.loader import build_policy
+from tapisserie_env.options import Options, make_options
+from tapisserie_env.records import Record, RecordedGame
+from tapisserie_env.utils.errors import printable, quoted
+from tapisserie_policies.loader import NAMES, build_policy
+from tapisserie_policies.policy import Observation, State
 
+WARM_UP_MOVES = 20  # enough for `master` to meet a move that it searches
 _ANY_KEY = np.zeros(1, np.uint64)  # its moves in the replay are not played
 
 
@@ -21,23 +28,61 @@ class Adviser:
     """
 
     def __init__(self, source: str, start: Record, seats: Container[int]) -> None:
-        self._adapter = PolicyAdapter(build_policy(source, start.options), start.options)
-        self._seated, self._seats = SeatedPolicy(self._adapter, 1), seats
-        self._replay, self._replayed = Games(1, start.options), 0
-        self._replay.seed(start.seed)
-        self._replay.deal(self._replay.rows)
+        self._adapter = _adapter(source, start.options)
+        self._start, self._seats = start, seats
+        self._restart()
 
     def probabilities(self, moves: list[int]) -> NDArray[np.float64]:
         """Of each action, for the seat that is to act after these moves."""
+        found: NDArray[np.float64] = self._adapter.policy.probabilities(*self._after(moves))
+        return found
+
+    def chances(self, moves: list[int]) -> NDArray[np.float64]:
+        """Of winning after each action, with NaN for an illegal one."""
+        found: NDArray[np.float64] = self._adapter.policy.move_chances(*self._after(moves))
+        return found
+
+    def _restart(self) -> None:
+        self._seated, self._replayed = SeatedPolicy(self._adapter, 1), list[int]()
+        self._replay = Games(1, self._start.options)
+        self._replay.seed(self._start.seed)
+        self._replay.deal(self._replay.rows)
+
+    def _after(self, moves: list[int]) -> tuple[Observation, State | None]:
+        if moves[: len(self._replayed)] != self._replayed:
+            self._restart()
         games, rows = self._replay, self._replay.rows
-        for action in moves[self._replayed :]:
+        for action in moves[len(self._replayed) :]:
             if self._adapter.stateful and games.to_act(rows)[0] in self._seats:
                 self._seated.choose(games, rows, _ANY_KEY)
             games.play(rows, np.array([action]))
-            self._replayed += 1
+            self._replayed.append(action)
         seat, states = games.to_act(rows)[0], self._seated.states
         seen = games.observe_one(0, seat, self._adapter.memory)
-        found: NDArray[np.float64] = self._adapter.policy.probabilities(
-            seen, None if states is None else states[0, seat]
-        )
-        return found
+        return seen, None if states is None else states[0, seat]
+
+
+def checked_source(word: str, options: Options) -> str:
+    """The policy that a flag names, loaded once so that a wrong one stops the command."""
+    if word.partition(":")[0].strip().lower() == PERSON:
+        raise RefusalError("person", word=quoted(word))
+    source = policy_source(word)
+    _adapter(source, options)
+    return source
+
+
+def _adapter(source: str, options: Options) -> PolicyAdapter:
+    with refused_as("bad_policy", name=printable(Path(source).name)):
+        return PolicyAdapter(build_policy(source, options), options)
+
+
+def warm_up(sources: Iterable[str]) -> None:
+    """Compile or load all that a game with these policies will run, so that no move waits."""
+    game = RecordedGame(make_options(players=2), 0)
+    # A file was run when it was loaded, and may be tied to another board.
+    advisers = [Adviser(name, game.record(), (0, 1)) for name in set(sources) & set(NAMES)]
+    for _ in range(WARM_UP_MOVES):
+        for adviser in advisers:
+            adviser.probabilities(game.actions)
+        game.step(game.view(game.to_act).legal[0])
+    game.env.history(0)

@@ -5,23 +5,28 @@ import secrets
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_cli.hosting.advisers import Adviser
+from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
+from tapisserie_cli.hosting.phrases import RefusalError, refused_as
+from tapisserie_cli.hosting.review import Review
 from tapisserie_cli.hosting.saves import SaveFile
-from tapisserie_cli.hosting.seats import DEFAULT_OPPONENT, shown_names
+from tapisserie_cli.hosting.seats import seats_of, shown_names
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.options import Options
-from tapisserie_env.records import RecordedGame, Seat, load_record, replay_game
-from tapisserie_env.text import words
-from tapisserie_env.utils.errors import InputError
+from tapisserie_env.records import Record, RecordedGame, Seat, load_record, replay_game
+from tapisserie_env.utils.errors import InputError, printable
 
 TOP_MOVES = 3
 SEED_BITS = 53  # the most that every JSON reader keeps exactly
+_BLOWS = ("hit", "crow", "dog", "send")
+_DECISIONS = (*_BLOWS, "move", "jump", "miss", "pick")  # each move logs exactly one of these
 
 
 class UnsavedMoveError(OSError):
@@ -61,9 +66,9 @@ class HostedGame:
     `look_away()`, ask for the screen to be passed, then call `hand_over()`.
     """
 
-    def __init__(self, game: RecordedGame, hint_policy: str | None = None) -> None:
-        record = game.record()
+    def __init__(self, game: RecordedGame, record: Record, hint_policy: str | None) -> None:
         self._game, self._seed = game, record.seed
+        self.language, self.take_backs = record.language, record.take_backs
         self._save: SaveFile
         self._events: dict[int | None, list[Event]] = {}  # by viewer, until the next move
         self.options = record.options
@@ -71,8 +76,9 @@ class HostedGame:
         self.names = shown_names(self.seats)
         self.people = tuple(number for number, s in enumerate(self.seats) if s.policy is None)
         self.viewer = self.people[0] if len(self.people) == 1 else None
-        self.hint_policy = hint_policy or DEFAULT_OPPONENT
-        self._hinter: Adviser | None = None
+        self.hint_policy = hint_policy or JUDGE
+        self._coach: Coach | None = None
+        self._reviews: dict[int, Review] = {}
         played_by = defaultdict(list)
         for number, seat in enumerate(self.seats):
             played_by[seat.policy].append(number)
@@ -89,34 +95,40 @@ class HostedGame:
         seed: int | None = None,
         folder: Path | None = None,
         hint_policy: str | None = None,
+        language: str | None = None,
     ) -> "HostedGame":
         """Deal a new game, and save it in a new file in `folder` (default: the user's)."""
         if len(seats) != options.players:
             raise InputError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
-        hosted = cls(RecordedGame(options, seed, seats), hint_policy)
-        hosted._save = SaveFile.create(hosted._game.record(), folder)
+        game = RecordedGame(options, seed, seats)
+        hosted = cls(game, replace(game.record(), language=language), hint_policy)
+        hosted._save = SaveFile.create(hosted.record(), folder)
         return hosted
 
     @classmethod
     def resume(cls, path: Path, *, hint_policy: str | None = None) -> "HostedGame":
         """Go on with a saved game. People take the seats of a record that names none."""
         save = SaveFile(path)
-        record = load_record(path)
-        if not record.seats:
-            people = tuple(Seat(name) for name in words.default_names(record.options.players))
-            record = replace(record, seats=people)
-        try:
-            (game,) = deque(replay_game(record), maxlen=1)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        hosted = cls(game, hint_policy)
+        with refused_as("bad_save", name=printable(path.name)):
+            record = load_record(path)
+            record = replace(record, seats=seats_of(record))
+            try:
+                (game,) = deque(replay_game(record), maxlen=1)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+        hosted = cls(game, record, hint_policy)
         hosted._save = save
         return hosted
 
     @property
     def path(self) -> Path:
         return self._save.path
+
+    @property
+    def changed_elsewhere(self) -> bool:
+        """Whether another program has played in the save, or deleted it."""
+        return self._save.changed_elsewhere
 
     @property
     def moves(self) -> int:
@@ -140,6 +152,20 @@ class HostedGame:
         """The person who is to act but does not have the screen yet."""
         return self.to_act if self.to_act in self.people and self.to_act != self.viewer else None
 
+    @property
+    def can_take_back(self) -> bool:
+        return len(self.people) == 1 and self.people[0] in self._game.choosers
+
+    def record(self) -> Record:
+        """It holds the seed, and so every secret."""
+        return replace(self._game.record(), language=self.language, take_backs=self.take_backs)
+
+    def speak(self, language: str) -> None:
+        """Note the language in which the game will resume."""
+        if language != self.language:
+            self._save.write(replace(self.record(), language=language))
+            self.language = language
+
     def look_away(self) -> None:
         """Hide the hand on a shared screen."""
         if len(self.people) > 1:
@@ -148,7 +174,7 @@ class HostedGame:
     def hand_over(self) -> None:
         """Give the screen to `next_person`."""
         if self.next_person is None:
-            raise InputError("nobody is waiting for the screen")
+            raise RefusalError("nobody_waits")
         self.viewer = self.next_person
 
     def view(self) -> SeatView:
@@ -167,22 +193,48 @@ class HostedGame:
             self._events[self.viewer] = self._game.env.history(self.viewer)
         return list(self._events[self.viewer])
 
-    def describe(self, action: int, language: str) -> str:
-        """An action of the seat to act, in words."""
-        actor, phase = self.to_act or 0, self._game.phase
-        return words.action_text(action, actor, phase, self.options, self.names, language)
+    def blows(self) -> list[Event]:
+        """What others have done to `viewer` since that person last had a choice."""
+        if self.viewer is None:
+            return []
+        moves = (event for event in reversed(self.events()) if _is_decision(event))
+        since = islice(moves, self._moves_since_choice(self.viewer))
+        return [event for event in since if event.other == self.viewer and event.kind in _BLOWS][
+            ::-1
+        ]
 
     def play(self, action: int) -> None:
         """Play for the person who has the screen. An illegal action changes nothing."""
         self._require_person()
+        if action not in self._game.legal:
+            raise RefusalError("illegal", action=action)
         self._step(action)
+
+    def take_back(self) -> None:
+        """Go back to the last choice of a lone person. The save counts how often."""
+        if not self.can_take_back:
+            raise RefusalError("no_take_back" if len(self.people) == 1 else "shared_take_back")
+        moves, record = self.moves - self._moves_since_choice(self.people[0]) - 1, self.record()
+        self._save.write(
+            replace(
+                record,
+                actions=record.actions[:moves],
+                checks=record.checks[: moves + 1],
+                finished=False,
+                take_backs=self.take_backs + 1,
+            )
+        )
+        self.take_backs += 1
+        self._game.rewind(moves)
+        self._reviews.clear()
+        self._events.clear()
 
     def play_policy(self) -> PolicyMove:
         """Let the policy that is to act make one move."""
         seat = self.to_act
         source = None if seat is None else self.seats[seat].policy
         if seat is None or source is None:
-            raise InputError("no policy is to act")
+            raise RefusalError("no_policy")
         probabilities = self._policies[source].probabilities(self._game.actions)
         # A stream for each move: a resumed game goes on as it would have without the break.
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
@@ -194,26 +246,40 @@ class HostedGame:
         self._step(action)
         return move
 
-    def hint(self) -> tuple[RankedMove, ...]:
-        """The top moves of `hint_policy`, from the observation of the person to act."""
+    def hint(self) -> tuple[Advice, ...]:
+        """Every legal move, the best first, from the observation of the person to act."""
         self._require_person()
-        if self._hinter is None:
-            self._hinter = Adviser(self.hint_policy, self._game.record(), self.people)
-        return _top(self._hinter.probabilities(self._game.actions))
+        if self._coach is None:
+            self._coach = Coach(self.hint_policy, self.record(), self.people)
+        return self._coach.advise(self._game.actions)
+
+    def review(self, seat: int) -> Review:
+        """It shows what that seat held, so it waits for the end."""
+        if not self.over:
+            raise RefusalError("unfinished")
+        if seat not in self._reviews:
+            self._reviews[seat] = Review(self.record(), seat)
+        return self._reviews[seat]
 
     def _require_person(self) -> None:
         if self.over:
-            raise InputError("the game is already over")
+            raise RefusalError("over")
+        if self.next_person is not None:
+            raise RefusalError("hand_over", name=self.names[self.next_person])
         if self.to_act != self.viewer:
-            raise InputError("it is not your turn")
+            raise RefusalError("not_your_turn")
+
+    def _moves_since_choice(self, seat: int) -> int:
+        later = takewhile(lambda chooser: chooser != seat, reversed(self._game.choosers))
+        return sum(1 for _ in later)
 
     def _step(self, action: int) -> None:
         self._game.step(action)
         self._events.clear()
         try:
-            self._save.write(self._game.record())
+            self._save.write(self.record())
         except (OSError, InputError) as error:
-            self._game.take_back()
+            self._game.rewind(self.moves - 1)
             if isinstance(error, OSError):
                 raise UnsavedMoveError(error.errno, error.strerror, error.filename) from error
             raise
@@ -221,6 +287,10 @@ class HostedGame:
     def _derived_seed(self, purpose: str) -> int:
         """Hashed, since the game's own seed would give away every hand."""
         return int.from_bytes(hashlib.sha256(f"{self._seed} {purpose}".encode()).digest()[:4])
+
+
+def _is_decision(event: Event) -> bool:
+    return event.kind in _DECISIONS and event.other != event.seat  # the crow as a trap is none
 
 
 def _top(probabilities: NDArray[np.float64]) -> tuple[RankedMove, ...]:

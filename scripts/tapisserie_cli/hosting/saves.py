@@ -1,31 +1,124 @@
 """Where games are saved: a file for each game, never written over by another game."""
 
+import functools
 import itertools
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
-from tapisserie_env.records import Record, load_record, save_record
-from tapisserie_env.utils.errors import InputError
+from tapisserie_cli.hosting.phrases import RefusalError, say
+from tapisserie_cli.hosting.seats import seats_of, shown_names, titles
+from tapisserie_env.board import load_board
+from tapisserie_env.core.games import Games
+from tapisserie_env.options import Options
+from tapisserie_env.records import Record, Seat, load_record, save_record
+from tapisserie_env.utils.errors import InputError, printable
+
+Stamp = tuple[int, int, int]  # changes whenever a file is written
+REMEMBERED_SAVES = 4096
+
+
+@dataclass(frozen=True)
+class Save:
+    """What a list tells of a saved game. A damaged one has no options."""
+
+    path: Path
+    saved: float
+    options: Options | None = None
+    seats: tuple[Seat, ...] = ()
+    moves: int | None = None
+    take_backs: int = 0
+    finished: bool = False
+    to_act: int | None = None
+    winner: int | None = None
+
+    def players(self, language: str) -> str:
+        return ", ".join(titles(self.seats, language)) or printable(self.path.name)
+
+    def facts(self, language: str) -> list[str]:
+        """Whose turn it is or who won, the board, and the length."""
+        if self.options is None:
+            return [say("label.damaged", language)]
+        board, seat = self.options.board, self.winner if self.finished else self.to_act
+        status = "to_act" if not self.finished else "stopped" if seat is None else "won"
+        kind = "built_in" if board == load_board() else "own_board"
+        return [
+            say(f"label.{status}", language, name=shown_names(self.seats)[seat or 0]),
+            say(f"label.{kind}", language, rows=board.rows, columns=board.columns),
+            say("label.episodes", language, count=len(self.options.episodes)),
+            say("label.moves", language, count=self.moves),
+            *([say("label.take_backs", language, count=self.take_backs)] * bool(self.take_backs)),
+        ]
 
 
 def default_folder() -> Path:
     return platformdirs.user_data_path("tapisserie", appauthor=False) / "saves"
 
 
-def latest_unfinished(folder: Path | None = None) -> Path | None:
-    """The save to resume: the last one played that is not finished.
+def save_paths(folder: Path | None = None) -> list[Path]:
+    return [path for path in (folder or default_folder()).glob("game-*.json") if path.is_file()]
 
-    A damaged save counts, so that resuming reports it instead of opening an older game.
-    """
-    saves = [(path.stat(), path) for path in (folder or default_folder()).glob("game-*.json")]
-    for status, path in sorted(saves, key=lambda s: (s[0].st_mtime_ns, s[1]), reverse=True):
-        try:
-            if status.st_size and not load_record(path).finished:
-                return path
-        except InputError:
-            return path
+
+def read_saves(folder: Path | None = None) -> Iterator[Save]:
+    """The games in which a move was played, and damaged ones, from the latest back."""
+    stamps = [(stamp, path) for path in save_paths(folder) if (stamp := _stamp(path))]
+    for stamp, path in sorted(stamps, reverse=True):
+        is_being_created = not stamp[1]
+        if not is_being_created and (save := _summary(path, stamp)).moves != 0:
+            yield save
+
+
+def latest_unfinished(folder: Path | None = None) -> Path | None:
+    """The save to resume. A damaged one counts, so that it is reported and not passed over."""
+    return next((save.path for save in read_saves(folder) if not save.finished), None)
+
+
+def find_save(named: Path | None, folder: Path | None = None) -> Path:
+    """A file, the save of that name, or by default the latest save."""
+    folder = folder or default_folder()
+    if named is not None:
+        is_a_save = not named.exists() and (folder / named).is_file()
+        return folder / named if is_a_save else named
+    for save in read_saves(folder):
+        return save.path
+    raise RefusalError("no_save", folder=printable(str(folder)))
+
+
+@functools.lru_cache(REMEMBERED_SAVES)
+def _summary(path: Path, stamp: Stamp) -> Save:
+    saved = stamp[0] / 1e9
+    try:
+        record = load_record(path)
+        games = Games(1, record.options)
+        games.seed(record.seed)
+        games.deal(games.rows)
+        for action in record.actions:  # without the checks of `replay`, which cost far more
+            games.play(games.rows, games.checked(games.rows, np.array([action]))[0])
+    except InputError:
+        return Save(path, saved)
+    over, winner = bool(games.over(games.rows)[0]), int(games.winners(games.rows)[0])
+    return Save(
+        path,
+        saved,
+        record.options,
+        seats_of(record),
+        len(record.actions),
+        record.take_backs,
+        finished=over,
+        to_act=None if over else int(games.to_act(games.rows)[0]),
+        winner=None if winner < 0 else winner,
+    )
+
+
+def _stamp(path: Path) -> Stamp | None:
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size, status.st_ino
     return None
 
 
@@ -34,25 +127,22 @@ class SaveFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._last_seen = self._stamp()
+        self._last_seen = _stamp(path)
 
     @classmethod
     def create(cls, record: Record, folder: Path | None = None) -> "SaveFile":
         return cls(_save_in_new_file(record, folder or default_folder()))
 
+    @property
+    def changed_elsewhere(self) -> bool:
+        return _stamp(self.path) != self._last_seen
+
     def write(self, record: Record) -> None:
-        if self._stamp() != self._last_seen:  # resumed in two places: keep both games
+        if self.changed_elsewhere:  # resumed in two places: keep both games
             self.path = _save_in_new_file(record, self.path.parent)
         else:
             save_record(record, self.path)
-        self._last_seen = self._stamp()
-
-    def _stamp(self) -> tuple[int, int, int] | None:
-        try:
-            status = self.path.stat()
-        except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
+        self._last_seen = _stamp(self.path)
 
 
 def _save_in_new_file(record: Record, folder: Path) -> Path:

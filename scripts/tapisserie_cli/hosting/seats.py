@@ -1,16 +1,17 @@
 """Who sits at the table: people, levels of opponent, and policies by name or path."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tapisserie_env.records import MAX_NAME, Seat
+from tapisserie_cli.hosting.phrases import RefusalError, say
+from tapisserie_env.records import MAX_NAME, Record, Seat
 from tapisserie_env.text.words import default_names
-from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_env.utils.errors import printable
+from tapisserie_policies.levels import LEVELS
 from tapisserie_policies.loader import NAMES
 
-LEVELS = {"easy": "novice", "medium": "expert", "hard": "champion"}
-DEFAULT_OPPONENT = LEVELS["hard"]
-SHORT_GAME_EPISODES = 4  # as in the preset `short`
+ALIASES = {"easy": "novice", "medium": "expert", "hard": "champion"}
+DEFAULT_OPPONENT = ALIASES["hard"]
 PERSON = "human"
 # People of the tapestry's story, but none whom a card names: the log would be confusing.
 _OPPONENT_NAMES = ("Vital", "Edith", "Gyrth", "Leofwine", "Stigand", "Robert")
@@ -19,7 +20,7 @@ _OPPONENT_NAMES = ("Vital", "Edith", "Gyrth", "Leofwine", "Stigand", "Robert")
 def make_seats(players: Sequence[str], language: str = "en") -> tuple[Seat, ...]:
     """Seats from words: `human`, `human:NAME`, a level, a policy's name or a policy file."""
     if not 2 <= len(players) <= 6:
-        raise InputError(f"a game has 2 to 6 players, not {len(players)}")
+        raise RefusalError("table_size", count=len(players))
     people = {
         seat: word.partition(":")[2].strip() or default_names(len(players), language)[seat]
         for seat, word in enumerate(players)
@@ -28,10 +29,10 @@ def make_seats(players: Sequence[str], language: str = "en") -> tuple[Seat, ...]
     used = [name.casefold() for name in people.values()]
     for name in people.values():
         if used.count(name.casefold()) > 1:
-            raise InputError(f"two players are called {name!r}: give each a name of their own")
+            raise RefusalError("same_name", name=name)
     spare = (name for name in _OPPONENT_NAMES if name.casefold() not in used)
     return tuple(
-        Seat(people[seat]) if seat in people else Seat(next(spare), _policy(word))
+        Seat(people[seat]) if seat in people else Seat(next(spare), policy_source(word))
         for seat, word in enumerate(players)
     )
 
@@ -41,15 +42,38 @@ def shown_names(seats: Sequence[Seat]) -> tuple[str, ...]:
     return tuple(printable(" ".join(seat.name.split()))[:MAX_NAME] or "?" for seat in seats)
 
 
-def policy_label(seat: Seat) -> str:
-    """A policy's name, or its file's name without the folders. Empty for a person."""
-    return printable(Path(seat.policy).name) if seat.policy else ""
+def seats_of(record: Record, language: str = "en") -> tuple[Seat, ...]:
+    """People take the seats of a record that names none."""
+    return record.seats or tuple(map(Seat, default_names(record.options.players, language)))
 
 
-def _policy(word: str) -> str:
+def policy_source(word: str) -> str:
+    """What a seat stores for an alias, a name or a path."""
     name = word.strip().lower()
-    if name in (*LEVELS, *NAMES):
-        return LEVELS.get(name, name)
+    if name in (*ALIASES, *NAMES):
+        return ALIASES.get(name, name)
     path = Path(word).expanduser()
     # Absolute, so that the game resumes from any folder.
     return str(path.absolute()) if path.exists() else word
+
+
+def policy_labels(sources: Iterable[str | None], language: str) -> list[str]:
+    """A level, a name, or as little of a path as tells it from the others. Empty for a person."""
+    paths = [Path(source).parts if source else () for source in sources]
+
+    def label(parts: tuple[str, ...]) -> str:
+        if len(parts) == 1 and parts[0] in LEVELS:
+            return say("label.level", language, number=LEVELS.index(parts[0]) + 1)
+        others, kept = set(paths) - {parts}, 1
+        while kept < len(parts) and any(other[-kept:] == parts[-kept:] for other in others):
+            kept += 1
+        return printable(str(Path(*parts[-kept:])))
+
+    return [label(parts) if parts else "" for parts in paths]
+
+
+def titles(seats: Sequence[Seat], language: str) -> list[str]:
+    """Each name, with the policy behind it: "Vital (level 3)"."""
+    labels = policy_labels((seat.policy for seat in seats), language)
+    pairs = zip(shown_names(seats), labels, strict=True)
+    return [f"{name} ({label})" if label else name for name, label in pairs]

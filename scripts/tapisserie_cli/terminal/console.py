@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import rich.console
 from rich.text import Text
 
+from tapisserie_cli.terminal.keyboard import Keyboard
 from tapisserie_cli.terminal.phrases import command, say
 from tapisserie_env.utils.errors import printable
 
@@ -18,7 +19,7 @@ SMALLEST = (40, 12)
 PIPE_SIZE = (80, 24)
 _HOME_AND_CLEAR, _CLEAR_SCROLLBACK = "\x1b[H\x1b[J", "\x1b[3J"
 _GLUE = "\ue000"  # stands for a space while wrapping: rich breaks at a no-break space too
-_LOOKALIKES = dict(zip("─│·…“”«»‘’œŒ", '-|-.""""\'\'oO', strict=True))
+_LOOKALIKES = dict(zip("─│═║█▄×·…“”«»‘’œŒ°", '-|=##_x-.""""\'\'oOo', strict=True))
 
 
 class Leave(Exception):  # noqa: N818 (leaving is no error)
@@ -44,6 +45,7 @@ class Console:
         self.language = language
         self.is_screen = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
         self.has_keyboard = sys.stdin is not None and sys.stdin.isatty()
+        self._keyboard = Keyboard() if Keyboard.is_there() else None
         coloured = self.is_screen and not os.environ.get("NO_COLOR")
         self._rich = rich.console.Console(color_system="standard" if coloured else None)
         if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors != "replace":
@@ -93,23 +95,26 @@ class Console:
         """Put all that was shown out of the next player's sight."""
         self._send(_HOME_AND_CLEAR + _CLEAR_SCROLLBACK if self.is_screen else "\n" * self.height)
 
-    def ask(self, prompt: str, *, may_quit: bool = True) -> str:
-        """Read one answer. Raises `Leave` on q and at the end of the input."""
-        self._send("\n".join(line.plain for line in self.wrap(prompt, self.width - 1)) + " ")
-        line = rest = sys.stdin.readline(MAX_ANSWER) if sys.stdin else ""
-        while len(rest) == MAX_ANSWER and not rest.endswith("\n"):
-            rest = sys.stdin.readline(MAX_ANSWER)
+    def ask(self, prompt: str, *, is_new: bool = False) -> str:
+        """Read one answer. Raises `Leave` on q and at the end of the input.
+
+        A question that `is_new` takes nothing that was typed before it could be read.
+        """
+        text = "\n".join(line.plain for line in self.wrap(prompt, self.width - 1)) + " "
+        if self._keyboard and is_new:
+            self._keyboard.discard_typing()
+        line = self._keyboard.read(_spelled(text)) if self._keyboard else self._read_line(text)
         if not (line and self.has_keyboard and sys.stdout.isatty()):
             self._send("\n")  # no Enter was echoed
-        answer = line.lstrip("\ufeff").strip()
-        if not line or (may_quit and command(answer) == "quit"):
+        answer = line[:MAX_ANSWER].lstrip("\ufeff").strip()
+        if not line or command(answer) == "quit":
             raise Leave
         return answer
 
     def pause(self) -> None:
         """Give a reader time. A script's answers are kept for the questions."""
         if self.has_keyboard:
-            self.ask(self.say("prompt.go_on"))
+            self.ask(self.say("prompt.go_on"), is_new=True)
 
     def page(self, title: str, paragraphs: Sequence[str | Text]) -> None:
         """Show a text, one screen at a time."""
@@ -132,10 +137,21 @@ class Console:
             self._rich.print(line, soft_wrap=True)
         return capture.get()
 
+    def _read_line(self, prompt: str) -> str:
+        self._send(prompt)
+        line = rest = sys.stdin.readline(MAX_ANSWER) if sys.stdin else ""
+        while len(rest) == MAX_ANSWER and not rest.endswith("\n"):
+            rest = sys.stdin.readline(MAX_ANSWER)
+        return line
+
     def _send(self, text: str) -> None:
-        encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(text.encode(encoding, "tapisserie.lookalike").decode(encoding))
+        sys.stdout.write(_spelled(text))
         sys.stdout.flush()
+
+
+def _spelled(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "tapisserie.lookalike").decode(encoding)
 
 
 def number_in(answer: str, low: int, high: int) -> int | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.hosting.seats import policy_label
+from tapisserie_cli.hosting.seats import titles
 from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env.board import Kind
 from tapisserie_env.core.events import Event
@@ -15,21 +15,16 @@ from tapisserie_env.records import Seat
 from tapisserie_env.render.text import hand_lines, label, seat_line
 from tapisserie_env.text import words
 from tapisserie_env.text.advice import cards_of
-
-LOGGED_EVENTS = 400
+from tapisserie_env.text.victory import victory_text
 
 
 def show_rules(screen: Screen, options: Options, seats: Sequence[Seat]) -> None:
     say = screen.console.say
     aim, walk, *steps, advice = words.how_to_play(screen.language)
-    if options.episodes_to_win:
-        aim += " " + say("page.to_win", count=options.episodes_to_win)
+    aim += " " + victory_text(options, screen.language)
     person = next((number for number, seat in enumerate(seats) if seat.policy is None), 0)
     marks = say("page.marks", pawn=screen.pawns[person], name=screen.names[person])
-    players = ", ".join(
-        f"{name} ({policy_label(seat)})" if seat.policy else name
-        for name, seat in zip(screen.names, seats, strict=True)
-    )
+    players = ", ".join(titles(seats, screen.language))
     text = [aim, "", walk, *(f" {step}" for step in steps), advice, "", marks, ""]
     screen.console.page(say("page.rules"), [*text, say("page.players", players=players)])
 
@@ -72,7 +67,7 @@ def show_notebook(screen: Screen, view: SeatView) -> None:
         lines.append(Text.assemble((title, "bold"), *(f" · {fact}" for fact in known)))
         first = episode * EPISODE_SIZE
         lines += [
-            f"   {deck.card(card, screen.language):<24} {_holders(screen, view, card)}"
+            f"   {deck.card(card, screen.language):<25} {_holders(screen, view, card)}"
             for card in range(first, first + EPISODE_SIZE)
             if card not in view.hand
         ]
@@ -82,10 +77,10 @@ def show_notebook(screen: Screen, view: SeatView) -> None:
 def show_log(screen: Screen, options: Options, events: Sequence[Event]) -> None:
     """A paragraph for each roll, the newest first."""
     rolls: list[list[str]] = []
-    for event in events[-LOGGED_EVENTS:]:
+    for event in events:
         if event.kind == "roll" or not rolls:
             rolls.append([])
-        rolls[-1].append(words.event_text(event, options, screen.names, screen.language))
+        rolls[-1].append(words.log_text(event, options, screen.names, screen.language))
     paragraphs = [" " + " ".join(sentences) for sentences in reversed(rolls)]
     screen.console.page(screen.console.say("page.log"), paragraphs)
 

@@ -4,23 +4,34 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.hosting.seats import LEVELS, PERSON
+from tapisserie_cli.hosting.ladder import LENGTHS, suggested_level
+from tapisserie_cli.hosting.saves import Save
+from tapisserie_cli.hosting.seats import PERSON
 from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_env.records import MAX_NAME
 from tapisserie_env.text.words import default_names
+from tapisserie_policies.levels import LEVELS
 
 MOST_PLAYERS = 6
 
 
-def ask_game(console: Console, short_episodes: int, can_resume: bool) -> str:
-    """`short`, `full` or `resume`."""
+def ask_game(console: Console, saves: Sequence[Save]) -> str:
+    """One of `LENGTHS`, `resume` or `saved`."""
     console.write(Text(console.say("setup.title"), "bold red"), console.say("setup.welcome"))
-    games = ["short", "full", "resume"] if can_resume else ["short", "full"]
-    texts = [console.say(f"setup.{game}", count=short_episodes) for game in games]
-    return games[_ask_from_list(console, console.say("setup.game"), texts, default=0)]
+    texts = {
+        name: console.say(f"setup.{name}", count=length["episodes_to_win"] or length["episodes"])
+        for name, length in LENGTHS.items()
+    }
+    if any(not save.finished for save in saves):
+        texts["resume"] = console.say("setup.resume")
+    if saves:
+        texts["saved"] = console.say("setup.saved", count=len(saves))
+    games = list(texts)
+    default = games.index("short" if any(save.finished for save in saves) else "first")
+    return games[_ask_from_list(console, console.say("setup.game"), [*texts.values()], default)]
 
 
-def ask_players(console: Console) -> list[str]:
+def ask_players(console: Console, saves: Sequence[Save]) -> list[str]:
     """The seats, as `--seats` takes them."""
     console.write("")
     people = _ask_number(console, console.say("setup.people"), 1, MOST_PLAYERS, default=1)
@@ -31,9 +42,9 @@ def ask_players(console: Console) -> list[str]:
     opponents = most and _ask_number(console, console.say("setup.opponents"), fewest, most, fewest)
     seats = [f"{PERSON}:{name}" for name in names]
     if opponents:
-        texts = [f"{console.say(f'setup.{level}')} ({name})" for level, name in LEVELS.items()]
-        level = _ask_from_list(console, console.say("setup.level"), texts, default=len(texts) - 1)
-        seats += [list(LEVELS)[level]] * opponents
+        suggested = LEVELS.index(suggested_level(saves)) + 1
+        level = _ask_number(console, console.say("setup.level"), 1, len(LEVELS), suggested)
+        seats += [LEVELS[level - 1]] * opponents
     return seats
 
 

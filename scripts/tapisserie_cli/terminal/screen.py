@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from tapisserie_cli.hosting.walks import last_path
 from tapisserie_cli.terminal.console import Console
 from tapisserie_cli.terminal.menu import Menu
 from tapisserie_env.board import Kind
@@ -31,7 +32,7 @@ _MARKS = {
     "bad": "white on red",
 }
 _KINDS = {Kind.PLACE: "bold cyan", Kind.ZOOM: "bold magenta", Kind.WOLF: "red", Kind.LION: "yellow"}
-_LINES = str.maketrans("-|", "─│")
+_LINES, _WALKED_LINES = str.maketrans("-|", "─│"), str.maketrans("-|", "═║")
 
 
 class Screen:
@@ -51,15 +52,22 @@ class Screen:
         panel: Sequence[Text] = (),
         notice: Sequence[Text] = (),
         own_hand: bool = True,
+        path: Sequence[int] = (),
     ) -> None:
-        """Draw all but the prompt's line. `panel` goes under the players, `notice` at the foot."""
-        side = [*self._players(view), *panel]
-        lines = self._beside(view, self._board(view, menu), side) + self._hand(view, own_hand)
+        """Draw all but the prompt's line. `panel` goes under the players, `notice` at the foot.
+
+        The board shows `path`, or else the last move.
+        """
+        board = self._board(view, menu, path or last_path(view.options, events))
+        lines = self._beside(view, board, [*self._players(view), *panel])
         foot = [line for text in notice for line in self.console.wrap(text, indent=2)]
+        hand = self._hand(view, own_hand)
+        hand_would_scroll = 0 <= self.console.height - 1 - len(lines) - len(foot) < len(hand)
+        lines += [] if hand_would_scroll else hand
         room = self.console.height - 1 - len(lines) - len(foot)
         if room + len(foot) < FEWEST_LOG_LINES:  # a board taller than the window scrolls anyway
             room = FEWEST_LOG_LINES
-        self.console.show([*lines, *self._log(view, events, news_from, room), *foot])
+        self.console.show([*lines, *self._log(view, events, news_from, room, notice), *foot])
 
     def panel_width(self, view: SeatView) -> int:
         beside = self.console.width - view.options.board.columns * SQUARE_WIDTH - 1
@@ -95,12 +103,16 @@ class Screen:
             rows.append(self.console.wrap(row, self.panel_width(view), indent=4))
         return rows
 
-    def _board(self, view: SeatView, menu: Menu | None) -> list[Text]:
+    def _board(self, view: SeatView, menu: Menu | None, path: Sequence[int]) -> list[Text]:
         marks = menu.marks if menu else {}
         tones = {item.square: item.tone for item in menu.items} if menu else {}
         goals = goal_squares(view) if view.legal else []
 
+        steps = [set(step) for step in itertools.pairwise(path)]
+
         def paint(span: Span) -> Text:
+            if span.square is None and set(span.joins) in steps:
+                return Text(span.text.translate(_WALKED_LINES), "bold")
             if span.square is None:
                 return Text(span.text.translate(_LINES), "dim")
             if span.square in marks:
@@ -180,7 +192,12 @@ class Screen:
         return entries or [Text(words.say("table.no_cards", self.language))]
 
     def _log(
-        self, view: SeatView, events: Sequence[Event], news_from: int, room: int
+        self,
+        view: SeatView,
+        events: Sequence[Event],
+        news_from: int,
+        room: int,
+        notice: Sequence[Text],
     ) -> list[Text]:
         """The latest events. Where the news overflows, what matters least is left out."""
         if room <= 0:
@@ -192,7 +209,9 @@ class Screen:
         for number in reversed(told):
             event = events[number]
             style = "dim" if number < news_from else "bold" if _weight(event, view.seat) > 1 else ""
-            text = words.event_text(event, view.options, self.names, self.language)
+            text = words.log_text(event, view.options, self.names, self.language)
+            if any(text in line.plain for line in notice):
+                continue
             lines = self.console.wrap(Text(text, style), indent=2)
             if len(lines) > room:
                 break

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from rich.text import Text
 
-from tapisserie_cli.hosting.seats import shown_names
+from tapisserie_cli.hosting.seats import seats_of, shown_names, titles
 from tapisserie_cli.terminal import pages
 from tapisserie_cli.terminal.console import Console, Leave, number_in
 from tapisserie_cli.terminal.phrases import command
@@ -13,6 +13,7 @@ from tapisserie_env.core.events import Event
 from tapisserie_env.records import Record, RecordedGame, replay_game
 from tapisserie_env.render.text import status_line
 from tapisserie_env.text import words
+from tapisserie_env.text.victory import ending_text
 from tapisserie_env.utils.errors import InputError
 
 
@@ -21,8 +22,8 @@ class Viewer:
 
     def __init__(self, record: Record, console: Console, seat: int | None) -> None:
         self.record, self.console, self.seat = record, console, seat
-        default_names = words.default_names(record.options.players, console.language)
-        self.screen = Screen(console, shown_names(record.seats) or default_names)
+        self.seats = seats_of(record, console.language)
+        self.screen = Screen(console, shown_names(self.seats))
         self.fault: ValueError | None = None
         games = replay_game(record)
         self.game = next(games)
@@ -40,7 +41,7 @@ class Viewer:
         """Print the whole log, then the last position."""
         options, language = self.record.options, self.console.language
         for event in self._events():
-            self.console.write(words.event_text(event, options, self.screen.names, language))
+            self.console.write(words.log_text(event, options, self.screen.names, language))
             if event.kind == "lay" and event.episode is not None:
                 self.console.write(options.deck.anecdote(event.episode, language))
         self._show(len(self._events()), [])
@@ -92,14 +93,15 @@ class Viewer:
         names, language, say = self.screen.names, self.console.language, self.console.say
         texts = [
             say("screen.move", move=move, moves=self.moves),
-            status_line(view, names, language),
+            status_line(view, titles(self.seats, language) if self.game.over else names, language),
         ]
         if move < self.moves:
-            action, actor = self.record.actions[move], self.game.to_act or 0
-            played = words.action_text(action, actor, view.phase, view.options, names, language)
+            played = words.move_text(view, self.record.actions[move], names, language)
             texts.append(say("screen.next", action=played))
         elif not self.game.over:
             texts[1] = say("screen.unfinished")
+        else:
+            texts.append(ending_text(view, names, language))
         panel = self.screen.paragraphs(view, *texts)
         self.screen.show(
             view, self._events(), news_from=news_from, panel=panel, notice=notice, own_hand=False

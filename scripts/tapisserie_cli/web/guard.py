@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
+from tapisserie_cli.hosting.phrases import RefusalError
 from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
 from tapisserie_env.utils.parsing import parse_json
 
@@ -25,19 +26,31 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_STATUSES = {  # of a player's refusals; the others are a 400
+    "stale": HTTPStatus.CONFLICT,
+    "other_offer": HTTPStatus.CONFLICT,
+    "no_game": HTTPStatus.NOT_FOUND,
+    "too_many_games": HTTPStatus.TOO_MANY_REQUESTS,
+    "unsaved_move": HTTPStatus.INSUFFICIENT_STORAGE,
+    "no_folder": HTTPStatus.INSUFFICIENT_STORAGE,
+}
 
 
-class RefusedError(InputError):
-    """A request that is turned down with a status of its own; other InputErrors are a 400."""
+class ForeignRequestError(InputError):
+    """A request that our own page never makes."""
 
     def __init__(self, status: HTTPStatus, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
-def refusal(error: Exception) -> Response:
-    status = error.status if isinstance(error, RefusedError) else HTTPStatus.BAD_REQUEST
-    return JSONResponse({"error": printable(str(error))}, status)
+def refusal(error: InputError, language: str = "en") -> Response:
+    """`detail` has the cause in English, where the sentence in `language` leaves it out."""
+    status = error.status if isinstance(error, ForeignRequestError) else HTTPStatus.BAD_REQUEST
+    told = error if isinstance(error, RefusalError) else RefusalError("bad_request", str(error))
+    sentence = told.said(language)
+    detail = {} if told.detail in sentence else {"detail": printable(told.detail)}
+    return JSONResponse({"error": printable(sentence)} | detail, _STATUSES.get(told.key, status))
 
 
 def is_loopback(host: str) -> bool:
@@ -59,9 +72,13 @@ class Guard(BaseHTTPMiddleware):
     ) -> Response:
         host = request.headers.get("host", "")
         if not self._is_ours(host):
-            response = refusal(RefusedError(HTTPStatus.FORBIDDEN, "this host name is not served"))
+            response = refusal(
+                ForeignRequestError(HTTPStatus.FORBIDDEN, "this host name is not served")
+            )
         elif _is_foreign(request, host):
-            response = refusal(RefusedError(HTTPStatus.FORBIDDEN, "other sites may not play here"))
+            response = refusal(
+                ForeignRequestError(HTTPStatus.FORBIDDEN, "other sites may not play here")
+            )
         else:
             response = await call_next(request)
         response.headers.update(HEADERS)
@@ -94,14 +111,14 @@ def _is_foreign(request: Request, host: str) -> bool:
 async def read_json(request: Request) -> object:
     """The request's body, which is never read past the limit."""
     if request.headers.get("content-type", "").partition(";")[0] != "application/json":
-        raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send application/json")
+        raise ForeignRequestError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send application/json")
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 message = f"a request has at most {MAX_BODY_BYTES} bytes"
-                raise RefusedError(HTTPStatus(413), message)
+                raise ForeignRequestError(HTTPStatus(413), message)
         text = body.decode()
     except ClientDisconnect:
         raise InputError("the request was cut short") from None

@@ -1,24 +1,22 @@
 """What the command line lets the page choose from. The page itself never names a file."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from tapisserie_cli.hosting.seats import (
-    LEVELS,
-    PERSON,
-    SHORT_GAME_EPISODES,
-    make_seats,
-)
+from tapisserie_cli.hosting.ladder import LENGTHS
+from tapisserie_cli.hosting.seats import ALIASES, PERSON, make_seats, policy_labels, policy_source
 from tapisserie_cli.web.guard import checked
 from tapisserie_env.options import FILE_OPTIONS, OPTIONS, Options, make_options
 from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.text import words
-from tapisserie_env.utils.errors import InputError, printable, unknown_key
+from tapisserie_env.utils.errors import InputError, unknown_key
+from tapisserie_policies.levels import LEVELS
 
 PAGE_OPTIONS = tuple(name for name in OPTIONS if name not in ("players", *FILE_OPTIONS))
-FIRST_GAME = {"players": 2, "episodes": SHORT_GAME_EPISODES}
+SHORT_DUEL = {"players": 2, **LENGTHS["short"]}
 
 
 @dataclass(frozen=True)
@@ -32,20 +30,31 @@ class Offer:
         self.options()  # a wrong flag stops the command, not the first game
 
     def options(self) -> Options:
-        return make_options(**(FIRST_GAME | dict(self.game)))
+        return make_options(**(SHORT_DUEL | dict(self.game)))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """It tells an open page that the server came back with other flags."""
+        facts = self.options().to_json(), sorted(self.game), list(self.policies)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
     def form(self, language: str) -> dict[str, Any]:
         """The set-up form's choices, and the values that it starts with."""
         options = self.options()
         values = {name: getattr(options, name) for name in PAGE_OPTIONS}
+        labels = policy_labels(map(policy_source, self.policies), language)
         return {
+            "offer": self.fingerprint,
             "players": options.players,
             "options": values | {"hand_size": self.game.get("hand_size")},
             "switches": _switches(language),
-            "short_game": SHORT_GAME_EPISODES,
+            "short_game": LENGTHS["short"]["episodes"],
+            "lengths": LENGTHS,
+            "length_is_given": any(name in self.game for name in PAGE_OPTIONS),
             "places": [options.deck.place(e, language) for e in range(len(options.deck.wordings))],
-            "levels": list(LEVELS),
-            "policies": {key: printable(Path(p).name) for key, p in self._extras().items()},
+            "levels": list(ALIASES),
+            "ladder": list(LEVELS),
+            "policies": dict(zip(self._extras(), labels, strict=True)),
             "files": [name for name in FILE_OPTIONS if name in self.game],
             "champion_fits": True,  # on any board; a client may still read it
             "longest_name": MAX_NAME,
@@ -68,7 +77,8 @@ class Offer:
 
     def _player(self, value: object) -> str:
         seat = checked(value, player=str, name=str)
-        players = {PERSON: f"{PERSON}:{seat['name']}", **LEVELS, **self._extras()}
+        levels = {level: level for level in LEVELS}
+        players = {PERSON: f"{PERSON}:{seat['name']}", **ALIASES, **levels, **self._extras()}
         if seat["player"] not in players:
             raise unknown_key(seat["player"], players, what="player")
         return players[seat["player"]]

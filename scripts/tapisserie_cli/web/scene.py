@@ -3,31 +3,41 @@
 from typing import Any
 
 from tapisserie_cli.hosting.game import HostedGame
-from tapisserie_cli.hosting.seats import policy_label
+from tapisserie_cli.hosting.ladder import one_level_up
+from tapisserie_cli.hosting.seats import policy_labels
 from tapisserie_env.board import Kind
 from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.options import Options
 from tapisserie_env.render import art
 from tapisserie_env.text import words
+from tapisserie_env.text.victory import victory_text
 
 
 def scene(hosted: HostedGame, language: str) -> dict[str, Any]:
     options, board = hosted.options, hosted.options.board
     width, height = art.extent(board)
-    examples = {kind: board.kinds.index(kind) for kind in Kind if kind in board.kinds}
+    present = [s for s in range(board.size) if not words.is_absent(s, options)]
+    examples = {board.kinds[square]: square for square in reversed(present)}
+    labels = policy_labels((seat.policy for seat in hosted.seats), language)
+    harder = policy_labels((seat.policy for seat in one_level_up(hosted.seats) or ()), language)
     return {
+        "language": hosted.language,
         "board": {"width": width, "height": height, "tile": art.TILE, "floor": art.floor(board)},
         "squares": [_square(square, options, language) for square in range(board.size)],
         "episodes": {episode: _episode(episode, options, language) for episode in options.episodes},
         "players": [
-            {"name": name, "policy": policy_label(seat)}
-            for name, seat in zip(hosted.names, hosted.seats, strict=True)
+            {"name": name, "policy": label}
+            for name, label in zip(hosted.names, labels, strict=True)
         ],
+        "next_level": next(
+            (new for old, new in zip(labels, harder, strict=False) if new != old), None
+        ),
+        "victory": victory_text(options, language),
         "episodes_to_win": options.episodes_to_win,
         "how_to_play": words.how_to_play(language),
         "legend": [
             {"square": square, "rule": words.square_rule(kind, options, language)}
-            for kind, square in examples.items()
+            for kind, square in sorted(examples.items())
         ],
     }
 
@@ -36,15 +46,16 @@ def _square(square: int, options: Options, language: str) -> dict[str, Any]:
     board = options.board
     x, y = art.corner(board, square)
     row, column = board.cells[square]
+    kind, episode = board.kinds[square], board.episodes[square]
     return {
         "x": x,
         "y": y,
         "row": row,
         "column": column,
-        "episode": board.episodes[square],
+        "episode": episode,
         "neighbours": board.neighbours[square],
         "name": words.square_name(square, options, language),
-        "emblem": art.emblem(board.kinds[square], board.episodes[square]),
+        "emblem": [] if words.is_absent(square, options) else art.emblem(kind, episode),
     }
 
 

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
-from tapisserie_cli.hosting.game import HostedGame, PolicyMove, RankedMove
+from tapisserie_cli.hosting.game import HostedGame, PolicyMove
+from tapisserie_cli.hosting.seats import titles
+from tapisserie_cli.hosting.walks import path_to, walks
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
-from tapisserie_env.options import Options
+from tapisserie_env.render.text import status_line
 from tapisserie_env.text import words
-from tapisserie_env.text.advice import outcome, tone
+from tapisserie_env.text.advice import WALKS, outcome, tone
+from tapisserie_env.text.victory import about_to_win, ending_text, standing_text
 
-LOG_LINES = 120
+LOG_LINES = 120  # unless the request says where to begin
 _OPEN_FIELDS = (
     "phase",
     "die",
@@ -30,52 +34,60 @@ _OPEN_FIELDS = (
 )
 
 
-def state(hosted: HostedGame, language: str) -> dict[str, Any]:
+def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
     view = hosted.view() if hosted.people or hosted.to_act is None else hosted.watch(hosted.to_act)
     is_my_turn = hosted.viewer is not None and hosted.viewer == hosted.to_act
-    squares = range(hosted.options.board.size)
+    options, names = hosted.options, hosted.names
     return {
         "id": game_id(hosted.path),
         "moves": hosted.moves,
+        "take_backs": hosted.take_backs,
+        "can_take_back": hosted.can_take_back,
         "to_act": hosted.to_act,
         "policy_to_act": hosted.policy_to_act,
         "next_person": hosted.next_person,
-        **{name: getattr(view, name) for name in _OPEN_FIELDS},
-        "seat": view.seat,
-        "hand": view.hand,
+        **table(view, language),
         "notebook": None if view.seat is None else _notebook(view),
-        "effects": [words.square_effect(view, square, language) for square in squares],
-        "targets": _targets(view) if hosted.viewer is not None and not hosted.over else [],
-        "question": words.question_text(view, hosted.names, language) if is_my_turn else "",
+        "targets": _targets(view) if hosted.viewer is not None and view.phase in WALKS else [],
+        "question": words.question_text(view, names, language) if is_my_turn else "",
         "goal": "" if hosted.viewer is None else words.goal_text(view, language),
         "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
-        "log": list(_log(hosted, language)),
+        "log": list(_log(hosted, language, log_from)),
+        "blows": [words.log_text(event, options, names, language) for event in hosted.blows()],
+        "standing": (ending_text if hosted.over else standing_text)(view, names, language),
+        "is_close": any(view.laid) and bool(about_to_win(view)),
+        "verdict": hosted.over and status_line(view, titles(hosted.seats, language), language),
         "save": hosted.path.name if hosted.over else None,
     }
 
 
-def ranked_moves(
-    top: Sequence[RankedMove], seat: int, phase: str, hosted: HostedGame, language: str
-) -> list[dict[str, Any]]:
-    """A policy's favourite actions for `seat`, in words."""
-    options, rows = hosted.options, []
-    for each in top:
-        square = Actions(options.board.size).decode(each.action).square
-        text = (
-            words.action_text(each.action, seat, phase, options, hosted.names, language)
-            if square is None
-            else words.square_name(square, options, language)  # the page numbers no square
-        )
-        rows.append(asdict(each) | {"square": square, "text": text})
-    return rows
+def table(view: SeatView, language: str) -> dict[str, Any]:
+    """What the page needs to draw the board and the hand."""
+    squares = range(view.options.board.size)
+    return {
+        **{name: getattr(view, name) for name in _OPEN_FIELDS},
+        "seat": view.seat,
+        "hand": view.hand,
+        "effects": [words.square_effect(view, square, language) for square in squares],
+    }
 
 
-def thought(move: PolicyMove, hosted: HostedGame, language: str) -> dict[str, Any] | None:
+def described(view: SeatView, action: int, names: Sequence[str], language: str) -> dict[str, Any]:
+    """A move of the seat to act, with the walk that it makes."""
+    options = view.options
+    square = Actions(options.board.size).decode(action).square
+    if square is None:
+        return {"square": None, "text": words.move_text(view, action, names, language)}
+    name = words.square_name(square, options, language)
+    return {"square": square, "text": name, "path": path_to(view, square)}
+
+
+def thought(
+    move: PolicyMove, before: SeatView, names: Sequence[str], language: str
+) -> dict[str, Any] | None:
     """What a watched policy weighed. None while a person plays."""
-    if not move.top:
-        return None
-    top = ranked_moves(move.top, move.seat, move.phase, hosted, language)
-    return {"seat": move.seat, "action": move.action, "odds": top}
+    top = [asdict(each) | described(before, each.action, names, language) for each in move.top]
+    return {"seat": move.seat, "action": move.action, "odds": top} if top else None
 
 
 def _targets(view: SeatView) -> list[int]:
@@ -99,9 +111,7 @@ def _choice(view: SeatView, action: int) -> dict[str, Any]:
     choice = Actions(options.board.size).decode(action)
     if choice.square is not None:
         result = outcome(view, choice.square)
-        path = None
-        if view.phase == "move":
-            path = _walk(options, view.positions[view.seat], choice.square, view.die)
+        path = path_to(view, choice.square) if view.phase == "move" else None
         details = {
             "square": choice.square,
             "tone": tone(result),
@@ -113,22 +123,12 @@ def _choice(view: SeatView, action: int) -> dict[str, Any]:
     return {"action": action, "seat": seat, "card": choice.card, "episode": choice.episode}
 
 
-def _log(hosted: HostedGame, language: str) -> Iterator[dict[str, Any]]:
-    """The latest events. Earlier ones are read too, to know where each walk began."""
+def _log(hosted: HostedGame, language: str, first: int) -> Iterator[dict[str, Any]]:
     options, events = hosted.options, hosted.events()
-    positions, die = [options.board.start] * options.players, None
-    for number, event in enumerate(events):
-        pawn = event.other if event.kind == "send" else event.seat
-        line = _line(number, event, hosted, language) if number >= len(events) - LOG_LINES else None
-        die = event.die if event.kind == "roll" else die
-        if event.kind in ("move", "jump", "send") and pawn is not None and event.square is not None:
-            start, positions[pawn] = positions[pawn], event.square
-            if line:
-                walked = event.kind == "move"
-                path = _walk(options, start, event.square, die) if walked else (start, event.square)
-                line |= {"pawn": pawn, "path": path}
-        if line:
-            yield line
+    numbered = enumerate(zip(events, walks(options, events), strict=True))
+    for number, (event, walk) in islice(numbered, min(first, len(events)), None):
+        walked = {"pawn": walk.pawn, "path": walk.path(options)} if walk else {}
+        yield _line(number, event, hosted, language) | walked
 
 
 def _line(number: int, event: Event, hosted: HostedGame, language: str) -> dict[str, Any]:
@@ -138,10 +138,5 @@ def _line(number: int, event: Event, hosted: HostedGame, language: str) -> dict[
         "seat": event.seat,
         "episode": event.episode,
         "is_secret": event.kind in ("draw", "crow") and event.card is not None,
-        "text": words.event_text(event, hosted.options, hosted.names, language),
+        "text": words.log_text(event, hosted.options, hosted.names, language),
     }
-
-
-def _walk(options: Options, start: int, end: int, die: int | None) -> tuple[int, ...]:
-    assert die is not None
-    return options.board.path(start, end, die, options.exact_roll)

@@ -6,38 +6,44 @@ import { say, setting } from "./settings.js";
 export const STALE = 409;
 let queue = Promise.resolve();
 
-async function send(path, body) {
+async function send(path, body, query) {
   const post = {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  const response = await fetch(
-    `/api/${path}?language=${setting("language")}`,
-    body ? post : {},
-  ).catch(() => {
+  const search = new URLSearchParams({ language: setting("language"), ...query });
+  const response = await fetch(`/api/${path}?${search}`, body ? post : {}).catch(() => {
     throw new Error(say("offline"));
   });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
+  const answer = await response.json().catch(() => ({ error: say("no_answer") }));
   if (!response.ok) {
     throw Object.assign(new Error(say("refused", { reason: answer.error })), {
       status: response.status,
+      detail: answer.detail,
     });
   }
   return answer;
 }
 
 /** A GET, or with a body a POST. */
-export function request(path, body) {
-  const answer = queue.then(() => send(path, body));
+export function request(path, body, query) {
+  const answer = queue.then(() => send(path, body, query));
   queue = answer.catch(() => {});
   return answer;
 }
 
-export function showTrouble(error, retry) {
-  const banner = document.getElementById("trouble");
-  fill(banner, html("p", {}, error.message), retry && button("", retry, say("retry")));
-  banner.scrollIntoView({ block: "nearest" });
+/** A game as a page that opens must see it: with its whole log, and on a shared screen no hand. */
+export const openGame = (id) => request(`games/${id}`, null, { shown: "", log_from: 0 });
+
+export function showTrouble({ message, detail }, retry) {
+  const summary = html("summary", {}, say("detail"));
+  fill(
+    document.getElementById("trouble"),
+    html("p", {}, message),
+    detail && html("details", {}, summary, html("p", { lang: "en" }, detail)),
+    retry && button(".steady", retry, say("retry")),
+  );
 }
 
 export const clearTrouble = () => fill(document.getElementById("trouble"));

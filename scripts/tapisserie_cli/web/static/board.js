@@ -1,10 +1,12 @@
 // The labyrinth: its squares as buttons, and the pawns that walk on it.
 
 import { capitalised, fill, html, picture, refill, stamps, svg } from "./dom.js";
+import { isByTouch } from "./input.js";
 import { paced, say } from "./settings.js";
 
 const STEP_MS = 190;
 const LEAP_MS = 650;
+const CROWD_SCALES = [0.66, 0.56, 0.52]; // of a pawn, by how many share its square
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const DIRECTIONS = { "-1,0": "up", "1,0": "down", "0,-1": "left", "0,1": "right" };
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
@@ -23,6 +25,7 @@ export class Board {
     this.marks = html("div.layer", { "aria-hidden": "true" });
     this.pawns = scene.players.map((_, seat) => html("div.pawn", {}, picture(`pawn-${seat}`)));
     this.trail = svg("polyline", { class: "trail" });
+    this.lastMove = svg("g");
     this.caption = html("p.caption", { "aria-hidden": "true" });
     const layer = (...children) =>
       svg(
@@ -39,17 +42,20 @@ export class Board {
       layer(stamps(floor)),
       html("div.layer", {}, this.squares),
       layer(this.emblems),
-      layer(this.trail),
+      layer(this.lastMove, this.trail),
       this.pawns,
       this.marks,
     ];
     const board = html("div.board", { style, role: "group", "aria-label": say("board") }, layers);
-    this.node = html("section.labyrinth", {}, html("div.scroller", {}, board), this.caption);
+    this.scroller = html("div.scroller", {}, board);
+    this.node = html("section.labyrinth", {}, this.scroller, this.caption);
   }
 
-  /** `choices` are the lettered choices of squares; `odds` are probabilities to write on squares. */
-  show(state, choices, odds) {
-    this.state = state;
+  /** `choices` are lettered squares, `odds` numbers to write on squares. A past one plays nothing. */
+  show(state, choices, odds = [], { isPast = false, caption } = {}) {
+    Object.assign(this, { state, isPast, tapped: null });
+    this.restingCaption =
+      caption ?? say(state.targets.length ? "aim_for_a_star" : "point_at_a_square");
     this.choices = new Map(choices.map((choice) => [choice.square, choice]));
     const percentages = new Map(odds.map(({ square, percentage }) => [square, percentage]));
     this.node.classList.toggle("anywhere", state.phase !== "move");
@@ -61,7 +67,7 @@ export class Board {
         "closed",
         episode >= 0 && !state.open_episodes.includes(episode),
       );
-      node.setAttribute("aria-disabled", !choice);
+      node.setAttribute("aria-disabled", !choice || isPast);
       node.setAttribute("aria-label", this.#label(square));
     });
     refill(
@@ -70,19 +76,31 @@ export class Board {
     );
     this.pawns.forEach((node, seat) => this.#stand(node, seat));
     this.point(null);
+    this.#follow(this.pawns[state.to_act]);
+  }
+
+  /** Traces a walk or a leap, from a ring on the square that the pawn left. */
+  markLastMove(path, kind = "last") {
+    const [cx, cy] = path ? this.#centre(path[0]) : [];
+    this.lastMove.setAttribute("class", `walk ${kind}`);
+    fill(
+      this.lastMove,
+      path && [svg("polyline", { points: this.#points(path) }), svg("circle", { cx, cy, r: 16 })],
+    );
   }
 
   /** Names a square under the board, and traces the walk to it. */
   point(square) {
-    const { squares, board } = this.scene;
-    const centre = (each) =>
-      `${squares[each].x + board.tile / 2},${squares[each].y + board.tile / 2}`;
-    this.trail.setAttribute("points", (this.choices.get(square)?.path ?? []).map(centre).join(" "));
+    const choice = this.choices.get(square);
+    this.trail.setAttribute("points", this.#points(choice?.path ?? []));
     this.squares.forEach((node, each) => node.classList.toggle("pointed", each === square));
-    if (square === null)
-      fill(this.caption, say(this.state.targets.length ? "aim_for_a_star" : "point_at_a_square"));
-    else
-      fill(this.caption, html("b", {}, squares[square].name), ` — ${this.state.effects[square]}`);
+    if (square === null) return void fill(this.caption, this.restingCaption);
+    fill(
+      this.caption,
+      html("b", {}, this.scene.squares[square].name),
+      ` — ${this.state.effects[square]}`,
+      choice && this.tapped === square && html("b.again", {}, ` ${say("tap_again")}`),
+    );
   }
 
   async walk(seat, path, isLeap) {
@@ -101,8 +119,7 @@ export class Board {
       tabindex: "-1",
       "data-square": square,
       style: this.#corner(square),
-      onclick: () =>
-        this.choices.has(square) ? this.play(this.choices.get(square).action) : this.point(square),
+      onclick: () => this.#choose(square),
       onpointerenter: () => this.point(square),
       onpointerleave: (event) => event.pointerType === "mouse" && this.point(null),
       onfocus: () => this.#focused(square),
@@ -110,6 +127,30 @@ export class Board {
     };
     return html("button.square", attributes);
   }
+
+  /** A finger cannot hover: its first tap tells what a square does, and its second plays. */
+  #choose(square) {
+    const isSure = !isByTouch() || this.tapped === square;
+    const choice = !this.isPast && this.choices.get(square);
+    if (choice && isSure) return this.play(choice.action);
+    this.tapped = choice ? square : null;
+    this.point(square);
+  }
+
+  /** A board too large for the screen scrolls by itself; the page never does. */
+  #follow(pawn) {
+    const { scroller } = this;
+    if (!pawn) return;
+    const left = pawn.offsetLeft + (pawn.offsetWidth - scroller.clientWidth) / 2;
+    scroller.scrollTo(left, pawn.offsetTop + (pawn.offsetHeight - scroller.clientHeight) / 2);
+  }
+
+  #centre(square) {
+    const { x, y } = this.scene.squares[square];
+    return [x, y].map((corner) => corner + this.scene.board.tile / 2);
+  }
+
+  #points = (path) => path.map((square) => this.#centre(square)).join(" ");
 
   #mark(square, percentage) {
     const { letter, tone } = this.choices.get(square) ?? {};
@@ -129,15 +170,20 @@ export class Board {
     };
   }
 
-  /** Pawns that share a square stand in a ring, so that none hides another. */
+  /** Pawns that share a square stand in rows, so that none hides another. */
   #stand(node, seat) {
     const { positions, to_act } = this.state;
     const crowd = [...positions.keys()].filter((other) => positions[other] === positions[seat]);
-    const angle = (2 * Math.PI * crowd.indexOf(seat)) / crowd.length;
-    const reach = crowd.length > 1 ? 28 : 0;
+    const scale = CROWD_SCALES[crowd.length - 1] ?? 0.5;
+    const across = Math.ceil(Math.sqrt(crowd.length));
+    const offset = (index, count) => `${100 * scale * (index - (count - 1) / 2)}%`;
+    const place = crowd.indexOf(seat);
+    const down = offset(Math.floor(place / across), Math.ceil(crowd.length / across));
     Object.assign(node.style, this.#corner(positions[seat]));
-    node.firstChild.style.translate = `${-reach * Math.cos(angle)}% ${-reach * Math.sin(angle)}%`;
-    node.firstChild.style.scale = [0.66, 0.56, 0.52][crowd.length - 1] ?? 0.44;
+    Object.assign(node.firstChild.style, {
+      scale,
+      translate: `${offset(place % across, across)} ${down}`,
+    });
     node.classList.toggle("active", seat === to_act);
   }
 

@@ -1,7 +1,8 @@
 // The buttons for the decision at hand: a square, a card and a player, an opponent or a place card.
 
 import { button, capitalised, fill, html, pawn, picture } from "./dom.js";
-import { say, setting } from "./settings.js";
+import { controlsChanged } from "./input.js";
+import { say } from "./settings.js";
 
 const TONE_SIGNS = { great: "★ ", bad: "⚠\ufe0e " };
 
@@ -96,21 +97,18 @@ function placeButton(scene, state, { episode, action }, play) {
 /** First a card, then whom to ask. With one player to ask, the card is enough. */
 function askForm(scene, state, play) {
   const asks = groupBy(state.choices, (choice) => choice.card);
-  const whom = html("div.whom");
-  const chooseCard = (event, card) => {
+  const chooseCard = (chosen, card) => {
     const choices = asks.get(card.id);
     if (choices.length === 1) return play(choices[0].action);
-    form
-      .querySelectorAll(".card")
-      .forEach((node) => node.setAttribute("aria-pressed", node === event.currentTarget));
     const players = choices.map((choice) => playerButton(scene, state, choice, play));
-    fill(
-      whom,
-      html("h3", {}, say("ask_whom", { card: card.name })),
-      html("div.picks", {}, players),
-    );
-    players[0].focus({ preventScroll: true });
-    whom.scrollIntoView({ block: "nearest" });
+    const heading = html("h3", { tabindex: "-1" }, say("ask_whom", { card: card.name }));
+    const back = button(".other-card", () => replace(episodes, chosen), say("other_card"));
+    replace([heading, html("div.picks", {}, players, back)], heading);
+  };
+  const replace = (content, focused) => {
+    fill(form, content);
+    focused.focus();
+    controlsChanged();
   };
   const episodes = Object.entries(scene.episodes).map(([episode, { place, cards }]) => {
     const wanted = cards
@@ -118,7 +116,7 @@ function askForm(scene, state, play) {
       .map((card) => {
         const node = button(
           ".card",
-          (event) => chooseCard(event, card),
+          () => chooseCard(node, card),
           picture(`episode-${episode}`),
           card.name,
         );
@@ -132,7 +130,7 @@ function askForm(scene, state, play) {
       ]
     );
   });
-  const form = html("div", {}, episodes, whom);
+  const form = html("div", {}, episodes);
   return form;
 }
 
@@ -147,37 +145,4 @@ export function decision(scene, state, controls) {
     {},
     state.choices.map((choice) => make(scene, state, choice, controls.play)),
   );
-}
-
-export function withPercentages(odds) {
-  const format = new Intl.NumberFormat(setting("language"), { style: "percent" }).format;
-  return odds.map((each) => ({
-    ...each,
-    percentage: each.probability < 0.005 ? `<${format(0.01)}` : format(each.probability),
-  }));
-}
-
-/** A policy's favourite moves. With `play` each is a button; `chosen` marks the one that it made.
- * `choices` give the letters of squares. */
-export function oddsList(title, odds, { play, chosen, choices = [] }) {
-  const rows = withPercentages(odds).map(({ action, text, probability, percentage }) => {
-    const style = { "--share": `${100 * probability}%` };
-    const letter = choices.find((choice) => choice.action === action)?.letter;
-    const content = [
-      html("b", {}, percentage),
-      html(
-        "span",
-        {},
-        letter && `${letter} · `,
-        capitalised(text),
-        action === chosen && ` ✓ ${say("played")}`,
-      ),
-    ];
-    return html(
-      "li",
-      { style },
-      play ? button("", () => play(action), content) : html("div", {}, content),
-    );
-  });
-  return html("div.odds", {}, html("h3", { tabindex: "-1" }, title), html("ol", {}, rows));
 }

@@ -1,5 +1,7 @@
 // Builds elements. Text only ever enters the page as a text node, never as markup.
 
+import { controlsChanged } from "./input.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 function dress(node, attributes, children) {
@@ -12,9 +14,13 @@ function dress(node, attributes, children) {
   return fill(node, children);
 }
 
+/** French puts a space inside quotes and before some signs, where no line may break. */
+export const glued = (text) => text.replace(/ (?=[:;!?»])|(?<=«) /g, "\u00a0");
+
 /** Replaces a node's children. Lists are flattened; false, null and "" are left out. */
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  const kept = children.flat(Infinity).filter((child) => child || child === 0);
+  node.replaceChildren(...kept.map((child) => (typeof child === "string" ? glued(child) : child)));
   return node;
 }
 
@@ -58,12 +64,22 @@ export const pawn = (seat) => picture(`pawn-${seat}`, "small-pawn");
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** Shows a dialog, and resolves once it is closed. */
-export function showDialog(title, content, closeLabel) {
-  const close = button(".primary", () => dialog.close(), closeLabel);
+/** Shows a dialog with a button for each label. Resolves to the one pressed, or "" for Escape. */
+export function showDialog(title, content, ...labels) {
+  const buttons = labels.map((label, index) =>
+    button(index ? "" : ".primary", () => dialog.close(label), label),
+  );
   const heading = html("h2", { id: "dialog-title", tabindex: "-1", autofocus: true }, title);
-  const dialog = html("dialog.panel", { "aria-labelledby": heading.id }, heading, content, close);
+  const actions = html("div.actions", {}, buttons);
+  const dialog = html("dialog.panel", { "aria-labelledby": heading.id }, heading, content, actions);
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.remove())));
+  controlsChanged();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => {
+      controlsChanged();
+      dialog.remove();
+      resolve(dialog.returnValue);
+    }),
+  );
 }

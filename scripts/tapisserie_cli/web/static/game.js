@@ -1,50 +1,31 @@
 // One game on the screen: sends moves, plays out what the server answers, and lets policies move.
 
-import { clearTrouble, request, showTrouble, STALE } from "./api.js";
-import { Board } from "./board.js";
-import { decision, oddsList, squareChoices, withPercentages } from "./choices.js";
-import { button, fill, html, refill } from "./dom.js";
-import { hand, notebook, players, tapestry } from "./panels.js";
-import { prompt } from "./prompt.js";
-import { Journal, showAnecdote } from "./reading.js";
-import { pause, say } from "./settings.js";
+import { clearTrouble, openGame, request, showTrouble, STALE } from "./api.js";
+import { controlsChanged } from "./input.js";
+import { showAnecdote } from "./reading.js";
+import { Review } from "./review.js";
+import { choose, pause, setting } from "./settings.js";
+import { Table } from "./table.js";
 
 const THINKING_MS = 800;
+const FORCED_MS = 1200;
 const ODDS_MS = 1100;
 
 export class Game {
   #isBusy = false;
   #isClosed = false;
-  #isPaused = false;
-  #hasUnreadSecret = true; // unknown after a reload, so never hide a hand unasked then
-  #thought = null;
+  #mustHide = false;
+  #secret = null; // a card just drawn or lost, which its owner reads before the hand is hidden
+  #steps = 0; // of "One move", not played yet
 
   constructor(main, scene, state) {
     Object.assign(this, { scene, state });
-    this.isWatched = scene.players.every((player) => player.policy);
-    this.board = new Board(scene, this.play);
-    this.journal = new Journal(scene);
-    this.parts = {
-      tapestry: html("section.tapestry"),
-      players: html("section.panel.players"),
-      prompt: html("section.panel.prompt"),
-      choices: html("div.choices"),
-      odds: html("div"),
-      hand: html("section.panel.hand", { tabindex: "0", "aria-label": say("hand") }),
-    };
-    const { parts } = this;
-    this.decision = html(
-      "section.panel.decision",
-      {},
-      this.isWatched && this.#watchControls(),
-      parts.choices,
-      parts.odds,
-    );
-    const mine = html("div.column.mine", {}, parts.prompt, this.decision, parts.hand);
-    const shared = html("div.column.shared", {}, parts.players, this.journal.node);
-    this.node = html("div.game", {}, mine, this.board.node, shared, parts.tapestry);
-    fill(main, this.node);
-    this.#draw();
+    const people = scene.players.filter((player) => !player.policy).length;
+    this.isWatched = people === 0;
+    this.isShared = people > 1;
+    if (!state.moves) choose("watching", "running");
+    this.table = new Table(main, scene, this);
+    this.table.draw(state);
     this.#goOn();
   }
 
@@ -53,18 +34,59 @@ export class Game {
     document.querySelector("dialog")?.close();
   }
 
+  get isPaused() {
+    return this.isWatched && setting("watching") === "paused";
+  }
+
   play = (action) => this.#send("move", { action });
+
+  reveal = () => this.#send("reveal");
+
+  takeBack = () => this.#send("take_back");
+
+  /** The cards go out of sight at once, even while a pawn is walking. */
+  hide = () => {
+    if (!this.isShared || this.state.seat === null) return;
+    this.#mustHide = true;
+    this.table.cover();
+    this.#goOn();
+  };
+
+  togglePause = () => {
+    choose("watching", this.isPaused ? "running" : "paused");
+    this.#steps = 0;
+    this.#goOn();
+  };
+
+  step = () => {
+    this.#steps++;
+    this.#goOn();
+  };
+
+  hint = () => this.#whileBusy(async () => this.table.showHint(await this.#post("hint")));
+
+  review = () => new Review(this.table, (seat) => this.#post("review", { seat }));
+
+  again = (harder) =>
+    this.#whileBusy(async () => {
+      location.hash = (await request(`games/${this.state.id}/again`, { harder })).id;
+    });
 
   #send = (verb, fields = {}) =>
     this.#whileBusy(async () => this.#playOut(await this.#post(verb, fields)));
 
-  #post = (verb, fields) =>
-    request(`games/${this.state.id}/${verb}`, { moves: this.state.moves, ...fields });
+  /** The log is asked for whole where its secrets change hands, or its end is undone. */
+  async #post(verb, fields) {
+    const { id, moves, take_backs, seat, log } = this.state;
+    const kept = this.isShared || verb === "take_back" ? [] : log;
+    const query = { take_backs, shown: seat ?? "", log_from: kept.length };
+    const answer = await request(`games/${id}/${verb}`, { moves, ...fields }, query);
+    return answer.log ? { ...answer, log: [...kept, ...answer.log] } : answer;
+  }
 
-  #refresh = () =>
-    this.#whileBusy(async () => this.#playOut(await request(`games/${this.state.id}`)));
+  #refresh = () => this.#whileBusy(async () => this.#playOut(await openGame(this.state.id)));
 
-  /** Runs one exchange with the server. Clicks that come meanwhile are dropped. */
+  /** Runs one exchange with the server. Moves that are clicked meanwhile are dropped. */
   async #whileBusy(work) {
     if (this.#isBusy || this.#isClosed) return;
     let failure = null;
@@ -75,117 +97,56 @@ export class Game {
     if (this.#isClosed) return;
     if (!failure) this.#goOn();
     else if (failure.status === STALE)
-      this.#refresh(); // another tab has played
+      this.#refresh(); // it was played elsewhere
     else showTrouble(failure, this.#refresh);
   }
 
   #setBusy(isBusy) {
     this.#isBusy = isBusy;
-    this.node.classList.toggle("busy", isBusy);
+    this.table.node.classList.toggle("busy", isBusy);
   }
 
-  /** Takes the next step that needs no person: a policy's move, or hiding a hand. */
+  /** Takes the next step that needs no person: hiding a hand, a policy's move or a forced one. */
   async #goOn() {
     const { state } = this;
-    if (state.next_person !== null && state.seat !== null && !this.#hasUnreadSecret)
-      return this.#send("hide");
-    if (!state.policy_to_act) return;
-    await pause(THINKING_MS);
-    if (state === this.state && !this.#isPaused) this.#send("advance");
+    if (this.#isBusy) return;
+    const isHandUp = this.isShared && state.seat !== null;
+    const isTurnOver = isHandUp && state.seat !== state.to_act;
+    if (isHandUp && (this.#mustHide || (isTurnOver && !this.#secret))) return this.#send("hide");
+    if (isTurnOver) return;
+    if (state.policy_to_act && this.#steps) {
+      this.#steps--;
+      return this.#send("advance");
+    }
+    const isForced = state.choices.length === 1 && setting("forced") === "auto";
+    if (!state.policy_to_act && !isForced) return;
+    await pause(isForced ? FORCED_MS : THINKING_MS);
+    if (state !== this.state || this.isPaused) return;
+    if (isForced) this.play(state.choices[0].action);
+    else this.#send("advance");
   }
 
   async #playOut(next) {
     const before = this.state;
-    const seen = before.log.at(-1)?.number ?? -1;
-    const events =
-      next.moves === before.moves + 1 ? next.log.filter((line) => line.number > seen) : [];
-    if (next.seat !== before.seat || before.to_act === before.seat) this.#hasUnreadSecret = false;
-    this.#hasUnreadSecret ||= events.some((line) => line.is_secret);
-    this.#thought = next.thought;
-    this.board.show(before, [], withPercentages(next.thought?.odds ?? []));
-    if (next.thought) {
-      this.#drawThought();
-      await pause(ODDS_MS);
-    }
-    // On a phone, a choice in the list may be made with the board off the screen.
-    if (before.choices.length) this.board.node.scrollIntoView({ block: "nearest" });
+    const isNextMove = next.moves === before.moves + 1 && next.take_backs === before.take_backs;
+    const events = isNextMove ? next.log.slice(before.log.length) : [];
+    this.table.startMove(next.thought);
+    if (next.thought) await pause(ODDS_MS);
     for (const { kind, pawn, path } of events)
-      if (path) await this.board.walk(pawn, path, kind !== "move");
+      if (path) await this.table.board.walk(pawn, path, kind !== "move");
     if (this.#isClosed) return;
     this.state = next;
     // A game that was also played elsewhere goes on in a new file.
     if (next.id !== before.id) history.replaceState(null, "", `#${next.id}`);
-    this.#draw();
-    const laid = events.find((line) => line.kind === "lay");
-    if (laid && !this.isWatched) await showAnecdote(this.scene, laid.episode, laid.text);
-    this.#guideFocus();
-  }
-
-  #draw() {
-    const { scene, state, parts } = this;
-    this.node.dataset.moves = state.moves;
-    this.node.dataset.phase = state.phase;
-    this.board.show(state, squareChoices(scene, state), []);
-    const choices = decision(scene, state, {
-      play: this.play,
-      point: (square) => this.board.point(square),
-    });
-    fill(parts.prompt, prompt(scene, state, this.#send));
-    fill(parts.choices, choices);
-    fill(parts.odds, choices && button(".hint", this.#hint, say("hint")));
-    this.#drawThought();
-    this.decision.hidden = !choices && !(this.isWatched && state.phase !== "over");
-    refill(parts.hand, hand(scene, state));
-    refill(parts.players, players(scene, state));
-    refill(parts.tapestry, tapestry(scene, state));
-    refill(this.journal.notebook, notebook(scene, state));
-    this.journal.show(state);
-  }
-
-  #drawThought() {
-    if (!this.#thought) return;
-    const { seat, action, odds } = this.#thought;
-    fill(
-      this.parts.odds,
-      oddsList(say("odds_of", { name: this.scene.players[seat].name }), odds, { chosen: action }),
-    );
-  }
-
-  /** Redrawing drops the focus. Put it on the question, where a screen reader then starts. */
-  #guideFocus() {
-    if (this.state.policy_to_act || this.#isClosed) return;
-    const isLost =
-      document.activeElement === document.body || this.board.node.contains(document.activeElement);
-    if (isLost) this.parts.prompt.querySelector("h2").focus({ preventScroll: true });
-    // On a phone, what is to be clicked next may be off the screen.
-    const isOnBoard = this.state.choices.some((choice) => "square" in choice);
-    const target = isOnBoard || !this.state.choices.length ? this.parts.prompt : this.decision;
-    target.scrollIntoView({ block: "nearest" });
-  }
-
-  #hint = () =>
-    this.#whileBusy(async () => {
-      const { odds } = await this.#post("hint");
-      const choices = squareChoices(this.scene, this.state);
-      this.board.show(this.state, choices, withPercentages(odds));
-      fill(this.parts.odds, oddsList(say("hint_title"), odds, { play: this.play, choices }));
-      this.parts.odds.querySelector("h3").focus();
-      this.parts.odds.scrollIntoView({ block: "nearest" });
-    });
-
-  #watchControls() {
-    const step = button(".step", () => this.#send("advance"), say("step"));
-    const toggle = button(
-      ".pause",
-      () => {
-        this.#isPaused = !this.#isPaused;
-        toggle.textContent = say(this.#isPaused ? "resume" : "pause");
-        step.disabled = !this.#isPaused;
-        this.#goOn();
-      },
-      say("pause"),
-    );
-    step.disabled = true;
-    return html("div.actions", {}, toggle, step);
+    const laid = !this.isWatched && events.find((line) => line.kind === "lay");
+    // Everybody leans over to read an anecdote.
+    if (this.isShared && (laid || this.#mustHide) && next.seat !== null)
+      this.state = await this.#post("hide");
+    this.#mustHide = false;
+    this.#secret = this.state.seat !== null && events.findLast((line) => line.is_secret)?.text;
+    this.table.draw(this.state, this.isShared && this.#secret);
+    if (!this.isWatched || this.state.verdict) controlsChanged();
+    if (laid) await showAnecdote(this.scene, laid.episode, laid.text);
+    this.table.keepFocus();
   }
 }

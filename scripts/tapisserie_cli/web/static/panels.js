@@ -1,10 +1,10 @@
-// What lies on the table: the players, the episodes, and the hand of the person at the screen.
+// What lies on the table: the players, the episodes, and the notebook.
 
 import { html, pawn, picture, spoken } from "./dom.js";
 import { showAnecdote } from "./reading.js";
 import { say } from "./settings.js";
 
-const episodesOf = (scene) =>
+export const episodesOf = (scene) =>
   Object.entries(scene.episodes).map(([id, episode]) => ({ id: Number(id), ...episode }));
 
 export function players(scene, state) {
@@ -27,7 +27,7 @@ export function players(scene, state) {
       html(
         "span.words",
         {},
-        html("span", {}, html("b", {}, name), policy && html("i", {}, ` ${policy}`)),
+        html("span", {}, html("b.name", {}, name), policy && html("i", {}, ` ${policy}`)),
         html("small", {}, facts.filter(Boolean).join(" · ")),
       ),
       html(
@@ -38,11 +38,10 @@ export function players(scene, state) {
       ),
     );
   });
-  const target = scene.episodes_to_win && ` · ${say("first_to", { count: scene.episodes_to_win })}`;
   return [
     html("h2", {}, say("players")),
     html("ol", {}, rows),
-    html("p.note", {}, say("pile", { count: state.pile_size }), target),
+    html("p.note", {}, say("pile", { count: state.pile_size })),
   ];
 }
 
@@ -72,41 +71,7 @@ export function tapestry(scene, state) {
       html("button", { type: "button", title, onclick: () => showAnecdote(scene, id) }, content),
     );
   });
-  return html("ol", { "aria-label": say("which_episodes") }, items);
-}
-
-export function hand(scene, state) {
-  if (state.seat === null)
-    return [html("h2", {}, say("hand")), html("p.note", {}, say("hands_hidden"))];
-  const isMine = (episode) => state.places[episode.id] === state.seat;
-  const groups = episodesOf(scene)
-    .map((episode) => ({
-      ...episode,
-      count: episode.cards.filter((card) => state.hand.includes(card.id)).length,
-    }))
-    .filter(
-      (episode) => state.open_episodes.includes(episode.id) && (episode.count || isMine(episode)),
-    )
-    .sort((a, b) => isMine(b) - isMine(a) || b.count - a.count)
-    .map((episode) => {
-      const cards = episode.cards.map(({ id, name }) =>
-        state.hand.includes(id)
-          ? html("li.card", { title: name }, name)
-          : html("li.card.missing", { title: name }, spoken(say("missing")), name),
-      );
-      const badge = isMine(episode) && html("span.badge", {}, picture("place"), say("place_card"));
-      const heading = html(
-        "h3",
-        {},
-        picture(`episode-${episode.id}`),
-        episode.place,
-        html("small", {}, `${episode.count}/${cards.length}`),
-        badge,
-      );
-      return html("li", {}, heading, html("ul.cards", {}, cards));
-    });
-  const title = html("h2", {}, say("hand_of", { name: scene.players[state.seat].name }));
-  return [title, groups.length ? html("ul", {}, groups) : html("p.note", {}, say("empty_hand"))];
+  return html("ol", {}, items);
 }
 
 export function notebook(scene, state) {

@@ -1,6 +1,6 @@
 // The panel that says what is happening now, and what the person at the screen should do.
 
-import { button, html, pawn, picture } from "./dom.js";
+import { html, pawn, picture } from "./dom.js";
 import { say } from "./settings.js";
 
 const PHASE_PICTURES = {
@@ -11,52 +11,48 @@ const PHASE_PICTURES = {
   send_who: "two_dogs",
   send_where: "two_dogs",
 };
+const OPENING_MOVES = 12; // in which the rule of victory is told whole
+
+/** A browser would break "vas-tu" at its hyphen. */
+const unbroken = (text) =>
+  text
+    .split(/(\p{L}{1,12}(?:-t)?-(?:tu|ils?)\b)/u)
+    .map((part, index) => (index % 2 ? html("span.unbroken", {}, part) : part));
 
 function headline(emblem, text, ...more) {
-  const words = html("div.words", {}, html("h2", { tabindex: "-1" }, text), more);
+  const words = html("div.words", {}, html("h2", { tabindex: "-1" }, unbroken(text)), more);
   return html("div.headline", {}, picture(emblem), words);
 }
 
-/** The last thing worth telling, for those whose log is off the screen. */
+/** What others did to the person at the screen, or else the last thing worth telling. */
 function news(state) {
-  const line = state.log.findLast((each) => each.kind !== "roll" && each.kind !== "move");
-  const isRecent = line && line.number > state.log.at(-1).number - 4;
-  return (
-    isRecent &&
-    html("p.news", { "aria-hidden": "true" }, line.seat !== null && pawn(line.seat), line.text)
+  if (state.blows.length) {
+    const attributes = { tabindex: "0", "aria-label": say("blows") };
+    const blows = state.blows.map((text) => html("li", {}, text));
+    return html("ul.blows.secret", attributes, blows);
+  }
+  const line = state.log.slice(-4).findLast(({ kind }) => kind !== "roll" && kind !== "move");
+  return line && html("p.news.secret", { "aria-hidden": "true" }, pawn(line.seat), line.text);
+}
+
+export function prompt(scene, state, secret) {
+  if (state.verdict) {
+    const emblem = state.winner === null ? "wolf" : "episode-6";
+    return headline(emblem, state.verdict, html("p.standing", {}, state.standing));
+  }
+  const { name } = scene.players[state.to_act];
+  if (secret && state.seat !== state.to_act)
+    return headline(`pawn-${state.to_act}`, say("next_up", { name }), html("p.secret", {}, secret));
+  const standing = html(
+    state.is_close ? "p.standing.close" : "p.standing",
+    {},
+    state.moves < OPENING_MOVES ? scene.victory : state.standing,
   );
-}
-
-function ending(state) {
-  const again = html("a.button.primary", { href: "#" }, say("play_again"));
-  return [
-    headline(state.winner === null ? "wolf" : "episode-6", state.log.at(-1).text),
-    html("div.actions", {}, again),
-    html("p.note", {}, say("saved_as", { file: state.save })),
-  ];
-}
-
-function handOver(scene, state, send) {
-  const { name } = scene.players[state.next_person];
-  const isHidden = state.seat === null;
-  const step = isHidden ? "reveal" : "hide";
-  const secrets = state.log.slice(-12).filter((line) => line.is_secret);
-  return [
-    headline(`pawn-${state.next_person}`, say(isHidden ? "pass_the_screen" : "next_up", { name })),
-    secrets.length ? html("p.news", {}, secrets.at(-1).text) : news(state),
-    html(
-      "div.actions",
-      {},
-      button(`.primary.${step}`, () => send(step), say(step, { name })),
-    ),
-  ];
-}
-
-/** `send(verb)` asks the server for the next step of a hand-over. */
-export function prompt(scene, state, send) {
-  if (state.phase === "over") return ending(state);
-  if (state.next_person !== null) return handOver(scene, state, send);
   const emblem = PHASE_PICTURES[state.phase] ?? `die-${state.die}`;
-  const text = state.question || say("is_playing", { name: scene.players[state.to_act].name });
-  return [headline(emblem, text, state.goal && html("p.goal", {}, state.goal)), news(state)];
+  const goal = state.goal && html("p.goal.secret", {}, state.goal);
+  const top =
+    state.next_person === null
+      ? headline(emblem, state.question || say("is_playing", { name }), goal)
+      : headline(`pawn-${state.to_act}`, say("pass_the_screen", { name }));
+  return [top, news(state), standing];
 }

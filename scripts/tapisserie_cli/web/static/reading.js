@@ -1,6 +1,6 @@
 // What there is to read: the rules, an episode's anecdote, and the log beside the notebook.
 
-import { capitalised, fill, html, pawn, picture, showDialog } from "./dom.js";
+import { capitalised, glued, html, pawn, picture, showDialog } from "./dom.js";
 import { say } from "./settings.js";
 
 const QUIET_EVENTS = ["roll", "move"];
@@ -15,7 +15,10 @@ export function showRules(scene) {
       html("span.words", {}, html("b", {}, name), html("small", {}, capitalised(rule))),
     );
   });
-  const paragraphs = [...scene.how_to_play, say("keyboard")].map((text) => html("p", {}, text));
+  const [aim, ...steps] = scene.how_to_play;
+  const paragraphs = [aim, scene.victory, ...steps, say("keyboard")].map((text) =>
+    html("p", {}, text),
+  );
   return showDialog(say("rules"), [paragraphs, html("ul.legend", {}, legend)], say("close"));
 }
 
@@ -35,12 +38,13 @@ export class Journal {
   constructor(scene) {
     this.scene = scene;
     this.lines = html("ol");
+    this.shown = []; // for each line, its event's kind and seat, and its nodes
     this.log = html(
-      "div.log",
-      { role: "log", tabindex: "0", "aria-label": say("log") },
+      "div.log.secret",
+      { role: "log", tabindex: "0", "aria-label": say("log"), "aria-relevant": "additions" },
       this.lines,
     );
-    this.notebook = html("div.notebook", {
+    this.notebook = html("div.notebook.secret", {
       role: "region",
       tabindex: "0",
       "aria-label": say("notebook"),
@@ -55,45 +59,41 @@ export class Journal {
     this.node = html(
       "section.panel.journal",
       {},
-      html("div.tabs", {}, this.tabs),
+      html("div.tabs.steady", {}, this.tabs),
       this.log,
       this.notebook,
     );
     this.#open("log");
   }
 
-  /** Lines already shown stay, so that a screen reader hears only the new ones. */
-  show(state) {
-    // Another person's log has other secrets in it: start afresh.
-    const reader = this.scene.players[state.seat]?.policy ? null : state.seat;
-    if (reader === this.reader) {
-      this.lines.append(
-        ...state.log.filter((line) => line.number > this.last).map((line) => this.#line(line)),
-      );
-    } else {
-      this.reader = reader;
-      this.lines = html(
-        "ol",
-        {},
-        state.log.map((line) => this.#line(line)),
-      );
-      const fresh = fill(this.log.cloneNode(), this.lines); // a new live region is not read out
-      this.log.replaceWith(fresh);
-      this.log = fresh;
-    }
-    this.last = state.log.at(-1)?.number ?? -1;
-    while (this.lines.children.length > state.log.length) this.lines.firstChild.remove();
-    this.log.scrollTop = this.log.scrollHeight;
+  /** Lines stay where they are, so that the log does not jump and only new ones are read out. */
+  show(events) {
+    const { log, shown } = this;
+    const isAtTheEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+    const differing = shown.findIndex(
+      ({ kind, seat }, index) => kind !== events[index]?.kind || seat !== events[index].seat,
+    );
+    if (differing >= 0) shown.splice(differing).forEach(({ node }) => node.remove());
+    // Another person at the screen knows other cards.
+    shown.forEach(({ words }, index) => {
+      const text = glued(events[index].text);
+      if (words.data !== text) words.data = text;
+    });
+    for (const event of events.slice(shown.length)) this.#add(event);
+    if (isAtTheEnd) log.scrollTop = log.scrollHeight;
   }
 
-  #line({ kind, seat, episode, text }) {
+  #add({ kind, seat, episode, text }) {
+    const words = document.createTextNode(glued(text));
     const anecdote = kind === "lay" && html("i", {}, this.scene.episodes[episode].anecdote);
-    return html(
+    const node = html(
       QUIET_EVENTS.includes(kind) ? "li.quiet" : "li",
       {},
-      seat !== null && pawn(seat),
-      html("span", {}, text, anecdote),
+      pawn(seat),
+      html("span", {}, words, anecdote),
     );
+    this.lines.append(node);
+    this.shown.push({ kind, seat, words, node });
   }
 
   #open(name) {

@@ -3,6 +3,8 @@
 const CHOICES = {
   language: navigator.language.startsWith("fr") ? ["fr", "en"] : ["en", "fr"],
   speed: ["normal", "slow", "fast", "instant"],
+  forced: ["auto", "ask"],
+  watching: ["running", "paused"],
 };
 const TIME_FACTORS = { slow: 2, normal: 1, fast: 0.35, instant: 0 };
 const chosen = {};

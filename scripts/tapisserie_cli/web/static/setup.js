@@ -1,18 +1,18 @@
-// The form that starts a game, and the list of games that can go on.
+// The form that starts a game.
 
-import { clearTrouble, request, showTrouble } from "./api.js";
+import { clearTrouble, request, showTrouble, STALE } from "./api.js";
 import { fill, html, pawn, picture } from "./dom.js";
-import { say, setting } from "./settings.js";
+import { savedGames } from "./saves.js";
+import { say } from "./settings.js";
 
 const PERSON = "human";
-const DEFAULT_LEVEL = "hard";
 const [FEWEST_PLAYERS, MOST_PLAYERS] = [2, 6];
-const MEDIUM_GAME = 6;
-let draft = null; // outlives the form, so that "play again" and a change of language keep it
+const LENGTH_PICTURES = { first: 0, short: 3, middling: 5, whole: 8 };
+let draft = null; // outlives the form, so that a new game and a change of language keep it
 
 const first = (count) => [...Array(count).keys()];
 const newSeat = (player) => ({ player, name: "" });
-const defaultOpponent = (offer) => Object.keys(offer.policies)[0] ?? DEFAULT_LEVEL;
+const defaultOpponent = (offer) => Object.keys(offer.policies)[0] ?? offer.level;
 const toggled = (list, item, isIn) =>
   isIn ? [...list, item] : list.filter((each) => each !== item);
 
@@ -39,13 +39,16 @@ function numberField(option, placeholder, max) {
   return html("label.field", {}, say(option), input);
 }
 
+const optionsOf = (length) => ({ ...length, episodes: first(length.episodes) });
+
 function lengths(offer, redraw) {
-  const counts = { short: offer.short_game, middling: MEDIUM_GAME, whole: offer.places.length };
-  const pictures = { short: "episode-0", middling: "episode-5", whole: "episode-8" };
-  return Object.entries(counts).map(([name, count]) => {
-    const checked = String(draft.options.episodes) === String(first(count));
+  return Object.entries(offer.lengths).map(([name, length]) => {
+    const options = optionsOf(length);
+    const checked = Object.keys(options).every(
+      (key) => String(draft.options[key]) === String(options[key]),
+    );
     const onchange = () => {
-      draft.options.episodes = first(count);
+      Object.assign(draft.options, options);
       redraw();
     };
     const radio = html("input", {
@@ -59,16 +62,22 @@ function lengths(offer, redraw) {
       "label.length",
       {},
       radio,
-      picture(pictures[name]),
+      picture(`episode-${LENGTH_PICTURES[name]}`),
       html("b", {}, say(name)),
-      say("episodes", { count }),
+      length.episodes_to_win
+        ? say("to_lay", { count: length.episodes_to_win })
+        : say("episodes", { count: length.episodes }),
     );
   });
 }
 
 function seatRow(offer, seat, index, redraw) {
   const number = index + 1;
-  const players = [PERSON, ...offer.levels].map((key) => [key, say(`player_${key}`)]);
+  const levels = offer.ladder.map((key, index) => {
+    const phrase = { 0: "first_level", [offer.ladder.length - 1]: "last_level" }[index] ?? "level";
+    return [key, say(phrase, { number: index + 1 })];
+  });
+  const players = [[PERSON, say("person")], ...levels];
   const options = [...players, ...Object.entries(offer.policies)].map(([value, label]) =>
     html("option", { value, selected: value === seat.player }, label),
   );
@@ -160,7 +169,7 @@ function moreOptions(offer, redraw) {
   );
 }
 
-async function start(event) {
+async function start(event, reload) {
   event.preventDefault();
   const submit = event.target.querySelector("[type=submit]");
   if (submit.disabled) return;
@@ -169,18 +178,19 @@ async function start(event) {
   submit.disabled = true;
   submit.textContent = say("loading");
   try {
-    const { seats, options, files } = draft;
-    location.hash = (await request("games", { seats, options, files })).id;
+    const { seats, options, files, offer } = draft;
+    location.hash = (await request("games", { seats, options, files }, { offer })).id;
   } catch (error) {
+    if (error.status === STALE) await reload();
     showTrouble(error);
     submit.disabled = false;
     submit.textContent = say("start");
   }
 }
 
-function newGameForm(offer) {
+function newGameForm(offer, reload) {
   // A wrong field inside the folded options could not show its message.
-  const form = html("form.panel", { onsubmit: start });
+  const form = html("form.panel", { onsubmit: (event) => start(event, reload) });
   form.addEventListener("invalid", () => (form.querySelector("details").open = true), true);
   const controls = () => [...form.elements];
   const redraw = (focusId) => {
@@ -199,23 +209,6 @@ function newGameForm(offer) {
   return form;
 }
 
-function unfinished(games) {
-  const dates = new Intl.DateTimeFormat(setting("language"), {
-    dateStyle: "medium",
-    timeStyle: "short",
-  });
-  const links = games.map(({ id, names, moves, saved }) => {
-    const progress = moves === null ? say("damaged") : say("moves", { count: moves });
-    const details = html("small", {}, `${progress} · ${dates.format(saved * 1000)}`);
-    return html(
-      "li",
-      {},
-      html("a.button", { href: `#${id}` }, html("b", {}, names.join(", ")), details),
-    );
-  });
-  return html("section.panel.saved", {}, html("h2", {}, say("go_on")), html("ul", {}, links));
-}
-
 function welcome() {
   const steps = [
     [[["place"], ["episode-8", "translate(17 28) scale(.66)"]], "step_place"],
@@ -231,18 +224,21 @@ function welcome() {
   );
 }
 
-export function setupScreen(offer) {
-  draft ??= {
-    seats: first(offer.players).map((index) => newSeat(index ? defaultOpponent(offer) : PERSON)),
-    options: offer.options,
-    files: offer.files,
-    isUnfolded: false,
-  };
-  const aside = html(
-    "div",
-    {},
-    offer.unfinished.length > 0 && unfinished(offer.unfinished),
-    welcome(),
-  );
-  return html("div.setup", {}, newGameForm(offer), aside);
+function newDraft(offer) {
+  const isNewcomer = !offer.has_played && !offer.length_is_given;
+  const seats = first(offer.players).map((index) => ({
+    player: index ? defaultOpponent(offer) : PERSON,
+    name: draft?.seats[index]?.name ?? "",
+  }));
+  const options = { ...offer.options, ...(isNewcomer && optionsOf(offer.lengths.first)) };
+  return { offer: offer.offer, level: offer.level, seats, options, files: offer.files };
+}
+
+/** `reload()` fetches the offer again, and redraws the screen. */
+export function setupScreen(offer, reload) {
+  if (draft?.offer !== offer.offer) draft = newDraft(offer);
+  for (const seat of draft.seats) if (seat.player === draft.level) seat.player = offer.level;
+  draft.level = offer.level;
+  const aside = html("div", {}, savedGames(offer, reload), welcome());
+  return html("div.setup", {}, newGameForm(offer, reload), aside);
 }

@@ -1,0 +1,66 @@
+"""One seat's game as the coach sees it: its chance of winning, and the moves that cost most."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
+from tapisserie_cli.hosting.phrases import RefusalError, say
+from tapisserie_env.core.view import SeatView
+from tapisserie_env.records import Record, RecordedGame, replay_game
+
+MOST_MISTAKES = 3
+LEAST_COST = 0.01
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`move` counts from 1, and `view` is what the seat knew just before it."""
+
+    move: int
+    view: SeatView
+    played: Advice
+    better: Advice
+
+    @property
+    def cost(self) -> float:
+        return self.better.chance - self.played.chance
+
+    def heading(self, language: str) -> str:
+        return say("coach.mistake", language, move=self.move, count=round(100 * self.cost))
+
+
+class Review:
+    """Call `advance` until `judged` reaches `positions`, so that a front end can show progress."""
+
+    def __init__(self, record: Record, seat: int) -> None:
+        check_seat(record, seat)
+        self.seat, self.judged, self.positions = seat, 0, len(record.actions) + 1
+        self.chances: list[tuple[int, float]] = []  # by the number of moves played before
+        self.mistakes: list[Mistake] = []  # the costliest first
+        self._actions, self._replay = record.actions, replay_game(record)
+        self._coach = Coach(JUDGE, record, (seat,))
+
+    def advance(self, positions: int) -> None:
+        for game in islice(self._replay, positions):
+            if game.over:
+                self.chances.append((self.judged, float(game.view(None).winner == self.seat)))
+            elif game.to_act == self.seat:
+                self._judge(game)
+            self.judged += 1
+        if self.judged == self.positions:
+            next(self._replay, None)  # a record that claims more moves is refused at its end
+
+    def _judge(self, game: RecordedGame) -> None:
+        advice = self._coach.advise(game.actions)
+        self.chances.append((self.judged, advice[0].chance))
+        action = self._actions[self.judged] if self.judged < len(self._actions) else None
+        played = next((each for each in advice if each.action == action), None)
+        if played and advice[0].chance - played.chance >= LEAST_COST:
+            found = Mistake(self.judged + 1, game.view(self.seat), played, advice[0])
+            ranked = sorted([*self.mistakes, found], key=lambda mistake: -mistake.cost)
+            self.mistakes = ranked[:MOST_MISTAKES]
+
+
+def check_seat(record: Record, seat: int) -> None:
+    if not 0 <= seat < record.options.players:
+        raise RefusalError("no_seat", last=record.options.players - 1, seat=seat)

@@ -1,0 +1,54 @@
+// Moves with a number beside them: a hint's chances of winning, and a watched policy's habits.
+
+import { capitalised, html } from "./dom.js";
+import { say, setting } from "./settings.js";
+
+export function withPercentages(odds) {
+  const format = new Intl.NumberFormat(setting("language"), { style: "percent" }).format;
+  return odds.map((each) => ({
+    ...each,
+    percentage: each.probability < 0.005 ? `<${format(0.01)}` : format(each.probability),
+  }));
+}
+
+/** A move's number, its name after `prefix`, and the coach's reason if it has one. */
+export const moveLine = ({ percentage, text, reason }, prefix) => [
+  html("b.number", {}, percentage),
+  html(
+    "span.words",
+    {},
+    html("span", {}, prefix && `${prefix} · `, capitalised(text)),
+    reason && html("small", {}, capitalised(reason)),
+  ),
+];
+
+function list(title, rows) {
+  const items = rows.map(([share, row]) =>
+    html("li", { style: { "--share": `${100 * share}%` } }, row),
+  );
+  return html("div.odds", {}, html("h3", { tabindex: "-1" }, title), html("ol", {}, items));
+}
+
+/** The best moves as buttons. `choices` give the letters of squares. */
+export function adviceList({ title, odds }, choices, { play, point }) {
+  const rows = odds.map((advice) => {
+    const { action, square, chance } = advice;
+    const attributes = {
+      type: "button",
+      onclick: () => play(action),
+      onpointerenter: () => point(square),
+      onfocus: () => point(square),
+    };
+    const letter = choices.find((choice) => choice.action === action)?.letter;
+    return [chance, html("button", attributes, moveLine(advice, letter))];
+  });
+  return list(title, rows);
+}
+
+export function oddsList({ action, odds }, name) {
+  const rows = withPercentages(odds).map((each) => [
+    each.probability,
+    html("div", {}, moveLine(each, each.action === action && `✓ ${say("played")}`)),
+  ]);
+  return list(say("odds_of", { name }), rows);
+}

@@ -1,0 +1,159 @@
+"""What a player must be able to see. In each browser, at each size."""
+
+import itertools
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from support.browser_tools import READY, click, moves_shown, open_game
+from support.hosted_games import (
+    hosted_game,
+    in_phase,
+    is_over,
+    may,
+    play_until,
+    square_for,
+    wanderer,
+)
+from tapisserie_cli.hosting.game import HostedGame
+from tapisserie_env.kernel.outcomes import Outcome
+from tapisserie_env.layout import PHASES
+
+OUT_OF_SIGHT = """(selectors) => selectors.filter((selector) => {
+    const node = document.querySelector(selector);
+    const { top, left, bottom, right, height } = node.getBoundingClientRect();
+    const panel = (node.parentNode.closest(".panel, .scroller") ?? node).getBoundingClientRect();
+    const isInside = top >= 0 && left >= 0 && right <= innerWidth + 1;
+    return !(height && isInside && bottom <= Math.min(innerHeight, panel.bottom) + 1);
+})"""
+BROKEN_WORDS = """() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const [range, broken] = [document.createRange(), []];
+    for (let text; (text = texts.nextNode()); ) {
+        if (text.parentNode.closest(".spoken, .log")) continue;
+        for (const { 0: word, index } of text.data.matchAll(/[\\p{L}']+(-tu|-t-il)?/gu)) {
+            range.setStart(text, index);
+            range.setEnd(text, index + word.length);
+            const lines = [...range.getClientRects()].filter((box) => box.width > 1);
+            if (new Set(lines.map((box) => Math.round(box.top))).size > 1) broken.push(word);
+        }
+    }
+    return broken;
+}"""
+HAS_VISIBLE_FOCUS = """() => {
+    const node = document.activeElement;
+    const { outlineStyle, outlineWidth } = getComputedStyle(node);
+    const { top, bottom, height } = node.getBoundingClientRect();
+    const isOutlined = outlineStyle === "solid" && parseFloat(outlineWidth) >= 2;
+    return node !== document.body && isOutlined && height > 8 && top >= 0 && bottom <= innerHeight;
+}"""
+BOXES = "(nodes) => nodes.map((node) => node.getBoundingClientRect().toJSON())"
+ESSENTIALS = [".board", ".prompt h2", ".hand .strip", ".hint"]
+
+
+@pytest.fixture(scope="module")
+def decisions(saves):
+    """A French game of three, in its thick, saved at each kind of decision."""
+    hosted = hosted_game(saves, "human:Joséphine", "random", "random", language="fr")
+    choose = wanderer()
+    play_until(hosted, lambda hosted: hosted.moves > 150, choose)
+    return [
+        HostedGame.resume(
+            shutil.copy(
+                play_until(hosted, in_phase(phase), choose).path, saves / f"game-{phase}.json"
+            )
+        )
+        for phase in PHASES
+        if phase != "over"
+    ]
+
+
+def test_board_question_and_hand_are_in_sight_at_each_kind_of_decision(page, decisions):
+    for hosted in decisions:
+        open_game(page, hosted)
+        first_choice = ".decision :is(button, .note)"
+        assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, first_choice]) == [], hosted.path
+        assert page.evaluate(BROKEN_WORDS) == [], hosted.path
+        click(page, ".hint")
+        page.wait_for_selector(".odds")
+        assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, ".odds button"]) == [], hosted.path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_six_pawns_on_a_square_and_labels_past_z_are_legible(page, saves):
+    def has_many_choices(hosted):
+        return hosted.view().phase == "move" and len(hosted.view().legal) > 27
+
+    open_game(page, hosted_game(saves, "human", *["easy"] * 5))
+    pawns = page.eval_on_selector_all(".pawn svg", BOXES)
+    assert len(pawns) == 6
+    for one, other in itertools.combinations(pawns, 2):
+        assert one["width"] > 16
+        assert max(abs(one[axis] - other[axis]) for axis in "xy") > 0.95 * one["width"]
+    open_game(page, hosted_game(saves, "human", "easy", until=has_many_choices, exact_roll=False))
+    labels = page.locator(".letter", has_text="AB")
+    assert labels.count() == 2  # on the board, and in the list
+    assert labels.evaluate_all("(all) => all.every((n) => n.scrollWidth <= n.clientWidth)")
+    assert page.evaluate(BROKEN_WORDS) == []
+    assert page.evaluate(OUT_OF_SIGHT, ESSENTIALS) == []
+
+
+def test_by_keyboard_alone_the_focus_shows_and_the_page_stays_put(page, saves):
+    open_game(page, hosted_game(saves, "human", "easy", until=in_phase("ask")))
+    page.focus(".prompt h2")
+    for _ in range(6):
+        moves = moves_shown(page)
+        while not page.evaluate("document.activeElement.matches('.decision button')"):
+            page.keyboard.press("Tab")
+            assert page.evaluate(HAS_VISIBLE_FOCUS)
+        page.keyboard.press("Enter")
+        page.wait_for_selector(f"{READY}:not([data-moves='{moves}']) .decision button")
+        assert page.evaluate(HAS_VISIBLE_FOCUS)
+        assert page.evaluate(OUT_OF_SIGHT, ESSENTIALS) == []
+
+
+def test_how_to_win_is_told_at_the_start_as_it_nears_and_at_the_end(page, saves):
+    def can_win(hosted):
+        return may(Outcome.LAY)(hosted) and hosted.view().laid[0]
+
+    open_game(page, hosted_game(saves, "human:Ada", "easy", episodes=4))
+    assert page.inner_text(".standing") == "The first to lay 2 episodes wins."
+    assert page.evaluate(OUT_OF_SIGHT, [".standing"]) == []
+    hosted = hosted_game(saves, "human:Ada", "random", episodes=4, until=can_win)
+    open_game(page, hosted)
+    assert page.inner_text(".standing") == "One episode from winning: Ada."
+    click(page, f"[data-square='{square_for(hosted, Outcome.LAY)}']")
+    click(page, "dialog button")
+    expect(page.locator(".standing")).to_contain_text("Ada was the first to lay 2 episodes")
+    lost = play_until(hosted_game(saves, "human", "hard", episodes=4), is_over, wanderer())
+    open_game(page, lost)
+    assert page.inner_text(".prompt h2") == "Vital (champion) wins the game!"
+
+
+def test_axe_finds_nothing_serious_on_any_screen(page, saves, decisions):
+    def check(shown):
+        page.wait_for_selector(f"html:not(.settling) {shown}")
+        found = Axe().run(page).response["violations"]
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], shown
+
+    page.goto(page.address)
+    click(page, "form summary")
+    check(".saved")
+    open_game(page, hosted_game(saves, "human", "human:Bo"))
+    check(".reveal")
+    open_game(page, decisions[PHASES.index("ask")])
+    click(page, "#show-notebook")
+    check(".wanted")
+    open_game(page, decisions[PHASES.index("move")])
+    click(page, ".hint")
+    check(".odds")
+    click(page, ".rules")
+    check("dialog")
+    open_game(
+        page, play_until(hosted_game(saves, "human", "hard", episodes=2), is_over, wanderer())
+    )
+    click(page, ".review")
+    check(".graph")
