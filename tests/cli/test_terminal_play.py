@@ -21,7 +21,7 @@ def command_line(folder, *words):
 
 
 def test_a_whole_short_game_through_a_pipe_in_ascii(tmp_path):
-    """No flag about the game: first game, one person, a name, one opponent, level 1, then always 1."""
+    """No flags: the first game, one person, a name, one opponent, level 1, then always 1."""
     answers = b"\xef\xbb\xbf1\r\n\r\nZo\xc3\xa9\r\n1\r\n1\r\n\xff\xfe\n" + b"1\n" * 3000
     settings = {"PYTHONIOENCODING": "ascii", "NO_COLOR": "1", "LANGUAGE": "fr_FR"}
     done = subprocess.run(

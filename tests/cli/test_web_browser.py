@@ -174,11 +174,11 @@ def test_a_french_game_resumes_in_french_and_is_played_by_keyboard(page, saves):
 def test_a_save_is_deleted_only_once_that_is_confirmed(page, saves):
     hosted = hosted_game(saves, "human:Doomed", "easy", until=lambda hosted: hosted.moves)
     page.goto(page.address)
-    for answer, is_kept in (("first", True), ("last", False)):
+    for answer, left in (("first", 1), ("last", 0)):
         click(page, f"[href='#{game_id(hosted.path)}'] + .delete")
         click(page, f"dialog button:{answer}-child")
-        expect(page.locator(".saved a", has_text="Doomed")).to_have_count(is_kept)
-        assert hosted.path.exists() == is_kept
+        expect(page.locator(".saved a", has_text="Doomed")).to_have_count(left)
+        assert hosted.path.exists() == bool(left)
 
 
 def test_watching_on_a_board_that_a_restart_brought(page, tmp_path):

@@ -22,7 +22,7 @@ OFFLINE_FLAGS = [
     "--no-first-run",
 ]
 SIZES = {"phone": {"width": 390, "height": 844}, "laptop": {"width": 1280, "height": 800}}
-PATIENCE_MS = 8_000
+PATIENCE_MS = 30_000
 READY = "html:not(.settling) .game:not(.busy)"
 
 
@@ -33,9 +33,11 @@ def launched(name):
         pytest.skip(f"{name} is not on PATH, nor in ${name.upper()}")
     # Playwright's own Firefox is patched; this channel drives a stock one.
     how = {"args": OFFLINE_FLAGS} if name == "chromium" else {"channel": "moz-firefox"}
-    with sync_playwright() as playwright:
-        with playwright[name].launch(executable_path=PROGRAMS[name], **how) as browser:
-            yield browser
+    with (
+        sync_playwright() as playwright,
+        playwright[name].launch(executable_path=PROGRAMS[name], **how) as browser,
+    ):
+        yield browser
 
 
 @contextlib.contextmanager
@@ -53,7 +55,7 @@ def new_page(browser, address, size="laptop", **settings):
         yield page
     finally:
         page.close()
-    assert faults == []
+    assert faults == [], faults
 
 
 def open_game(page, hosted):

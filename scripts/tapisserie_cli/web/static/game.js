@@ -23,7 +23,6 @@ export class Game {
     const people = scene.players.filter((player) => !player.policy).length;
     this.isWatched = people === 0;
     this.isShared = people > 1;
-    if (!state.moves) choose("watching", "running");
     this.table = new Table(main, scene, this);
     this.table.draw(state);
     this.#goOn();

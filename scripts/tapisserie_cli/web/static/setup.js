@@ -3,7 +3,7 @@
 import { clearTrouble, request, showTrouble, STALE } from "./api.js";
 import { fill, html, pawn, picture } from "./dom.js";
 import { savedGames } from "./saves.js";
-import { say } from "./settings.js";
+import { choose, say } from "./settings.js";
 
 const PERSON = "human";
 const [FEWEST_PLAYERS, MOST_PLAYERS] = [2, 6];
@@ -179,6 +179,7 @@ async function start(event, reload) {
   submit.textContent = say("loading");
   try {
     const { seats, options, files, offer } = draft;
+    choose("watching", "running");
     location.hash = (await request("games", { seats, options, files }, { offer })).id;
   } catch (error) {
     if (error.status === STALE) await reload();
