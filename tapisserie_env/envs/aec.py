@@ -103,7 +103,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
             self._begin(game_seed)
 
     def step(self, action: Any) -> None:
-        with self._lock:
+        self._lock.acquire()  # `with` costs twice as much, which shows in so short a step
+        try:
             if not self._in_play:
                 self._retire(action)
                 return
@@ -128,6 +129,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
                 self._settle()
             else:
                 self.agent_selection = self.possible_agents[outcome]
+        finally:
+            self._lock.release()
         if self.render_mode == "human":
             self.render()
 
