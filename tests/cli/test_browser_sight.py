@@ -7,7 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from support.browser_tools import READY, click, moves_shown, open_game
+from support.browser_tools import READY, click, click_in_place, moves_shown, open_game
 from support.hosted_games import (
     hosted_game,
     in_phase,
@@ -76,7 +76,7 @@ def test_board_question_and_hand_are_in_sight_at_each_kind_of_decision(page, dec
         first_choice = ".decision :is(button, .note)"
         assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, first_choice]) == [], hosted.path
         assert page.evaluate(BROKEN_WORDS) == [], hosted.path
-        click(page, ".hint")
+        click_in_place(page, ".hint")
         page.wait_for_selector(".odds")
         assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, ".odds button"]) == [], hosted.path
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

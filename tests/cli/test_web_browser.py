@@ -11,6 +11,7 @@ from support.browser_tools import (
     launched,
     moves_shown,
     new_page,
+    on_arrival,
     open_game,
     refused,
     reveal,
@@ -131,7 +132,7 @@ def test_every_kind_of_decision_can_be_clicked(page, saves):
 
 def test_a_forced_move_plays_itself_by_default(page, saves):
     hosted = hosted_game(saves, "human", "easy", until=lambda game: len(game.view().legal) == 1)
-    page.add_init_script("localStorage.removeItem('forced')")
+    on_arrival(page, "localStorage.removeItem('forced')")
     page.goto(f"{page.address}#{game_id(hosted.path)}")
     wait_for_my_turn(page)
     assert moves_shown(page) > hosted.moves
@@ -183,7 +184,7 @@ def test_a_save_is_deleted_only_once_that_is_confirmed(page, saves):
 
 def test_watching_on_a_board_that_a_restart_brought(page, tmp_path):
     (tmp_path / "board.txt").write_text(corridor(60))
-    page.add_init_script("localStorage.speed = 'fast'")
+    on_arrival(page, "localStorage.speed = 'fast'")
     with serving(tmp_path) as page.address:
         page.goto(page.address)
         page.wait_for_selector(".start")

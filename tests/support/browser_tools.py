@@ -46,7 +46,7 @@ def new_page(browser, address, size="laptop", **settings):
     page, faults = browser.new_page(locale="en-GB", viewport=SIZES[size], **settings), []
     page.set_default_timeout(PATIENCE_MS)
     expect.set_options(timeout=PATIENCE_MS)
-    page.add_init_script("localStorage.speed ??= 'instant'; localStorage.forced ??= 'ask'")
+    on_arrival(page, "localStorage.speed ??= 'instant'; localStorage.forced ??= 'ask'")
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: sent.url.startswith(page.address) or faults.append(sent.url))
@@ -56,6 +56,11 @@ def new_page(browser, address, size="laptop", **settings):
     finally:
         page.close()
     assert faults == [], faults
+
+
+def on_arrival(page, script):
+    """A blank page has no storage."""
+    page.add_init_script(f"if (location.protocol === 'http:') {{ {script} }}")
 
 
 def open_game(page, hosted):
@@ -72,6 +77,12 @@ def click(page, selector):
     """As a person does: once the control has been there long enough to be seen."""
     page.wait_for_selector(f"html:not(.settling) :is({selector})")
     page.locator(selector).first.click()
+
+
+def click_in_place(page, selector):
+    """In Firefox, Playwright's own click may scroll a control that is already in sight."""
+    box = page.locator(selector).bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
 
 def reveal(page):
