@@ -143,5 +143,6 @@ def test_a_network_that_reads_an_unknown_version_is_refused(actor, monkeypatch):
 
 
 def test_the_champions_file_was_made_by_its_preset():
-    made = load_policy("champion-2").record["config"]
-    assert load_config("champion", ["processes=2"]).resolved()["league"] == made["league"]
+    made = Config.model_validate(load_policy("champion-2").record["config"])
+    preset = load_config("champion", ["processes=2"])
+    assert preset.resolved()["league"] == made.resolved()["league"]
