@@ -8,9 +8,11 @@ from tapisserie_env.envs.batch import BatchEnv
 from tapisserie_env.layout import fields
 from tapisserie_env.utils.errors import InputError
 
-__all__ = ["BatchEnv", "InputError", "fields", "tapisserie_v0"]
+__all__ = ["BatchEnv", "InputError", "__version__", "fields", "tapisserie_v0"]
+__version__ = "0.3.0"
 
-pettingzoo.register("aec", "tapisserie_v0", "tapisserie_env.tapisserie_v0:env")
+if hasattr(pettingzoo, "register"):  # older ones have no registry, and AgileRL needs one of those
+    pettingzoo.register("aec", "tapisserie_v0", "tapisserie_env.tapisserie_v0:env")
 gymnasium.register(
     "Tapisserie-v0",
     entry_point="tapisserie_env.solo:SoloEnv",
