@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from tapisserie_env.utils.arguments import run_together
 from tapisserie_env.utils.errors import InputError
 
 __all__ = ["find_config"]
@@ -19,9 +20,9 @@ def find_config(name_or_path: str | os.PathLike[str]) -> Path:
         return path
     presets = {each.stem: each for each in sorted(Path(__file__).parent.glob("*.toml"))}
     name = path.as_posix().replace("\\", "/").lower().removeprefix("configs/").removesuffix(".toml")
-    if name not in presets:
-        raise InputError(
-            f"{written!r} is neither a config file nor a preset: "
-            f"the presets are {', '.join(presets)}"
-        )
-    return presets[name]
+    for preset, file in presets.items():
+        if run_together(preset) == run_together(name):
+            return file
+    raise InputError(
+        f"{written!r} is neither a config file nor a preset: the presets are {', '.join(presets)}"
+    )

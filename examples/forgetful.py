@@ -44,3 +44,4 @@ if __name__ == "__main__":
     name = settings.pop("policy")
     result = evaluate(Forgetful(load_policy(name)), name, **settings)
     print(f"{result.wins} of {result.games} won ({result.low:.1%} to {result.high:.1%})")
+    print(f"{result.truncated} were truncated")

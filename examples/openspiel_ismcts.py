@@ -24,6 +24,8 @@ class InformationSetMCTS:
         chance = np.random.RandomState(0)
         rollouts = mcts.RandomRolloutEvaluator(random_state=chance)
         self.bot = ismcts.ISMCTSBot(self.game, rollouts, 1.0, SIMULATIONS, random_state=chance)
+        # The bot's own sampler of hidden cards takes no seed.
+        self.bot.set_resampler(lambda state, me: state.resample_from_infostate(me, chance.uniform))
 
     def act(self, observation):
         return self.bot.step(self.game.state_from(observation))
@@ -33,3 +35,4 @@ if __name__ == "__main__":
     games = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     result = evaluate(InformationSetMCTS(), "random", games=games, **GAME)
     print(f"wins {result.win_rate:.1%} ({result.low:.1%} to {result.high:.1%}) against random")
+    print(f"{result.truncated} of {games} games were truncated")

@@ -47,3 +47,4 @@ if __name__ == "__main__":
     games = int(sys.argv[1]) if len(sys.argv) > 1 else 400
     result = evaluate(RolloutPlayer(load_policy("expert")), "expert", games=games, **GAME)
     print(f"wins {result.win_rate:.1%} ({result.low:.1%} to {result.high:.1%}) against expert")
+    print(f"{result.truncated} of {games} games were truncated")

@@ -207,7 +207,7 @@ def main() -> None:
     path = export_policy(actor, settings.out, record=asdict(settings))
     result = evaluate(path, "expert", players=settings.players, games=settings.rated_games)
     print(f"{path} wins {result.win_rate:.1%} ({result.low:.1%} to {result.high:.1%}) of ", end="")
-    print(f"{result.games:,} games against expert")
+    print(f"{result.games:,} games against expert; {result.truncated:,} were truncated")
 
 
 if __name__ == "__main__":

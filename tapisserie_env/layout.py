@@ -1,5 +1,6 @@
 """Observations and states by field name, and their Gymnasium spaces."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +19,7 @@ from tapisserie_env.kernel.observation_layout import (
 )
 from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
 from tapisserie_env.options import Settings
-from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.errors import InputError, NewerReleaseError, quoted
 
 __all__ = ["MEMORYLESS_OBSERVATION", "OBSERVATION", "PHASES", "STATE"]
 
@@ -66,7 +67,9 @@ def fields(array: ArrayLike) -> Any:
 def check_env_version(stored: Mapping[str, Any], source: str) -> None:
     """Refuse a stored game of another version. One that names none is of v0."""
     if (found := stored.get("env", "tapisserie_v0")) != ENV_VERSION:
-        raise InputError(f"{source} was made by {quoted(found)}, and this is {ENV_VERSION!r}")
+        is_newer = isinstance(found, str) and re.fullmatch(r"tapisserie_v\d+", found)
+        kind, remedy = (NewerReleaseError, ": upgrade tapisserie") if is_newer else (InputError, "")
+        raise kind(f"{source} was made by {quoted(found)}, and this is {ENV_VERSION!r}{remedy}")
 
 
 def offset_of(field: str) -> int:

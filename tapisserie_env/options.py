@@ -26,8 +26,10 @@ __all__ = ["Options", "make_options"]
 
 PRINTED_HAND_SIZE = 7
 MAX_TURNS = 10**9
+EXTRA_ROLLS = 1000
 SWITCH = (False, True)
 FILE_OPTIONS = ("board", "deck")
+LATER_OPTIONS = ("max_extra_rolls",)
 
 
 class Option(NamedTuple):
@@ -83,15 +85,29 @@ class Options:
     max_turns: Annotated[
         int, Option(5000, "stop with no winner after N turns", range(1, MAX_TURNS + 1))
     ]
+    max_extra_rolls: Annotated[
+        int,
+        Option(
+            EXTRA_ROLLS, "stop with no winner in a turn of N extra rolls", range(1, MAX_TURNS + 1)
+        ),
+    ] = EXTRA_ROLLS
 
     def keywords(self) -> dict[str, Any]:
         """Keywords that make these options again."""
         return {name: getattr(self, name) for name in OPTIONS}
 
     def to_json(self) -> dict[str, Any]:
-        """The same keywords, ready for JSON. A built-in board or deck is None."""
+        """The same keywords, ready for JSON. A built-in board or deck is None.
+
+        An option that came after the first release is left out at its default, so that what was
+        stored then is stored the same now.
+        """
         files = {name: written_out(name, getattr(self, name)) for name in FILE_OPTIONS}
-        return self.keywords() | {"episodes": list(self.episodes)} | files
+        written = self.keywords() | {"episodes": list(self.episodes)} | files
+        for name in LATER_OPTIONS:
+            if written[name] == OPTIONS[name].default:
+                del written[name]
+        return written
 
 
 @dataclass(frozen=True)

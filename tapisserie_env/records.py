@@ -9,10 +9,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from tapisserie_env.board import Kind
+from tapisserie_env.core.actions import Actions
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.envs.aec import TapisserieEnv
 from tapisserie_env.layout import ENV_VERSION, check_env_version
-from tapisserie_env.options import FILE_OPTIONS, OPTION_NAMES, Options, make_options
+from tapisserie_env.options import (
+    EXTRA_ROLLS,
+    FILE_OPTIONS,
+    LATER_OPTIONS,
+    OPTION_NAMES,
+    Options,
+    make_options,
+)
+from tapisserie_env.policy_names import fixed_name, meaning_when_stored
 from tapisserie_env.utils.arguments import MAX_SEED, seed_number, whole_number
 from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
 from tapisserie_env.utils.files import read_text, write_atomically
@@ -23,7 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 4 * 2**20
 MAX_MOVES = 200_000
 MAX_NAME = 40
@@ -38,7 +48,7 @@ _CHECKED_SETS = ("hands", "taken", "laid")
 
 @dataclass(frozen=True)
 class Seat:
-    """Who plays a seat: a policy's name or path, or None for a person."""
+    """Who plays a seat: a policy's version or path, or None for a person."""
 
     name: str
     policy: str | None = None
@@ -50,6 +60,8 @@ class Seat:
             not isinstance(self.policy, str) or not 0 < len(self.policy) <= MAX_POLICY
         ):
             raise InputError(f"a seat's policy must be a text of 1 to {MAX_POLICY} characters")
+        if self.policy is not None:
+            object.__setattr__(self, "policy", fixed_name(self.policy))
 
 
 @dataclass(frozen=True)
@@ -187,10 +199,13 @@ def _disagreement(move: int, cause: str) -> InputError:
 def save_record(record: Record, path: str | os.PathLike[str]) -> None:
     """Write the file whole or not at all, in the oldest format that holds the record."""
     newer = {key: getattr(record, key) for key in _SINCE_FORMAT_2 if getattr(record, key)}
+    options = record.options.to_json()
+    if _implied_extra_rolls(record) != EXTRA_ROLLS:
+        options["max_extra_rolls"] = record.options.max_extra_rolls
     values = {
-        "format": FORMAT if newer else 1,
+        "format": FORMAT if options.keys() & LATER_OPTIONS else 2 if newer else 1,
         "env": ENV_VERSION,
-        "options": record.options.to_json(),
+        "options": options,
         "seed": record.seed,
         "seats": [{"name": seat.name, "policy": seat.policy} for seat in record.seats],
         "finished": record.finished,
@@ -224,20 +239,34 @@ def _from_json(document: dict[str, Any]) -> Record:
     language = values.get("language")
     if not isinstance(values.get("finished", False), bool):
         raise InputError('"finished" must be true or false')
-    return Record(
-        options=_options(values.get("options", {})),
+    options = fold_keys(values.get("options", {}), OPTION_NAMES, what="option")
+    seats = _list(values, "seats", dict, "objects")
+    record = Record(
+        options=_options(options),
         seed=values["seed"],
         actions=tuple(_list(values, "actions", int, "whole numbers")),
         checks=tuple(check.lower() for check in _list(values, "checks", str, "texts")),
-        seats=tuple(_seat(seat) for seat in _list(values, "seats", dict, "objects")),
+        seats=tuple(_seat(seat, is_of_first_release="env" not in values) for seat in seats),
         finished=values.get("finished", False),
         language=language.strip().lower() if isinstance(language, str) else language,
         take_backs=values.get("take_backs", 0),
     )
+    if "max_extra_rolls" in options:
+        return record
+    limit = _implied_extra_rolls(record)
+    return replace(record, options=replace(record.options, max_extra_rolls=limit))
 
 
-def _options(written: object) -> Options:
-    values = fold_keys(written, OPTION_NAMES, what="option")
+def _implied_extra_rolls(record: Record) -> int:
+    """Formats 1 and 2 knew no `max_extra_rolls`, so the limit must lie beyond all their moves."""
+    board = record.options.board
+    rolls_again = {s for s, kind in enumerate(board.kinds) if kind in (Kind.CRANE, Kind.ZOOM)}
+    asks = range(board.size, Actions(board.size).pick(0))
+    at_most = sum(action in rolls_again or action in asks for action in record.actions)
+    return EXTRA_ROLLS if at_most < EXTRA_ROLLS else EXTRA_ROLLS + at_most
+
+
+def _options(values: dict[str, Any]) -> Options:
     for key in FILE_OPTIONS:
         given = values.get(key)
         # A record may come from anyone, so it never gets to name a file for us to open.
@@ -246,9 +275,11 @@ def _options(written: object) -> Options:
     return make_options(**values)
 
 
-def _seat(written: object) -> Seat:
+def _seat(written: object, is_of_first_release: bool) -> Seat:
     values = fold_keys(written, ("name", "policy"), what="seat key")
-    return Seat(values.get("name", ""), values.get("policy"))
+    policy = values.get("policy")
+    meant = meaning_when_stored(policy, is_of_first_release) if isinstance(policy, str) else policy
+    return Seat(values.get("name", ""), meant)
 
 
 def _list(values: dict[str, Any], key: str, kind: type, kind_name: str) -> list[Any]:

@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
@@ -43,6 +43,8 @@ class Result:
     truncated: int
     mean_turns: float
     seat_wins: tuple[int, ...]  # by absolute seat, whoever sat there
+    replaced: int = 0  # its illegal moves, for which illegal_action="random" played another
+    opponents_replaced: int = 0
 
 
 @dataclass
@@ -143,6 +145,13 @@ def tallies(
         yield tally
 
 
+def caveats(results: Collection[Result]) -> str:
+    """What win rates alone would hide."""
+    games, truncated = sum(r.games for r in results), sum(r.truncated for r in results)
+    replaced = sum(r.replaced + r.opponents_replaced for r in results)
+    return f"Truncated games in all: {truncated:,} of {games:,}. Moves replaced: {replaced:,}."
+
+
 def wilson_interval(wins: int, games: int) -> tuple[float, float]:
     """The 95% score interval, which stays honest at rates near 0 and 1."""
     centre = wins + Z_95**2 / 2
@@ -165,4 +174,6 @@ def summary(played: Sequence[Tally]) -> Result:
         truncated=games - sum(seat_wins),
         mean_turns=sum(tally.turns for tally in played) / games,
         seat_wins=seat_wins,
+        replaced=sum(tally.replaced for tally in played),
+        opponents_replaced=sum(tally.opponents_replaced for tally in played),
     )

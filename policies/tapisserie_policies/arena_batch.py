@@ -22,6 +22,8 @@ class Tally:
     won: NDArray[np.bool_]  # by game
     turns: int
     seat_wins: Integers
+    replaced: int
+    opponents_replaced: int
 
 
 def ignore(_news: object) -> None:
@@ -46,6 +48,7 @@ def play_batch(
     keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
     side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
     sheet = Scoresheet(batch) if keeps_results else None
+    replaced = np.zeros((len(numbers), options.players), np.int64)  # moves, by game and seat
     # These have a row for each game that goes on, as `rows` and `keys` do.
     observations, masks, seats, own = step.observation, step.action_mask, step.to_act, own_seats
     while len(rows):
@@ -59,7 +62,8 @@ def play_batch(
                 seen = batch.observe(games=rows[its], memory=side.adapter.memory)["observation"]
             actions[its] = side.act(seen, masks.take(its, axis=0), rows[its], seats[its], keys[its])
         if settings.illegal_action == "random":
-            actions = _or_random(actions, masks, batch.sample_actions()[rows])
+            given, actions = actions, _or_random(actions, masks, batch.sample_actions()[rows])
+            replaced[rows, seats] += given != actions
         try:
             step = batch.step(actions, games=rows)
         except IllegalActionError as error:
@@ -72,14 +76,16 @@ def play_batch(
             report(int(ended))
             each: list[Any] = [rows, keys, own, observations, masks, seats]
             rows, keys, own, observations, masks, seats = (array[~over] for array in each)
-    winners = batch.winners
+    winners, own_replaced = batch.winners, int(replaced[np.arange(len(numbers)), own_seats].sum())
     tally = Tally(
         won=winners == own_seats,
         turns=int(batch.turns.sum()),
         seat_wins=np.bincount(winners[winners >= 0], minlength=options.players),
+        replaced=own_replaced,
+        opponents_replaced=int(replaced.sum()) - own_replaced,
     )
     names = [sides[side].name for side in side_at]
-    return tally, sheet.results(seed + numbers.start, own_seats, names) if sheet else []
+    return tally, sheet.results(seed + numbers.start, own_seats, names, replaced) if sheet else []
 
 
 def _or_random(actions: Integers, masks: Bytes, samples: Integers) -> Integers:

@@ -9,6 +9,7 @@ import re
 import shutil
 import types
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.envs.single_agent import ENV_ID
 from tapisserie_env.envs.single_agent_games import Observation, SingleAgentGames
 from tapisserie_env.options import split_keywords
+from tapisserie_env.policy_names import fixed_name
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_policies.loader import lasting_name
@@ -60,10 +62,12 @@ def export_dataset(
     player = PolicyAdapter(policy, options, settings)
 
     def mean_return(other: Any, count: int) -> float:
-        played = _episodes(views, PolicyAdapter(other, options, settings), range(count))
+        played = _episodes(views, PolicyAdapter(other, options, settings), range(count), Counter())
         return float(np.mean([episode["rewards"].sum() for episode in played]))
 
-    described = {"algorithm_name": getattr(player.policy, "name", None)}
+    described = {
+        "algorithm_name": fixed_name(player.name) if hasattr(player.policy, "name") else None
+    }
     described |= _checked_metadata(minari, metadata or {})
     scores = {} if described.get("eval_env") else _take_reference_scores(described, mean_return)
     with _draft_of(folder) as draft:
@@ -79,9 +83,10 @@ def export_dataset(
             )
         folder.rename(draft)  # out of sight until it is whole, however the process ends
         storage = minari.MinariDataset(draft / "data").storage
-        storage.update_metadata(scores)
-        episodes = _episodes(views, player, range(seed, seed + games))
+        caveats: Counter[str] = Counter()
+        episodes = _episodes(views, player, range(seed, seed + games), caveats)
         storage.update_episodes(minari.data_collector.EpisodeBuffer(**each) for each in episodes)
+        storage.update_metadata(scores | caveats)
         draft.rename(folder)
     return minari.load_dataset(dataset_id)
 
@@ -161,7 +166,7 @@ class _Trace:
 
 
 def _episodes(
-    views: SingleAgentGames, player: PolicyAdapter, seeds: range
+    views: SingleAgentGames, player: PolicyAdapter, seeds: range, caveats: Counter[str]
 ) -> Iterator[dict[str, Any]]:
     """Every game to its end, in the order of the seeds: long games count like short ones."""
     waiting, keys = iter(seeds), np.zeros(len(views.rows), np.uint64)
@@ -192,6 +197,9 @@ def _episodes(
             for row in np.flatnonzero(outcome.terminated | outcome.truncated).tolist():
                 if ended := traces.pop(row, None):
                     finished[ended.seed] = ended.finished(bool(outcome.truncated[row]))
+                    caveats["truncated_games"] += int(outcome.truncated[row])
+                    caveats["replaced_moves"] += int(seated.replaced[row])
+                    caveats["opponents_replaced_moves"] += views.opponents_replaced(row)
                 deal(row)
         yield finished.pop(seed)
 

@@ -47,6 +47,7 @@ class GameResult:
     seats: tuple[SeatResult, ...]
     actions: tuple[int, ...] = field(repr=False)
     options: Options = field(repr=False)
+    replaced: tuple[int, ...] = ()  # by seat: its illegal moves, for which another was played
 
     def row(self) -> dict[str, Any]:
         """The result as flat columns, for a CSV file or a data frame."""
@@ -56,7 +57,8 @@ class GameResult:
             for seat, result in enumerate(self.seats)
             for name, value in result._asdict().items()
         }
-        return game | {"winner": self.winner, "turns": self.turns} | by_seat
+        hidden = {"truncated": int(self.winner is None), "replaced": sum(self.replaced)}
+        return game | {"winner": self.winner, "turns": self.turns} | by_seat | hidden
 
     def record(self) -> Record:
         seats = [Seat(f"player_{seat}", each.policy) for seat, each in enumerate(self.seats)]
@@ -80,7 +82,9 @@ class Scoresheet:
         self._moves.append((rows.astype(np.int32), actions.astype(np.int16)))
         _count_events(self._games.raw_games().data, rows, self._counted, self._events)
 
-    def results(self, first_seed: int, seats: Integers, names: Sequence[str]) -> list[GameResult]:
+    def results(
+        self, first_seed: int, seats: Integers, names: Sequence[str], replaced: Integers
+    ) -> list[GameResult]:
         """`names` are the policies in order of play, from each game's entry of `seats`."""
         games = self._games
         rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
@@ -99,6 +103,7 @@ class Scoresheet:
                 ),
                 actions=tuple(by_game[row].tolist()),
                 options=games.options,
+                replaced=tuple(replaced[row].tolist()),
             )
             for row, own in enumerate(seats.tolist())
         ]

@@ -18,6 +18,8 @@ CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good on
 class NoisyChampion(Policy):
     """It often misses a small difference between moves, and seldom a large one."""
 
+    _knows_a_board = True
+
     def __init__(self, name: str, options: Options, seed: int | None, noise: float) -> None:
         from tapisserie_policies.policy_file import PolicyFile  # late: the scripts need no ONNX
 
@@ -32,6 +34,9 @@ class NoisyChampion(Policy):
 
     def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         return self._blurred(self._champion._predict_to_play(observations, masks, state), masks)
+
+    def _predict_chances(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return self._champion.predict(observations, masks, state)
 
     def _blurred(self, prediction: Prediction, masks: Bytes) -> Prediction:
         """To take the best score after Gumbel noise is to sample from this softmax."""

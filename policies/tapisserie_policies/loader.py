@@ -2,19 +2,22 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 from tapisserie_env.options import Options, split_keywords
+from tapisserie_env.policy_names import fixed_name, plain_name
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
-from tapisserie_policies.levels import LEVELS, NOISE, NoisyChampion
+from tapisserie_policies.levels import LEVELS, NETWORK, NOISE, NoisyChampion
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
-NAMES = (*_SCRIPTS, *CHAMPIONS, "search", "master", *LEVELS)
+_NOISE = {fixed_name(LEVELS[rank], NETWORK): noise for rank, noise in enumerate(NOISE)}
+_MASTERS = ("master@champion-2", "level-15@champion-2")
+_VERSIONS = (*_MASTERS, *_NOISE)
+NAMES = (*_SCRIPTS, "champion", *CHAMPIONS, "search", "master", *LEVELS)
 
 
 def load_policy(
@@ -37,42 +40,57 @@ def build_policy(
     name: str | os.PathLike[str], options: Options, seed: int | None = 0, memory: bool | None = None
 ) -> Policy:
     """The same, for options that are checked already. `memory` is what it must read."""
-    word = _word(name)
-    if word in _SCRIPTS:
-        policy = _SCRIPTS[word](word, options, seed)
-    elif word in LEVELS[:-1]:
-        policy = NoisyChampion(word, options, seed, NOISE[LEVELS.index(word)])
-    elif word in ("search", "master", LEVELS[-1]):
-        from tapisserie_policies.search import Master, Search
-
-        policy = (Search if word == "search" else Master)(word, options, seed)
-    else:
-        from tapisserie_policies.policy_file import PolicyFile
-
-        policy = PolicyFile(_path_of(name, word), options, seed, word if word in NAMES else None)
+    word = known_name(name)
+    policy = _from_file(name, options, seed) if word is None else _built_in(word, options, seed)
     if memory is not None and policy.memory not in (None, memory):
         raise InputError(f"{policy.name} reads the observation of memory={policy.memory} only")
     return policy
 
 
+def known_name(name: str | os.PathLike[str]) -> str | None:
+    """Our spelling of a built-in policy's name, or None for anything else."""
+    word = plain_name(name) if isinstance(name, str) else None
+    return word if word in NAMES or word in _VERSIONS else None
+
+
 def lasting_name(name: str | os.PathLike[str]) -> str:
-    """What to store, so that the same policy loads from any working folder."""
-    word = _word(name)
-    return word if word in NAMES else str(user_path(name).absolute())
+    """What to store, so that the same policy loads in any release and from any working folder."""
+    word = known_name(name)
+    return str(user_path(name).absolute()) if word is None else fixed_name(word)
 
 
-def _word(name: str | os.PathLike[str]) -> str | None:
-    return name.strip().lower() if isinstance(name, str) else None
+def looks_like_a_name(name: str | os.PathLike[str]) -> bool:
+    """Whether it has neither a folder nor a suffix, so that a slip is likelier than a lost file."""
+    return isinstance(name, str) and not re.search(r"[./\\]|^\s*$", name)
 
 
-def _path_of(name: str | os.PathLike[str], word: str | None) -> Path:
-    if word in CHAMPIONS:
-        return shipped_file(CHAMPIONS[word])
+def _built_in(name: str, options: Options, seed: int | None) -> Policy:
+    version = fixed_name(name)
+    if version in _SCRIPTS:
+        return _SCRIPTS[version](name, options, seed)
+    if version in _NOISE:
+        return NoisyChampion(name, options, seed, _NOISE[version])
+    if version in CHAMPIONS:
+        from tapisserie_policies.policy_file import PolicyFile
+
+        return PolicyFile(shipped_file(version), options, seed, name)
+    from tapisserie_policies.search import Master, Search
+
+    return {"search": Search, **dict.fromkeys(_MASTERS, Master)}[version](name, options, seed)
+
+
+def _from_file(name: str | os.PathLike[str], options: Options, seed: int | None) -> Policy:
+    from tapisserie_policies.policy_file import PolicyFile
+
     path = user_path(name)
-    if (
-        word is not None
-        and re.fullmatch(r"[^\W\d_]+|(champion|level)-\d+", word)
-        and not path.exists()
-    ):
-        raise unknown_key(name, NAMES, what="policy")
-    return path / "policy.onnx" if (path / "policy.onnx").is_file() else path
+    if looks_like_a_name(name) and not os.path.exists(path):  # noqa: PTH110
+        raise _unknown(str(name))
+    inner = path / "policy.onnx"
+    return PolicyFile(inner if os.path.isfile(inner) else path, options, seed)  # noqa: PTH113
+
+
+def _unknown(name: str) -> InputError:
+    word = plain_name(name)
+    if re.fullmatch(r"(level|niveau)(-\d+)?", word):
+        return InputError(f"unknown policy {quoted(name)}: the levels are level-1 to {LEVELS[-1]}")
+    return unknown_key(name, _VERSIONS if "@" in word else NAMES, what="policy")

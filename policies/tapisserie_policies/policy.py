@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION, as_bytes
+from tapisserie_env.kernel.queries import lead_wins
+from tapisserie_env.kernel.state import Phase
+from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION, as_bytes, fields, offset_of
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_policies.board_check import check_board
 from tapisserie_policies.sampling import NO_LEGAL_ACTION, Keys, draw_actions, softmax, tempered
 
 Observation: TypeAlias = Mapping[str, Any]
@@ -21,6 +24,7 @@ State: TypeAlias = NDArray[Any]
 _NO_STATE = np.zeros(0, np.float32)
 _WITH, _WITHOUT = OBSERVATION.itemsize, MEMORYLESS_OBSERVATION.itemsize
 _LENGTHS = {True: (_WITH,), False: (_WITHOUT,), None: (_WITH, _WITHOUT)}  # by `memory`
+_OVER = offset_of("phase") + Phase.OVER
 
 
 class Prediction(NamedTuple):
@@ -40,6 +44,8 @@ class Policy(ABC):
 
     memory: bool | None = True
     """Which observation it reads: that of `memory=True`, of `memory=False`, or either (None)."""
+
+    _knows_a_board = False  # whether it plans on that of its options, and so would lose on another
 
     def __init__(
         self, name: str | None = None, options: Options | None = None, seed: int | None = 0
@@ -137,10 +143,13 @@ class Policy(ABC):
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
         seen, legal = self._checked(observations, masks)
-        chances = self._predict(seen, legal, state, self.predict).win_chance
+        chances = self._predict(seen, legal, state, self._predict_chances).win_chance
         if chances is None:
             raise InputError(f"{self.name} does not estimate its chance of winning")
-        return self._chances(self._shaped(chances, (len(seen),), "win_chance"), "win_chance")
+        found = self._shaped(chances, (len(seen),), "win_chance").astype(np.float64)
+        for row in seen[:, _OVER].nonzero()[0]:  # no network has learned from a finished game
+            found[row] = _has_won(fields(seen[row]))
+        return self._chances(found, "win_chance")
 
     def move_chances(
         self, observation: Observation, state: State | None = None
@@ -153,7 +162,7 @@ class Policy(ABC):
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
         seen, legal = self._checked(observations, masks)
-        given = self._predict(seen, legal, state, self.predict).move_chances
+        given = self._predict(seen, legal, state, self._predict_chances).move_chances
         if given is None:
             raise InputError(f"{self.name} does not estimate each move's chance of winning")
         chances, given = (
@@ -184,6 +193,10 @@ class Policy(ABC):
 
     def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         """What is needed to choose a move, where a subclass can get that for less."""
+        return self.predict(observations, masks, state)
+
+    def _predict_chances(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        """The same for the chances."""
         return self.predict(observations, masks, state)
 
     def _predict(
@@ -254,12 +267,20 @@ class Policy(ABC):
                 f"{self.name} expected masks of shape {(len(seen), self._actions)}, not "
                 f"{legal.shape}: on another board, give load_policy the game's options"
             )
+        if self._knows_a_board:
+            check_board(self.options.board, seen, legal, self.name)
         return seen, legal
 
     def _failure(self, no_legal_action: bool) -> InputError:
         if no_legal_action:
             return InputError("the action mask is empty: this seat is not the one to act")
         return InputError(f"{self.name} gave logits that are not finite numbers")
+
+
+def _has_won(seen: Any) -> bool:
+    mine, *others = seen["laid"].sum(axis=1).tolist()
+    lead_is_enough = lead_wins(mine, max(others), seen["open"].sum(), seen["episodes_to_win"])
+    return bool(seen["leader"][0] and lead_is_enough)
 
 
 def _as_batch(observation: Observation, state: State | None) -> tuple[Any, Any, State | None]:

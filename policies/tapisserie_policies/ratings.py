@@ -14,7 +14,7 @@ from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.render.charts import new_figure
 from tapisserie_env.utils.arguments import MAX_SEED
 from tapisserie_env.utils.errors import InputError, printable
-from tapisserie_policies.arena import Player, Result, Schedule, adapters, play_match
+from tapisserie_policies.arena import Player, Result, Schedule, adapters, caveats, play_match
 
 __all__ = ["Rating", "Tournament", "round_robin"]
 
@@ -129,6 +129,7 @@ def plot(tournament: Tournament, file_format: str = "png") -> bytes:
     left, right = figure.subplots(1, 2, sharey=True)
     _draw_ratings(left, tournament)
     _draw_win_rates(right, tournament)
+    figure.supxlabel(caveats(tournament.matches.values()), fontsize="medium")
     picture = io.BytesIO()
     figure.savefig(picture, format=file_format, dpi=150)
     return picture.getvalue()

@@ -3,9 +3,15 @@
 from importlib import resources
 from pathlib import Path
 
-CHAMPION = "champion-2"
-CHAMPIONS = {"champion": CHAMPION, "champion-1": "champion-1", "champion-2": "champion-2"}
-"""The version that each name stands for."""
+from tapisserie_env.policy_names import fixed_name, plain_name
+
+CHAMPIONS = ("champion-1", "champion-2")
+
+
+def champion_named(name: object) -> str | None:
+    """The version that a name stands for, if it is a champion's."""
+    version = plain_name(fixed_name(name)) if isinstance(name, str) else None
+    return version if version in CHAMPIONS else None
 
 
 def shipped_file(name: str) -> Path:

@@ -4,15 +4,16 @@ import argparse
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import add_game_flags
+from tapisserie_env.policy_names import fixed_name
 from tapisserie_policies.arena import MapTasks, Schedule
 
 FORMAT = 1  # of what --json prints
-POLICY_HELP = "random, novice, expert, champion, search, master, or a policy file"
+POLICY_HELP = "random, novice, expert, search, champion, master, level-1 to level-15, or a file"
 
 
 def add_arena_flags(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +46,12 @@ def add_running_flags(parser: argparse.ArgumentParser) -> None:
         metavar="local|ADDRESS",
         help="play on Ray workers: an instance started for this run, or a cluster",
     )
+
+
+def heading(names: Iterable[str]) -> dict[str, Any]:
+    """How every JSON report begins. `versions` says what each name that will move stood for."""
+    versions = {name: fixed_name(name) for name in names if fixed_name(name) != name}
+    return {"format": FORMAT, "versions": versions}
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """What `--results` and `--records` keep of each arena game."""
 
 import csv
+import dataclasses
 import io
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ from tapisserie_env.records import save_record
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.arena import GameResult
+from tapisserie_policies.game_results import SeatResult
+
+_ABSENT: Any = SeatResult._make(dict.fromkeys(SeatResult._fields).values())
 
 
 class GameFiles:
@@ -20,24 +24,30 @@ class GameFiles:
         self.results = None if results is None else output_path(results, "--results", [".csv"])
         self.records = None if records is None else _folder_for_records(records)
         self._games, self._seats = 0, seats
+        self._lost: list[str] = []  # why, for each record that could not be saved
         self._text = io.StringIO()
         self._rows = csv.writer(self._text)
 
     def add(self, game: GameResult) -> None:
-        row = {"game": self._games} | game.row()
-        empty = range(len(game.seats), self._seats)
-        row |= {f"{name}_{seat}": None for seat in empty for name in game.seats[0]._fields}
+        seats = game.seats + (_ABSENT,) * (self._seats - len(game.seats))
+        row = {"game": self._games} | dataclasses.replace(game, seats=seats).row()
         if not self._games:
             self._rows.writerow(row)
         self._rows.writerow(map(_inert, row.values()))
         if self.records:
-            save_record(game.record(), self.records / f"game-{self._games}.json")
+            try:
+                save_record(game.record(), self.records / f"game-{self._games}.json")
+            except (OSError, InputError) as error:
+                self._lost.append(str(error))
         self._games += 1
 
     def finish(self) -> None:
         """Call this after printing the result, which a full disk must not cost."""
         if self.results:
             write_atomically(self.results, self._text.getvalue().encode())
+        if self._lost:
+            count = f"{len(self._lost):,} of {self._games:,}"
+            raise OSError(f"{count} records could not be saved: {self._lost[0]}")
 
 
 def _inert(value: Any) -> Any:

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import io
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -32,7 +33,7 @@ INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = _rejoined(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot spell must lose no result
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -53,6 +54,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _rejoined(typed: Sequence[str]) -> list[str]:
+    """The screen says "level 3", which a shell cuts in two."""
+    words: list[str] = []
+    for word in typed:
+        is_cut = words and re.search(r"(?i)(^|[=,])(level|niveau|champion)$", words[-1])
+        if is_cut and re.match(r"\d+(,|$)", word) and not os.path.exists(word):  # noqa: PTH110
+            word = f"{words.pop()} {word}"
+        words.append(word)
+    return words
 
 
 def _say(message: str) -> None:

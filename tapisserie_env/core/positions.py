@@ -22,7 +22,7 @@ _REQUIRED = (
     *("format", "options", "to_act", "phase", "die", "target", "turn", "positions", "skips"),
     *("hands", "pile", "places", "taken", "laid", "leader", "winner"),
 )
-_OPTIONAL = ("env", "memory", "rng")
+_OPTIONAL = ("env", "extra_rolls", "memory", "rng")
 
 
 def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
@@ -37,6 +37,7 @@ def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
         "die": public.die,
         "target": public.target,
         "turn": public.turn,
+        **({"extra_rolls": int(game["extra_rolls"])} if game["extra_rolls"] else {}),
         "positions": list(public.positions),
         "skips": list(public.skips),
         "hands": [card_list(hand) for hand in game["cards"][: games.options.players]],
@@ -110,6 +111,8 @@ def _read_turn(game: Any, given: Mapping[str, Any], options: Options) -> None:
     elif given["die"] is not None:
         game["die"] = whole_number(given["die"], "die", 0, FACES)
     game["turn"] = whole_number(given["turn"], "turn", 0, options.max_turns)
+    extra_rolls = given.get("extra_rolls", 0)
+    game["extra_rolls"] = whole_number(extra_rolls, "extra_rolls", 0, options.max_extra_rolls)
     game["target"] = _seat(given["target"], "target", options)
     if (game["target"] != NOBODY) != (phase == "send_where") or game["target"] == game["to_act"]:
         raise InputError("target must be an opponent in phase 'send_where', and null in any other")
@@ -185,13 +188,17 @@ def _rng(value: object) -> int:
 
 def _check_ending(draft: Games, has_won: bool) -> None:
     view = seat_view(draft, 0, None)
-    out_of_turns = view.turn == draft.options.max_turns
+    is_stalled = draft.records["extra_rolls"][0] == draft.options.max_extra_rolls
+    is_truncated = is_stalled or view.turn == draft.options.max_turns
     if has_won and (view.winner != view.leader or view.phase != "over"):
         raise InputError(f"seat {view.leader} has won: it must be the winner, and the phase 'over'")
     if not has_won and view.winner is not None:
         raise InputError("winner must be null: nobody has laid enough episodes to win")
-    if not has_won and out_of_turns != (view.phase == "over"):
-        raise InputError("with no winner, the phase is 'over' exactly when turn is max_turns")
+    if not has_won and is_truncated != (view.phase == "over"):
+        raise InputError(
+            "with no winner, the phase is 'over' exactly when turn is max_turns, "
+            "or extra_rolls is max_extra_rolls"
+        )
     if view.phase == "crow" and draft.options.crow_victim == "self":
         raise InputError("there is no phase 'crow' with crow_victim='self'")
     if view.phase != "over" and not draft.observe_one(0, view.to_act)["action_mask"].any():

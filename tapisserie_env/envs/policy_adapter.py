@@ -92,9 +92,11 @@ class SeatedPolicy:
         self.adapter = adapter
         shape = games, adapter.options.players
         self.states = adapter.first_states(shape) if adapter.stateful else None
+        self.replaced = np.zeros(games, np.int64)  # how many of its moves `choose` has replaced
 
     def begin(self, rows: Integers) -> None:
         """Forget these games, which start anew."""
+        self.replaced[rows] = 0
         if self.states is not None:
             self.states[rows] = self.adapter.first_states((len(rows), self.states.shape[1]))
 
@@ -117,9 +119,12 @@ class SeatedPolicy:
         seats = games.to_act(rows)
         actions = self.act(*games.observe(rows, seats, self.adapter.memory), rows, seats, keys)
         try:
-            return games.checked(rows, actions, self.adapter.settings.illegal_action)[0]
+            legal, replaced = games.checked(rows, actions, self.adapter.settings.illegal_action)
         except InputError as error:
             raise self.adapter.blamed(error) from None
+        if legal is not actions:
+            self.replaced[rows] += replaced
+        return legal
 
 
 class Lineup:

@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
+from tapisserie_env.envs.stored_opponents import as_meant, with_fixed_opponents
 from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
 from tapisserie_env.utils.errors import InputError, quoted
@@ -24,6 +26,7 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 4}  # noqa: RUF012
+    _spec: EnvSpec | None = None
 
     def __init__(
         self,
@@ -33,21 +36,20 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._attach(
-            Screen(render_mode), SingleAgentGames(1, opponents, seat, *split_keywords(options)), 0
-        )
+        screen, meant = Screen(render_mode), as_meant(opponents, options)
+        self._attach(screen, SingleAgentGames(1, meant, seat, *split_keywords(options)), 0)
 
     @classmethod
     def each_of(cls, games: SingleAgentGames, screen: Screen) -> list[Self]:
         """A view of each game of a batch: what a list of single environments would hold."""
-        keywords = games.keywords() | {"render_mode": screen.mode}
+        keywords = with_fixed_opponents(games.keywords()) | {"render_mode": screen.mode}
         spec = dataclasses.replace(
             gymnasium.spec(ENV_ID), kwargs=keywords, max_episode_steps=games.max_episode_steps
         )
         views = [cls.__new__(cls) for _ in games.rows]
         for row, view in enumerate(views):
             view._attach(screen, games, row)
-            view.spec = spec
+            view._spec = spec
         return views
 
     def _attach(self, screen: Screen, games: SingleAgentGames, row: int) -> None:
@@ -57,6 +59,15 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         self.options, self.actions = games.options, games.actions
         self.observation_space = games.observation_space  # type: ignore[assignment]
         self.action_space = games.action_space
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """It names each opponent's version, so that a dataset replays in later releases."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and dataclasses.replace(spec, kwargs=with_fixed_opponents(spec.kwargs))
 
     # Gymnasium's `np_random` and `np_random_seed` keep their values in these two.
     @property

@@ -85,7 +85,8 @@ class SingleAgentGames:
     def keywords(self) -> dict[str, Any]:
         """What `gymnasium.make` takes to play one of these games."""
         seats = {"opponents": self._opponents, "seat": self._seat}
-        return seats | self.options.to_json() | dataclasses.asdict(self._settings)
+        limit = {"max_extra_rolls": self.options.max_extra_rolls}  # `as_meant` dates a spec by it
+        return seats | self.options.to_json() | limit | dataclasses.asdict(self._settings)
 
     def reset(self, rows: Integers, seeds: Sequence[int | None] | None = None) -> None:
         """Deal these games, and play up to the learners' turns. With no seed a stream goes on."""
@@ -160,6 +161,10 @@ class SingleAgentGames:
 
     def masks(self, rows: Integers) -> Flags:
         return self._observe(rows)[1].view(np.bool_)
+
+    def opponents_replaced(self, row: int) -> int:
+        """How many of their moves in this game were illegal, and gave way to a random one."""
+        return sum(int(opponent.replaced[row]) for opponent in self._seated)
 
     def is_dealt(self, row: int) -> bool:
         return bool(self._dealt[row])

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env.core.games import action_array
 from tapisserie_env.envs.single_agent import SingleAgentEnv, settable
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
+from tapisserie_env.envs.stored_opponents import as_meant
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import split_keywords
 from tapisserie_env.render.screen import Screen
@@ -50,7 +51,11 @@ class SingleAgentVectorEnv(VectorEnv):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._games = games = SingleAgentGames(
-            num_envs, opponents, seat, *split_keywords(options), max_episode_steps
+            num_envs,
+            as_meant(opponents, options),
+            seat,
+            *split_keywords(options),
+            max_episode_steps,
         )
         self.num_envs, self.options, self.actions = len(games.rows), games.options, games.actions
         self.single_observation_space = games.observation_space

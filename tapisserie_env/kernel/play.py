@@ -11,7 +11,7 @@ from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.queries import opponent_seat, seats
 from tapisserie_env.kernel.squares import AGAIN, PASS, land, rob
 from tapisserie_env.kernel.state import NOBODY, Game, Happening, Phase, Rules
-from tapisserie_env.kernel.turns import move_card, pass_turn, roll
+from tapisserie_env.kernel.turns import move_card, pass_turn, play_again
 
 
 @pasted
@@ -23,7 +23,7 @@ def play(rules: Rules, game: Game, action: int) -> None:
     if following == PASS:
         pass_turn(rules, game)
     elif following == AGAIN:
-        roll(game)
+        play_again(rules, game)
     else:
         game.phase = following
 

@@ -55,10 +55,15 @@ def leader_has_won(rules: Rules, game: Game) -> bool:
     """Rules 6 and 8."""
     if game.leader == NOBODY:
         return False
-    lead = episode_count(game.laid[game.leader])
-    if 0 < rules.episodes_to_win <= lead:
-        return True
+    rival = 0
     for seat in seats(rules.players):
-        if seat != game.leader and episode_count(game.laid[seat] | game.open) > lead:
-            return False
-    return True
+        if seat != game.leader:
+            rival = max(rival, episode_count(game.laid[seat]))
+    lead, still_open = episode_count(game.laid[game.leader]), episode_count(game.open)
+    return lead_wins(lead, rival, still_open, rules.episodes_to_win)
+
+
+@compiled
+def lead_wins(lead: int, rival: int, still_open: int, episodes_to_win: int) -> bool:
+    """The same from counts of episodes: the leader's, and its nearest rival's. Python calls it."""
+    return 0 < episodes_to_win <= lead or rival + still_open <= lead

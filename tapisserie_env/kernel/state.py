@@ -20,6 +20,7 @@ MAX_SQUARES = 256
 SQUARE_WORDS = MAX_SQUARES // 64
 LOG_LENGTH = 96
 CACHE_LINE = 64
+FREE_ROLLS = 10  # what each turn that passes takes off `Game.extra_rolls`
 HELD = -1  # the clue of a card that the seat was last shown to hold
 
 # Rows of `Rules.square_sets`, after one row for each square and roll.
@@ -98,6 +99,7 @@ class Rules(ShownRules):
     episodes: Annotated[int, np.int64]  # the set in play
     hand_size: Annotated[int, np.int64]
     max_turns: Annotated[int, np.int64]
+    max_extra_rolls: Annotated[int, np.int64]
     lay_reward: Annotated[float, np.float64]
     loss_reward: Annotated[float, np.float64]
 
@@ -146,10 +148,13 @@ class Game:
     # Known to all: cards received unseen since a seat was last shown to lack this one, or HELD.
     clues: Annotated[Grid, np.int8, SEATS, CARDS + 1]  # the spare byte keeps rows whole words
 
+    # Known to all: how often seats have played again, less what the turns that passed took off.
+    extra_rolls: Annotated[int, np.int64]
+
     # The latest events, in a ring: kind, seat, other seat or NOBODY, value. Values may be secret.
     acted_at: Annotated[Row, np.int64, SEATS]  # `logged` when each seat last acted
     log: Annotated[Grid, np.int8, LOG_LENGTH, 4]
-    padding: Annotated[Row, np.int8, 40]  # to a whole number of cache lines
+    padding: Annotated[Row, np.int8, 32]  # to a whole number of cache lines
 
 
 RULES = dtype_of(Rules)

@@ -1,11 +1,20 @@
-"""Setting up, rolling, and passing the turn (rules 1 to 3, and `max_turns`)."""
+"""Setting up, rolling, and passing the turn (rules 1 to 3, and the safeguards that end a game)."""
 
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.chance import random_below, random_card
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.queries import seat_after, seats
-from tapisserie_env.kernel.state import FACES, NOBODY, PILE, Game, Happening, Phase, Rules
+from tapisserie_env.kernel.state import (
+    FACES,
+    FREE_ROLLS,
+    NOBODY,
+    PILE,
+    Game,
+    Happening,
+    Phase,
+    Rules,
+)
 
 
 @compiled
@@ -36,14 +45,28 @@ def roll(game: Game) -> None:
 
 
 @compiled
+def play_again(rules: Rules, game: Game) -> None:
+    """Cranes can keep a turn going for ever, which `max_turns` would never notice."""
+    game.extra_rolls += 1
+    _roll_or_truncate(game, game.extra_rolls < rules.max_extra_rolls)
+
+
+@compiled
 def pass_turn(rules: Rules, game: Game) -> None:
     game.turn += 1
+    # Not back to zero, or a seat could stall almost to the limit in every turn.
+    game.extra_rolls = max(game.extra_rolls - FREE_ROLLS, 0)
     game.to_act = seat_after(rules, game.to_act, 1)
     while game.skips[game.to_act]:
         game.skips[game.to_act] = False
         log(game, Happening.SKIP, game.to_act, NOBODY, NO_VALUE)
         game.to_act = seat_after(rules, game.to_act, 1)
-    if game.turn < rules.max_turns:
+    _roll_or_truncate(game, game.turn < rules.max_turns)
+
+
+@compiled
+def _roll_or_truncate(game: Game, goes_on: bool) -> None:
+    if goes_on:
         roll(game)
     else:
         game.phase = Phase.OVER.value

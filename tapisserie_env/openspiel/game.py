@@ -1,5 +1,6 @@
 """OpenSpiel's `Game`: the options as parameters, and the source of all chance."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,16 +8,17 @@ import numpy as np
 import pyspiel
 
 from tapisserie_env.core.games import Games
-from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.kernel.state import FREE_ROLLS, SEATS
 from tapisserie_env.openspiel.observers import InformationStateObserver, TensorObserver
 from tapisserie_env.openspiel.state import TapisserieState
-from tapisserie_env.options import FILE_OPTIONS, OPTIONS, make_options
-from tapisserie_env.utils.arguments import MAX_SEED, seed_number
+from tapisserie_env.options import FILE_OPTIONS, OPTIONS, Options, make_options
+from tapisserie_env.utils.arguments import MAX_SEED, flag, seed_number
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.plugins import plugin
 
-DECISIONS_PER_TURN = 100  # OpenSpiel wants a bound; the mean is under 3
 MAX_LENGTH = 2**29  # twice this must fit its 32-bit counts
+NODES_PER_ROLL = 8  # a walk, the lion, whom to send and where, each with its chance node
+MAX_ROLLS = MAX_LENGTH // NODES_PER_ROLL - 1
 
 # A parameter cannot be None, so these stand for it.
 _NONE = {
@@ -25,6 +27,7 @@ _NONE = {
     if option.default is None
 } | {"rng_seed": -1}
 _DEFAULTS = {name: option.default for name, option in OPTIONS.items()} | _NONE
+_DEFAULTS["fixed_dice"] = False
 
 GAME_TYPE = pyspiel.GameType(
     short_name="python_tapisserie",
@@ -52,7 +55,9 @@ class TapisserieGame(pyspiel.Game):  # type: ignore[misc]
         given = {name: value for name, value in params.items() if value != _NONE.get(name)}
         seed = given.pop("rng_seed", None)
         self._rng = np.random.default_rng(None if seed is None else seed_number(seed))
-        self.options = options = make_options(**given)
+        self.fixed_dice = flag(given.pop("fixed_dice", False), "fixed_dice")
+        self.options = options = _countable(make_options(**given))
+        rolls = (1 + FREE_ROLLS) * options.max_turns + options.max_extra_rolls
         self.undealt = Games(1, options)
         info = pyspiel.GameInfo(
             num_distinct_actions=self.undealt.actions.size,
@@ -61,13 +66,16 @@ class TapisserieGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=-1 / (options.players - 1),
             max_utility=1.0,
             utility_sum=0.0,
-            max_game_length=min(DECISIONS_PER_TURN * (options.max_turns + 1), MAX_LENGTH),
+            max_game_length=1 + NODES_PER_ROLL * rolls,
         )
         super().__init__(GAME_TYPE, info, params)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # OpenSpiel's own way asks for the state of the dice, which a Python game cannot give it.
-        return TapisserieGame, (self.get_parameters(),)
+        return TapisserieGame, (self.get_parameters(),), self._rng.bit_generator.state
+
+    def __setstate__(self, dice: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = dice
 
     def new_initial_state(self) -> TapisserieState:
         return TapisserieState(self)
@@ -83,10 +91,10 @@ class TapisserieGame(pyspiel.Game):  # type: ignore[misc]
             raise InputError("this game's observers take no parameters")
         if iig_obs_type is None:
             return TensorObserver()
-        is_own = iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if not (is_own and iig_obs_type.public_info):
-            raise InputError("this game's observers show the table with one player's hand")
-        return InformationStateObserver() if iig_obs_type.perfect_recall else TensorObserver()
+        if iig_obs_type.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS:
+            raise InputError("this game's observers show the hand of one player at most")
+        shows = iig_obs_type.public_info, iig_obs_type.private_info != pyspiel.PrivateInfoType.NONE
+        return (InformationStateObserver if iig_obs_type.perfect_recall else TensorObserver)(*shows)
 
     def determinized(self, observation: Mapping[str, Any], seed: int | None) -> Games:
         batch = plugin("determinize")(observation, 1, seed, **self.options.keywords())
@@ -95,3 +103,10 @@ class TapisserieGame(pyspiel.Game):  # type: ignore[misc]
 
     def next_seed(self) -> int:
         return int(self._rng.integers(MAX_SEED, dtype=np.uint64, endpoint=True))
+
+
+def _countable(options: Options) -> Options:
+    """With limits of millions lowered, so that OpenSpiel can count the longest game."""
+    extra_rolls = min(options.max_extra_rolls, MAX_ROLLS // 2)
+    turns = min(options.max_turns, (MAX_ROLLS - extra_rolls) // (1 + FREE_ROLLS))
+    return dataclasses.replace(options, max_turns=turns, max_extra_rolls=extra_rolls)

@@ -1,6 +1,7 @@
 """OpenSpiel's `State`. A chance node deals, and another follows each decision and plays it.
 
 Chance is sampled: such a node has one outcome, and draws fresh dice, so clones part ways there.
+With `fixed_dice`, only the deal draws any.
 """
 
 import json
@@ -29,10 +30,21 @@ class TapisserieState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: Any) -> None:
         super().__init__(game)
         self._row = b""  # the kernel's game; empty before the deal
-        self._log = b""  # every entry of the kernel's log, by player and not by seat
+        self.log = b""  # every entry of the kernel's log, by player and not by seat
         self._first = 0  # the player in seat 0, which is the observer's after resampling
         self._player = CHANCE
         self._chosen = 0  # the action that a chance node is about to play
+
+    # OpenSpiel's own ways ask the game for the state of its dice, which a Python one cannot give.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _deserialised, (self.get_game(), self.serialize())
+
+    def __copy__(self) -> "TapisserieState":
+        twin: TapisserieState = self.clone()
+        return twin
+
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "TapisserieState":
+        return self.__copy__()
 
     def current_player(self) -> int:
         return self._player
@@ -58,10 +70,12 @@ class TapisserieState(pyspiel.State):  # type: ignore[misc]
         if self._player < 0:
             raise InputError("only a state in which a player is to act can be resampled")
         games = self.get_game().determinized(self.seen_by(player), int(sampler() * 2**53))
-        games.records["turn"] = self._games().records["turn"]
+        for count in ("turn", "extra_rolls"):
+            games.records[count] = self._games().records[count]
         state: TapisserieState = self.clone()
-        state._first, state._log = player, b""
-        state._note([(*entry[:3], value_seen(*entry, player)) for entry in self.entries()])
+        state._first, state.log = player, b""
+        entries: list[Entry] = list(struct.iter_unpack("4b", self.log))
+        state._note([(*entry[:3], value_seen(*entry, player)) for entry in entries])
         state.hold(games)
         return state
 
@@ -80,10 +94,6 @@ class TapisserieState(pyspiel.State):  # type: ignore[misc]
         seen = self._games().observe_one(0, seat)
         return seen if self._row else {key: np.zeros_like(array) for key, array in seen.items()}
 
-    def entries(self) -> list[Entry]:
-        """The log, secrets included."""
-        return list(struct.iter_unpack("4b", self._log))
-
     def hold(self, games: Games) -> None:
         self._row = games.data.tobytes()
         is_over = games.over(games.rows)[0]
@@ -96,10 +106,11 @@ class TapisserieState(pyspiel.State):  # type: ignore[misc]
     def _apply_action(self, action: int) -> None:
         games = self._games()
         if self._player != CHANCE:
-            games.checked(games.rows, [action])
+            self._check(games, action)
             self._player, self._chosen = CHANCE, action
             return
-        games.seed(self.get_game().next_seed())
+        if not (self._row and self.get_game().fixed_dice):
+            games.seed(self.get_game().next_seed())
         if self._row:
             entries = logged_play(games, self._chosen)
         else:
@@ -108,6 +119,17 @@ class TapisserieState(pyspiel.State):  # type: ignore[misc]
         by_player = self._player_in
         self._note([(kind, by_player(a), by_player(b), value) for kind, a, b, value in entries])
         self.hold(games)
+
+    def _check(self, games: Games, action: int) -> None:
+        try:
+            games.checked(games.rows, [action])
+        except InputError as error:
+            if self.get_game().fixed_dice:
+                raise
+            raise InputError(
+                f"{error}. A search that plays a line again, as MCTSBot does, meets other dice "
+                "unless the game has the parameter fixed_dice"
+            ) from None
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == CHANCE:
@@ -125,4 +147,9 @@ class TapisserieState(pyspiel.State):  # type: ignore[misc]
         return NOBODY if seat == NOBODY else int((seat + self._first) % self.num_players())
 
     def _note(self, entries: list[Entry]) -> None:
-        self._log += np.array(entries).astype(np.int8).tobytes()
+        self.log += np.array(entries).astype(np.int8).tobytes()
+
+
+def _deserialised(game: Any, text: str) -> TapisserieState:
+    state: TapisserieState = game.deserialize_state(text)
+    return state

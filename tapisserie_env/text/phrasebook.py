@@ -7,7 +7,7 @@ from importlib.resources import files
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.utils.errors import InputError
 
-_SINGULAR = {"en": (1,), "fr": (0, 1)}
+_SINGULAR = {"fr": (0, 1)}  # in any other language, only 1 is
 
 
 class Phrasebook:
@@ -26,4 +26,5 @@ class Phrasebook:
             raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
         section, name = key.split(".")
         forms = self.sections[section][name][language].split("|")
-        return forms[0 if blanks.get("count") in _SINGULAR[language] else -1].format(**blanks)
+        singular = _SINGULAR.get(language, (1,))
+        return forms[0 if blanks.get("count") in singular else -1].format(**blanks)

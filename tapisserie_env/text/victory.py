@@ -46,6 +46,8 @@ def standing_text(view: SeatView, names: Sequence[str], language: str) -> str:
 
 def ending_text(view: SeatView, names: Sequence[str], language: str) -> str:
     """Why a finished game ended."""
+    if view.winner is None and view.turn < view.options.max_turns:
+        return say("victory.stalled", language, name=names[view.to_act])
     if view.winner is None:
         return say("victory.stopped", language, count=view.options.max_turns)
     count, name = len(view.laid[view.winner]), names[view.winner]

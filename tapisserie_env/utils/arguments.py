@@ -1,6 +1,7 @@
 """Checks of what callers pass in, with messages that name the value and the remedy."""
 
 import operator
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,10 +45,18 @@ def flag(value: object, name: str) -> bool:
 
 
 def one_of(value: object, name: str, choices: Sequence[str]) -> str:
-    """The choice that `value` spells, in any letter case."""
-    if isinstance(value, str) and value.strip().lower() in choices:
-        return value.strip().lower()
+    """The choice that `value` spells, in any letter case and with any mark between its words."""
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        for choice in choices:
+            if run_together(value) == run_together(choice):
+                return choice
     raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {quoted(value)}")
+
+
+def run_together(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
 
 
 def seed_number(seed: object) -> int:

@@ -12,6 +12,10 @@ class InputError(ValueError):
     """A wrong argument, action, file or setting. Any other error is a fault of ours."""
 
 
+class NewerReleaseError(InputError):
+    """A file is of a format or a version of the game that this release does not have yet."""
+
+
 class _Brief(reprlib.Repr):
     def repr_int(self, number: int, level: int) -> str:
         # Python refuses to print very long ones.

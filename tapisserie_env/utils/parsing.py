@@ -5,7 +5,13 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
+from tapisserie_env.utils.errors import (
+    InputError,
+    NewerReleaseError,
+    printable,
+    quoted,
+    unknown_key,
+)
 from tapisserie_env.utils.files import plain_lines
 from tapisserie_env.utils.typos import advice, mend_toml
 
@@ -65,7 +71,7 @@ def check_format(found: object, *, newest: int, source: str) -> None:
     if type(found) is not int or found < 1:
         raise InputError(f"{source}: write format = {newest}, not {quoted(found)}")
     if found > newest:
-        raise InputError(
+        raise NewerReleaseError(
             f"{source}: format {found} is newer than this release reads ({newest}): "
             "upgrade tapisserie"
         )

@@ -11,6 +11,7 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.layout import OBSERVATION, as_bytes
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.board_check import check_board
 
 
 class BoardView:
@@ -31,6 +32,7 @@ class BoardView:
                 f"expected rows of {OBSERVATION.itemsize} numbers (memory=True) and masks of "
                 f"{self._actions} (for this board), not shapes {seen.shape} and {legal.shape}"
             )
+        check_board(self._board, seen, legal, "this FeatureView")
         return seen, legal
 
     def _lookups(

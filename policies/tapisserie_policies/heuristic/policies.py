@@ -35,6 +35,8 @@ class RandomPolicy(Policy):
 class _Script(Policy):
     """It plans its walks by the rule that each observation shows, whatever it was loaded for."""
 
+    _knows_a_board = True
+
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         return Prediction(self._judge(*self._checked(observations, masks)))
 

@@ -33,6 +33,7 @@ class PolicyFile(Policy):
     """
 
     memory: bool
+    _knows_a_board = True
 
     def __init__(
         self,
@@ -49,6 +50,8 @@ class PolicyFile(Policy):
             self._view = version.view(board=options.board) if version else None
             openings = _openings(options, self.memory)
             self._ports = self._checked_ports(version, *openings)
+            if _never_learned_move_chances(self.record):
+                self._ports.chances = self._ports.chances[:1]
             self._rehearse(*openings)
         except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
             kind = type(error) if isinstance(error, InputError) else InputError
@@ -80,7 +83,7 @@ class PolicyFile(Policy):
         try:
             yield
         except InputError as error:
-            raise InputError(f"policy file {self.name}: {error}") from None
+            raise type(error)(f"policy file {self.name}: {error}") from None
 
     def _checked_ports(self, version: FeatureVersion | None, *openings: Bytes) -> Ports:
         if version and self._view:
@@ -138,6 +141,14 @@ def _openings(options: Options, memory: bool) -> tuple[Bytes, Bytes]:
     games.seed(0)
     games.deal(games.rows)
     return games.observe(games.rows, games.to_act(games.rows), memory)
+
+
+def _never_learned_move_chances(record: dict[str, Any]) -> bool:
+    """Runs of release 0.1.0 wrote that output even so."""
+    match record:
+        case {"config": {"league": {"lookahead": 0}}, "versions": {"tapisserie": "0.1.0"}}:
+            return "init" not in record["config"]
+    return False
 
 
 def _are_probabilities(rows: Floats) -> bool:

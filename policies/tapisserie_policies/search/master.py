@@ -13,8 +13,9 @@ from tapisserie_policies.search.lookahead import DROPPED, sample_games
 from tapisserie_policies.search.policy import MAX_BUDGET, make_workspace, options_at
 from tapisserie_policies.search.rollouts import Judge, chances_after
 from tapisserie_policies.search.shown import shown_numbers
-from tapisserie_policies.shipped import CHAMPION, shipped_file
+from tapisserie_policies.shipped import shipped_file
 
+NETWORK = "champion-2"  # files store this player as "master@champion-2"
 # By players. With more of them a simulation is dearer, and more decisions are close.
 BUDGETS = {2: 3000, 3: 1200, 4: 750, 5: 580, 6: 480}
 CANDIDATES = 3
@@ -27,13 +28,15 @@ MAX_DEALS = 256  # at once
 class Master(Policy):
     """It simulates about `budget` decisions for a move, and none for an obvious one or an ask."""
 
+    _knows_a_board = True
+
     def __init__(
         self, name: str, options: Options, seed: int | None = 0, budget: int | None = None
     ) -> None:
         super().__init__(name, options, seed)
         self.budget = None if budget is None else whole_number(budget, "budget", 1, MAX_BUDGET)
-        self._champion = PolicyFile(shipped_file(CHAMPION), options, name=CHAMPION)
-        self._judge = Judge(shipped_file(f"{CHAMPION}-critic").read_bytes())
+        self._champion = PolicyFile(shipped_file(NETWORK), options, name=NETWORK)
+        self._judge = Judge(shipped_file(f"{NETWORK}-critic").read_bytes())
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         first = self._champion.predict(observations, masks, state)
@@ -50,6 +53,9 @@ class Master(Policy):
                 logits[:] = DROPPED
                 logits[candidates[worth.argmax()]] = 0
         return first
+
+    def _predict_chances(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return self._champion.predict(observations, masks, state)
 
     def _search(self, observation: Bytes, mask: Bytes, candidates: Integers) -> Floats | None:
         """Each candidate's chance of winning, or None if no game gives this observation."""

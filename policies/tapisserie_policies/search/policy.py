@@ -17,6 +17,7 @@ from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.features.route_lookup import route_lookup
 from tapisserie_policies.heuristic.policies import Expert, tuned_weights
 from tapisserie_policies.heuristic.reading import READING
+from tapisserie_policies.policy import Prediction, State
 from tapisserie_policies.search.determinization import BELIEFS
 from tapisserie_policies.search.evaluation import FEATURES
 from tapisserie_policies.search.lookahead import CANDIDATES, Workspace, search_rows
@@ -34,6 +35,9 @@ class Search(Expert):
     ) -> None:
         super().__init__(name, options, seed)
         self.budget = whole_number(budget, "budget", 1, MAX_BUDGET)
+
+    def _predict_chances(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
+        return Prediction(masks)  # it has none, which takes no search to say
 
     def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
         logits = super()._judge(observations, masks)
@@ -78,4 +82,5 @@ def evaluation_weights() -> Floats:
 
 def options_at(options: Options, shown: list[int]) -> Options:
     """Under the rules that an observation shows."""
-    return dataclasses.replace(options, max_turns=MAX_TURNS, **shown_options(shown))
+    unlimited = dataclasses.replace(options, max_turns=MAX_TURNS, max_extra_rolls=MAX_TURNS)
+    return dataclasses.replace(unlimited, **shown_options(shown))

@@ -4,11 +4,11 @@ import argparse
 import json
 from dataclasses import asdict
 
-from tapisserie_cli.arena_flags import FORMAT, POLICY_HELP, add_arena_flags, scheduled
+from tapisserie_cli.arena_flags import POLICY_HELP, add_arena_flags, heading, scheduled
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
 from tapisserie_env.utils.errors import printable
-from tapisserie_policies.arena import adapters
+from tapisserie_policies.arena import adapters, caveats
 from tapisserie_policies.comparison import Comparison, play_comparison
 
 
@@ -31,8 +31,8 @@ def run(arguments: argparse.Namespace) -> int:
     with scheduled(arguments, matches=2, files=files) as schedule:
         comparison = play_comparison(first, second, opponents, schedule)
     if arguments.json:
-        heading = {"format": FORMAT, "players": first.options.players, "seed": arguments.seed}
-        print(json.dumps(heading | {"policies": names, "opponents": rivals} | asdict(comparison)))
+        start = heading(names + rivals) | {"players": first.options.players, "seed": arguments.seed}
+        print(json.dumps(start | {"policies": names, "opponents": rivals} | asdict(comparison)))
     else:
         print(_text(*map(printable, [*names, ", ".join(rivals)]), comparison=comparison))
     files.finish()
@@ -42,10 +42,14 @@ def run(arguments: argparse.Namespace) -> int:
 def _text(first: str, second: str, rivals: str, *, comparison: Comparison) -> str:
     width = max(len(first), len(second), len("difference"))
     rates = [
-        f"  {name:{width}}  {result.win_rate:6.1%}  ({result.low:.1%} to {result.high:.1%})"
+        f"  {name:{width}}  {result.win_rate:6.1%}  ({result.low:.1%} to {result.high:.1%})  "
+        f"{result.truncated:,} truncated"
         for name, result in ((first, comparison.first), (second, comparison.second))
     ]
-    if comparison.low <= 0 <= comparison.high:
+    results = comparison.first, comparison.second
+    if all(result.truncated == result.games for result in results):
+        verdict = "No game was played to its end, so this says nothing of the two."
+    elif comparison.low <= 0 <= comparison.high:
         verdict = "These games do not tell them apart."
     else:
         verdict = f"{first if comparison.low > 0 else second} is better against these opponents."
@@ -56,6 +60,7 @@ def _text(first: str, second: str, rivals: str, *, comparison: Comparison) -> st
             *rates,
             f"  {'difference':{width}}  {comparison.difference:+6.1%}  "
             f"({comparison.low:+.1%} to {comparison.high:+.1%})",
+            caveats(results),
             verdict,
         ]
     )

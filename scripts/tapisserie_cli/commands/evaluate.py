@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from tapisserie_cli.arena_flags import FORMAT, POLICY_HELP, add_arena_flags, scheduled
+from tapisserie_cli.arena_flags import POLICY_HELP, add_arena_flags, heading, scheduled
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
 from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
@@ -14,7 +14,7 @@ from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies import ratings
-from tapisserie_policies.arena import Result, play_match
+from tapisserie_policies.arena import Result, caveats, play_match
 from tapisserie_policies.loader import build_policy
 from tapisserie_policies.ratings import Tournament
 
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--mixed needs a policy for each of the {options.players} players")
     field = {name: PolicyAdapter(build_policy(name, options), options) for name in names}
     matches = len(ratings.pairings(names, options.players)) if is_round_robin else 1
-    heading = {"format": FORMAT, "players": options.players, "seed": arguments.seed}
+    start = heading(names) | {"players": options.players, "seed": arguments.seed}
 
     files = GameFiles(arguments.results, arguments.records)
     with scheduled(arguments, matches, files) as schedule:
@@ -67,10 +67,12 @@ def run(arguments: argparse.Namespace) -> int:
             result = play_match(field[policy], [field[name] for name in others], schedule)
             report = _match_json(policy, others if arguments.mixed else others[0], result)
             text = _match_text(policy, others, result)
-    print(json.dumps(heading | report) if arguments.json else text)
-    files.finish()
-    if plot is not None:
-        write_atomically(plot, ratings.plot(tournament, plot.suffix.lower()[1:]))
+    try:
+        print(json.dumps(start | report) if arguments.json else text)
+        if plot is not None:
+            write_atomically(plot, ratings.plot(tournament, plot.suffix.lower()[1:]))
+    finally:
+        files.finish()
     return 0
 
 
@@ -96,6 +98,7 @@ def _match_text(policy: str, others: list[str], result: Result) -> str:
         f"  win rate      {result.win_rate:.1%}  (95% interval {result.low:.1%} to "
         f"{result.high:.1%}; a fair share is {1 / players:.1%})\n"
         f"  truncated     {result.truncated:,}\n"
+        f"  replaced      {result.replaced + result.opponents_replaced:,} moves\n"
         f"  mean turns    {result.mean_turns:.1f}\n"
         f"  wins by seat  {by_seat}"
     )
@@ -120,5 +123,5 @@ def _tournament_text(tournament: Tournament) -> str:
     results = list(tournament.matches.values())
     return "\n".join(lines) + (
         f"\n\nWin rates of one seat at a table of {tournament.players}, over {results[0].games:,} "
-        f"games a match. Truncated games in all: {sum(result.truncated for result in results):,}."
+        f"games a match. {caveats(results)}"
     )

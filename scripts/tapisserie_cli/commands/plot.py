@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a run's folder; runs that differ only in their seed share a line and a band",
     )
     parser.add_argument(
-        "--measure", metavar="NAME", help="a name in metrics.jsonl (default: the win rate)"
+        "--measure", metavar="NAME", help="a name in metrics.jsonl (default: each run's win rate)"
     )
     parser.add_argument(
         "--out", default="runs.png", metavar="FILE", help=".png, .svg or .pdf (default: runs.png)"
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     with needs_train_extra():
         from tapisserie_training.run.seed_bands import draw_bands, read_bands
 
-    measure, bands = read_bands(arguments.runs, arguments.measure)
-    write_atomically(out, draw_bands(measure, bands, out.suffix.lower()[1:]))
+    bands = read_bands(arguments.runs, arguments.measure)
+    write_atomically(out, draw_bands(bands, out.suffix.lower()[1:]))
     print(f"Wrote {shell_word(out)}")
     return 0

@@ -33,6 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     with needs_train_extra():
         from tapisserie_training.config import load_config
         from tapisserie_training.recipes import train
+        from tapisserie_training.run.loop import can_resume_after
 
     config = load_config(arguments.config, arguments.overrides)
     if arguments.resume and arguments.out is None:
@@ -40,8 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
     out = arguments.out or _new_folder(Path(arguments.config).stem)
     try:
         policy = train(config, out, resume=arguments.resume)
-    except KeyboardInterrupt:
-        if (out / "config.toml").exists():
+    except BaseException as error:
+        if can_resume_after(error):
             again = f"{shell_word(out / 'config.toml')} --out {shell_word(out)} --resume"
             print(f"\nStopped. To continue from the last checkpoint:\n  tapisserie train {again}")
         raise

@@ -13,7 +13,7 @@ from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import Record, RecordedGame
 from tapisserie_env.utils.errors import printable, quoted
-from tapisserie_policies.loader import NAMES, build_policy
+from tapisserie_policies.loader import build_policy, known_name, lasting_name
 from tapisserie_policies.policy import Observation, State
 
 WARM_UP_MOVES = 20  # enough for `master` to meet a move that it searches
@@ -80,7 +80,8 @@ def warm_up(sources: Iterable[str]) -> None:
     """Compile or load all that a game with these policies will run, so that no move waits."""
     game = RecordedGame(make_options(players=2), 0)
     # A file was run when it was loaded, and may be tied to another board.
-    advisers = [Adviser(name, game.record(), (0, 1)) for name in set(sources) & set(NAMES)]
+    names = {lasting_name(source) for source in sources if known_name(source)}
+    advisers = [Adviser(name, game.record(), (0, 1)) for name in names]
     for _ in range(WARM_UP_MOVES):
         for adviser in advisers:
             adviser.probabilities(game.actions)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tapisserie_cli.hosting.saves import Save
+from tapisserie_cli.hosting.seats import level_of
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.records import Seat
 from tapisserie_policies.levels import LEVELS
@@ -19,7 +20,7 @@ LENGTHS: dict[str, dict[str, Any]] = {
 def level_faced(seats: Sequence[Seat]) -> int | None:
     """The place in `LEVELS` of the best one that people play against."""
     policies = [seat.policy for seat in seats]
-    faced = [LEVELS.index(policy) for policy in policies if policy in LEVELS]
+    faced = [level for level in map(level_of, policies) if level is not None]
     return max(faced) if faced and None in policies else None
 
 
@@ -28,7 +29,8 @@ def one_level_up(seats: Sequence[Seat]) -> tuple[Seat, ...] | None:
     level = level_faced(seats)
     if level is None or level + 1 == len(LEVELS):
         return None
-    return tuple(Seat(s.name, LEVELS[level + 1]) if s.policy in LEVELS else s for s in seats)
+    harder = LEVELS[level + 1]
+    return tuple(s if level_of(s.policy) is None else Seat(s.name, harder) for s in seats)
 
 
 def suggested_level(saves: Iterable[Save]) -> str:

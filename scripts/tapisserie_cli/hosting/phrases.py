@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tapisserie_env.text.phrasebook import Phrasebook
-from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.errors import InputError, NewerReleaseError
 
 SHARED_PHRASES = Phrasebook("tapisserie_cli.hosting", "phrases.toml")
 say = SHARED_PHRASES.say
@@ -29,7 +29,8 @@ def refused_as(key: str, **blanks: object) -> Iterator[None]:
     except RefusalError:
         raise
     except InputError as error:
-        raise RefusalError(key, str(error), **blanks) from None
+        is_newer = isinstance(error, NewerReleaseError) and "name" in blanks
+        raise RefusalError("newer_release" if is_newer else key, str(error), **blanks) from None
 
 
 def percent(chance: float, language: str) -> str:

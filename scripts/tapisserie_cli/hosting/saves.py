@@ -1,5 +1,6 @@
 """Where games are saved: a file for each game, never written over by another game."""
 
+import difflib
 import functools
 import itertools
 import time
@@ -17,7 +18,7 @@ from tapisserie_env.board import load_board
 from tapisserie_env.core.games import Games
 from tapisserie_env.options import Options
 from tapisserie_env.records import Record, Seat, load_record, save_record
-from tapisserie_env.utils.errors import InputError, printable
+from tapisserie_env.utils.errors import InputError, NewerReleaseError, printable, quoted
 
 Stamp = tuple[int, int, int]  # changes whenever a file is written
 REMEMBERED_SAVES = 4096
@@ -25,7 +26,7 @@ REMEMBERED_SAVES = 4096
 
 @dataclass(frozen=True)
 class Save:
-    """What a list tells of a saved game. A damaged one has no options."""
+    """What a list tells of a saved game. One that cannot be read has no options."""
 
     path: Path
     saved: float
@@ -36,6 +37,7 @@ class Save:
     finished: bool = False
     to_act: int | None = None
     winner: int | None = None
+    is_newer: bool = False  # than this release
 
     def players(self, language: str) -> str:
         return ", ".join(titles(self.seats, language)) or printable(self.path.name)
@@ -43,7 +45,7 @@ class Save:
     def facts(self, language: str) -> list[str]:
         """Whose turn it is or who won, the board, and the length."""
         if self.options is None:
-            return [say("label.damaged", language)]
+            return [say("label.newer" if self.is_newer else "label.damaged", language)]
         board, seat = self.options.board, self.winner if self.finished else self.to_act
         status = "to_act" if not self.finished else "stopped" if seat is None else "won"
         kind = "built_in" if board == load_board() else "own_board"
@@ -82,11 +84,25 @@ def find_save(named: Path | None, folder: Path | None = None) -> Path:
     """A file, the save of that name, or by default the latest save."""
     folder = folder or default_folder()
     if named is not None:
-        is_a_save = not named.exists() and (folder / named).is_file()
-        return folder / named if is_a_save else named
+        for path in filter(Path.exists, (named, folder / named)):
+            return path
+        is_a_name = str(named).lower().startswith("game") and len(named.parts) == 1
+        return save_named(named.name, folder) if is_a_name else named
     for save in read_saves(folder):
         return save.path
     raise RefusalError("no_save", folder=printable(str(folder)))
+
+
+def save_named(name: str, folder: Path) -> Path:
+    """In any letter case, and with or without its suffix."""
+    paths = {path.stem.lower(): path for path in save_paths(folder)}
+    stem, blanks = name.strip().lower().removesuffix(".json"), {"name": quoted(name)}
+    blanks["folder"] = printable(str(folder))
+    if stem in paths:
+        return paths[stem]
+    for near in difflib.get_close_matches(stem[:100], paths, n=1):
+        raise RefusalError("near_save", **blanks, near=printable(paths[near].name))
+    raise RefusalError("not_listed", **blanks)
 
 
 @functools.lru_cache(REMEMBERED_SAVES)
@@ -99,8 +115,8 @@ def _summary(path: Path, stamp: Stamp) -> Save:
         games.deal(games.rows)
         for action in record.actions:  # without the checks of `replay`, which cost far more
             games.play(games.rows, games.checked(games.rows, np.array([action]))[0])
-    except InputError:
-        return Save(path, saved)
+    except InputError as error:
+        return Save(path, saved, is_newer=isinstance(error, NewerReleaseError))
     over, winner = bool(games.over(games.rows)[0]), int(games.winners(games.rows)[0])
     return Save(
         path,

@@ -1,14 +1,17 @@
 """Who sits at the table: people, levels of opponent, and policies by name or path."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tapisserie_cli.hosting.phrases import RefusalError, say
+from tapisserie_env.policy_names import fixed_name, moving_name
 from tapisserie_env.records import MAX_NAME, Record, Seat
 from tapisserie_env.text.words import default_names
 from tapisserie_env.utils.errors import printable
+from tapisserie_env.utils.files import user_path
 from tapisserie_policies.levels import LEVELS
-from tapisserie_policies.loader import NAMES
+from tapisserie_policies.loader import known_name, lasting_name
 
 ALIASES = {"easy": "novice", "medium": "expert", "hard": "champion"}
 DEFAULT_OPPONENT = ALIASES["hard"]
@@ -49,12 +52,15 @@ def seats_of(record: Record, language: str = "en") -> tuple[Seat, ...]:
 
 def policy_source(word: str) -> str:
     """What a seat stores for an alias, a name or a path."""
-    name = word.strip().lower()
-    if name in (*ALIASES, *NAMES):
-        return ALIASES.get(name, name)
-    path = Path(word).expanduser()
-    # Absolute, so that the game resumes from any folder.
-    return str(path.absolute()) if path.exists() else word
+    source = ALIASES.get(word.strip().lower(), word)
+    is_there = known_name(source) or os.path.exists(user_path(word))  # noqa: PTH110
+    return lasting_name(source) if is_there else word  # as typed, for the message that refuses it
+
+
+def level_of(source: str | None) -> int | None:
+    """Its place in `LEVELS`, whichever version of that level it is."""
+    name = moving_name(source or "")
+    return LEVELS.index(name) if name in LEVELS else None
 
 
 def policy_labels(sources: Iterable[str | None], language: str) -> list[str]:
@@ -62,8 +68,10 @@ def policy_labels(sources: Iterable[str | None], language: str) -> list[str]:
     paths = [Path(source).parts if source else () for source in sources]
 
     def label(parts: tuple[str, ...]) -> str:
-        if len(parts) == 1 and parts[0] in LEVELS:
-            return say("label.level", language, number=LEVELS.index(parts[0]) + 1)
+        if len(parts) == 1 and (level := level_of(parts[0])) is not None:
+            return say("label.level", language, number=level + 1)
+        if len(parts) == 1 and fixed_name(moving_name(parts[0])) == parts[0]:
+            return printable(moving_name(parts[0]))  # only an earlier version needs its number
         others, kept = set(paths) - {parts}, 1
         while kept < len(parts) and any(other[-kept:] == parts[-kept:] for other in others):
             kept += 1

@@ -155,6 +155,7 @@ function moreOptions(offer, redraw) {
       Math.floor((5 * options.episodes.length) / draft.seats.length),
     ),
     numberField("max_turns"),
+    numberField("max_extra_rolls"),
     offer.switches.map(({ name, label, on, off }) =>
       checkbox(label, options[name] === on, (isOn) => (options[name] = isOn ? on : off)),
     ),
