@@ -18,7 +18,7 @@ from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.feature_versions import FeatureVersion
 from tapisserie_policies.policy import Policy, State
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
-from tapisserie_training.network.forecaster import Forecast, Forecaster
+from tapisserie_training.network.forecaster import Forecaster
 from tapisserie_training.network.interface import device_of
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.onnx_graph import traced
@@ -83,7 +83,7 @@ def policy_bytes(
         inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         outputs = ["scores" if features else "logits", *["next_state"] * stateful]
         if isinstance(module, Forecaster):
-            outputs = list(Forecast._fields)
+            outputs = module.outputs
         flat = _Flat(module, features, torch.from_numpy(first).to(device)).eval()
         data = traced(
             flat, inputs, outputs, metadata, features.features._fields if features else ()
@@ -106,6 +106,8 @@ class _Flat(nn.Module):
         stateful = self.first_state.numel() > 0
         seen = ports[:-1] if stateful else ports
         inputs = [self.features.features._make(seen)] if self.features else seen
+        if isinstance(self.module, Forecaster):
+            return tuple(self.module(*inputs))[: len(self.module.outputs)]
         if not stateful:
             return self.module(*inputs)
         logits, state = self.module(*inputs, state=ports[-1] + self.first_state)

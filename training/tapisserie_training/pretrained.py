@@ -10,7 +10,7 @@ from torch import nn
 
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
-from tapisserie_policies.shipped import CHAMPIONS
+from tapisserie_policies.shipped import champion_named
 from tapisserie_training.config.loading import config_from, read_config
 from tapisserie_training.network.building import ACTORS, CRITICS
 from tapisserie_training.network.interface import sharpen
@@ -66,7 +66,7 @@ class Pretrained:
 
     @classmethod
     def read(cls, source: Source) -> Self:
-        version = CHAMPIONS.get(source.strip().lower()) if isinstance(source, str) else None
+        version = champion_named(source)
         folder, name = RunFolder(user_path(source)), printable(os.fspath(source))
         path = folder.checkpoint
         if version is not None:

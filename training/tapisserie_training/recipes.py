@@ -12,6 +12,8 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 from tapisserie_training.config import Config
 from tapisserie_training.config.ignored import of_our_network
+from tapisserie_training.network.episode_actor import EpisodeScorer
+from tapisserie_training.network.interface import unsharpened
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.devices import enough_memory, pick_device, prepare_process, repeatable
 from tapisserie_training.run.folder import RunFolder
@@ -29,9 +31,9 @@ def train(
 ) -> Path:
     """Train in the folder `out`, and return the policy file.
 
-    `on_iteration` gets each iteration's measurements. If it raises, or on Ctrl-C, the run saves a
-    checkpoint before the exception goes on. `network` is a module of your own, for the league to
-    train in place.
+    `on_iteration` gets each iteration's measurements. If it or anything else raises, or on Ctrl-C,
+    the run saves a checkpoint before the exception goes on. `network` is a module of your own, for
+    the league to train in place.
     """
     prepare_process(config.threads)
     folder, device = RunFolder(user_path(out)), pick_device(config.device)
@@ -40,10 +42,13 @@ def train(
             raise InputError('only recipe = "league" trains a network of your own')
         for message in of_our_network(config):
             warnings.warn(message, stacklevel=2)
+        if type(network) is EpisodeScorer and "architecture" not in config.model_fields_set:
+            config = config.model_copy(update={"architecture": "episodes"})
+    if is_saved := resume and folder.checkpoint.exists():
+        config = folder.continuing(config)
     if config.init is not None:
-        is_saved = resume and folder.checkpoint.exists()
         config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)
-    with enough_memory(config, device), repeatable(device):
+    with enough_memory(config, device), repeatable(device), unsharpened(network):
         if config.recipe == "league":
             from tapisserie_training.league.recipe import train_league
 

@@ -1,6 +1,7 @@
 """Reading a config: a TOML file, with overrides."""
 
 import copy
+import functools
 import os
 import warnings
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from tapisserie_configs import find_config
 from tapisserie_env.options import read_game_section
+from tapisserie_env.policy_names import meaning_when_stored
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import read_text
 from tapisserie_env.utils.parsing import check_format, parse_toml
@@ -20,13 +22,14 @@ from tapisserie_training.config.model import (
     RELEASED_KEYS,
     USERS_OWN,
     Config,
-    anchor_paths,
     games_in,
     plain_key,
     respelled,
 )
+from tapisserie_training.config.sources import change_sources, found_from
 
 MAX_BYTES = 1024 * 1024
+RUNS_CONFIG, RUNS_CHECKPOINT = "config.toml", "checkpoint.safetensors"
 
 
 def load_config(name_or_path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
@@ -46,7 +49,9 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
     sources = [str(path), *(f"--set {quoted(override)[1:-1]}" for override in overrides)]
     drafts: list[dict[str, Any]] = []  # the file, then the same after each override
     try:
-        drafts.append(_with_paths_from(path.parent, respelled(document)))
+        is_a_runs = path.name == RUNS_CONFIG and path.with_name(RUNS_CHECKPOINT).exists()
+        plain = _as_a_run_meant(document) if is_a_runs else respelled(document)
+        drafts.append(_with_paths_from(path.parent, plain))
         for index, override in enumerate(overrides):
             drafts.append(_overridden(drafts[-1], override, overrides[:index]))
     except InputError as error:
@@ -60,8 +65,8 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> Config:
 
 
 def config_from(document: dict[str, Any], source: Path) -> Config:
-    """For settings that another file holds."""
-    config, faults = _checked(document)
+    """For settings that a run's checkpoint holds."""
+    config, faults = _checked(_as_a_run_meant(document))
     if config is None:
         raise InputError(f"{source}: {faults[0]}")
     return config
@@ -83,8 +88,22 @@ def _brought_by(fault: str, earlier_faults: list[list[str]]) -> int:
     return clean[-1] + 1 if clean else 0
 
 
+def _as_a_run_meant(document: dict[str, Any]) -> dict[str, Any]:
+    """Earlier releases stored bare names, and the paths of opponents from the working folder."""
+    plain: dict[str, Any] = respelled(document)
+    is_of_first_release = "architecture" not in plain  # a run writes out every key
+
+    def meant(key: str, source: str) -> str:
+        if key in ("init", "network"):
+            return source
+        return found_from(Path(), key, meaning_when_stored(source, is_of_first_release))
+
+    change_sources(plain, meant)
+    return plain
+
+
 def _with_paths_from(folder: Path, document: dict[str, Any]) -> dict[str, Any]:
-    anchor_paths(document, folder)
+    change_sources(document, functools.partial(found_from, folder))
     for game in games_in(document):
         game |= read_game_section(game, folder)
     return document

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,12 +17,12 @@ from tapisserie_env.options import (
     read_piece,
     written_out,
 )
+from tapisserie_env.policy_names import fixed_name
 from tapisserie_env.utils.errors import InputError, quoted
-from tapisserie_env.utils.files import user_path
-from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_training.config.league import Count, LeagueSettings
 from tapisserie_training.config.maskable_ppo import MaskableSettings
 from tapisserie_training.config.section import AnyCase, Section
+from tapisserie_training.config.sources import Change, change_sources, file_of, found_from
 
 FORMAT = 1
 USERS_OWN = "network_arguments"  # its keys stay as they are spelled
@@ -65,7 +65,7 @@ class Config(Section):
         if not isinstance(given, dict):
             return given
         document = respelled(given)
-        anchor_paths(document, Path())
+        change_sources(document, partial(found_from, Path()))
         if type(count := document.get("processes")) is int and count > 1:
             league = document.setdefault("league", {})
             if isinstance(league, dict):
@@ -131,14 +131,31 @@ class Config(Section):
         shared = self.game | {name: getattr(self.options, name) for name in FILE_OPTIONS}
         return [make_options(**shared | each.game) for each in self.league.at(iteration).tables]
 
+    def sources(self) -> dict[str, str]:
+        """By key: each policy, set of weights and module that it names."""
+        found: dict[str, str] = {}
+        change_sources(self._in_force(), found.setdefault)
+        return found
+
+    def files(self) -> list[str]:
+        """The paths among those."""
+        return [file for pair in self.sources().items() if (file := file_of(*pair))]
+
+    def with_sources(self, change: Change) -> Self:
+        document = self.model_dump(exclude_unset=True)
+        change_sources(document, change)
+        return self.model_validate(document)
+
     def resolved(self) -> dict[str, Any]:
-        """Every setting in force. An own board or deck is written out, so it needs no file."""
+        """Every setting in force, for good: a board or deck written out, a policy by version."""
+        document = self._in_force()
+        change_sources(document, lambda _key, source: fixed_name(source))
+        released: dict[str, Any] = respelled(document, lambda key: RELEASED_KEYS.get(key, key))
+        return released
+
+    def _in_force(self) -> dict[str, Any]:
         unused = {"league", "maskable_ppo"} - {self.recipe}
-        document: dict[str, Any] = respelled(
-            self.model_dump(exclude=unused, exclude_none=True),
-            lambda key: RELEASED_KEYS.get(key, key),
-        )
-        return document
+        return self.model_dump(exclude=unused, exclude_none=True)
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.resolved(), multiline_strings=True)
@@ -163,18 +180,6 @@ def respelled(value: Any, spell: Callable[[str], str] = plain_key) -> Any:
         key: value[given] if key == USERS_OWN else respelled(value[given], spell)
         for key, given in written.items()
     }
-
-
-def anchor_paths(document: dict[str, Any], folder: Path) -> None:
-    """Make the files that `init` and `network` name absolute, as a run's own config needs them."""
-    init, network = document.get("init"), document.get("network")
-    if isinstance(init, str):
-        word = init.strip().lower()
-        document["init"] = CHAMPIONS.get(word) or str((folder / user_path(init)).absolute())
-    if isinstance(network, str):
-        source, _, name = network.strip().rpartition(":")
-        if source.endswith(".py"):
-            document["network"] = f"{(folder / user_path(source)).absolute()}:{name}"
 
 
 def games_in(value: Any) -> Iterator[dict[str, Any]]:

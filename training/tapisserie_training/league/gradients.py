@@ -19,8 +19,8 @@ from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.league import losses
 from tapisserie_training.league.experience import Experience, share_of
 from tapisserie_training.league.shard import REWARD
-from tapisserie_training.network.building import is_ours
-from tapisserie_training.network.decisions import join
+from tapisserie_training.network.building import is_ours, learns_chances
+from tapisserie_training.network.decisions import Decisions, join
 from tapisserie_training.network.episode_actor import EpisodeScorer, taking_wins
 from tapisserie_training.network.interface import device_of, interface_of
 from tapisserie_training.network.precision import reduced_precision
@@ -106,16 +106,17 @@ class Objective:
         )
         drawn, side_tasks = losses.candidates_of(decisions, actions), []
         with reduced_precision(device, self.settings.bfloat16 and is_ours(actor)):
-            if type(actor) is EpisodeScorer:
+            if learns_chances(actor, self.critic):
                 reading = actor.read(decisions.features)
                 scores = actor.score(decisions.features, reading)
-                outlook = actor.outlook(decisions.features, reading)
-                side_tasks = [losses.gain_loss(outlook, scores[drawn], gains)]
+                if self.settings.lookahead and not self.cloning:
+                    outlook = actor.outlook(decisions.features, reading)
+                    side_tasks = [losses.gain_loss(outlook, scores[drawn], gains)]
                 side_tasks += self._chance_loss(actor, samples)
                 scores = scores if self.cloning else taking_wins(scores, decisions.features)
             else:
-                scores = decisions.scores(actor.train())
-                actor.eval()
+                # In the mode that it played in, or PPO would correct moves that it never made.
+                scores = decisions.scores(actor)
         now, entropy = losses.log_probs_and_entropy(decisions, scores, weights)
         if self.cloning:
             loss = losses.cloning_loss(now[drawn[:, 0]], entropy)
@@ -123,7 +124,10 @@ class Objective:
             clip, bonus = self.settings.clip, ramp(self.settings.entropy, self.progress)
             advantages = advantages * weights[:, None]
             loss = losses.ppo_loss(now[drawn] - log_probs, advantages, entropy, clip, bonus)
-        return _gradient(actor, losses.total(loss, *side_tasks))
+        gradient = _gradient(actor, losses.total(loss, *side_tasks))
+        if minibatch == self.settings.minibatches - 1 and not is_ours(actor):
+            _note_batch_statistics(actor, decisions)
+        return gradient
 
     def _chance_loss(self, actor: EpisodeScorer, samples: Sequence[Sample]) -> list[losses.Loss]:
         """On what any seat sees of a game of self-play, whether or not it is to act."""
@@ -156,9 +160,20 @@ def flattened(tensors: Iterable[Tensor]) -> Floats:
     return torch.cat([each.detach().flatten() for each in tensors]).cpu().numpy()
 
 
+@torch.no_grad()
+def _note_batch_statistics(actor: nn.Module, decisions: Decisions) -> None:
+    """After an iteration's last gradient, so that they stay as they were when it played."""
+    if any(True for _ in actor.buffers()):
+        try:
+            decisions.scores(actor.train())
+        finally:
+            actor.eval()
+
+
 def _gradient(network: nn.Module, loss: losses.Loss) -> Gradient:
     total, measured = loss
     if not total.isfinite():
         raise InputError("training has diverged: lower league.learning_rate")
-    flat = flattened(torch.autograd.grad(total, trained(network), materialize_grads=True))
+    slopes = torch.autograd.grad(total, trained(network), materialize_grads=True)
+    flat = flattened(slope.to_dense() for slope in slopes)
     return Gradient(flat, {name: value.item() for name, value in measured.items()})

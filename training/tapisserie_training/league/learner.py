@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import torch
@@ -13,8 +13,7 @@ from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
 from tapisserie_training.league.gradients import Gradients, by_weight, trained
 from tapisserie_training.league.optimisers import OPTIMISERS
-from tapisserie_training.network.building import build_actor, build_critic
-from tapisserie_training.network.episode_actor import EpisodeScorer
+from tapisserie_training.network.building import build_actor, build_critic, learns_chances
 from tapisserie_training.network.forecaster import Forecaster
 from tapisserie_training.network.interface import interface_of, sharpen
 from tapisserie_training.pretrained import Pretrained
@@ -43,15 +42,12 @@ class Learner:
     def frozen_copy(self) -> nn.Module:
         return copy.deepcopy(self.actor).requires_grad_(False)
 
-    def player(self) -> nn.Module:
+    def player(self, untrained: Collection[str] = ()) -> nn.Module:
         """The policy that we evaluate and ship: it explores less than the actor must."""
-        actor, inverse_temperature = (
-            copy.deepcopy(self.actor_ema),
-            self.settings.inverse_temperature,
-        )
-        if type(actor) is EpisodeScorer:
-            return Forecaster(actor, inverse_temperature)
-        return sharpen(actor, inverse_temperature)
+        actor = copy.deepcopy(self.actor_ema)
+        if learns_chances(actor, self.critic):
+            return Forecaster(actor, self.settings.inverse_temperature, untrained)
+        return sharpen(actor, self.settings.inverse_temperature)
 
     def start_from(self, weights: Pretrained) -> None:
         for actor in (self.actor, self.actor_ema):
@@ -81,6 +77,11 @@ class Learner:
         parts = {name: network.state_dict() for name, network in self._networks().items()}
         return parts | {"optimiser": self.optimiser.tensors()}
 
+    def constants(self) -> set[str]:
+        """The names of the actor's tensors that no gradient moves."""
+        tensors = self.actor.state_dict(keep_vars=True)
+        return {name for name, each in tensors.items() if not each.requires_grad}
+
     def load_tensors(self, parts: dict[str, Tensors]) -> None:
         for name, network in self._networks().items():
             network.load_state_dict(parts[name])
@@ -105,6 +106,7 @@ def _set_gradient(network: nn.Module, flat: Floats) -> None:
 @torch.no_grad()
 def _update_ema(mean: nn.Module, now: nn.Module, kept: float) -> None:
     for old, new in zip(mean.parameters(), now.parameters(), strict=True):
-        old.lerp_(new, 1 - kept)
+        if new.requires_grad:
+            old.lerp_(new, 1 - kept)
     for stale, fresh in zip(mean.buffers(), now.buffers(), strict=True):  # such as batch statistics
         stale.copy_(fresh)

@@ -39,10 +39,14 @@ class Soap(Adam):
     def step(self, learning_rate: float) -> None:
         super().step(learning_rate * min(1, self._updates / WARM_UP))
         for state in self.inner.state.values():  # as a checkpoint has them, to round the same
-            state["Q"] = [axes.contiguous() for axes in state["Q"]]
+            for name in ("GG", "Q"):
+                state[name] = [torch.as_tensor(matrix).contiguous() for matrix in state[name]]
 
     def tensors(self) -> Tensors:
-        """Its state also holds plain numbers, and a list of matrices with one for each axis."""
+        """Its state also holds plain numbers, and a list of matrices with one for each axis.
+
+        An axis that is too long to precondition has an empty one.
+        """
         found = {"updates": torch.tensor(self._updates)}
         for index, state in self.inner.state_dict()["state"].items():
             for name, value in state.items():
@@ -61,7 +65,7 @@ class Soap(Adam):
             if axis:
                 its[name].append(value)
             else:
-                its[name] = value.item() if value.dtype == torch.float64 else value
+                its[name] = value if name.startswith("exp_avg") else value.item()
         self.inner.load_state_dict(self.inner.state_dict() | {"state": state})
         self.inner.param_groups[0]["step"] = int(tensors["updates"])
 

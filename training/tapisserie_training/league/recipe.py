@@ -1,7 +1,9 @@
 """The self-play league: each iteration collects rollouts, learns from them and renews the pool."""
 
+import copy
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.arena import Schedule, play_match
 from tapisserie_policies.loader import build_policy
+from tapisserie_policies.policy_file.outputs import CHANCES
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.export import policy_bytes
@@ -22,7 +25,7 @@ from tapisserie_training.league.groups import AtBoard, GroupPlan, at_board, grou
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.rollout import RolloutPlan
 from tapisserie_training.league.shard import LEARNER, Shard, new_shard
-from tapisserie_training.league.team import Team
+from tapisserie_training.league.team import Team, check_helpers
 from tapisserie_training.league.valuation import Valuation
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import Pretrained
@@ -64,7 +67,13 @@ class League:
         return self.seconds / (60 * self.settings.minutes)
 
     def advance(self, stop: threading.Event) -> dict[str, float]:
-        measures, every = self.iterate(self.map_tasks), self.settings.evaluate_every
+        shards, tensors = copy.deepcopy((self.shards, self.learner.tensors()))
+        try:
+            measures, every = self.iterate(self.map_tasks), self.settings.evaluate_every
+        except Exception:  # undo the half that was done, so that the run can be saved as it was
+            self.shards = shards
+            self.learner.load_tensors(tensors)
+            raise
         if every and self.iteration % every == 0:
             with best_effort("an evaluation"):
                 measures |= self.evaluate(stop)
@@ -82,7 +91,8 @@ class League:
     def result(self) -> tuple[nn.Module, dict[str, Any]]:
         length = {"iterations": self.iteration, "decisions": self.decisions}
         own = {} if self._is_ours else {"network": type(self.learner.actor).__qualname__}
-        return self.learner.player(), {**length, "seconds": round(self.seconds), **own}
+        player = self.learner.player(self._untrained_chances())
+        return player, {**length, "seconds": round(self.seconds), **own}
 
     def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
         if any(stage.after == self.iteration for stage in self.config.league.stages):
@@ -129,7 +139,8 @@ class League:
             result = play_match(policy, [expert], schedule)
         except InterruptedError:
             return {}
-        return {f"evaluation/{name}": getattr(result, name) for name in ("win_rate", "low", "high")}
+        rates = {f"evaluation/{key}": getattr(result, key) for key in ("win_rate", "low", "high")}
+        return rates | {"evaluation/truncated": result.truncated / result.games}
 
     def save(self, path: Path) -> None:
         parts = self.learner.tensors()
@@ -141,7 +152,10 @@ class League:
             "seconds": self.seconds,
             "past_selves": list(self.snapshots),
         }
-        save_checkpoint(path, parts, facts, self.config.resolved())
+        config = self.config
+        save_checkpoint(
+            path, parts, facts, config.resolved(), config.files(), self.learner.constants()
+        )
 
     def load(self, path: Path) -> None:
         parts, facts = load_checkpoint(path)
@@ -196,6 +210,16 @@ class League:
     @property
     def _is_cloning(self) -> bool:
         return self.iteration < self.settings.imitation_iterations and self.config.init is None
+
+    def _untrained_chances(self) -> Sequence[str]:
+        """A position's is learned from self-play, and then a move's from lookahead."""
+        league, done = self.config.league, self.iteration
+        begun = (0, *(stage.after for stage in league.stages if stage.after < done))
+        plays_itself = any(league.at(start).fixed_opponent_share < 1 for start in begun)
+        if done <= league.critic_warmup or (league.critic_sees_fixed and not plays_itself):
+            return CHANCES
+        only_cloned = done <= league.imitation_iterations and self.config.init is None
+        return CHANCES[1:] if only_cloned or not league.lookahead else ()
 
     def _rehearse(self) -> None:
         """Refuse now what would fail in a later stage, or at the export."""
@@ -274,4 +298,5 @@ def train_league(
         task_runner(config.ray) as league.map_tasks,
         helper_processes(config.processes - 1, config.threads) as league.helpers,
     ):
+        check_helpers(league.helpers, league.learner.actor)
         run(league, config, RunFolder(out), resume, on_iteration)

@@ -4,14 +4,17 @@ Only weights and gradients cross between them at each update, so the experience 
 """
 
 import functools
+import pickle
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from tapisserie_env.jit.structs import Floats
+from tapisserie_env.utils.errors import InputError
 from tapisserie_training.league.gradients import Gradients, Objective, by_weight, flattened, trained
 from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import Shard
@@ -47,6 +50,24 @@ class Team:
                 helper.ask(_gradients, minibatch, weights)
         own = _gradients(self._kept, minibatch, None)
         return [own, *(helper.answer() for helper in self._helpers)]
+
+
+def check_helpers(helpers: Sequence[Helper], actor: nn.Module) -> None:
+    """Wait for them to start and to take the network, so that no run begins in vain."""
+    try:
+        for helper in helpers:
+            helper.ask(_take, actor)
+        for helper in helpers:
+            helper.answer()
+    except (pickle.PickleError, TypeError, ImportError, AttributeError) as error:
+        raise InputError(
+            f"{type(actor).__name__} cannot be sent to a helper process ({error}): "
+            "define it in your script or in a module that can be imported, or set processes = 1"
+        ) from error
+
+
+def _take(_kept: dict[str, Any], _actor: nn.Module) -> None:
+    """That it arrives is all that matters."""
 
 
 def _collect(

@@ -1,7 +1,9 @@
 """What a torch module reads and returns, as its `forward` shows."""
 
-import functools
+import contextlib
 import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
@@ -59,9 +61,34 @@ def device_of(module: nn.Module) -> torch.device:
 
 def sharpen(module: nn.Module, inverse_temperature: float) -> nn.Module:
     """From now on, whatever the module is, its logits are so many times as large."""
-    module.register_forward_hook(functools.partial(_scaled, inverse_temperature))
+    unsharpen(module)
+    module.register_forward_hook(_Sharpening(inverse_temperature))
     return module
 
 
-def _scaled(factor: float, _module: nn.Module, _inputs: Any, logits: Any) -> Any:
-    return factor * logits if isinstance(logits, Tensor) else logits  # its export will refuse that
+def unsharpen(module: nn.Module) -> float | None:
+    """Undo `sharpen`, and return the inverse temperature that it had given."""
+    for key, hook in module._forward_hooks.items():
+        if isinstance(hook, _Sharpening):
+            del module._forward_hooks[key]
+            return hook.factor
+    return None
+
+
+@contextlib.contextmanager
+def unsharpened(module: object) -> Iterator[None]:
+    """A loaded actor trains at the temperature that it was trained at, and is exported sharper."""
+    factor = unsharpen(module) if isinstance(module, nn.Module) else None
+    try:
+        yield
+    finally:
+        if factor is not None and isinstance(module, nn.Module):
+            sharpen(module, factor)
+
+
+@dataclass(frozen=True)
+class _Sharpening:
+    factor: float
+
+    def __call__(self, _module: nn.Module, _inputs: Any, logits: Any) -> Any:
+        return self.factor * logits if isinstance(logits, Tensor) else logits  # export refuses that

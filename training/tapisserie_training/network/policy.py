@@ -40,7 +40,8 @@ class NetworkPolicy(Policy):
         else:
             logits = self._call(*decisions.inputs)
         if isinstance(logits, Forecast):
-            found = {name: each.cpu().numpy() for name, each in logits._asdict().items()}
+            outputs = logits._asdict().items()
+            found = {name: each.cpu().numpy() for name, each in outputs if each is not None}
             return prediction_of(found, self._view(observations, masks), masks, state)
         if self.interface.features:
             scores = _checked(logits, "a score for each candidate, here", decisions.rows.shape)

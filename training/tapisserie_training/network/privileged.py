@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from tapisserie_env import BatchEnv
 from tapisserie_env.core.games import Games
+from tapisserie_env.kernel.state import NOBODY
 from tapisserie_training.network.interface import device_of
 
 RETURN, WIN = 0, 1
@@ -42,4 +43,10 @@ class PrivilegedCritic(nn.Module, ABC):
 
     def values(self, batch: BatchEnv) -> Tensor:
         """[game, seat], by absolute seat."""
-        return self.judge(self.read(batch.raw_games(), False)).after_roll[:, :, RETURN]
+        found = self.judge(self.read(batch.raw_games(), False)).after_roll[:, :, RETURN]
+        return unless_won(found, batch)
+
+
+def unless_won(values: Tensor, batch: BatchEnv) -> Tensor:
+    """A game that is won has nothing more to pay, and no critic has learned from one."""
+    return values * torch.from_numpy(batch.winners == NOBODY).to(values)[:, None]

@@ -8,6 +8,7 @@ from tapisserie_policies.features_v1 import Features, FeatureView
 from tapisserie_training.network.actor import ActionScorer
 from tapisserie_training.network.decisions import FeatureDecisions, as_tensors
 from tapisserie_training.network.interface import device_of
+from tapisserie_training.network.privileged import unless_won
 
 
 def value_head(summary_size: int, width: int) -> nn.Module:
@@ -32,4 +33,4 @@ class ObservingCritic(nn.Module):
         for seat in range(batch.options.players):
             seen = as_tensors(view(*batch.observe(seat, memory=True).values()))
             by_seat.append(self.forward(FeatureDecisions(seen).to(device_of(self)).features))
-        return torch.stack(by_seat, dim=1)
+        return unless_won(torch.stack(by_seat, dim=1), batch)

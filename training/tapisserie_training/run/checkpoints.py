@@ -1,8 +1,10 @@
 """A checkpoint: one safetensors file with JSON in its header, so that one rename saves it all."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +25,30 @@ Tensors = dict[str, Tensor]
 
 
 def save_checkpoint(
-    path: Path, parts: Mapping[str, Mapping[str, Tensor]], facts: Any, config: Mapping[str, Any]
+    path: Path,
+    parts: Mapping[str, Mapping[str, Tensor]],
+    facts: Any,
+    config: Mapping[str, Any],
+    files: Iterable[str] = (),
+    untrained: Container[str] = (),
 ) -> None:
-    """Save named groups of tensors, and JSON-ready `facts`. A kill leaves the old file whole."""
+    """Save named groups of tensors, and JSON-ready `facts`. A kill leaves the old file whole.
+
+    It notes where the run's `files` lie from here, in case they move together. Tensors whose name
+    is among `untrained` may hold any number, as a buffer for masking does.
+    """
     tensors = {
         f"{part}/{name}": tensor.detach().cpu().contiguous().clone()
         for part, group in parts.items()
         for name, tensor in group.items()
     }
-    if _unsound(tensors):
-        raise InputError(f"training diverged, so {path} was not replaced: lower learning_rate")
+    trained = {key: each for key, each in tensors.items() if key.split("/", 1)[1] not in untrained}
+    if name := _unsound(trained):
+        raise InputError(
+            f"training diverged in {name!r}, so {path} was not replaced: lower learning_rate"
+        )
     header = {"format": FORMAT, "env": ENV_VERSION, "config": config, "facts": facts}
+    header["files"] = dict(_ways_to(files, path.parent))
     written = json.dumps(header, separators=(",", ":"))
     metadata = {"tapisserie": written, "sha256": _checksum(written, tensors)}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
@@ -60,6 +75,18 @@ def checkpoint_config(path: Path) -> Any:
     return _read(path)[0].get("config")
 
 
+def files_beside(path: Path) -> dict[str, str]:
+    """Where each of the run's files is now, if it has moved with this checkpoint."""
+    ways = _read(path)[0].get("files", {})
+    return {file: os.path.normpath(path.parent.resolve() / way) for file, way in ways.items()}
+
+
+def _ways_to(files: Iterable[str], folder: Path) -> Iterator[tuple[str, str]]:
+    for file in map(Path, files):
+        with contextlib.suppress(ValueError):  # on another of Windows' drives
+            yield str(file), os.path.relpath(file.parent.resolve() / file.name, folder.resolve())
+
+
 def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
     try:
         with safetensors.safe_open(path, "pt") as file:
@@ -73,7 +100,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
         metadata["tapisserie"], tensors
     ):
         raise InputError(f"{path} is damaged: it does not match its checksum")
-    if name := _unsound(tensors):
+    if header["format"] == 1 and (name := _unsound(tensors)):
         raise InputError(f"{path} is damaged: {name!r} holds numbers that no training gives")
     check_env_version(header, str(path))
     return header, tensors

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tapisserie_env.render.charts import new_figure
 
@@ -19,8 +20,12 @@ PANELS = {
 }
 
 
+def averaged(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A curve's rows, down to at most POINTS."""
+    return np.array([part.mean(0) for part in np.array_split(points, min(POINTS, len(points)))])
+
+
 def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
-    """Each curve is averaged down to at most POINTS points."""
     figure = new_figure(12, 6.5)
     names = sorted({name for line in lines for name in line})
     tables = sorted(
@@ -35,9 +40,8 @@ def plot_curves(lines: Sequence[Mapping[str, float]], path: Path) -> None:
             points = np.array(
                 [(line["decisions"] / 1e6, line[name]) for line in lines if name in line]
             )
-            means = [part.mean(axis=0) for part in np.array_split(points, min(POINTS, len(points)))]
             table = name.removeprefix(prefix).lstrip("/")
-            axes.plot(*np.transpose(means), label=table, color=colours.get(table, "black"))
+            axes.plot(*averaged(points).T, label=table, color=colours.get(table, "black"))
         axes.set(title=PANELS[prefix], xlabel="million learner decisions")
         axes.grid(alpha=0.3)
     legend = {line.get_label(): line for axes in figure.axes for line in axes.lines}

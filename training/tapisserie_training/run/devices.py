@@ -16,6 +16,7 @@ from tapisserie_training.config import Config
 BUFFER_BYTES = 2500  # for each decision of an iteration of MaskablePPO
 EXPERIENCE_BYTES = 600  # the same for the league
 TRACE_BYTES = 1500  # more, for each decision of a shard that this machine is playing
+PROCESS_BYTES = 200_000_000  # for each helper, beside what the processes share
 ACTIVATION_BYTES = 30  # for each decision of a minibatch and each unit of width
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # names of glibc's `mallopt` settings
@@ -51,7 +52,10 @@ def repeatable(device: torch.device) -> Iterator[None]:
 def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
     """Refuse a run that cannot fit, and say what to change if one runs out all the same."""
     remedy = f"lower the games or {config.recipe}.steps, or raise {config.recipe}.minibatches"
-    needed = _least_bytes(config, device)
+    helpers, needed = (config.processes - 1) * PROCESS_BYTES, _least_bytes(config, device)
+    if helpers > needed:
+        remedy = f"lower processes, since each of the {config.processes} loads its own torch"
+    needed += helpers
     available = psutil.virtual_memory().total + psutil.swap_memory().total
     if needed > available:
         raise InputError(
@@ -64,7 +68,9 @@ def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
         is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
         if not is_typed and "DefaultCPUAllocator" not in str(error):  # it has no error of its own
             raise
-        raise InputError(f"training ran out of memory: {remedy}") from error
+        refusal = InputError(f"training ran out of memory: {remedy}")
+        refusal.__notes__ = getattr(error, "__notes__", [])
+        raise refusal from error
 
 
 def _least_bytes(config: Config, device: torch.device) -> float:

@@ -1,6 +1,7 @@
 """The folder of a training run: its files, its lock, and what a resume must match."""
 
 import contextlib
+import filecmp
 import itertools
 import json
 import platform
@@ -11,17 +12,27 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from tapisserie_env import __version__
+from tapisserie_env.policy_names import moving_name
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_training.config.loading import config_from, read_config
+from tapisserie_training.config.loading import (
+    RUNS_CHECKPOINT,
+    RUNS_CONFIG,
+    config_from,
+    read_config,
+)
 from tapisserie_training.config.model import Config
-from tapisserie_training.run.checkpoints import checkpoint_config
+from tapisserie_training.config.sources import file_of
+from tapisserie_training.run.checkpoints import checkpoint_config, files_beside
 
-LIBRARIES = ("tapisserie", "torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
+LIBRARIES = ("torch", "numba", "numpy", "sb3-contrib", "onnxruntime")
 HOUSEKEEPING = ("device", "threads", "processes", "ray", "checkpoint_seconds", "export_every")
+EVALUATION = ("evaluate_every", "evaluation_games")
 MAY_CHANGE_ON_RESUME = (
     *HOUSEKEEPING,
-    *("iterations", "minutes", "sharpness", "evaluate_every", "evaluation_games"),
+    *EVALUATION,
+    *("iterations", "minutes", "sharpness"),
 )
 
 
@@ -30,9 +41,9 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config = path / "config.toml"
+        self.config = path / RUNS_CONFIG
         self.versions = path / "versions.json"
-        self.checkpoint = path / "checkpoint.safetensors"
+        self.checkpoint = path / RUNS_CHECKPOINT
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.curves = path / "curves.png"
@@ -41,6 +52,18 @@ class RunFolder:
 
     def snapshot(self, iteration: int) -> Path:
         return self.snapshots / f"{iteration:06}.onnx"
+
+    def continuing(self, config: Config) -> Config:
+        """With the versions that the run began with, and files that have moved with its folder."""
+        began, moved = self._first_config().sources(), files_beside(self.checkpoint)
+
+        def settled(key: str, source: str) -> str:
+            file = file_of(key, source)
+            if file in moved and not Path(file).exists() and Path(moved[file]).exists():
+                return source.replace(file, moved[file])
+            return began[key] if key in began and moving_name(began[key]) == source else source
+
+        return config.with_sources(settled)
 
     @contextlib.contextmanager
     def held(
@@ -89,11 +112,17 @@ class RunFolder:
         else:
             self._check_same_run(config)
 
-    def _check_same_run(self, config: Config) -> None:
+    def _first_config(self) -> Config:
         stored = checkpoint_config(self.checkpoint) if self.checkpoint.exists() else None
         if stored is None and not self.config.exists():
             raise InputError(f"{self.path} holds no run to resume")
-        began = read_config(self.config) if stored is None else config_from(stored, self.checkpoint)
+        return read_config(self.config) if stored is None else config_from(stored, self.checkpoint)
+
+    def _check_same_run(self, config: Config) -> None:
+        now = config.sources()
+        began = self._first_config().with_sources(
+            lambda key, old: now[key] if key in now and _has_moved(key, old, now[key]) else old
+        )
         for key, saved, given in differences(began.resolved(), config.resolved()):
             if key.rpartition(".")[2] not in MAY_CHANGE_ON_RESUME:
                 raise InputError(
@@ -102,8 +131,21 @@ class RunFolder:
                 )
 
 
+def _has_moved(key: str, old: str, new: str) -> bool:
+    """Whether a setting names the same file in another place."""
+    was, is_now = file_of(key, old), file_of(key, new)
+    if was is None or is_now is None or Path(old).name != Path(new).name:
+        return False
+    if not Path(was).exists():
+        return True
+    if Path(was).is_dir():  # a run's folder
+        was, is_now = (str(RunFolder(Path(each)).policy) for each in (was, is_now))
+    return Path(was).is_file() and Path(is_now).is_file() and filecmp.cmp(was, is_now, False)
+
+
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    ours = {"python": platform.python_version(), "tapisserie": __version__}
+    return ours | {name: version(name) for name in LIBRARIES}
 
 
 def differences(saved: Any, given: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -1,72 +1,76 @@
-"""Processes that work beside this one. Unlike a Ray task, each may keep things between calls."""
+"""Processes that work beside this one. Unlike a Ray task, each may keep things between calls.
+
+They start afresh, since torch's threads do not survive a fork. They do not come from
+`multiprocessing`, which would run the caller's script again in each.
+"""
 
 import contextlib
-import multiprocessing
 import pickle
-import traceback
+import signal
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import cloudpickle
 
+from tapisserie_training.run import helper_main
 from tapisserie_training.run.devices import prepare_process
-from tapisserie_training.run.interrupts import ignore_interrupts
 
 
 class Helper:
     """`ask` starts `function(kept, *arguments)`, where `kept` is the helper's own dict."""
 
     def __init__(self, threads: int) -> None:
-        context = multiprocessing.get_context("spawn")  # torch's threads do not survive a fork
-        self._pipe, its_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(its_end, threads), daemon=True)
-        self.process.start()
-        its_end.close()
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", helper_main.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # Out of the reach of Ctrl-C, which it could not ignore in its first moments.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._send(pickle.dumps(sys.path))
+        self._send(pickle.dumps((prepare_process, threads)))
 
     def ask(self, function: Callable[..., Any], *arguments: Any) -> None:
-        with self._alive():
-            self._pipe.send_bytes(cloudpickle.dumps((function, arguments)))
+        self._send(cloudpickle.dumps((function, arguments)))
 
     def answer(self) -> Any:
         with self._alive():
-            outcome, error = pickle.loads(self._pipe.recv_bytes())
+            message = pickle.load(self.process.stdout)
+        outcome, error = pickle.loads(message)
         if error is not None:
             raise error
         return outcome
 
     def close(self) -> None:
-        self._pipe.close()
         self.process.kill()
-        self.process.join()
+        with contextlib.suppress(OSError), self.process:  # closes the pipes, and waits
+            pass
+
+    def _send(self, message: bytes) -> None:
+        with self._alive():
+            pickle.dump(message, self.process.stdin)
+            self.process.stdin.flush()
 
     @contextlib.contextmanager
     def _alive(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, OSError):
-            raise OSError(
-                "a helper process has ended: it may have run out of memory, or your script calls "
-                'train outside `if __name__ == "__main__":`'
-            ) from None
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise OSError(f"a helper process has ended: {_cause(self.process.wait())}") from None
+
+
+def _cause(status: int) -> str:
+    if status >= 0:
+        return f"its exit status was {status}, and it may have said why above"
+    if -status == signal.SIGKILL:
+        return "it was killed, by someone or by a system that ran out of memory"
+    return str(signal.strsignal(-status)).lower()
 
 
 @contextlib.contextmanager
 def helper_processes(count: int, threads: int) -> Iterator[list[Helper]]:
     with contextlib.ExitStack() as stack:
         yield [stack.enter_context(contextlib.closing(Helper(threads))) for _ in range(count)]
-
-
-def _serve(pipe: Any, threads: int) -> None:
-    """It ends when the pipe closes, so it outlives no run."""
-    ignore_interrupts()
-    prepare_process(threads)
-    kept: dict[str, Any] = {}
-    with contextlib.suppress(EOFError, OSError):
-        while request := pipe.recv_bytes():
-            try:
-                function, arguments = pickle.loads(request)
-                answer: tuple[Any, Exception | None] = function(kept, *arguments), None
-            except Exception as error:  # it is raised again in the main process
-                error.add_note(f"In a helper process:\n{traceback.format_exc()}")
-                answer = None, error
-            pipe.send_bytes(cloudpickle.dumps(answer))

@@ -8,13 +8,6 @@ from collections.abc import Iterator
 _STOPS = ("SIGINT", "SIGTERM", "SIGBREAK")  # the last is Windows' alone
 
 
-def ignore_interrupts() -> None:
-    """For a helper process, which must stay until the run has finished its iteration."""
-    for name in (*_STOPS, "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
-
-
 @contextlib.contextmanager
 def polite_interrupts() -> Iterator[threading.Event]:
     """Ctrl-C, SIGTERM or SIGHUP sets the event. A second Ctrl-C or SIGTERM stops at once."""

@@ -17,12 +17,14 @@ WIN_RATES = ("evaluation/win_rate", "rollout/success_rate")  # a recipe measures
 
 
 @contextlib.contextmanager
-def best_effort(work: str, catching: type[Exception] = Exception) -> Iterator[None]:
+def best_effort(
+    work: str, catching: type[Exception] | tuple[()] = Exception, outcome: str = "the run goes on"
+) -> Iterator[None]:
     """Turn the failure of something that training can do without into a warning."""
     try:
         yield
     except catching as error:
-        warnings.warn(f"{work} failed, and the run goes on: {error}", stacklevel=3)
+        warnings.warn(f"{work} failed, and {outcome}: {error}", stacklevel=3)
 
 
 class Log(Protocol):
@@ -112,6 +114,7 @@ def game_measures(counts: Counter[str], tables: Sequence[str]) -> dict[str, floa
             if games := counts[f"{table}/{kind}/games"]:
                 measures[f"{kind}_games/{name}"] = games
                 measures[f"{kind}_win_rate/{name}"] = counts[f"{table}/{kind}/wins"] / games
+                measures[f"{kind}_truncated/{name}"] = counts[f"{table}/{kind}/truncated"] / games
     return measures
 
 

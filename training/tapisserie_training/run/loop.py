@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -47,6 +47,7 @@ class Trainer(Protocol):
     def load(self, path: Path) -> None: ...
 
 
+RESUMABLE = "The run is saved in"
 OnIteration = Callable[[dict[str, float]], object] | None
 
 
@@ -61,12 +62,36 @@ def run(
         if budget is not None and trainer.iteration > budget:
             message = f"iterations = {budget} has no effect: the run has done {trainer.iteration}"
             warnings.warn(message, stacklevel=2)
-        with contextlib.ExitStack() as stack:
+        with _saying_how_to_resume(folder), contextlib.ExitStack() as stack:
             logs = [
                 stack.enter_context(contextlib.closing(log)) for log in trainer.open_logs(folder)
             ]
             _iterate(trainer, config, folder, logs, on_iteration)
-        _export(trainer, config, folder.policy)
+            _export(trainer, config, folder.policy)
+
+
+@contextlib.contextmanager
+def _saying_how_to_resume(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        error.add_note(f"{RESUMABLE} {folder.path}: to go on, train there again with resume=True.")
+        raise
+
+
+def can_resume_after(error: BaseException) -> bool:
+    """Whether it ended a run that had begun, as a refusal does not."""
+    return any(note.startswith(RESUMABLE) for note in getattr(error, "__notes__", ()))
+
+
+@contextlib.contextmanager
+def _saving_on(kind: type[BaseException], trainer: Trainer, folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except kind:
+        with best_effort("a last checkpoint", outcome="the one before stays"):
+            trainer.save(folder.checkpoint)
+        raise
 
 
 def _export(trainer: Trainer, config: Config, path: Path) -> None:
@@ -84,7 +109,8 @@ def _iterate(
         bar.update(task, completed=trainer.progress)
         saved_at = time.monotonic()
         while trainer.progress < 1 and not stop.is_set():
-            measures = trainer.advance(stop)
+            with _saving_on(Exception, trainer, folder):  # a second Ctrl-C does not wait
+                measures = trainer.advance(stop)
             for log in logs:
                 log.write(trainer.iteration, measures)
             bar.update(task, completed=trainer.progress)
@@ -94,15 +120,14 @@ def _iterate(
                 with best_effort("writing a snapshot"):
                     _export(trainer, config, folder.snapshot(trainer.iteration))
             if on_iteration is not None:
-                try:
+                with _saving_on(BaseException, trainer, folder):  # also how a caller stops a run
                     on_iteration({"iteration": trainer.iteration, **measures})
-                except BaseException:  # also how a caller stops a run early
-                    trainer.save(folder.checkpoint)
-                    raise
             if time.monotonic() - saved_at >= config.settings.checkpoint_seconds:
                 with best_effort("a checkpoint", OSError):  # the disk may have room next time
                     trainer.save(folder.checkpoint)
                 saved_at = time.monotonic()
-        trainer.save(folder.checkpoint)
+        # A run that is finished goes on to its policy, which is smaller and is what it was for.
+        with best_effort("the last checkpoint", () if stop.is_set() else OSError):
+            trainer.save(folder.checkpoint)
     if stop.is_set():
         raise KeyboardInterrupt

@@ -1,6 +1,7 @@
 """Several runs in one chart: a line for each config, and a band over its seeds."""
 
 import io
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +12,13 @@ from numpy.typing import NDArray
 from tapisserie_env.render.charts import new_figure
 from tapisserie_env.utils.errors import InputError, printable, unknown_key
 from tapisserie_training.config.loading import read_config
-from tapisserie_training.run.curves import POINTS
-from tapisserie_training.run.folder import HOUSEKEEPING, RunFolder, differences
+from tapisserie_training.run.curves import averaged
+from tapisserie_training.run.folder import EVALUATION, HOUSEKEEPING, RunFolder, differences
 from tapisserie_training.run.logs import WIN_RATES, parsed_line
+
+# Beginnings of names. A league measures a win rate only if it evaluates, or has other opponents.
+BEST_FIRST = (*WIN_RATES, "outsider_win_rate/", "past_win_rate/", "entropy", "train/entropy", "")
+NO_PART_OF_THE_METHOD = ("seed", "shards", *HOUSEKEEPING, *EVALUATION)
 
 
 class Run(NamedTuple):
@@ -26,30 +31,54 @@ class Band(NamedTuple):
     """Runs that differ only in their seed."""
 
     name: str
+    measure: str
     decisions: NDArray[np.float64]
     values: NDArray[np.float64]  # by run, then as `decisions`
 
 
-def read_bands(folders: Sequence[Path], measure: str | None) -> tuple[str, list[Band]]:
-    """The measure, which by default is the first run's win rate, and a band for each config."""
-    runs = [_read(RunFolder(path)) for path in {path.resolve(): path for path in folders}.values()]
-    if measure is None:
-        measure = next((name for name in WIN_RATES if name in _measures(runs[0])), WIN_RATES[0])
+def read_bands(folders: Sequence[Path], measure: str | None) -> list[Band]:
+    """A band for each config: of that measure, or by default of the best that its runs share.
+
+    What is no run, or lacks the measure, gets a warning if anything is left to draw.
+    """
     groups: list[list[Run]] = []
-    for run in runs:
-        if measure not in _measures(run):
-            raise InputError(f"{run.name}: {unknown_key(measure, _measures(run), what='measure')}")
+    faults = []
+    for path in {path.resolve(): path for path in folders}.values():
+        try:
+            run = _read(RunFolder(path))
+            if measure is not None and measure not in _measures(run):
+                raise InputError(
+                    f"{run.name}: {unknown_key(measure, _measures(run), what='measure')}"
+                )
+        except InputError as error:
+            faults.append(error)
+            continue
         if group := next((group for group in groups if _are_twins(group[0], run)), None):
             group.append(run)
         else:
             groups.append([run])
-    return measure, [_band(group, measure) for group in groups]
+    if not groups:
+        raise faults[0]
+    for fault in faults:
+        warnings.warn(f"left out: {fault}", stacklevel=2)
+    return [_band(group, measure or _best_measure(group)) for group in groups]
 
 
-def draw_bands(measure: str, bands: Sequence[Band], file_format: str) -> bytes:
-    figure = new_figure(8, 4.5)
-    axes, lines, labels = figure.subplots(), [], []
-    for name, decisions, values in bands:
+def draw_bands(bands: Sequence[Band], file_format: str) -> bytes:
+    """A panel for each measure."""
+    measures = list(dict.fromkeys(band.measure for band in bands))
+    figure = new_figure(8, 1.5 + 3 * len(measures))
+    for place, measure in enumerate(measures, start=1):
+        axes = figure.add_subplot(len(measures), 1, place)
+        _draw_panel(axes, [band for band in bands if band.measure == measure])
+    file = io.BytesIO()
+    figure.savefig(file, format=file_format, dpi=120)
+    return file.getvalue()
+
+
+def _draw_panel(axes: Any, bands: Sequence[Band]) -> None:
+    lines, labels = [], []
+    for name, _, decisions, values in bands:
         lines += axes.plot(decisions / 1e6, values.mean(axis=0), marker=".")
         ends = values.min(axis=0), values.max(axis=0)
         axes.fill_between(decisions / 1e6, *ends, color=lines[-1].get_color(), alpha=0.2)
@@ -57,13 +86,10 @@ def draw_bands(measure: str, bands: Sequence[Band], file_format: str) -> bytes:
             name if len(values) == 1 else f"{name}: mean and range of {len(values)} seeds"
         )
     axes.set_xlabel("million learner decisions")
-    axes.set_ylabel(printable(measure), parse_math=False)
+    axes.set_title(printable(bands[0].measure), parse_math=False)
     axes.grid(alpha=0.3)
     for label in axes.legend(lines, labels).get_texts():
         label.set_parse_math(False)  # a folder's name may hold dollar signs
-    file = io.BytesIO()
-    figure.savefig(file, format=file_format, dpi=120)
-    return file.getvalue()
 
 
 def _read(folder: RunFolder) -> Run:
@@ -78,22 +104,26 @@ def _measures(run: Run) -> list[str]:
     return sorted({name for line in run.lines for name in line})
 
 
+def _best_measure(runs: Sequence[Run]) -> str:
+    first, *others = map(_measures, runs)
+    shared = sorted(set(first).intersection(*others), key=lambda name: (name.find(":"), name))
+    return next(name for start in BEST_FIRST for name in shared if name.startswith(start))
+
+
 def _are_twins(one: Run, other: Run) -> bool:
     changed = differences(one.settings, other.settings)
-    return all(key.rpartition(".")[2] in ("seed", *HOUSEKEEPING) for key, _, _ in changed)
+    return all(key.rpartition(".")[2] in NO_PART_OF_THE_METHOD for key, _, _ in changed)
 
 
 def _band(runs: Sequence[Run], measure: str) -> Band:
-    """Means over equal stretches of iterations, where every run has measured something."""
-    last = max(min(run.lines[-1]["iteration"] for run in runs), 1)
-    stretches: list[dict[int, list[tuple[float, float]]]] = [{} for _ in runs]
-    for run, own in zip(runs, stretches, strict=True):
-        for line in run.lines:
-            if measure in line and line["iteration"] <= last:
-                stretch = int((line["iteration"] - 1) * POINTS / last)
-                own.setdefault(stretch, []).append((line["decisions"], line[measure]))
-    shared = sorted(set(stretches[0]).intersection(*stretches))
-    if not shared:
-        raise InputError(f"{runs[0].name} and its other seeds share no point of that measure")
-    means = np.array([[np.mean(own[stretch], axis=0) for stretch in shared] for own in stretches])
-    return Band(runs[0].name, means[..., 0].mean(axis=0), means[..., 1])
+    """Over the stretch that all have measured, at the points of the one that has fewest there."""
+    curves = [
+        np.array([(line["decisions"], line[measure]) for line in run.lines if measure in line])
+        for run in runs
+    ]
+    first, last = max(curve[0, 0] for curve in curves), min(curve[-1, 0] for curve in curves)
+    smooth = [averaged(curve[: np.searchsorted(curve[:, 0], last) + 1]) for curve in curves]
+    fewest = min(smooth, key=len)[:, 0]
+    decisions = np.unique(fewest.clip(min(first, last), last))
+    values = np.array([np.interp(decisions, *curve.T) for curve in smooth])
+    return Band(runs[0].name, measure, decisions, values)

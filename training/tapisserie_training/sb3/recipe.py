@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ class MaskableTrainer:
         assert isinstance(self.model.policy, ScorerPolicy)
         self.policy = self.model.policy
         self.options, self.iteration, self.cpu_seconds = config.options, 0, 0.0
+        self._truncations: deque[bool] = deque(maxlen=100)  # as many games as SB3 averages
         self._reseed()
 
     @property
@@ -65,7 +67,7 @@ class MaskableTrainer:
         model.lr_schedule = ConstantSchedule(ramp(settings.learning_rate, self.progress))
         model.ent_coef = ramp(settings.entropy, self.progress)
         # With an interval of 2, SB3 never clears its figures within this one iteration.
-        model.learn(settings.rollout, log_interval=2, reset_num_timesteps=False)
+        model.learn(settings.rollout, self._note_endings, log_interval=2, reset_num_timesteps=False)
         seconds = time.process_time() - started
         self.iteration += 1
         self.cpu_seconds += seconds
@@ -77,6 +79,7 @@ class MaskableTrainer:
             measures["rollout/ep_rew_mean"] = float(np.mean([end["r"] for end in ends]))
             measures["rollout/ep_len_mean"] = float(np.mean([end["l"] for end in ends]))
             measures["rollout/success_rate"] = float(np.mean(model.ep_success_buffer))
+            measures["rollout/truncated"] = float(np.mean(self._truncations))
         return measures
 
     def open_logs(self, folder: RunFolder) -> list[Log]:
@@ -99,7 +102,7 @@ class MaskableTrainer:
     def save(self, path: Path) -> None:
         policy = self.policy
         parts = {"policy": policy.state_dict(), "optimiser": optimiser_tensors(policy.optimizer)}
-        save_checkpoint(path, parts, self._length(), self.config.resolved())
+        save_checkpoint(path, parts, self._length(), self.config.resolved(), self.config.files())
 
     def load(self, path: Path) -> None:
         parts, facts = load_checkpoint(path)
@@ -110,6 +113,11 @@ class MaskableTrainer:
         except (KeyError, RuntimeError, TypeError):
             raise InputError(f"{path} is not a checkpoint of this run") from None
         self._reseed()
+
+    def _note_endings(self, rollout: dict[str, Any], _globals: dict[str, Any]) -> bool:
+        for game in np.flatnonzero(rollout["dones"]):
+            self._truncations.append(rollout["infos"][game]["TimeLimit.truncated"])
+        return True
 
     def _length(self) -> dict[str, Any]:
         length = {"iterations": self.iteration, "decisions": self.iteration * self.settings.rollout}
