@@ -1,17 +1,28 @@
 #!/usr/bin/env bash
 # Sets everything up and runs the tests. Arguments go to pytest.
-source "$(dirname "$0")/.ci/setup" dev
 
 # The browser tests need both browsers. Where one cannot be installed unasked, its tests are skipped.
-missing=()
-command -v "${CHROMIUM:-chromium}" > /dev/null || missing+=(chromium)
-command -v "${FIREFOX:-firefox-esr}" > /dev/null || missing+=(firefox-esr)
-if [ "${#missing[@]}" != 0 ] && [ "$(id -u)" = 0 ] && command -v apt-get > /dev/null; then
-    apt-get update -qq
-    for browser in "${missing[@]}"; do
-        DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$browser" > /dev/null ||
-            echo "Could not install $browser." >&2
-    done
-fi
+install_browsers() {
+    local missing=()
+    command -v "${CHROMIUM:-chromium}" > /dev/null || missing+=(chromium)
+    command -v "${FIREFOX:-firefox-esr}" > /dev/null || missing+=(firefox-esr)
+    if [ "${#missing[@]}" != 0 ] && [ "$(id -u)" = 0 ] && command -v apt-get > /dev/null; then
+        apt-get update -qq
+        for browser in "${missing[@]}"; do
+            DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$browser" > /dev/null ||
+                echo "Could not install $browser." >&2
+        done
+    fi
+}
 
-pytest --numprocesses 2 --dist loadfile "$@"
+install_browsers &
+source "$(dirname "$0")/.ci/setup" dev
+
+# Once, in two halves, or each worker would compile it all. A fault here is for the tests to report.
+for half in environments searches; do
+    python tests/support/compile_all.py "$half" &
+done
+wait
+
+# Three, since a browser's test mostly waits.
+pytest --numprocesses 3 --dist loadfile "$@"

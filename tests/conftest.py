@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -13,3 +14,8 @@ logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries' millions of objects stay, so no collection need look at them again."""
+    gc.freeze()

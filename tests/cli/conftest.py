@@ -1,4 +1,9 @@
+import contextlib
+import functools
+import itertools
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from support.browser_tools import PROGRAMS, SIZES, launched, new_page
 from support.played_games import Terminal
@@ -27,14 +32,26 @@ def address(saves):
         yield address
 
 
-@pytest.fixture(scope="module", params=PROGRAMS)
-def browser(request):
-    with launched(request.param) as browser:
-        yield browser
+@pytest.fixture(scope="module")
+def browsers():
+    """Launches each when it is first asked for."""
+    with sync_playwright() as playwright, contextlib.ExitStack() as stack:
+        yield functools.cache(lambda name: stack.enter_context(launched(playwright, name)))
 
 
-@pytest.fixture(params=SIZES)
-def page(browser, address, request):
-    """In each browser, at each size."""
-    with new_page(browser, address, request.param, has_touch=True) as page:
+def pytest_generate_tests(metafunc):
+    """Each browser at each size. All but Chromium on a phone are slow, unless a test names them."""
+    if "screen" in metafunc.fixturenames:
+        marks = metafunc.definition.iter_markers("also_on")
+        usual = {("chromium", "phone"), *(mark.args for mark in marks)}
+        grid = [
+            pytest.param(pair, id="-".join(pair), marks=() if pair in usual else pytest.mark.slow)
+            for pair in itertools.product(PROGRAMS, SIZES)
+        ]
+        metafunc.parametrize("screen", grid)
+
+
+@pytest.fixture
+def page(browsers, address, screen):
+    with new_page(browsers(screen[0]), address, screen[1], has_touch=True) as page:
         yield page

@@ -2,6 +2,7 @@
 
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browser_tools import (
@@ -58,6 +59,7 @@ def test_a_double_click_on_hide_stops_at_the_hand_over(page, saves):
     assert "draws “" not in page.inner_text("main")
 
 
+@pytest.mark.also_on("firefox", "laptop")
 def test_a_double_click_on_a_move_plays_one_move(page, saves):
     hosted = hosted_game(saves, "human", "easy", until=may(Outcome.JUMP))
     open_game(page, hosted)

@@ -35,7 +35,7 @@ def test_a_whole_short_game_through_a_pipe_in_ascii(tmp_path):
     record, output = load_record(save), done.stdout.decode("ascii")
     assert record.finished
     assert (len(record.options.episodes), record.options.episodes_to_win) == (6, 1)
-    assert [seat.policy for seat in record.seats] == [None, "level-1"]
+    assert [seat.policy for seat in record.seats] == [None, "level-1@champion-2"]
     assert "gagne la partie" in output
     assert "pose l'episode" in output
     assert "\x1b" not in output
@@ -157,7 +157,7 @@ def test_a_keyboard_is_offered_another_game_with_a_new_deal(terminal, monkeypatc
 
 def test_the_default_opponent_is_champion(terminal):
     assert terminal.play("--players", 2, answers=["h", "1", "1", "1"]) == 0
-    assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion"]
+    assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion-2"]
     assert "Your chance of winning" in terminal.output
 
 
@@ -165,7 +165,7 @@ def test_the_champion_is_the_default_on_another_board_too(terminal, tmp_path):
     board = tmp_path / "board.txt"
     board.write_text(load_board().text.replace("WLF", "CRN"))
     assert terminal.play("--board", board, "--players", 2) == 0
-    assert load_record(terminal.saves[0]).seats[1].policy == "champion"
+    assert load_record(terminal.saves[0]).seats[1].policy == "champion-2"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 from support.browser_tools import (
     READY,
     click,
-    launched,
     moves_shown,
     new_page,
     on_arrival,
@@ -25,15 +24,9 @@ from tapisserie_env.records import load_record, replay
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with launched("chromium") as browser:
-        yield browser
-
-
 @pytest.fixture
-def page(browser, address):
-    with new_page(browser, address) as page:
+def page(browsers, address):
+    with new_page(browsers("chromium"), address) as page:
         yield page
 
 

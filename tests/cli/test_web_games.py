@@ -159,6 +159,7 @@ def test_every_option_of_the_rules_reaches_the_game(site):
         "draw_needs_place": True,
         "crow_victim": "self",
         "max_turns": 9,
+        "max_extra_rolls": 50,
     }
     state = site.start("human", "easy", "medium", **options)
     built_in = {"players": 3, "board": None, "deck": None}

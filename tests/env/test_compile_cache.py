@@ -108,20 +108,19 @@ def blank_the_machine_code(data):
     return data[:start] + bytes(64) + data[start + 64 :]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "damage"),
-    [
-        ("*.nbi", lambda _: b""),
-        ("*.nbc", lambda data: data[:100]),
-        ("*.nbc", blank_the_machine_code),
-    ],
-    ids=["empty index", "short code", "garbled code"],
-)
-def test_a_damaged_cache_costs_one_compile(kernel, pattern, damage):
+DAMAGE = {
+    "empty index": ("*.nbi", lambda _: b""),
+    "short code": ("*.nbc", lambda data: data[:100]),
+    "garbled code": ("*.nbc", blank_the_machine_code),
+}
+
+
+def test_a_damaged_cache_costs_one_compile(kernel):
     run(kernel)
-    for file in kernel.rglob(pattern):
-        file.write_bytes(damage(file.read_bytes()))
-    assert [run(kernel)[0] for _ in range(2)] == ["1 1 compiled", "1 1 cached"]
+    for kind, (pattern, damage) in DAMAGE.items():
+        for file in kernel.rglob(pattern):
+            file.write_bytes(damage(file.read_bytes()))
+        assert [run(kernel)[0] for _ in range(2)] == ["1 1 compiled", "1 1 cached"], kind
 
 
 def test_it_plays_on_when_the_cache_disk_is_full(kernel):

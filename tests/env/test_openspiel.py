@@ -1,15 +1,19 @@
 """The game under OpenSpiel's own checks and its Information Set MCTS."""
 
+import copy
 import pickle
 import random
 
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import ismcts, mcts
+from absl import flags
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts
+from open_spiel.python.observation import make_observation
 
 import tapisserie_env.openspiel  # noqa: F401
 from support.positions import BOSHAM, Table, cards, square, zoom
+from support.stalling import BOARD, ENDLESS, Staller
 from tapisserie_env import InputError, fields
 
 
@@ -89,8 +93,8 @@ def test_information_set_mcts_takes_a_win():
 
 def test_a_game_survives_pickling_and_its_own_name():
     game = load(players=3, crow_victim="self", episodes_to_win=1)
-    for copy in (pickle.loads(pickle.dumps(game)), pyspiel.load_game(str(game))):
-        assert copy.options == game.options
+    for twin in (pickle.loads(pickle.dumps(game)), pyspiel.load_game(str(game))):
+        assert twin.options == game.options
 
 
 def test_refusals():
@@ -101,3 +105,72 @@ def test_refusals():
         state.resample_from_infostate(0, lambda: 0.5)
     with pytest.raises(InputError, match="illegal action 371"):
         state.child(0).apply_action(371)
+
+
+@pytest.mark.parametrize(
+    "copied", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
+)
+def test_a_state_is_copied_with_its_history_and_plays_on_alone(copied):
+    state = list(decisions(load(max_turns=9)))[5]
+    twin, before = copied(state), str(state)
+    assert (str(twin), twin.history()) == (before, state.history())
+    assert twin.information_state_string(1) == state.information_state_string(1)
+    twin.apply_action(twin.legal_actions()[0])
+    twin.apply_action(0)
+    assert str(twin) != before == str(state)
+
+
+def test_a_copy_of_a_game_goes_on_with_its_dice():
+    game = load()
+    game.next_seed()
+    assert copy.deepcopy(game).next_seed() == game.next_seed() != load().next_seed()
+
+
+def test_a_playthrough_is_written_and_replays(tmp_path):
+    flags.FLAGS.mark_as_parsed()  # `replay` reads one of absl's
+    text = generate_playthrough.playthrough(str(load(players=2, max_turns=6)), None, seed=1)
+    assert "PublicObservationString" in text
+    (tmp_path / "game.txt").write_text(text)
+    assert generate_playthrough.replay(str(tmp_path / "game.txt")) == (text, text)
+
+
+@pytest.mark.parametrize("recall", [False, True])
+def test_what_is_public_is_the_same_for_all_and_shows_no_hand(recall):
+    game, none = load(episodes=11, max_turns=60), pyspiel.PrivateInfoType.NONE
+    public = make_observation(game, pyspiel.IIGObservationType(True, recall, none))
+    own = make_observation(game, pyspiel.IIGObservationType(False, recall))
+    state = list(decisions(game))[-2]
+    other = state.resample_from_infostate(0, lambda: 0.5)
+    assert len({public.string_from(s, player) for s in (state, other) for player in range(4)}) == 1
+    assert own.string_from(state, 0) == own.string_from(other, 0)
+    assert own.string_from(state, 1) != own.string_from(other, 1)
+
+
+def test_mcts_searches_with_fixed_dice_and_says_so_without():
+    def search(**params):
+        game, chance = load(players=2, max_turns=4, **params), np.random.RandomState(0)
+        rollouts = mcts.RandomRolloutEvaluator(random_state=chance)
+        state = game.new_initial_state().child(0)
+        return mcts.MCTSBot(game, 1, 400, rollouts, random_state=chance).step(state), state
+
+    action, state = search(fixed_dice=True)
+    assert len({str(state.child(action).child(0)) for _ in range(9)}) == 1
+    with pytest.raises(InputError, match="the parameter fixed_dice"):
+        search()
+
+
+@pytest.mark.parametrize(("hops", "max_turns"), [(np.inf, 3), (12, 200)])
+def test_no_game_is_longer_than_it_says(hops, max_turns, tmp_path):
+    (tmp_path / "board.txt").write_text(BOARD.text)
+    game = load(**ENDLESS | {"board": str(tmp_path / "board.txt"), "max_turns": max_turns})
+    state, staller = game.new_initial_state(), Staller(hops)
+    while not state.is_terminal():
+        player = state.current_player()
+        state.apply_action(0 if player < 0 else staller.act(state.seen_by(player)))
+    assert 2000 < len(state.history()) <= game.max_game_length()
+
+
+def test_the_longest_game_can_be_counted():
+    game = load(max_turns=10**9, max_extra_rolls=10**9)
+    rolls = 11 * game.options.max_turns + game.options.max_extra_rolls
+    assert 8 * rolls < game.max_game_length() < game.max_history_length() < 2**31

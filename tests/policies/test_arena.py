@@ -167,4 +167,5 @@ def test_a_script_follows_the_rules_in_play_whatever_it_was_loaded_for(name, exa
 
 
 def test_champion_is_far_stronger_than_expert():
-    assert evaluate("champion", "expert", players=2, games=80, seed=0).low > 0.6
+    """`champion-1`, which wins 82%, would fail."""
+    assert evaluate("champion", "expert", players=2, games=400, seed=0).low > 0.84

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.games_in_play import positions, seen_by_movers, wins_at_once
-from tapisserie_env import BatchEnv, InputError
+from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.options import make_options
 from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.features_v2 import FeatureView
@@ -129,3 +129,27 @@ def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(champio
     assert 450 < min(spent) <= max(spent) <= 500
     assert len(spent) < len(moves)
     assert 0 < (moves != champion.probabilities_batch(*seen).argmax(axis=1)).mean() < 0.3
+
+
+@pytest.mark.parametrize("name", ["champion", "master", "level-1"])
+@pytest.mark.parametrize("options", [{"episodes_to_win": 2}, {"episodes": 3}, {"max_turns": 150}])
+def test_a_finished_game_has_a_chance_of_1_or_0(name, options):
+    batch, expert = BatchEnv(12, players=3, autoreset=False, **options), load_policy("expert")
+    batch.reset(seed=0)
+    while len(going := np.flatnonzero(~batch.over)):
+        batch.step(expert.act_batch(*batch.observe(games=going).values()), games=going)
+    assert fields(batch.observe(0)["observation"])["leader"].any()
+    for seat in range(3):
+        chances = load_policy(name).win_chance_batch(*batch.observe(seat).values())
+        assert chances.tolist() == (batch.winners == seat).tolist()
+    assert not load_critic("champion").values(batch)[batch.winners >= 0].any()
+
+
+def test_chances_cost_no_search(champion, monkeypatch):
+    monkeypatch.delattr(master, "chances_after")
+    monkeypatch.delattr("tapisserie_policies.search.policy.search_rows")
+    seen, searcher = seen_by_movers(positions(steps=50)), load_policy("master")
+    assert (searcher.win_chance_batch(*seen) == champion.win_chance_batch(*seen)).all()
+    np.testing.assert_equal(searcher.move_chances_batch(*seen), champion.move_chances_batch(*seen))
+    with pytest.raises(InputError, match="does not estimate"):
+        load_policy("search").win_chance_batch(*seen)

@@ -73,6 +73,6 @@ def test_the_command_prints_every_match_and_writes_rows_of_one_width(tmp_path, c
         assert [row["policy_2"] for row in csv.DictReader(file)] == 4 * [""] + 4 * ["expert"]
 
     assert main(["score", str(SAMPLES / "policy_v1.onnx"), *words[2:]]) == 0
-    *_, duel, mazes = capsys.readouterr().out.splitlines()
-    assert re.fullmatch(r" +novice +2 +built in +4 +[\d.]+% +[\d.]+% to [\d.]+%", duel)
+    *_, duel, mazes, _ = capsys.readouterr().out.splitlines()
+    assert re.fullmatch(r" +novice +2 +built in +4 +[\d.]+% +[\d.]+% to [\d.]+% +0", duel)
     assert mazes.endswith("not played: the policy is tied to one board")

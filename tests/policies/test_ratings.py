@@ -139,6 +139,9 @@ def shape(value):
 @pytest.mark.parametrize(("sample", "more"), [("match", []), ("round_robin", ["random"])])
 def test_the_json_keeps_the_shape_of_its_sample(capsys, sample, more):
     printed = json.loads(run(capsys, "expert", "novice", *more, *QUICK, "--json")[1])
+    assert printed.pop("versions") == {}
+    for match in printed.get("matches", [printed]):
+        assert (match.pop("replaced"), match.pop("opponents_replaced")) == (0, 0)
     assert shape(printed) == shape(json.loads((SAMPLES / f"{sample}_v1.json").read_text()))
 
 

@@ -5,21 +5,15 @@ import importlib
 import inspect
 import pkgutil
 import re
+import tomllib
 from pathlib import Path
 
-import gymnasium
 import pytest
 
-from support.paths import ROOT, SAMPLES
-from support.positions import started
-from tapisserie_env import BatchEnv
-from tapisserie_env.openspiel import TapisserieGame
-from tapisserie_policies import load_policy
-from tapisserie_policies.arena import GameResult
-from tapisserie_policies.ratings import Tournament
-from tapisserie_training.config import load_config
-from tapisserie_training.network import ActionScorer, Scorer
-from tapisserie_training.pretrained import load_critic
+from support.members import member_owners
+from support.paths import ROOT
+from tapisserie_cli.main import main
+from tapisserie_env import __version__
 
 PAGE = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 PACKAGES = ("tapisserie_env", "tapisserie_policies", "tapisserie_training", "tapisserie_cli")
@@ -65,26 +59,7 @@ def test_each_signature_is_as_listed(module):
 
 
 def test_each_listed_member_exists():
-    env, batch = started(), BatchEnv(1)
-    owners = {
-        "the AEC env": env,
-        "its `actions`": env.actions,
-        "a `BatchEnv`": batch,
-        "a batch's step": batch.reset(),
-        "a single-agent view": gymnasium.make("Tapisserie-v0").unwrapped,
-        "a `TapisserieGame`": TapisserieGame(),
-        "an `Options`": env.options,
-        "a `Board`": env.options.board,
-        "a `Deck`": env.options.deck,
-        "a `Policy`": load_policy("random"),
-        "a `PolicyFile`": load_policy(SAMPLES / "policy_v1.onnx"),
-        "a `GameResult`": GameResult,
-        "a `Tournament`": Tournament(2, (), {}),
-        "a `Config`": load_config("quick"),
-        "a `Scorer`": Scorer(env.options),
-        "an `ActionScorer`": ActionScorer(),
-        "a loaded critic": load_critic("champion"),
-    }
+    owners = member_owners()
     listed = {owner: re.findall(r"`(\w+)`", names) for owner, names in rows_under("Members")}
     assert listed.keys() == owners.keys()
     assert [(o, name) for o in listed for name in listed[o] if not hasattr(owners[o], name)] == []
@@ -106,3 +81,11 @@ def test_the_manual_and_the_examples_import_only_public_names():
     }
     assert len(used) > 20
     assert [(module, name) for module, name in used if name not in LISTED.get(module, ())] == []
+
+
+def test_the_version_is_the_same_everywhere(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert capsys.readouterr().out.strip() == project["version"] == __version__
+    assert f"version: {__version__}\n" in (ROOT / "CITATION.cff").read_text()

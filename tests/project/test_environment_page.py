@@ -64,4 +64,6 @@ def test_every_kind_of_event_is_listed_with_its_number():
 
 
 def test_every_key_of_a_position_is_listed():
-    assert [row[0] for row in first_table("Positions")] == list(started().snapshot())
+    env = started()
+    env.restore(env.snapshot() | {"extra_rolls": 1})
+    assert [row[0] for row in first_table("Positions")] == list(env.snapshot())

@@ -1,5 +1,6 @@
 import itertools
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -12,7 +13,9 @@ import numpy as np
 import pytest
 
 from support.paths import ROOT
+from support.positions import BOSHAM, Table, cards, square, zoom
 from tapisserie_env import BatchEnv
+from tapisserie_env.board import load_board
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
@@ -57,6 +60,7 @@ def test_self_play_ppo_learns_and_exports_a_file_for_any_board(tmp_path, monkeyp
     assert evaluate("selfplay_ppo.onnx", "random", games=60, **game).low > 0.6
 
 
+@pytest.mark.slow  # it exports twice, and `test_export.py` has a module with a state
 def test_the_gru_is_exported_with_a_state_that_changes_its_play(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["gru_memory", "8", "2"])
@@ -73,18 +77,46 @@ def test_the_gru_is_exported_with_a_state_that_changes_its_play(tmp_path, monkey
         assert (blank != other).any() == remembers
 
 
-@pytest.mark.parametrize("name", ["rollout_player", "openspiel_ismcts"])
-def test_a_search_example_plays_a_rated_game(name, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("rollout_player", lambda names: names["RolloutPlayer"](load_policy("expert"))),
+        ("openspiel_ismcts", lambda names: names["InformationSetMCTS"]()),
+    ],
+    ids=["rollouts", "IS-MCTS"],
+)
+def test_a_search_example_finds_wins_and_plays_the_same_game_each_time(
+    name, make, monkeypatch, capsys
+):
     monkeypatch.setattr(sys, "argv", [name, "1"])
-    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
-    assert capsys.readouterr().out.startswith(("wins 0.0% (", "wins 100.0% ("))
+    names = runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert "0 of 1 games were truncated" in capsys.readouterr().out
+    games = []
+    for _ in range(2):
+        evaluate(make(names), "random", games=1, max_turns=8, on_game=games.append, **names["GAME"])
+    assert games[0].actions == games[1].actions
+    for seed in range(3):
+        table = Table(names["GAME"], seed, hands={0: cards(BOSHAM)}, places={BOSHAM: 0})
+        now = table.approach(zoom(BOSHAM)).env.snapshot()
+        start = next(
+            s for s in range(81) if square(zoom(BOSHAM)) in load_board().walk_ends(s, 4 + seed)
+        )
+        table.env.restore(now | {"die": 4 + seed, "positions": [start, 40]})
+        player = make(names)
+        assert table.env.last()[0]["action_mask"].sum() > 3
+        while table.phase != "over" and table.turn == 0:  # it may go by the lion
+            table.env.step(player.act(table.env.last()[0]))
+        assert table.winner == 0
 
 
 def test_the_champions_chances_beat_a_regression_on_simple_counts(tmp_path, monkeypatch, capsys):
     plot = tmp_path / "chances.png"
-    monkeypatch.setattr(sys, "argv", ["", "champion", "--games", "300", "--plot", str(plot)])
+    monkeypatch.setattr(sys, "argv", ["", "champion", "--games", "600", "--plot", str(plot)])
     runpy.run_path(str(ROOT / "examples" / "calibration.py"), run_name="__main__")
-    assert "difference: -0.0" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    difference, margin = map(float, re.search(r"difference: (\S+) ± (\S+)", printed).groups())
+    assert difference + margin < 0
+    assert float(re.search(r"win_chance: .* off by (\S+),", printed)[1]) < 0.03
     assert plot.read_bytes().startswith(b"\x89PNG")
 
 

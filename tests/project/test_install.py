@@ -116,3 +116,38 @@ def test_torchrl_steps_the_gymnasium_view(tmp_path):
     home.run("pip", "install", TORCH)
     home.run("pip", "install", TORCH, "torchrl", f"git+file://localhost{ROOT}")
     assert home.run("python", "-c", TORCHRL).split()[-2:] == ["5", "1041"]
+
+
+AGILERL = """
+import numpy as np, torch
+from agilerl.algorithms import DQN
+from pettingzoo.test import api_test
+from tensordict import TensorDict
+from tapisserie_env import tapisserie_v0
+
+env = tapisserie_v0.env(players=2, episodes=2, dtype="float32", max_turns=40)
+api_test(env, num_cycles=20)
+agent = DQN(env.observation_space("player_0")["observation"], env.action_space("player_0"))
+env.reset(seed=0)
+rows = []
+while not (last := env.last())[3] and not last[2]:
+    seen, seat = last[0], env.agent_selection
+    (action,) = agent.get_action(seen["observation"][None], 0.5, seen["action_mask"][None])
+    env.step(action)
+    after, won = env.observe(seat)["observation"], env.terminations[seat]
+    rows.append((seen["observation"], [action], [env.rewards[seat]], after, [won]))
+columns = (torch.tensor(np.array(column), dtype=torch.float32) for column in zip(*rows))
+batch = TensorDict(dict(zip(("obs", "action", "reward", "next_obs", "done"), columns)), len(rows))
+before = torch.cat([weights.detach().flatten() for weights in agent.actor.parameters()])
+for _ in range(5):
+    agent.learn(batch)
+after = torch.cat([weights.detach().flatten() for weights in agent.actor.parameters()])
+print(bool(after.isfinite().all() and (after != before).any()))
+"""
+
+
+def test_agilerl_installs_beside_it_and_trains(tmp_path):
+    home = Home(tmp_path)
+    home.run("pip", "install", TORCH)
+    home.run("pip", "install", TORCH, "agilerl>=2.58", f"git+file://localhost{ROOT}")
+    assert home.run("python", "-c", AGILERL).split()[-1] == "True"

@@ -23,6 +23,7 @@ SETTINGS = {
     "draw_needs_place": {"draw_needs_place": True, "episodes": 4, "hand_size": 2},
     "crow_victim": {"crow_victim": "self", "episodes": 3, "hand_size": 1},
     "max_turns": {"max_turns": 9, "players": 2, "reward": "zero_sum"},
+    "max_extra_rolls": {"max_extra_rolls": 3, "players": 2},
     "comb": {"board": {"text": COMB}, "players": 2, "episodes": 4},
     "comb, inexact": {"board": {"text": COMB}, "players": 5, "exact_roll": False},
     "largest board": {"board": {"text": LARGEST}, "players": 6, "episodes": 3},
@@ -61,7 +62,7 @@ CASES = {
     "send_who": [""],
     "send_where": [""],
     "sent": [""],
-    "end": ["out of reach", "tie to the leader", "agreed count", "truncated"],
+    "end": ["out of reach", "tie to the leader", "agreed count", "truncated", "stalled"],
 }
 
 
@@ -97,6 +98,7 @@ def test_refereed_games_reach_every_effect_and_every_way_of_having_none():
         ({"reward": "episodes"}, {}),
         ({}, {"episodes_to_win": 1}),
         ({}, {"max_turns": 20}),
+        ({}, {"max_extra_rolls": 2}),
     ],
     ids=str,
 )

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tapisserie_cli.web.lobby import game_id
 
@@ -26,18 +26,13 @@ PATIENCE_MS = 30_000
 READY = "html:not(.settling) .game:not(.busy)"
 
 
-@contextlib.contextmanager
-def launched(name):
+def launched(playwright, name):
     if not PROGRAMS[name]:
         assert not os.environ.get("CI"), f"CI must install {name}"
         pytest.skip(f"{name} is not on PATH, nor in ${name.upper()}")
     # Playwright's own Firefox is patched; this channel drives a stock one.
     how = {"args": OFFLINE_FLAGS} if name == "chromium" else {"channel": "moz-firefox"}
-    with (
-        sync_playwright() as playwright,
-        playwright[name].launch(executable_path=PROGRAMS[name], **how) as browser,
-    ):
-        yield browser
+    return playwright[name].launch(executable_path=PROGRAMS[name], **how)
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ DEFAULTS = {
     "draw_needs_place": False,
     "crow_victim": "opponent",
     "max_turns": 5000,
+    "max_extra_rolls": 1000,
     "reward": "win",
 }
 SINGLE = ("to_act", "phase", "die", "target", "turn", "leader", "winner")
@@ -27,6 +28,7 @@ def open_facts(position):
     """A copy of the keys that the rules speak of: all but format, options, memory and rng."""
     return {
         **{key: position[key] for key in SINGLE},
+        "extra_rolls": position.get("extra_rolls", 0),
         **{key: list(position[key]) for key in FLAT},
         **{key: [list(row) for row in position[key]] for key in NESTED},
     }
@@ -95,7 +97,7 @@ class Referee:
         assert len(set(dealt)) == len(dealt)
         assert set(dealt) <= set(cards)
         self.claimed = claimed
-        self.to_act = self.turn = 0
+        self.to_act = self.turn = self.extra_rolls = 0
         self.target = self.leader = self.winner = None
         self.positions = [self.maze.names.index("STA")] * self.players
         self.skips = [False] * self.players
@@ -317,11 +319,17 @@ class Referee:
 
     def _play_again(self, case):
         self.seen[case] += 1
-        self._roll()
+        self.extra_rolls += 1
+        if self.extra_rolls < self.rules["max_extra_rolls"]:
+            return self._roll()
+        self.phase = "over"
+        self.seen["end: stalled"] += 1
+        return None
 
     def _end_turn(self, case):
         self.seen[case] += 1
         self.turn += 1
+        self.extra_rolls -= min(self.extra_rolls, 10)
         ending = self.to_act
         self.to_act = (ending + 1) % self.players
         while self.skips[self.to_act]:

@@ -91,6 +91,7 @@ def test_a_state_is_exported_with_its_first_value(tmp_path):
     assert (states[0] != 0).all()
 
 
+@pytest.mark.slow  # the torch features make a graph of thousands of nodes
 def test_a_module_that_holds_a_scorer_is_a_file_of_format_1(tmp_path):
     policy = load_policy(export_policy(Scorer(make_options(), 4), tmp_path / "p.onnx"))
     assert policy.memory

@@ -10,9 +10,11 @@ from support.league_tools import SHORT_GAME, flat_weights, tiny_config
 from support.networks import OnFeatures
 from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_training.config import Config, load_config
 from tapisserie_training.network.interface import interface_of
+from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import load_actor, load_critic
 from tapisserie_training.recipes import train
 
@@ -42,20 +44,24 @@ def test_a_champions_actor_plays_as_its_file_does(name):
     assert_plays_as(load_actor(name), load_policy(name))
 
 
-@pytest.mark.parametrize("name", ["champion-1", "champion-2"])
-def test_a_champions_critic_foresees_who_wins(name):
+def test_each_champions_critic_foresees_who_wins():
     batch, policy = in_mid_game(400, steps=300), load_policy("champion")
-    favourites = load_critic(name).values(batch).argmax(1).numpy()
+    critics = map(load_critic, ("champion-1", "champion-2"))
+    favourites = np.array([critic.values(batch).argmax(1).numpy() for critic in critics])
     while len(going := np.flatnonzero(~batch.over)):
         batch.step(policy.act_batch(*batch.observe(games=going).values()), games=going)
-    assert (favourites == batch.winners).mean() > 0.58
+    assert (favourites == batch.winners).mean(axis=1).min() > 0.58
 
 
-@pytest.mark.parametrize("sample", ["league_run_v1", "league_run_v2", "maskable_run_v1"])
-def test_a_stored_run_gives_its_actor_and_its_critic(sample, tmp_path):
+@pytest.mark.parametrize(
+    "sample", ["league_run_v1", "league_run_v2", "episodes_run_v2", "maskable_run_v1"]
+)
+def test_a_stored_run_resumes_and_gives_its_actor_and_its_critic(sample, tmp_path, exported):
     run = shutil.copytree(SAMPLES / sample, tmp_path / "run")
-    path = train(load_config(run / "config.toml"), run, resume=True)
-    assert_plays_as(load_actor(run), load_policy(path))
+    budget = f"{load_config(run / 'config.toml').recipe}.iterations=5"
+    train(load_config(run / "config.toml", [budget]), run, resume=True)
+    assert '"iteration": 5' in (run / "metrics.jsonl").read_text()
+    assert_plays_as(load_actor(run), NetworkPolicy(*exported, make_options()))
     values = load_critic(SAMPLES / sample).values(in_mid_game())
     assert values.shape == (64, 2)
     assert values.std() > 0
@@ -81,9 +87,8 @@ def test_a_run_starts_from_the_champion_with_its_widths_and_warms_up_the_critic_
 @pytest.mark.parametrize("recipe", ["league", "maskable_ppo"])
 @pytest.mark.parametrize("sample", ["league_run_v2", "maskable_run_v1"])
 def test_either_recipe_starts_from_either_and_resumes_without_it(
-    recipe, sample, tmp_path, monkeypatch
+    recipe, sample, tmp_path, exported
 ):
-    monkeypatch.setattr("tapisserie_training.run.loop._export", lambda *_: None)
     source = shutil.copytree(SAMPLES / sample, tmp_path / "source")
     expected = flat_weights(load_actor(source))
     settings = {"steps": 4, "minibatches": 1, "learning_rate": [0, 0]}

@@ -1,11 +1,14 @@
 """A league on several processes."""
 
+import contextlib
 import copy
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+import types
 
 import numpy as np
 import psutil
@@ -13,9 +16,12 @@ import pytest
 
 from support.league_tools import flat_weights, tiny_config
 from support.networks import OnFeatures
+from support.paths import ROOT
 from tapisserie_env import InputError
 from tapisserie_training.config import Config, load_config
 from tapisserie_training.league.recipe import League
+from tapisserie_training.league.team import check_helpers
+from tapisserie_training.recipes import train
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.helpers import helper_processes
 from tapisserie_training.workers import TaskRunner
@@ -49,8 +55,7 @@ def after_five_iterations(helpers, network=None, **settings):
 
 
 @pytest.mark.parametrize("network", [None, OnFeatures(dropout=0.5)], ids=["ours", "with dropout"])
-def test_a_helper_process_works_with_the_latest_weights(network, helpers, monkeypatch):
-    monkeypatch.setattr("tapisserie_training.league.recipe.policy_bytes", lambda *_: None)
+def test_a_helper_process_works_with_the_latest_weights(network, helpers, exported):
     there, here = (
         after_five_iterations(each, network).learner for each in (helpers, [InThisProcess()])
     )
@@ -66,43 +71,121 @@ def test_processes_play_the_games_that_one_would(helpers):
     ]
 
 
-def test_an_error_in_a_helper_is_raised_as_it_was_and_a_death_is_named(helpers):
+class PickyError(Exception):
+    def __init__(self, layer, *, lock):
+        super().__init__(f"layer {layer} failed")
+        self.layer, self.lock = layer, lock
+
+
+@pytest.mark.parametrize(
+    ("make", "kind", "text"),
+    [
+        (lambda: InputError("the reason"), InputError, "the reason"),
+        (lambda: OSError(2, "mine", "file"), FileNotFoundError, "mine: 'file'"),
+        (lambda: EOFError("mine"), EOFError, "mine"),
+        (lambda: SystemExit("enough"), SystemExit, "enough"),
+        (lambda: KeyError(threading.Lock()), KeyError, "lock"),
+        (lambda: PickyError(3, lock=threading.Lock()), PickyError, "layer 3 failed"),
+    ],
+)
+def test_an_error_in_a_helper_is_raised_as_it_was(make, kind, text, helpers):
     def fail(_kept):
-        raise InputError("the reason")
+        print("what a network prints")
+        raise make()
 
     helpers[0].ask(fail)
-    with pytest.raises(InputError, match="the reason"):
+    with pytest.raises(kind, match=f"(?s){text}.*In a helper process"):
         helpers[0].answer()
-    with helper_processes(1, threads=1) as (doomed,):
-        doomed.process.kill()
-        with pytest.raises(OSError, match="a helper process has ended"):
-            doomed.answer()
+
+
+def test_a_helper_that_is_killed_is_named_and_costs_no_iteration(tmp_path, exported):
+    def kill_it(measures):
+        if measures["iteration"] == 2:
+            (helper,) = set(psutil.Process().children()) - others
+            helper.kill()
+
+    others = set(psutil.Process().children())
+    config = Config(**tiny_config(shards=2, checkpoint_seconds=999).resolved() | {"processes": 2})
+    with pytest.raises(OSError, match=r"(?s)a helper process has ended: it was killed.*resume"):
+        train(config, tmp_path, on_iteration=kill_it)
+    assert load_checkpoint(tmp_path / "checkpoint.safetensors")[1]["iteration"] == 2
+
+
+def test_a_network_that_no_helper_can_import_is_refused(helpers, monkeypatch):
+    monkeypatch.setitem(sys.modules, "made_up", module := types.ModuleType("made_up"))
+    module.Mine = type("Mine", (OnFeatures,), {"__module__": "made_up"})
+    with pytest.raises(InputError, match=r"Mine cannot be sent .*No module named 'made_up'"):
+        check_helpers(helpers, module.Mine())
+
+
+UNGUARDED = """
+import sys
+from support.league_tools import tiny_config
+from tapisserie_training.config import Config
+from tapisserie_training.league import team
+from tapisserie_training.recipes import train
+
+def busy(kept):
+    print("busy", flush=True)
+    while True:
+        pass
+
+def collect(self, *arguments, real=team.Team.collect):
+    if arguments[0].iteration == 2:
+        self._helpers[0].ask(busy)
+    return real(self, *arguments)
+
+team.Team.collect = collect
+train(Config(**tiny_config(shards=2).resolved() | {"processes": 2}), sys.argv[1])
+"""
+
+
+def assert_all_end(processes):
+    assert processes
+    left = psutil.wait_procs(processes, timeout=5)[1]
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_a_script_on_standard_input_trains_and_its_busy_helper_dies_with_it(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": ROOT / "tests"}
+    with subprocess.Popen([sys.executable, "-", tmp_path], text=True, **pipes) as run:
+        run.stdin.write(UNGUARDED)
+        run.stdin.close()
+        try:
+            assert any("busy" in line for line in run.stderr)
+            children = psutil.Process(run.pid).children()
+        finally:
+            run.kill()
+    assert_all_end(children)
+    assert load_checkpoint(tmp_path / "checkpoint.safetensors")[1]["iteration"] == 2
 
 
 @pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs POSIX signals")
-@pytest.mark.parametrize("stop", ["Ctrl-C", "kill"])
-def test_no_helper_outlives_its_run_and_ctrl_c_saves(stop, tmp_path):
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_ctrl_c_is_quiet_at_any_time_saves_what_was_done_and_leaves_no_helper(has_begun, tmp_path):
     config, out = tmp_path / "run.toml", tmp_path / "run"
     config.write_text(tiny_config(iterations=10**6, shards=2, checkpoint_seconds=999).to_toml())
-    words = ["train", config, "--out", out, "--set", "processes=2"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "tapisserie_cli", *words], start_new_session=True
-    ) as run:
+    words = ["-m", "tapisserie_cli", "train", config, "--out", out, "--set", "processes=2"]
+    how = {"start_new_session": True, "stderr": subprocess.PIPE, "text": True}
+
+    def helpers():
+        children = psutil.Process(run.pid).children()
+        with contextlib.suppress(psutil.Error):  # torch runs some programs of its own
+            return [child for child in children if "helper_main" in str(child.cmdline())]
+
+    with subprocess.Popen([sys.executable, *words], **how) as run:
         try:
-            while not (out / "metrics.jsonl").exists() or not (out / "metrics.jsonl").read_text():
+            while not (children := helpers()) or (has_begun and not any(out.glob("*.jsonl"))):
                 assert run.poll() is None
-                time.sleep(0.1)
-            children = psutil.Process(run.pid).children()
-            os.killpg(run.pid, signal.SIGINT) if stop == "Ctrl-C" else run.kill()
-            assert run.wait(60) == (130 if stop == "Ctrl-C" else -signal.SIGKILL)
+                time.sleep(0.05)
+            os.killpg(run.pid, signal.SIGINT)
+            complaints = run.communicate(timeout=60)[1]
         finally:
             run.kill()
-    assert children
-    left = psutil.wait_procs(children, timeout=5)[1]
-    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
-    assert (load_checkpoint(out / "checkpoint.safetensors")[1]["iteration"] > 0) == (
-        stop == "Ctrl-C"
-    )
+    assert (run.returncode, "Traceback" in complaints, "memory" in complaints) == (130, 0, 0)
+    assert_all_end(children)
+    assert out.exists() == has_begun
+    assert not has_begun or load_checkpoint(out / "checkpoint.safetensors")[1]["iteration"] > 0
 
 
 def test_processes_bring_their_shards_unless_the_config_has_its_own():

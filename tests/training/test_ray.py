@@ -51,6 +51,7 @@ def map_tasks():
             cluster.shutdown()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_game_and_counts_none_twice(map_tasks, tmp_path):
     def with_a_death(function, tasks):
         def play(numbers):
@@ -69,6 +70,7 @@ def test_a_killed_worker_loses_no_game_and_counts_none_twice(map_tasks, tmp_path
     assert result == evaluate("expert", "novice", **MATCH)
 
 
+@pytest.mark.slow
 def test_tasks_run_on_both_nodes_and_come_back_in_order(map_tasks, tmp_path):
     def meet(number):
         (tmp_path / ray.get_runtime_context().get_node_id()).touch()
@@ -82,6 +84,7 @@ def test_tasks_run_on_both_nodes_and_come_back_in_order(map_tasks, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {node["NodeID"] for node in ray.nodes()}
 
 
+@pytest.mark.slow
 def test_the_cluster_stays_on_loopback_and_has_no_dashboard(map_tasks):
     import psutil  # Ray brings its own
 
@@ -96,6 +99,7 @@ def test_the_cluster_stays_on_loopback_and_has_no_dashboard(map_tasks):
     assert not [process for process in alive if "dashboard.py" in " ".join(process.cmdline())]
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_same_with_and_without_ray(map_tasks, capsys):
     words = ["evaluate", "novice", "random", "--games", "130", "--episodes", "1", "--json"]
     assert main(words) == main([*words, "--ray", "auto"]) == 0
@@ -104,6 +108,7 @@ def test_the_command_prints_the_same_with_and_without_ray(map_tasks, capsys):
     assert json.loads(there)["games"] == 130
 
 
+@pytest.mark.slow
 def test_a_league_learns_the_same_weights_with_and_without_ray(map_tasks):
     from tapisserie_training.config import Config
     from tapisserie_training.league.recipe import League
@@ -125,6 +130,7 @@ def test_a_league_learns_the_same_weights_with_and_without_ray(map_tasks):
     assert (weights(map_tasks, 4) == expected).all()
 
 
+@pytest.mark.slow
 def test_arrays_arrive_writable_at_both_ends(map_tasks):
     def bump(array):
         array += 1
@@ -134,11 +140,13 @@ def test_arrays_arrive_writable_at_both_ends(map_tasks):
     assert (bump(array) == 2).all()
 
 
+@pytest.mark.slow
 def test_an_error_in_a_task_is_raised_as_it_was(map_tasks):
     with pytest.raises(ValueError, match=r"^invalid literal"):
         map_tasks(int, ["1", "one"])
 
 
+@pytest.mark.slow
 def test_a_second_connection_is_refused(map_tasks):
     with pytest.raises(InputError, match="connected to Ray already"), task_runner("local"):
         pass

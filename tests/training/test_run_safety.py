@@ -1,5 +1,6 @@
 """Under both recipes, no mishap loses a run or makes its record untrue."""
 
+import copy
 import errno
 import json
 import shutil
@@ -15,6 +16,7 @@ import torch
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from support.league_tools import tiny_config
+from support.networks import OnFeatures
 from support.paths import SAMPLES
 from tapisserie_cli.commands.train import _new_folder
 from tapisserie_cli.main import main
@@ -23,7 +25,7 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_training.config import load_config
 from tapisserie_training.league.recipe import League
 from tapisserie_training.recipes import train
-from tapisserie_training.run import checkpoints, logs, loop
+from tapisserie_training.run import checkpoints, logs
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder
 from tapisserie_training.sb3.recipe import MaskableTrainer
@@ -37,12 +39,7 @@ CONFIGS = {
     """,
 }
 STEPS = {"league": (League, "iterate"), "maskable_ppo": (MaskableTrainer, "advance")}
-
-
-@pytest.fixture(autouse=True)
-def _quick_endings(monkeypatch):
-    monkeypatch.setattr(loop, "write_policy_file", lambda _, path, *__: path.write_text("ok"))
-    monkeypatch.setattr(logs, "plot_curves", lambda *_: None)
+pytestmark = pytest.mark.usefixtures("exported")
 
 
 class Run(RunFolder):
@@ -287,3 +284,54 @@ def test_running_out_of_memory_names_the_settings_to_lower(run):
     run.at_first_step(lambda: torch.empty(2**55))
     with pytest.raises(InputError, match="ran out of memory: lower the games"):
         run.start()
+
+
+class Fragile(OnFeatures):
+    """It fails at one call of all its copies, in play or between two updates."""
+
+    calls_left = -1
+
+    def forward(self, features):
+        Fragile.calls_left -= torch.is_grad_enabled() == Fragile.in_updates
+        if Fragile.calls_left == 0:
+            raise ArithmeticError("my own bug")
+        return super().forward(features)
+
+
+@pytest.mark.parametrize(("in_updates", "calls"), [(False, 60), (True, 8)])
+def test_a_failure_in_mid_iteration_saves_the_run_as_it_last_stood(in_updates, calls, tmp_path):
+    config, first = tiny_config(width=64, checkpoint_seconds=3600), Fragile()
+    Fragile.in_updates, Fragile.calls_left, done = in_updates, calls, []
+    with pytest.raises(ArithmeticError, match=r"(?s)my own bug.*resume=True"):
+        train(config, tmp_path / "broken", on_iteration=done.append, network=copy.deepcopy(first))
+    Fragile.calls_left = -1
+    saved = load_checkpoint(tmp_path / "broken/checkpoint.safetensors")[1]
+    assert saved["iteration"] == len(done) > 1
+    train(config, tmp_path / "broken", resume=True, network=Fragile())
+    train(config, tmp_path / "whole", network=first)
+    ends = (
+        load_checkpoint(tmp_path / run / "checkpoint.safetensors")[0] for run in ("broken", "whole")
+    )
+    torch.testing.assert_close(*ends, rtol=0, atol=0)
+
+
+def test_the_command_says_how_to_resume_after_a_failure_but_not_after_a_refusal(run, capsys):
+    words = ["train", str(run.source), "--out", str(run.path)]
+    run.at_first_step(full_disk)
+    assert main(words) == 2
+    assert f"--out {run.path} --resume" in capsys.readouterr().out
+    assert main(words) == 2
+    assert "Stopped" not in capsys.readouterr().out
+
+
+def test_a_last_checkpoint_that_cannot_be_written_costs_no_policy(run, monkeypatch):
+    run.at_first_step(lambda: monkeypatch.setattr(checkpoints, "write_atomically", full_disk))
+    with pytest.warns(UserWarning, match="the last checkpoint failed"):
+        assert run.start(f"{run.recipe}.checkpoint_seconds=3600").policy.exists()
+
+
+def test_each_process_counts_towards_the_memory(league_run, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 24e9}))
+    monkeypatch.setattr("psutil.swap_memory", lambda: type("Memory", (), {"total": 0}))
+    with pytest.raises(InputError, match="GB: lower processes"):
+        league_run.start("processes=256", "league.shards=256", "league.tables=[{games=256}]")

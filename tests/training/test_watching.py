@@ -86,10 +86,40 @@ def test_runs_that_differ_in_seed_share_a_band_as_far_as_all_have_come(tmp_path)
     first = write_run(tmp_path / "a", [0.1, None, 0.3, 0.4])
     wider = write_run(tmp_path / "b", np.arange(60.0), width=8)
     second = write_run(tmp_path / "c", [0.2, 0.9, 0.5], seed=1, threads=2)
-    measure, (band, other) = read_bands([first, wider, second, first], None)
-    assert (measure, band.name) == ("evaluation/win_rate", str(first))
+    band, other = read_bands([first, wider, second, first], None)
+    assert (band.measure, band.name) == ("evaluation/win_rate", str(first))
     assert (band.decisions.tolist(), band.values.tolist()) == ([100, 300], [[0.1, 0.3], [0.2, 0.5]])
     assert other.values.tolist() == [list(np.arange(0.5, 60, 2))]
+
+
+def test_seeds_share_a_band_on_other_processes_and_with_other_evaluations(tmp_path):
+    even = write_run(tmp_path / "a", [None, 0.2, None, 0.4, None, 0.6], processes=2)
+    thirds = [None, None, 0.5, None, None, 0.8]
+    other = write_run(tmp_path / "b", thirds, seed=1, league={"evaluate_every": 3})
+    (band,) = read_bands([even, other], None)
+    assert band.decisions.tolist() == [300, 600]
+    np.testing.assert_allclose(band.values, [[0.3, 0.6], [0.5, 0.8]])
+
+
+def test_whatever_is_in_runs_is_plotted_by_what_it_measured(tmp_path, exported, capsys):
+    among_novice = {"iterations": 2, "outsider_share": 1, "pool_share": 0}
+    kinds = {
+        "quick": Config(**RECIPES["maskable_ppo"], game={"max_turns": 2}),
+        "evaluated": tiny_config(**among_novice, evaluate_every=1, evaluation_games=2, seed=1),
+        "unevaluated": tiny_config(**among_novice),
+        "self-play": tiny_config(iterations=2, outsider_share=0, pool_share=0),
+    }
+    for name, config in kinds.items():
+        train(config, tmp_path / name)
+    (tmp_path / "notes.txt").touch()
+    assert main(["plot", *map(str, tmp_path.iterdir()), "--out", str(tmp_path / "runs.png")]) == 0
+    assert "left out: " + str(tmp_path / "notes.txt") in capsys.readouterr().err
+    bands = read_bands([tmp_path / name for name in kinds], None)
+    assert [(band.measure.split("/")[0], len(band.values)) for band in bands] == [
+        *(("rollout", 1), ("outsider_win_rate", 2), ("entropy", 1))
+    ]
+    for run, measure in (("quick", "rollout/truncated"), ("evaluated", "evaluation/truncated")):
+        assert read_bands([tmp_path / run], measure)[0].values.max() == 1
 
 
 def test_the_command_draws_any_folders_name_and_says_what_is_missing(tmp_path, capsys):

@@ -1,0 +1,39 @@
+"""Fills the compile cache, so that the tests' workers do not each compile the same code.
+
+`test.sh` runs both halves at once. What they miss is compiled when a test needs it.
+"""
+
+import sys
+
+from tapisserie_env import BatchEnv, tapisserie_v0
+from tapisserie_env.core.games import Games
+from tapisserie_env.options import make_options
+from tapisserie_policies import determinize, load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_policies.features.privileged.view import read_positions
+
+
+def environments():
+    env = tapisserie_v0.env(illegal_action="random")
+    env.reset(seed=0)
+    env.step(371)
+    env.restore(env.snapshot())
+    env.view(0), env.state()
+    batch = BatchEnv(2)
+    batch.reset(seed=0)
+    batch.step(batch.sample_actions())
+    evaluate("champion-1", "novice", games=1, max_turns=2, on_game=id)
+    load_policy("champion").act(env.last()[0])
+    read_positions(batch.raw_games())
+
+
+def searches():
+    games = Games(1, make_options())
+    games.seed(0)
+    games.deal(games.rows)
+    load_policy("search").act(games.observe_one(0, 0))
+    determinize(games.observe_one(0, 0), 1)
+
+
+if __name__ == "__main__":
+    {"environments": environments, "searches": searches}[sys.argv[1]]()

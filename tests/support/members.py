@@ -1,0 +1,37 @@
+"""An object of each kind whose members are public."""
+
+import gymnasium
+
+from support.paths import SAMPLES
+from support.positions import started
+from tapisserie_env import BatchEnv
+from tapisserie_env.openspiel import TapisserieGame
+from tapisserie_policies import load_policy
+from tapisserie_policies.arena import GameResult
+from tapisserie_policies.ratings import Tournament
+from tapisserie_training.config import load_config
+from tapisserie_training.network import ActionScorer, Scorer
+from tapisserie_training.pretrained import load_critic
+
+
+def member_owners():
+    env, batch = started(), BatchEnv(1)
+    return {
+        "the AEC env": env,
+        "its `actions`": env.actions,
+        "a `BatchEnv`": batch,
+        "a batch's step": batch.reset(),
+        "a single-agent view": gymnasium.make("Tapisserie-v0").unwrapped,
+        "a `TapisserieGame`": TapisserieGame(),
+        "an `Options`": env.options,
+        "a `Board`": env.options.board,
+        "a `Deck`": env.options.deck,
+        "a `Policy`": load_policy("random"),
+        "a `PolicyFile`": load_policy(SAMPLES / "policy_v1.onnx"),
+        "a `GameResult`": GameResult,
+        "a `Tournament`": Tournament(2, (), {}),
+        "a `Config`": load_config("quick"),
+        "a `Scorer`": Scorer(env.options),
+        "an `ActionScorer`": ActionScorer(),
+        "a loaded critic": load_critic("champion"),
+    }
