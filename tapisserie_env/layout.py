@@ -1,13 +1,16 @@
 """Observations and states by field name, and their Gymnasium spaces."""
 
+import functools
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from tapisserie_env.board.generator import MIN_SIDE, MIN_SQUARES
+from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.memory import MAX_CLUE
@@ -17,8 +20,18 @@ from tapisserie_env.kernel.observation_layout import (
     Observation,
     State,
 )
-from tapisserie_env.kernel.state import FACES, HELD, SEATS, Happening, Phase
-from tapisserie_env.options import Settings
+from tapisserie_env.kernel.state import (
+    FACES,
+    HELD,
+    MAX_SQUARES,
+    PLAN_FIELDS,
+    PLAN_HEAD,
+    SEATS,
+    Happening,
+    Kind,
+    Phase,
+)
+from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError, NewerReleaseError, quoted
 
 __all__ = ["MEMORYLESS_OBSERVATION", "OBSERVATION", "PHASES", "STATE"]
@@ -30,7 +43,8 @@ MEMORYLESS_OBSERVATION = dtype_of(MemorylessObservation)
 STATE = dtype_of(State)
 
 _BY_SIZE = {layout.itemsize: layout for layout in (OBSERVATION, MEMORYLESS_OBSERVATION, STATE)}
-_RANGES = {  # every other field is 0 or 1
+_SQUARE = np.dtype([(name, np.int8) for name in ("kind", "episode", "east", "south")])
+_RANGES: dict[str, Any] = {  # every other field is 0 or 1
     "die": (0, FACES),
     "pile_size": (0, CARDS),
     "episodes_to_win": (0, EPISODES),
@@ -44,6 +58,8 @@ _RANGES = {  # every other field is 0 or 1
     "event_other": (-1, SEATS - 1),
     "event_value": (-1, CARDS - 1),
     "event_square": (0, SQUARE_BASE - 1),
+    "maze_size": (0, MAX_SQUARES // MIN_SIDE),
+    "maze": ((0, -1, 0, 0), (len(Kind) - 1, EPISODES - 1, 1, 1)),
 }
 
 
@@ -53,15 +69,36 @@ def fields(array: ArrayLike) -> Any:
     The fields share their memory with a contiguous int8 `array`.
     """
     rows = np.ascontiguousarray(array)
-    if rows.shape[-1] not in _BY_SIZE:
+    if (layout := _layout_of(rows.shape[-1])) is None:
         raise InputError(
             "expected int8 observations or states, or the same as floats, "
-            f"of length {' or '.join(map(str, _BY_SIZE))}, "
+            f"of length {' or '.join(map(str, _BY_SIZE))} and any maze's, "
             f"not {rows.dtype} of shape {rows.shape}"
         )
     if rows.dtype != np.int8:
         rows = as_bytes(rows, "observations")
-    return rows.view(_BY_SIZE[rows.shape[-1]])[..., 0]
+    return rows.view(layout)[..., 0]
+
+
+@functools.lru_cache(maxsize=1024)
+def plan_width(length: int) -> int:
+    """How many numbers at the end of such an observation or state are a maze's plan."""
+    # No length has two readings, which a test checks.
+    for plain in _BY_SIZE:
+        squares, rest = divmod(length - plain - PLAN_HEAD, PLAN_FIELDS)
+        if not rest and MIN_SQUARES <= squares <= MAX_SQUARES:
+            return length - plain
+    return 0
+
+
+@functools.lru_cache(maxsize=1024)
+def _layout_of(length: int) -> np.dtype[np.void] | None:
+    shown = plan_width(length)
+    plain = _BY_SIZE.get(length - shown)
+    if plain is None or not shown:
+        return plain
+    maze = [("maze_size", np.int8, (PLAN_HEAD,)), ("maze", _SQUARE, (shown // PLAN_FIELDS,))]
+    return np.dtype([*((name, plain[name]) for name in plain.names or ()), *maze])
 
 
 def check_env_version(stored: Mapping[str, Any], source: str) -> None:
@@ -78,22 +115,26 @@ def offset_of(field: str) -> int:
     return OBSERVATION.fields[field][1]
 
 
-def observation_layout(memory: bool) -> np.dtype[np.void]:
-    return OBSERVATION if memory else MEMORYLESS_OBSERVATION
+def observation_length(options: Options, memory: bool) -> int:
+    return (OBSERVATION if memory else MEMORYLESS_OBSERVATION).itemsize + options.plan_bytes
 
 
-def box(layout: np.dtype[np.void], dtype: Any = np.int8) -> spaces.Box:
-    bounds: NDArray[np.void] = np.zeros(2, layout)
-    for name in layout.names or ():
-        bounds[name][0], bounds[name][1] = _RANGES.get(name, (0, 1))
-    low, high = bounds.view(np.int8).reshape(2, -1).astype(dtype)
+def box(length: int, dtype: Any = np.int8) -> spaces.Box:
+    """Of the observations or states of that length."""
+    bounds = np.zeros((2, length), np.int8)
+    named = fields(bounds)
+    for name in named.dtype.names:
+        named[name][0], named[name][1] = _RANGES.get(name, (0, 1))
+    low, high = bounds.astype(dtype)
     return spaces.Box(low, high, dtype=low.dtype.type)
 
 
-def observation_space(settings: Settings, actions: int, mask_dtype: Any = np.int8) -> spaces.Dict:
+def observation_space(
+    options: Options, settings: Settings, mask_dtype: Any = np.int8
+) -> spaces.Dict:
     return spaces.Dict(
-        observation=box(observation_layout(settings.memory), settings.dtype),
-        action_mask=spaces.Box(0, 1, (actions,), mask_dtype),
+        observation=box(observation_length(options, settings.memory), settings.dtype),
+        action_mask=spaces.Box(0, 1, (Actions(options.board.size).size,), mask_dtype),
     )
 
 

@@ -13,7 +13,9 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 
+from tapisserie_env.board.generator import check_maze_size, maze_plan
 from tapisserie_env.board.labyrinth import Board, load_board, parse_stored_board
+from tapisserie_env.board.plans import plan_bytes, recent_board_from
 from tapisserie_env.deck import Deck, load_deck, parse_deck
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
@@ -29,7 +31,10 @@ MAX_TURNS = 10**9
 EXTRA_ROLLS = 1000
 SWITCH = (False, True)
 FILE_OPTIONS = ("board", "deck")
-LATER_OPTIONS = ("max_extra_rolls",)
+MAZE_OPTIONS = ("mazes", "maze_size")
+LATER_OPTIONS = ("max_extra_rolls", *MAZE_OPTIONS)
+MAZE_SIZE = (9, 9)
+MAX_MAZE_SEED = 2**63 - 1
 
 
 class Option(NamedTuple):
@@ -64,7 +69,10 @@ class Option(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
-    """The rules in force, checked and resolved. Build one with `make_options`."""
+    """The rules in force, checked and resolved. Build one with `make_options`.
+
+    With `mazes`, each game has its own board, and `board` is just the first of the range.
+    """
 
     players: Annotated[int, Option(4, "seats at the table, 2 to 6", range(2, SEATS + 1))]
     episodes: Annotated[
@@ -91,10 +99,24 @@ class Options:
             EXTRA_ROLLS, "stop with no winner in a turn of N extra rolls", range(1, MAX_TURNS + 1)
         ),
     ] = EXTRA_ROLLS
+    mazes: Annotated[
+        tuple[int, int] | None, Option(None, "deal each game on a maze from these seeds: 0,999")
+    ] = None
+    maze_size: Annotated[tuple[int, int], Option(MAZE_SIZE, "their rows and columns")] = MAZE_SIZE
+
+    @property
+    def plan_bytes(self) -> int:
+        """How much longer a game and its observations are for carrying a maze."""
+        return plan_bytes(self.board.size) if self.mazes else 0
+
+    def on(self, board: Board) -> "Options":
+        """The same rules on this one board."""
+        return dataclasses.replace(self, board=board, mazes=None, maze_size=MAZE_SIZE)
 
     def keywords(self) -> dict[str, Any]:
         """Keywords that make these options again."""
-        return {name: getattr(self, name) for name in OPTIONS}
+        found = {name: getattr(self, name) for name in OPTIONS}
+        return found | {"board": None} if self.mazes else found
 
     def to_json(self) -> dict[str, Any]:
         """The same keywords, ready for JSON. A built-in board or deck is None.
@@ -102,11 +124,12 @@ class Options:
         An option that came after the first release is left out at its default, so that what was
         stored then is stored the same now.
         """
-        files = {name: written_out(name, getattr(self, name)) for name in FILE_OPTIONS}
-        written = self.keywords() | {"episodes": list(self.episodes)} | files
-        for name in LATER_OPTIONS:
-            if written[name] == OPTIONS[name].default:
-                del written[name]
+        written = {}
+        for name, value in self.keywords().items():
+            if name in FILE_OPTIONS:
+                written[name] = value and written_out(name, value)
+            elif name not in LATER_OPTIONS or value != OPTIONS[name].default:
+                written[name] = list(value) if isinstance(value, tuple) else value
         return written
 
 
@@ -142,6 +165,14 @@ def make_options(**given: Any) -> Options:
     }
     values["episodes"] = episodes = _episodes(values["episodes"])
     values["hand_size"] = _hand_size(values["hand_size"], values["players"], len(episodes))
+    values["mazes"] = mazes = _mazes(values["mazes"])
+    values["maze_size"] = size = check_maze_size(*_pair(values["maze_size"], "maze_size"))
+    if mazes and values["board"] is not None:
+        raise InputError("a game has a board or mazes, not both")
+    if mazes:
+        values["board"] = recent_board_from(maze_plan(mazes[0], *size))
+    elif size != MAZE_SIZE:
+        raise InputError("maze_size needs mazes, the range of their seeds")
     return Options(**values | {name: read_piece(name, values[name]) for name in FILE_OPTIONS})
 
 
@@ -216,6 +247,27 @@ def _episodes(value: object) -> tuple[int, ...]:
     if len(set(numbers)) < len(numbers):
         raise InputError(f"episodes names an episode twice: {numbers}")
     return tuple(numbers)
+
+
+def _mazes(value: object) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    if isinstance(value, range) and value.step == 1:
+        value = value.start, value.stop - 1
+    first, last = (
+        whole_number(seed, "each seed of mazes", 0, MAX_MAZE_SEED) for seed in _pair(value, "mazes")
+    )
+    if first > last:
+        raise InputError(f"mazes is the first seed, then the last: {first} to {last} is empty")
+    return first, last
+
+
+def _pair(value: Any, name: str) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        example = "(first, last)" if name == "mazes" else "(rows, columns)"
+        raise InputError(f"{name} must be two numbers, {example}, not {quoted(value)}")
+    return value
 
 
 def _hand_size(value: object, players: int, episodes: int) -> int:

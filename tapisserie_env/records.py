@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
+from tapisserie_env.core.games import Games
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.envs.aec import TapisserieEnv
 from tapisserie_env.layout import ENV_VERSION, check_env_version
@@ -89,6 +90,16 @@ class Record:
             raise InputError(
                 f"{len(self.seats)} seats are named for {self.options.players} players"
             )
+
+
+def on_its_board(record: Record) -> Record:
+    """The same game, with the one maze that it was dealt on as its `board`."""
+    if record.options.mazes is None:
+        return record
+    games = Games(1, record.options)
+    games.seed(record.seed)
+    games.deal(games.rows)
+    return replace(record, options=games.options_of(0))
 
 
 class RecordedGame:
@@ -259,7 +270,7 @@ def _from_json(document: dict[str, Any]) -> Record:
 
 def _implied_extra_rolls(record: Record) -> int:
     """Formats 1 and 2 knew no `max_extra_rolls`, so the limit must lie beyond all their moves."""
-    board = record.options.board
+    board = on_its_board(record).options.board
     rolls_again = {s for s, kind in enumerate(board.kinds) if kind in (Kind.CRANE, Kind.ZOOM)}
     asks = range(board.size, Actions(board.size).pick(0))
     at_most = sum(action in rolls_again or action in asks for action in record.actions)

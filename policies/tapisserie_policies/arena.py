@@ -10,10 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
+from tapisserie_env.envs.thread_pool import MAX_THREADS
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.arena_batch import Tally, ignore, play_batch
+from tapisserie_policies.arena_batch import Tally, ignore, in_threads, play_batch
 from tapisserie_policies.game_results import GameResult
 from tapisserie_policies.loader import build_policy
 
@@ -57,6 +58,7 @@ class Schedule:
     map_tasks: MapTasks | None = None
     progress: Callable[[int], object] | None = None
     on_game: Callable[[GameResult], object] | None = None
+    threads: int = 1
 
     @classmethod
     def taken_from(cls, keywords: dict[str, Any]) -> "Schedule":
@@ -69,10 +71,16 @@ class Schedule:
         self.seed = whole_number(self.seed, "seed", 0, MAX_SEED - self.games + 1)
         if self.batch_size is not None:
             self.batch_size = whole_number(self.batch_size, "batch_size", 1, MAX_BATCH)
+        self.threads = whole_number(self.threads, "threads", 1, MAX_THREADS)
+        if self.threads > 1 and self.map_tasks is not None:
+            raise InputError("games are played by threads or by map_tasks, such as Ray's, not both")
 
     @property
     def games_at_once(self) -> int:
-        return self.batch_size or (BATCH_SIZE if self.map_tasks is None else TASK_SIZE)
+        if self.map_tasks is not None:
+            return self.batch_size or TASK_SIZE
+        rounds = math.ceil(self.games / (BATCH_SIZE * self.threads))  # of a batch for each thread
+        return self.batch_size or math.ceil(self.games / (rounds * self.threads))
 
 
 def evaluate(
@@ -85,15 +93,17 @@ def evaluate(
     map_tasks: MapTasks | None = None,
     progress: Callable[[int], object] | None = None,
     on_game: Callable[[GameResult], object] | None = None,
+    threads: int = 1,
     **game_options: Any,
 ) -> Result:
     """Seat `policy` among copies of `opponent`. Game i has seed `seed + i` and seat `i % players`.
 
     `opponent` may be a list with a player for each other seat, in order of play after `policy`.
-    `map_tasks(function, tasks)` may run the batches elsewhere. Neither it nor `batch_size` changes
-    the result. `progress` is told how many more games have finished, and `on_game` gets each one.
+    `map_tasks(function, tasks)` may run the batches elsewhere. Neither it, `threads` nor
+    `batch_size` changes the result. `progress` is told how many more games have finished, and
+    `on_game` gets each one.
     """
-    schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game)
+    schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game, threads)
     one, *others = adapters([policy, *listed(opponent)], game_options)
     return play_match(one, others, schedule)
 
@@ -133,8 +143,10 @@ def tallies(
     report, on_game = schedule.progress or ignore, schedule.on_game
     play = functools.partial(play_batch, (policy, *opponents), schedule.seed, on_game is not None)
     batches = [range(games)[first : first + size] for first in range(0, games, size)]
-    if schedule.map_tasks is None:
-        played: Iterable[Any] = (play(batch, report) for batch in batches)
+    if schedule.threads > 1:
+        played: Iterable[Any] = in_threads(play, batches, schedule.threads, report)
+    elif schedule.map_tasks is None:
+        played = (play(batch, report) for batch in batches)
     else:
         played = schedule.map_tasks(play, batches)
     for tally, results in played:

@@ -1,18 +1,23 @@
 """Playing one batch of a match's games to their ends."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import islice
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env import BatchEnv
-from tapisserie_env.core.games import IllegalActionError
-from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.core.games import Games
+from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy, scripts_among
+from tapisserie_env.jit.structs import Integers
 from tapisserie_policies.game_results import GameResult, Scoresheet
+
+_REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,62 +43,78 @@ def play_batch(
     report: Callable[[int], object] = ignore,
 ) -> tuple[Tally, list[GameResult]]:
     """Play the games of these numbers, each to its end."""
-    options, settings = sides[0].options, replace(sides[0].settings, dtype="int8")
-    shown = asdict(settings) | {"memory": sides[-1].memory}  # the opponents make most moves
-    batch = BatchEnv(len(numbers), autoreset=False, **options.keywords(), **shown)
-    batch.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
-    step, rows = batch.reset(seed + numbers.start), np.arange(len(numbers))
-    seated = [SeatedPolicy(side, len(numbers)) for side in sides]
+    options, size = sides[0].options, len(numbers)
+    games = Games(size, options)
+    games.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
+    games.seed(seed + numbers.start)
+    games.deal(games.rows)
     own_seats = np.array(numbers) % options.players
-    keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
     side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
-    sheet = Scoresheet(batch) if keeps_results else None
-    replaced = np.zeros((len(numbers), options.players), np.int64)  # moves, by game and seat
-    # These have a row for each game that goes on, as `rows` and `keys` do.
-    observations, masks, seats, own = step.observation, step.action_mask, step.to_act, own_seats
+    sitting = side_at[np.arange(options.players) - own_seats[:, None]]  # by game and seat
+    seated = [SeatedPolicy(side, size) for side in sides]
+    keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
+    sheet = Scoresheet(games) if keeps_results else None
+    autoplay, numbers_of = scripts_among(sides)
+    scripts, paid, rows = numbers_of[sitting], np.zeros(sitting.shape), games.rows
     while len(rows):
-        to_move, actions = side_at[seats - own], np.empty_like(rows)
+        if autoplay and not sheet:  # which must see every move
+            autoplay(games, rows, scripts, keys, paid)
+        waiting = rows[~games.over(rows)]
+        to_move, actions = sitting[waiting, games.to_act(waiting)], np.empty_like(waiting)
         for number, side in enumerate(seated):
-            if not len(its := (to_move == number).nonzero()[0]):
-                continue
-            if side.adapter.memory == shown["memory"]:
-                seen = observations.take(its, axis=0)
-            else:
-                seen = batch.observe(games=rows[its], memory=side.adapter.memory)["observation"]
-            actions[its] = side.act(seen, masks.take(its, axis=0), rows[its], seats[its], keys[its])
-        if settings.illegal_action == "random":
-            given, actions = actions, _or_random(actions, masks, batch.sample_actions()[rows])
-            replaced[rows, seats] += given != actions
-        try:
-            step = batch.step(actions, games=rows)
-        except IllegalActionError as error:
-            raise sides[to_move[rows == error.row][0]].blamed(error) from None
+            if len(its := (to_move == number).nonzero()[0]):
+                actions[its] = side.choose(games, waiting[its], keys[waiting[its]])
+        games.play(waiting, actions)
+        keys[waiting] += np.uint64(1)
         if sheet:
-            sheet.note(rows, actions)
-        keys += np.uint64(1)
-        observations, masks, seats = step.observation, step.action_mask, step.to_act
-        if ended := np.count_nonzero(over := step.terminated | step.truncated):
-            report(int(ended))
-            each: list[Any] = [rows, keys, own, observations, masks, seats]
-            rows, keys, own, observations, masks, seats = (array[~over] for array in each)
-    winners, own_replaced = batch.winners, int(replaced[np.arange(len(numbers)), own_seats].sum())
+            sheet.note(waiting, actions)
+        before, rows = len(rows), waiting[~games.over(waiting)]
+        if len(rows) < before:
+            report(before - len(rows))
+    winners = games.winners(games.rows)
     tally = Tally(
         won=winners == own_seats,
-        turns=int(batch.turns.sum()),
+        turns=int(games.turns(games.rows).sum()),
         seat_wins=np.bincount(winners[winners >= 0], minlength=options.players),
-        replaced=own_replaced,
-        opponents_replaced=int(replaced.sum()) - own_replaced,
+        replaced=int(seated[0].replaced.sum()),
+        opponents_replaced=sum(int(side.replaced.sum()) for side in seated[1:]),
     )
-    names = [sides[side].name for side in side_at]
-    return tally, sheet.results(seed + numbers.start, own_seats, names, replaced) if sheet else []
+    if not sheet:
+        return tally, []
+    names, replaced = (
+        [sides[side].name for side in side_at],
+        np.sum([s.replaced for s in seated], 0),
+    )
+    return tally, sheet.results(seed + numbers.start, own_seats, names, replaced)
 
 
-def _or_random(actions: Integers, masks: Bytes, samples: Integers) -> Integers:
-    """What the batch would play for an illegal action, which a record must hold."""
-    within = actions.clip(0, masks.shape[1] - 1)
-    return np.where(
-        (within == actions) & (masks[np.arange(len(masks)), within] != 0), actions, samples
-    )
+def in_threads(
+    play: Callable[..., Any],
+    batches: Sequence[range],
+    threads: int,
+    report: Callable[[int], object],
+) -> Iterator[Any]:
+    """What `play` gives for each batch, in their order. `report` is called in this thread."""
+    finished, is_wanted = SimpleQueue[int](), True
+
+    def heed(games: int) -> None:
+        if not is_wanted:
+            raise CancelledError
+        finished.put(games)
+
+    with ThreadPoolExecutor(threads, "tapisserie") as pool:
+        try:
+            waiting, running = iter(batches), deque[Future[Any]]()
+            running += (pool.submit(play, batch, heed) for batch in islice(waiting, 2 * threads))
+            while running:
+                is_done = wait([running[0]], _REPORT_SECONDS).done
+                while not finished.empty():
+                    report(finished.get())
+                if is_done:
+                    running += (pool.submit(play, batch, heed) for batch in islice(waiting, 1))
+                    yield running.popleft().result()
+        finally:
+            is_wanted = False  # after an error or Ctrl-C, each thread stops as its next game ends
 
 
 def _first_key(game_seed: int) -> int:

@@ -1,22 +1,38 @@
-"""Noticing that a game is on another board than a policy's. An observation does not show it."""
+"""Noticing that a game is on another board than a policy's. Only a maze shows in observations."""
 
 import functools
 
 import numpy as np
 
 from tapisserie_env.board import Board, Kind
+from tapisserie_env.board.plans import plan_bytes
 from tapisserie_env.envs.policy_adapter import OtherBoardError
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE, open_table_at
 from tapisserie_env.kernel.state import FACES, Phase
+from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION, plan_width
+from tapisserie_env.options import Options
 
+_WITH, _WITHOUT = OBSERVATION.itemsize, MEMORYLESS_OBSERVATION.itemsize
+_LENGTHS = {True: (_WITH,), False: (_WITHOUT,), None: (_WITH, _WITHOUT)}  # by `memory`
 _FITS = -1
 _JUMP = 2 * FACES  # after the faces of the die under each rule of walking
 
 
+def lengths_read(options: Options, memory: bool | None, reads_mazes: bool) -> tuple[int, ...]:
+    """Of the observations that a player of these options takes. The first is the usual one."""
+    plain = _LENGTHS[memory]
+    with_maze = [length + plan_bytes(options.board.size) for length in plain]
+    if options.mazes:
+        return tuple(with_maze)
+    return (*plain, *with_maze) if reads_mazes and plan_width(with_maze[0]) else plain
+
+
 def check_board(board: Board, observations: Bytes, masks: Bytes, who: str) -> None:
     """Refuse a mask that offers a square out of reach on this board. A caller may offer fewer."""
+    if plan_width(observations.shape[1]):
+        return  # they show their own
     row = _first_misfit(_out_of_reach(board), observations, masks)
     if row != _FITS:
         which = f"observation {row}" if len(masks) > 1 else "this observation"
@@ -29,11 +45,10 @@ def check_board(board: Board, observations: Bytes, masks: Bytes, who: str) -> No
 @functools.lru_cache(maxsize=128)
 def _out_of_reach(board: Board) -> Bytes:
     """[square, way of moving, end]."""
-    closed = np.ones((board.size, _JUMP + 1, board.size), np.int8)
-    closed[:, _JUMP] = np.array(board.kinds) == Kind.LION
-    for square, way in np.ndindex(board.size, _JUMP):
-        is_exact, face = divmod(way, FACES)
-        closed[square, way, board.walk_ends(square, face + 1, bool(is_exact))] = 0
+    closed = np.empty((board.size, _JUMP + 1, board.size), np.int8)
+    closed[:, FACES:_JUMP] = ~board.all_walk_ends(exact_roll=True)
+    closed[:, :FACES] = np.logical_and.accumulate(closed[:, FACES:_JUMP], axis=1)
+    closed[:, _JUMP] = np.frombuffer(bytes(board.kinds), np.int8) == Kind.LION.value
     return closed
 
 

@@ -198,7 +198,7 @@ def _episodes(
                 if ended := traces.pop(row, None):
                     finished[ended.seed] = ended.finished(bool(outcome.truncated[row]))
                     caveats["truncated_games"] += int(outcome.truncated[row])
-                    caveats["replaced_moves"] += int(seated.replaced[row])
+                    caveats["replaced_moves"] += int(seated.replaced[row].sum())
                     caveats["opponents_replaced_moves"] += views.opponents_replaced(row)
                 deal(row)
         yield finished.pop(seed)

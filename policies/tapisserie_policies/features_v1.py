@@ -11,8 +11,8 @@ from tapisserie_env.kernel.state import SEATS
 from tapisserie_policies.features import layout
 from tapisserie_policies.features.beliefs import WORKSPACE
 from tapisserie_policies.features.entries import count_candidates, write_features
-from tapisserie_policies.features.squares import square_lookup
-from tapisserie_policies.features.view import BoardView
+from tapisserie_policies.features.squares import SQUARE_LOOKUPS
+from tapisserie_policies.features.view import BoardView, without_maze
 
 __all__ = ["COLUMNS", "FeatureView", "Features"]
 
@@ -35,7 +35,7 @@ _TABLE, _SEAT, _EPISODE, _MOVE, _SEND, _INTERACTION = map(len, COLUMNS.values())
 class Features(NamedTuple, Generic[Array]):
     """A batch of decisions. The candidates are their legal actions: moves, sends, interactions."""
 
-    observation: Array  # [decision, byte], as it was given
+    observation: Array  # [decision, byte], as it was given, but for a maze
     table: Array  # [decision, column]
     seats: Array  # [decision, seat, column]; seat 0 is my own, and an empty one is zeros
     episodes: Array  # [decision, episode, column]
@@ -47,14 +47,14 @@ class Features(NamedTuple, Generic[Array]):
 
 
 class FeatureView(BoardView):
-    """Turns observations and masks into `Features`. Of the game's options, only `board` counts."""
+    """Turns observations and masks into `Features`. Of the options, only the board's count."""
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
         seen, legal = self._checked(observations, masks)
         size = len(seen)
-        moves, sends, interactions, exact_rows = count_candidates(seen, legal, self._squares)
+        moves, sends, interactions = count_candidates(seen, legal, self._squares)
         features: Features[NDArray[Any]] = Features(
-            seen,
+            without_maze(seen),
             np.empty((size, _TABLE), np.float32),
             np.empty((size, SEATS, _SEAT), np.float32),
             np.empty((size, EPISODES, _EPISODE), np.float32),
@@ -64,6 +64,7 @@ class FeatureView(BoardView):
             np.empty(moves + sends + interactions, np.int64),
             np.empty(moves + sends + interactions, np.int64),
         )
-        lookups = self._lookups(square_lookup, exact_rows, size)
-        write_features(*lookups, np.zeros((1, WORKSPACE.itemsize), np.int8), legal, *features)
+        lookups = self._found(SQUARE_LOOKUPS, seen)
+        scratch = np.zeros((1, WORKSPACE.itemsize), np.int8), np.empty(self._actions, np.int64)
+        write_features(*lookups, *scratch, legal, *features)
         return features

@@ -14,8 +14,8 @@ from tapisserie_policies.features.v2 import layout
 from tapisserie_policies.features.v2.entries import count_candidates, write_features
 from tapisserie_policies.features.v2.layout import TARGETS
 from tapisserie_policies.features.v2.race import RACE
-from tapisserie_policies.features.v2.squares import square_lookup
-from tapisserie_policies.features.view import BoardView
+from tapisserie_policies.features.v2.squares import SQUARE_LOOKUPS
+from tapisserie_policies.features.view import BoardView, without_maze
 
 __all__ = ["COLUMNS", "FeatureView", "Features"]
 
@@ -39,7 +39,7 @@ _TABLE, _SEAT, _EPISODE, _MOVE, _MOVE_LINKS, _INTERACTION, _LINKS = map(len, COL
 class Features(NamedTuple, Generic[Array]):
     """A batch of decisions. The candidates are their legal actions: moves, then interactions."""
 
-    observation: Array  # [decision, byte], as it was given
+    observation: Array  # [decision, byte], as it was given, but for a maze
     table: Array  # [decision, column]
     seats: Array  # [decision, seat, column]; seat 0 is my own, and an empty one is zeros
     episodes: Array  # [decision, episode, column]
@@ -54,14 +54,14 @@ class Features(NamedTuple, Generic[Array]):
 
 
 class FeatureView(BoardView):
-    """Turns observations and masks into `Features`. Of the game's options, only `board` counts."""
+    """Turns observations and masks into `Features`. Of the options, only the board's count."""
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
         seen, legal = self._checked(observations, masks)
         size = len(seen)
-        moves, interactions, exact_rows = count_candidates(seen, legal, self._squares)
+        moves, interactions = count_candidates(legal, self._squares)
         features: Features[NDArray[Any]] = Features(
-            seen,
+            without_maze(seen),
             np.empty((size, _TABLE), np.float32),
             np.zeros((size, SEATS, _SEAT), np.float32),
             np.zeros((size, EPISODES, _EPISODE), np.float32),
@@ -74,7 +74,7 @@ class FeatureView(BoardView):
             np.empty(moves + interactions, np.int64),
             np.empty(moves + interactions, np.int64),
         )
-        lookups = self._lookups(square_lookup, exact_rows, size)
+        lookups = self._found(SQUARE_LOOKUPS, seen)
         beliefs, race = (np.zeros((1, record.itemsize), np.int8) for record in (WORKSPACE, RACE))
-        write_features(*lookups, beliefs, race, legal, *features)
+        write_features(*lookups, beliefs, race, np.empty(self._actions, np.int64), legal, *features)
         return features

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env import BatchEnv
+from tapisserie_env.core.games import Games
 from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.log import KIND, SEAT
@@ -71,7 +71,7 @@ class GameResult:
 class Scoresheet:
     """Notes the moves and events of games as they are played."""
 
-    def __init__(self, games: BatchEnv) -> None:
+    def __init__(self, games: Games) -> None:
         self._games = games
         self._moves: list[tuple[NDArray[np.int32], NDArray[np.int16]]] = []
         self._counted = np.zeros(len(games), np.int64)
@@ -80,7 +80,7 @@ class Scoresheet:
     def note(self, rows: Integers, actions: Integers) -> None:
         """Call this after each play, since a game's log keeps only its latest events."""
         self._moves.append((rows.astype(np.int32), actions.astype(np.int16)))
-        _count_events(self._games.raw_games().data, rows, self._counted, self._events)
+        _count_events(self._games.data, rows, self._counted, self._events)
 
     def results(
         self, first_seed: int, seats: Integers, names: Sequence[str], replaced: Integers
@@ -90,7 +90,7 @@ class Scoresheet:
         rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
         by_game = np.split(actions[rows.argsort(kind="stable")], np.bincount(rows).cumsum()[:-1])
         counts = np.stack([self._events[..., kinds].sum(axis=-1) for kinds in _COUNTED], axis=-1)
-        winners, turns = games.winners.tolist(), games.turns.tolist()
+        winners, turns = games.winners(games.rows).tolist(), games.turns(games.rows).tolist()
         return [
             GameResult(
                 seed=first_seed + row,
@@ -102,7 +102,7 @@ class Scoresheet:
                     for seat, numbers in enumerate(counts[row].tolist())
                 ),
                 actions=tuple(by_game[row].tolist()),
-                options=games.options,
+                options=games.options_of(row),
                 replaced=tuple(replaced[row].tolist()),
             )
             for row, own in enumerate(seats.tolist())

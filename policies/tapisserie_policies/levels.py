@@ -18,7 +18,7 @@ CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good on
 class NoisyChampion(Policy):
     """It often misses a small difference between moves, and seldom a large one."""
 
-    _knows_a_board = True
+    _knows_a_board = _reads_mazes = True
 
     def __init__(self, name: str, options: Options, seed: int | None, noise: float) -> None:
         from tapisserie_policies.policy_file import PolicyFile  # late: the scripts need no ONNX

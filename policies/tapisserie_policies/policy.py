@@ -12,18 +12,16 @@ from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.queries import lead_wins
 from tapisserie_env.kernel.state import Phase
-from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION, as_bytes, fields, offset_of
+from tapisserie_env.layout import as_bytes, fields, offset_of
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
-from tapisserie_policies.board_check import check_board
+from tapisserie_policies.board_check import check_board, lengths_read
 from tapisserie_policies.sampling import NO_LEGAL_ACTION, Keys, draw_actions, softmax, tempered
 
 Observation: TypeAlias = Mapping[str, Any]
 State: TypeAlias = NDArray[Any]
 _NO_STATE = np.zeros(0, np.float32)
-_WITH, _WITHOUT = OBSERVATION.itemsize, MEMORYLESS_OBSERVATION.itemsize
-_LENGTHS = {True: (_WITH,), False: (_WITHOUT,), None: (_WITH, _WITHOUT)}  # by `memory`
 _OVER = offset_of("phase") + Phase.OVER
 
 
@@ -46,6 +44,7 @@ class Policy(ABC):
     """Which observation it reads: that of `memory=True`, of `memory=False`, or either (None)."""
 
     _knows_a_board = False  # whether it plans on that of its options, and so would lose on another
+    _reads_mazes = False  # whether it plays on any maze of that size, with or without the option
 
     def __init__(
         self, name: str | None = None, options: Options | None = None, seed: int | None = 0
@@ -256,11 +255,12 @@ class Policy(ABC):
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
         seen, legal = as_bytes(observations, "observations"), as_bytes(masks, "masks")
-        lengths = _LENGTHS[self.memory]
+        lengths = lengths_read(self.options, self.memory, self._reads_mazes)
         if seen.ndim != 2 or seen.shape[1] not in lengths:
             raise InputError(
                 f"{self.name} reads rows of {lengths[0]} numbers, the observation of "
-                f"memory={self.memory is not False}, not an array of shape {seen.shape}"
+                f"memory={self.memory is not False} {'with' if self.options.mazes else 'without'} "
+                f"the option mazes, not an array of shape {seen.shape}"
             )
         if legal.shape != (len(seen), self._actions):
             raise InputError(

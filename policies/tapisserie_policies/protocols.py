@@ -49,13 +49,14 @@ def score(
     map_tasks: MapTasks | None = None,
     progress: Callable[[int], object] | None = None,
     on_game: Callable[[GameResult], object] | None = None,
+    threads: int = 1,
 ) -> dict[Match, Result | None]:
     """The result of each match, or None where the policy is tied to another board.
 
     `policy` is what `evaluate` takes, or a function that makes one from a game's `Options`.
     """
     matches = PROTOCOLS[one_of(protocol, "protocol", list(PROTOCOLS))]
-    watched = Schedule(map_tasks=map_tasks, progress=progress, on_game=on_game)
+    watched = Schedule(map_tasks=map_tasks, progress=progress, on_game=on_game, threads=threads)
     results: dict[Match, Result | None] = dict.fromkeys(matches)
     for match in matches:
         try:

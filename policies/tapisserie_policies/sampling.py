@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.decorators import compiled, entry, inlined
+from tapisserie_env.jit.intrinsics import count, flags_at, lowest
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.chance import scramble
 
@@ -16,13 +17,30 @@ NOT_A_NUMBER = -2
 NEGLIGIBLE = -20.0  # a logit this far below the best has a chance under 1 in 400 million
 
 
+@inlined
+def legal_flags(mask: Bytes, start: int) -> int:
+    """A bit for each of up to 64 actions from there. A mask is always longer than that."""
+    first = min(start, len(mask) - 64)
+    return int(np.int64(np.uint64(flags_at(mask, first)) >> np.uint64(start - first)))
+
+
+@compiled
+def count_legal(mask: Bytes, first: int) -> int:
+    """From that action on."""
+    found = 0
+    for start in range(first, len(mask), 64):
+        found += count(legal_flags(mask, start))
+    return found
+
+
 @compiled
 def list_legal(mask: Bytes, legal: Integers) -> int:
     """Write the legal actions at the start of `legal`, and count them."""
     found = 0
-    for action in range(len(mask)):
-        legal[found] = action
-        found += mask[action] != 0
+    for start in range(0, len(mask), 64):
+        flags = legal_flags(mask, start)
+        while flags:
+            legal[found], found, flags = start + lowest(flags), found + 1, flags & flags - 1
     return found
 
 

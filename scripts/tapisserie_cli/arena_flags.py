@@ -42,6 +42,9 @@ def add_running_flags(parser: argparse.ArgumentParser) -> None:
         "--records", metavar="FOLDER", help="save each game there, for tapisserie replay"
     )
     parser.add_argument(
+        "--threads", type=int, default=1, metavar="N", help="cores to play on (default: 1)"
+    )
+    parser.add_argument(
         "--ray",
         metavar="local|ADDRESS",
         help="play on Ray workers: an instance started for this run, or a cluster",
@@ -69,7 +72,8 @@ def watched(
     """The keywords that say where so many games run, and who hears of them."""
     on_game = files.add if files.results or files.records else None
     with _workers(arguments.ray) as map_tasks, _progress_bar(games) as progress:
-        yield {"map_tasks": map_tasks, "progress": progress, "on_game": on_game}
+        where = {"map_tasks": map_tasks, "threads": arguments.threads}
+        yield where | {"progress": progress, "on_game": on_game}
 
 
 @contextlib.contextmanager

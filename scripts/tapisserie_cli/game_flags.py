@@ -8,6 +8,7 @@ from typing import Any
 from tapisserie_configs import find_config
 from tapisserie_env.options import (
     FILE_OPTIONS,
+    MAZE_OPTIONS,
     OPTIONS,
     SWITCH,
     Option,
@@ -32,9 +33,21 @@ def _episodes(text: str) -> int | list[int]:
     return int(text) if text.strip() == words[0] else [int(word) for word in words]
 
 
+def _pair(text: str) -> list[int]:
+    """Read "0,999", "0-999" or "9x9"."""
+    found = re.fullmatch(
+        r"[\s(\[]*(\d{1,30})\s*(?:[,;:x× -]|\.\.)\s*(\d{1,30})[\s)\]]*", text.lower()
+    )
+    if found is None:
+        raise argparse.ArgumentTypeError(f"give two numbers, such as 0,999, not {quoted(text)}")
+    return [int(number) for number in found.groups()]
+
+
 def _flag_settings(name: str, option: Option) -> dict[str, Any]:
     if name == "episodes":
         return {"type": _episodes, "metavar": "N|LIST"}
+    if name in MAZE_OPTIONS:
+        return {"type": _pair, "metavar": "N,N"}
     if name in FILE_OPTIONS:
         return {"metavar": "FILE"}
     if option.values == SWITCH:

@@ -4,9 +4,14 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.board import walks
 from tapisserie_env.board.labels import LABELS, SQUARES
 from tapisserie_env.board.parser import (
     BOARD_FORMAT,
@@ -18,8 +23,6 @@ from tapisserie_env.board.parser import (
 from tapisserie_env.kernel.state import FACES, Kind
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import read_text
-
-_Walks = dict[int, tuple[int, ...]]  # end square -> one walk that stops there
 
 
 @dataclass(frozen=True)
@@ -83,14 +86,22 @@ class Board:
 
     def walk_ends(self, square: int, die: int, exact_roll: bool = True) -> tuple[int, ...]:
         """The squares on which a pawn may stop after this roll, in rising order."""
-        return tuple(sorted(self._walks(square, die, exact_roll)))
+        self._check_roll(square, die)
+        return tuple(self.all_walk_ends(exact_roll)[square, die - 1].nonzero()[0].tolist())
+
+    def all_walk_ends(self, exact_roll: bool) -> NDArray[np.bool_]:
+        """The same as flags: [square, die - 1, end]. Do not write in it."""
+        if exact_roll not in self._ends_by_rule:
+            self._ends_by_rule[exact_roll] = walks.walk_ends(self._doors, exact_roll)
+        return self._ends_by_rule[exact_roll]
 
     def path(self, square: int, end: int, die: int, exact_roll: bool = True) -> tuple[int, ...]:
         """One legal walk, both ends included: a shortest one, if it may stop short."""
-        walks = self._walks(square, die, exact_roll)
-        if end not in walks:
+        if end not in self.walk_ends(square, die, exact_roll):
             raise InputError(f"a roll of {die} does not lead from square {square} to square {end}")
-        return walks[end]
+        by_length = islice(walks.walks_by_length(self._doors, np.array([square])), die)
+        there = [np.transpose(each)[each[-1] == end] for each in by_length if end in each[-1]]
+        return tuple(there[-1 if exact_roll else 0][-1].tolist())
 
     def distances(self, square: int) -> tuple[int, ...]:
         """The fewest steps from this square to each square."""
@@ -113,32 +124,19 @@ class Board:
         # Copies and pickles leave the cached walks behind.
         return Board, (self.kinds, self.episodes, self.cells, self.neighbours)
 
-    def _walks(self, square: int, die: int, exact_roll: bool) -> _Walks:
+    def _check_roll(self, square: int, die: int) -> None:
         if not 0 <= square < self.size:
             raise InputError(f"square must be 0 to {self.size - 1}, not {square}")
         if not 1 <= die <= FACES:
             raise InputError(f"die must be 1 to {FACES}, not {die}")
-        within_roll = self._walks_by_length[square][:die]
-        if exact_roll:
-            return within_roll[-1]  # The longest there are, where none is as long as the roll.
-        return {end: walk for walks in reversed(within_roll) for end, walk in walks.items()}
 
     @cached_property
-    def _walks_by_length(self) -> list[list[_Walks]]:
-        return [self._search(square) for square in range(self.size)]
+    def _doors(self) -> walks.Squares:
+        return walks.door_table(self.neighbours)
 
-    def _search(self, square: int) -> list[_Walks]:
-        """The walks of 1 step, of 2 steps and so on, for as long as there are any."""
-        neighbours = self.neighbours
-        by_length = []
-        walks: list[tuple[int, ...]] = [(square,)]
-        for _ in range(FACES):
-            walks = [
-                (*walk, step) for walk in walks for step in neighbours[walk[-1]] if step not in walk
-            ]
-            if walks:
-                by_length.append({walk[-1]: walk for walk in walks})
-        return by_length
+    @cached_property
+    def _ends_by_rule(self) -> dict[bool, NDArray[np.bool_]]:
+        return {}
 
 
 def assemble_board(names: Mapping[Cell, str], passages: Iterable[Passage]) -> Board:

@@ -5,6 +5,7 @@ This is the unchecked layer. Rows and seats are trusted, and `play` takes only a
 """
 
 import functools
+import math
 import secrets
 from typing import Any
 
@@ -12,33 +13,29 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tapisserie_env.board import Kind
+from tapisserie_env.board.generator import maze_plan
+from tapisserie_env.board.plans import recent_board_from
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.core.bit_sets import bit_set, episode_set
+from tapisserie_env.core.bit_sets import episode_set
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel import entries
+from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     CACHE_LINE,
-    FACES,
     GAME,
     NO_LION,
     RULES,
     SHOWN_RULES,
-    SQUARE_WORDS,
     Phase,
 )
-from tapisserie_env.layout import PHASES, STATE, observation_layout
+from tapisserie_env.layout import PHASES, STATE, observation_length
 from tapisserie_env.options import OPTIONS, Options
 from tapisserie_env.utils.errors import InputError, quoted
 
 LAY_REWARD = 0.1
 _OVER = Phase.OVER.value
-
-
-class IllegalActionError(InputError):
-    """`row` is that of the game in which it was tried."""
-
-    row: int
+_MAZE_SALT = np.uint64(int.from_bytes(b"labyrint"))
 
 
 class Games:
@@ -51,11 +48,13 @@ class Games:
         self.rules_array = build_rules_array(options, reward)
         self.rows = np.arange(size, dtype=np.int64)
         self.labels: dict[int, str] = {}  # what messages call a game, where its row says nothing
-        self._hold(aligned_rows(size, GAME.itemsize))
+        self._lengths = [observation_length(options, memory) for memory in (False, True)]
+        lines = math.ceil((GAME.itemsize + options.plan_bytes) / CACHE_LINE)
+        self._hold(aligned_rows(size, lines * CACHE_LINE))
 
     def _hold(self, data: Bytes) -> None:
         self.data = data
-        self.records = records = np.ndarray(len(data), GAME, data)
+        self.records = records = np.ndarray(len(data), GAME, data, 0, data.strides[:1])
         # Finding a field by name costs more than reading a few rows of it.
         self._phase, self._to_act = records["phase"], records["to_act"]
         self._winner = records["winner"]
@@ -97,7 +96,32 @@ class Games:
         entries.seed_rows(self.data, rows, start + np.arange(len(rows), dtype=np.uint64))
 
     def deal(self, rows: Integers) -> None:
+        if self.options.mazes is None:
+            entries.deal_rows(self.rules_array, self.data, rows)
+            return
+        # It takes nothing from the stream, so the deal and the dice are those of any board.
+        lots: Any = scramble(self.records["rng"][rows] ^ _MAZE_SALT)
+        (first, last), size = self.options.mazes, self.options.maze_size
+        count = last - first + 1
+        plans = b"".join(maze_plan(first + lot % count, *size) for lot in lots.tolist())
         entries.deal_rows(self.rules_array, self.data, rows)
+        self.put_on_mazes(rows, plans)
+
+    @property
+    def plans(self) -> Bytes:
+        """Each game's maze. It has no columns if they share a board."""
+        return self.data[:, GAME.itemsize : GAME.itemsize + self.options.plan_bytes]
+
+    def put_on_mazes(self, rows: Integers, plans: bytes) -> None:
+        """One plan for all the rows, or one for each, end to end."""
+        self.plans[rows] = np.frombuffer(plans, np.int8).reshape(-1, self.options.plan_bytes)
+        entries.find_reach_rows(self.rules_array, self.data, rows)
+
+    def options_of(self, row: int) -> Options:
+        """With that game's own board."""
+        if self.options.mazes is None:
+            return self.options
+        return self.options.on(recent_board_from(self.plans[row].tobytes()))
 
     def to_act(self, rows: Integers) -> Integers:
         seats: Integers = self._to_act[rows]
@@ -114,10 +138,18 @@ class Games:
     def turns(self, rows: Integers) -> Integers:
         return self.records["turn"][rows].astype(np.int64)
 
-    def observe(self, rows: Integers, seats: Integers, memory: bool = True) -> tuple[Bytes, Bytes]:
-        """Fresh observations and masks: what `seats[i]` may know of game `rows[i]`."""
-        observations = np.empty((len(rows), observation_layout(memory).itemsize), np.int8)
-        masks = np.empty((len(rows), self.actions.size), np.int8)
+    def observe(
+        self,
+        rows: Integers,
+        seats: Integers,
+        memory: bool = True,
+        out: tuple[Bytes, Bytes] | None = None,
+    ) -> tuple[Bytes, Bytes]:
+        """Observations and masks: what `seats[i]` may know of game `rows[i]`."""
+        observations, masks = out or (
+            np.empty((len(rows), self._lengths[memory]), np.int8),
+            np.empty((len(rows), self.actions.size), np.int8),
+        )
         entries.observe_rows(self.rules_array, self.data, rows, seats, memory, observations, masks)
         return observations, masks
 
@@ -128,7 +160,7 @@ class Games:
         return {"observation": observations[0].astype(dtype, copy=False), "action_mask": masks[0]}
 
     def state(self, rows: Integers) -> Bytes:
-        states = np.empty((len(rows), STATE.itemsize), np.int8)
+        states = np.empty((len(rows), STATE.itemsize + self.options.plan_bytes), np.int8)
         entries.reveal_rows(self.rules_array, self.data, rows, states)
         return states
 
@@ -172,12 +204,10 @@ class Games:
             meaning = ", ".join(f"{name} {value}" for name, value in named if value is not None)
         else:
             meaning = f"actions run from 0 to {self.actions.size - 1}"
-        error = IllegalActionError(
+        return InputError(
             f"illegal action {quoted(action)} ({meaning}) for player_{record['to_act']} in phase "
             f"{PHASES[record['phase']]!r}{where}: choose one that the action mask allows"
         )
-        error.row = row
-        return error
 
 
 def action_array(actions: ArrayLike, size: int) -> Integers:
@@ -215,18 +245,13 @@ def build_rules_array(options: Options, reward: str = "win") -> Bytes:
     rules["first_pick"] = actions.pick(0)
     rules["first_dog"] = actions.dog(0)
     rules["actions"] = actions.size
-    rules["start"] = board.start
-    rules["kind"][: board.size] = board.kinds
-    rules["episode"][: board.size] = board.episodes
-
-    squares = range(board.size)
-    sets = {
-        square * FACES + die - 1: board.walk_ends(square, die, options.exact_roll)
-        for square in squares
-        for die in range(1, FACES + 1)
-    }
-    sets[NO_LION] = tuple(square for square in squares if board.kinds[square] != Kind.LION)
-    sets[ANYWHERE] = tuple(squares)
-    words = b"".join(bit_set(ends).to_bytes(8 * SQUARE_WORDS, "little") for ends in sets.values())
-    rules["square_sets"][list(sets)] = np.frombuffer(words, "<i8").reshape(-1, SQUARE_WORDS)
+    rules["start"], rules["plan_bytes"] = board.start, options.plan_bytes
+    if not options.mazes:
+        rules["kind"][: board.size], rules["episode"][: board.size] = board.kinds, board.episodes
+        sets = rules["square_sets"].view(np.uint8)[:, : (board.size + 7) // 8]
+        pack = functools.partial(np.packbits, axis=-1, bitorder="little")
+        walks = board.all_walk_ends(options.exact_roll).reshape(-1, board.size)
+        sets[: len(walks)] = pack(walks)
+        sets[NO_LION] = pack(rules["kind"][: board.size] != Kind.LION)
+        sets[ANYWHERE] = pack(np.ones(board.size, np.bool_))
     return array

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from tapisserie_env.board.plans import plan_of
 from tapisserie_env.core.bit_sets import bit_set, card_list, episode_list, episode_set
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.position_lists import number_list, sized_list
@@ -13,7 +14,7 @@ from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import FACES, NOBODY, PILE
 from tapisserie_env.layout import ENV_VERSION, PHASES, check_env_version
-from tapisserie_env.options import OPTION_NAMES, Options, split_keywords
+from tapisserie_env.options import OPTION_NAMES, Options, read_piece, split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, flag, one_of, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 
@@ -22,7 +23,7 @@ _REQUIRED = (
     *("format", "options", "to_act", "phase", "die", "target", "turn", "positions", "skips"),
     *("hands", "pile", "places", "taken", "laid", "leader", "winner"),
 )
-_OPTIONAL = ("env", "extra_rolls", "memory", "rng")
+_OPTIONAL = ("env", "board", "extra_rolls", "memory", "rng")
 
 
 def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
@@ -32,6 +33,7 @@ def snapshot(games: Games, row: int, memory: bool = True) -> dict[str, Any]:
         "format": FORMAT,
         "env": ENV_VERSION,
         "options": games.options.to_json(),
+        **({"board": {"text": public.options.board.text}} if games.options.mazes else {}),
         "to_act": public.to_act,
         "phase": public.phase,
         "die": public.die,
@@ -59,6 +61,7 @@ def restore(games: Games, row: int, position: object) -> None:
     draft = Games(1, games.options)
     game = draft.records[0]
     _read_turn(game, given, games.options)
+    _read_board(draft, given.get("board"))
     _read_episodes(game, given, games.options)
     _read_cards(game, given, games.options)
     game["rng"] = games.records[row]["rng"] if given.get("rng") is None else _rng(given["rng"])
@@ -89,12 +92,32 @@ def _same_options(given: object, ours: Options) -> None:
         raise InputError(f"options must be a dict of the game's options, not {quoted(given)}")
     # Our hand size may not suit their table, and it is the table that the message should name.
     theirs, _ = split_keywords(ours.keywords() | {"hand_size": None} | dict(given))
+    brought = {"board"} if theirs.mazes else ()  # the first maze, which is nothing to name
     for name in OPTION_NAMES:
-        if name in given and getattr(theirs, name) != getattr(ours, name):
+        if name in given and name not in brought and getattr(theirs, name) != getattr(ours, name):
             raise InputError(
                 f"the position has {name}={getattr(theirs, name)!r} and this game has "
                 f"{getattr(ours, name)!r}: make the environment with the position's options"
             )
+
+
+def _read_board(draft: Games, written: object) -> None:
+    """It may be any maze of the right size: one that was sampled has no seed to check."""
+    options = draft.options
+    if written is None and not options.mazes:
+        return
+    if not isinstance(written, dict):  # a position may come from anyone, so it names no file
+        raise InputError(
+            f'a game on mazes needs its board, as {{"text": ...}}, not {quoted(written)}'
+        )
+    board, (rows, columns) = read_piece("board", written), options.maze_size
+    if not options.mazes:
+        if board != options.board:
+            raise InputError("the position has another board than this game")
+    elif (board.rows, board.columns, board.size) != (rows, columns, rows * columns):
+        raise InputError(f"the position's board must fill {rows} rows of {columns}, as mazes do")
+    else:
+        draft.put_on_mazes(draft.rows, plan_of(board))
 
 
 def _seat(value: object, name: str, options: Options) -> int:

@@ -16,7 +16,10 @@ Numbers = tuple[int, ...]
 
 @dataclass(frozen=True)
 class SeatView:
-    """Seats are absolute. An onlooker (`seat` None) has no hand, legal actions or notebook."""
+    """Seats are absolute. An onlooker (`seat` None) has no hand, legal actions or notebook.
+
+    `options` has the game's own board.
+    """
 
     options: Options
     seat: int | None
@@ -52,7 +55,7 @@ def seat_view(games: Games, row: int, seat: int | None) -> SeatView:
         for episode in episode_list(game["places"][holder])
     }
     public = SeatView(
-        options=games.options,
+        options=games.options_of(row),
         seat=seat,
         to_act=int(game["to_act"]),
         phase=PHASES[game["phase"]],

@@ -70,13 +70,12 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self.possible_agents = [f"player_{seat}" for seat in range(self.options.players)]
         self.agents: list[str] = []
         self.observation_spaces = {
-            agent: layout.observation_space(self._settings, self.actions.size)
-            for agent in self.possible_agents
+            agent: layout.observation_space(options, settings) for agent in self.possible_agents
         }
         self.action_spaces = {
             agent: spaces.Discrete(self.actions.size) for agent in self.possible_agents
         }
-        self.state_space = layout.box(layout.STATE, self._dtype)
+        self.state_space = layout.box(layout.STATE.itemsize + options.plan_bytes, self._dtype)
 
         self._history: History | None = None  # None until the first reset
         self._played: list[int] = []
@@ -223,10 +222,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         from tapisserie_env.text.words import event_text
 
         language = one_of(language, "language", LANGUAGES)
-        return "\n".join(
-            event_text(event, self.options, self.possible_agents, language)
-            for event in self.history(seat)
-        )
+        events, options = self.history(seat), self.games.options_of(0)
+        return "\n".join(event_text(e, options, self.possible_agents, language) for e in events)
 
     def describe_action(self, action: int, language: str = "en") -> str:
         """An action of the seat to act, in words."""
@@ -235,7 +232,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         language = one_of(language, "language", LANGUAGES)
         game = self.games.records[0]
         actor, phase = int(game["to_act"]), layout.PHASES[game["phase"]]
-        return action_text(action, actor, phase, self.options, self.possible_agents, language)
+        options = self.options if self._history is None else self.games.options_of(0)
+        return action_text(action, actor, phase, options, self.possible_agents, language)
 
     def render(self) -> str | NDArray[np.uint8] | None:
         """The table as an onlooker sees it: anyone may read this, so it shows no hand."""

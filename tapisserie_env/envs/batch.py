@@ -11,7 +11,7 @@ from tapisserie_env.core import positions
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.envs.buffer_pool import BufferPool
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.thread_pool import ThreadPool
+from tapisserie_env.envs.thread_pool import MAX_THREADS, ThreadPool
 from tapisserie_env.envs.time_step import Endings, TimeStep
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
@@ -21,7 +21,6 @@ from tapisserie_env.utils.arguments import flag, index_array, seed_number, whole
 from tapisserie_env.utils.errors import InputError
 
 MAX_GAMES = 10_000_000
-MAX_THREADS = 256
 _NO_SAMPLES = np.empty(0, np.int64)
 
 
@@ -41,7 +40,7 @@ class BatchEnv:
         self.options, self._settings = split_keywords(options)
         self._games = Games(self.size, self.options, self._settings.reward)
         self.actions, self.labels = self._games.actions, self._games.labels
-        self.observation_space = layout.observation_space(self._settings, self.actions.size)
+        self.observation_space = layout.observation_space(self.options, self._settings)
         self.action_space = spaces.Discrete(self.actions.size)
 
         self._threads = ThreadPool(min(self.threads, self.size))
@@ -50,7 +49,7 @@ class BatchEnv:
         # A caller who samples is likely to do so again, and `step` can do it for less.
         self._has_sampled = False
         self._samples = _NO_SAMPLES
-        rows = layout.observation_layout(self._settings.memory).itemsize, self.actions.size
+        rows = layout.observation_length(self.options, self._settings.memory), self.actions.size
         self._buffers = [BufferPool((self.size, width)) for width in rows]
         self._forms = [
             ((self.size, rows[0]), np.dtype(self._settings.dtype)),

@@ -4,8 +4,8 @@ import inspect
 import math
 import os
 import warnings
-from collections.abc import Callable, Container
-from typing import Any
+from collections.abc import Callable, Container, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,22 @@ from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.plugins import plugin
 
 Keys = NDArray[np.uint64]
+
+
+NO_SCRIPT = -1
+Autoplay = Callable[[Games, Integers, Bytes, Keys, NDArray[np.float64]], None]
+"""`(games, rows, scripts, keys, paid)`: plays on in those rows while a script is to act.
+
+`scripts` [game, seat] has each script's number. A game's key grows by one with each decision, and
+`paid` [game, seat] by its rewards. It may return early.
+"""
+
+
+class Script(NamedTuple):
+    """A policy that compiled code can play, with no call from Python for each move."""
+
+    autoplay: Autoplay
+    number: int
 
 
 class OtherBoardError(InputError):
@@ -38,6 +54,12 @@ class PolicyAdapter:
         parameters = _parameters(self.policy.act_batch if self._batched else self.policy.act)
         self._takes_keys = self._batched and "keys" in parameters
         self.stateful = _keeps_state(self.policy, parameters)
+
+    @property
+    def script(self) -> Script | None:
+        # From its class, so that a wrapper which hands on what it lacks is not taken for one.
+        found: Script | None = getattr(type(self.policy), "_as_script", lambda _: None)(self.policy)
+        return found
 
     def first_states(self, shape: tuple[int, ...]) -> NDArray[Any]:
         """For so many seats. Arrays for `act_batch` are stacked; any other state is an object."""
@@ -92,7 +114,7 @@ class SeatedPolicy:
         self.adapter = adapter
         shape = games, adapter.options.players
         self.states = adapter.first_states(shape) if adapter.stateful else None
-        self.replaced = np.zeros(games, np.int64)  # how many of its moves `choose` has replaced
+        self.replaced = np.zeros(shape, np.int64)  # how many of its moves `choose` has replaced
 
     def begin(self, rows: Integers) -> None:
         """Forget these games, which start anew."""
@@ -123,7 +145,7 @@ class SeatedPolicy:
         except InputError as error:
             raise self.adapter.blamed(error) from None
         if legal is not actions:
-            self.replaced[rows] += replaced
+            self.replaced[rows, seats] += replaced
         return legal
 
 
@@ -162,11 +184,25 @@ def _resolved(policy: Any, options: Options) -> Any:
             f"not {quoted(policy)}"
         )
     made_for = getattr(policy, "options", None)
-    if isinstance(made_for, Options) and made_for.board.fingerprint != options.board.fingerprint:
+    if isinstance(made_for, Options) and not _fits(made_for, options, policy):
         raise OtherBoardError(
             f"{_name_of(policy)} was loaded for another board: give load_policy the game's options"
         )
     return policy
+
+
+def _fits(made_for: Options, game: Options, policy: Any) -> bool:
+    if game.mazes is None:
+        return made_for.mazes is None and made_for.board.fingerprint == game.board.fingerprint
+    reads_mazes = made_for.mazes or getattr(policy, "_reads_mazes", False)
+    return bool(reads_mazes) and made_for.board.size == game.board.size
+
+
+def scripts_among(adapters: Sequence[PolicyAdapter]) -> tuple[Autoplay | None, Bytes]:
+    """What plays them, and each one's number. A last NO_SCRIPT serves the index NOBODY."""
+    scripts = [*(adapter.script for adapter in adapters), None]
+    numbers = np.array([script.number if script else NO_SCRIPT for script in scripts], np.int8)
+    return next((script.autoplay for script in scripts if script), None), numbers
 
 
 def _name_of(policy: Any) -> str:

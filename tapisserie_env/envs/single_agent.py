@@ -34,10 +34,12 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
         opponents: Any = "expert",
         seat: int | None = None,
         render_mode: str | None = None,
+        threads: int = 1,
         **options: Any,
     ) -> None:
         screen, meant = Screen(render_mode), as_meant(opponents, options)
-        self._attach(screen, SingleAgentGames(1, meant, seat, *split_keywords(options)), 0)
+        games = SingleAgentGames(1, meant, seat, *split_keywords(options), threads=threads)
+        self._attach(screen, games, 0)
 
     @classmethod
     def each_of(cls, games: SingleAgentGames, screen: Screen) -> list[Self]:

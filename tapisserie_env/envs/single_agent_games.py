@@ -14,8 +14,9 @@ from tapisserie_env import layout
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.policy_adapter import Lineup, SeatedPolicy
+from tapisserie_env.envs.policy_adapter import NO_SCRIPT, Lineup, SeatedPolicy, scripts_among
 from tapisserie_env.envs.seeding import Chance
+from tapisserie_env.envs.thread_pool import Workers
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import Options, Settings
@@ -50,6 +51,7 @@ class SingleAgentGames:
         options: Options,
         settings: Settings,
         max_episode_steps: int | None = None,
+        threads: int = 1,
     ) -> None:
         size = whole_number(size, "the number of games", 1, MAX_GAMES)
         self.options, self._settings = options, settings
@@ -64,11 +66,11 @@ class SingleAgentGames:
         self._lineup = Lineup(opponents, self.options, self._settings)
         self._seated = [SeatedPolicy(opponent, size) for opponent in self._lineup.opponents]
         self._games = Games(size, self.options, self._settings.reward)
-        self._lock = GameLock()
+        self._lock, self._workers = GameLock(), Workers(threads)
         self.rows, self.actions = self._games.rows, self._games.actions
         self.labels = self._games.labels
         # Trainers normalise every key of an observation, so the mask has the same type.
-        self.observation_space = layout.observation_space(self._settings, self.actions.size, dtype)
+        self.observation_space = layout.observation_space(options, settings, dtype)
         self.action_space = spaces.Discrete(self.actions.size)
 
         self.chances: defaultdict[int, Chance] = defaultdict(Chance)  # by game
@@ -79,7 +81,7 @@ class SingleAgentGames:
         self._dealt = np.zeros(size, np.bool_)
         self._sitting = np.zeros((size, players), np.int64)  # each seat's opponent, or NOBODY
         self._keys = np.zeros(size, np.uint64)  # for the opponents' next decisions
-        self._owed = np.zeros(size)  # what each learner has earned since it last acted
+        self._owed = np.zeros((size, players))  # what each seat has earned since the learner acted
         self._replaced = np.zeros((size, 2), np.int64)  # the last action given, and its substitute
 
     def keywords(self) -> dict[str, Any]:
@@ -101,7 +103,7 @@ class SingleAgentGames:
             self._games.deal(rows)
             for opponent in self._seated:
                 opponent.begin(rows)
-            self._play_opponents(rows)
+            self._workers.share(self._play_opponents, rows)
             self._dealt[rows] = self.in_play[rows] = True
 
     def step(self, rows: Integers, actions: ArrayLike) -> Outcome:
@@ -118,7 +120,7 @@ class SingleAgentGames:
                 False  # if an opponent fails, its seat must not fall to the learner
             )
             self._play(moving, legal)
-            self._play_opponents(moving)
+            self._workers.share(self._play_opponents, moving)
             return self._outcome(rows)
 
     def infos(self, rows: Integers) -> dict[str, NDArray[Any]]:
@@ -164,7 +166,7 @@ class SingleAgentGames:
 
     def opponents_replaced(self, row: int) -> int:
         """How many of their moves in this game were illegal, and gave way to a random one."""
-        return sum(int(opponent.replaced[row]) for opponent in self._seated)
+        return sum(int(opponent.replaced[row].sum()) for opponent in self._seated)
 
     def is_dealt(self, row: int) -> bool:
         return bool(self._dealt[row])
@@ -206,11 +208,15 @@ class SingleAgentGames:
     def _play(self, rows: Integers, actions: Integers) -> None:
         rewards = self._games.play(rows, actions)
         if np.count_nonzero(rewards):
-            self._owed[rows] += rewards[np.arange(len(rows)), self.seats[rows]]
+            self._owed[rows] += rewards
 
     def _play_opponents(self, rows: Integers) -> None:
         games, opponents = self._games, self._seated
+        autoplay, numbers = scripts_among(self._lineup.opponents)
+        scripts = numbers.take(self._sitting)
         while True:
+            if autoplay:
+                autoplay(games, rows, scripts, self._keys, self._owed)
             movers = self._sitting[rows, games.to_act(rows)]
             waiting = (movers != NOBODY) & ~games.over(rows)
             rows, movers = rows[waiting], movers[waiting]
@@ -218,13 +224,13 @@ class SingleAgentGames:
                 return
             for index, opponent in enumerate(opponents):
                 its_rows = rows if len(opponents) == 1 else rows[movers == index]
-                if len(its_rows):
+                if len(its_rows) and numbers[index] == NO_SCRIPT:
                     keys = self._keys[its_rows]
                     self._keys[its_rows] = keys + np.uint64(1)
                     self._play(its_rows, opponent.choose(games, its_rows, keys))
 
     def _outcome(self, rows: Integers) -> Outcome:
-        rewards, self._owed[rows] = self._owed[rows], 0
+        rewards, self._owed[rows] = self._owed[rows, self.seats[rows]], 0
         self.returns[rows] += rewards
         self.lengths[rows] += 1
         self.total_steps[rows] += 1

@@ -44,6 +44,7 @@ class SingleAgentVectorEnv(VectorEnv):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         disable_env_checker: bool | None = None,  # `gymnasium.make` takes it; we add no checker
+        threads: int = 1,
         **options: Any,
     ) -> None:
         self._screen = batch_screen(render_mode)
@@ -56,6 +57,7 @@ class SingleAgentVectorEnv(VectorEnv):
             seat,
             *split_keywords(options),
             max_episode_steps,
+            threads,
         )
         self.num_envs, self.options, self.actions = len(games.rows), games.options, games.actions
         self.single_observation_space = games.observation_space

@@ -1,8 +1,11 @@
 """The threads that step a batch."""
 
+import itertools
 import os
 import threading
 import weakref
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
@@ -10,7 +13,10 @@ import numpy as np
 
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.batch import CLAIMS, LEADER, Job, step_batch
+from tapisserie_env.utils.arguments import whole_number
 
+MAX_THREADS = 256
+FEWEST_ROWS = 4  # for a thread of its own
 Inbox = SimpleQueue[tuple[Job, Integers, Integers, int] | None]
 
 
@@ -52,3 +58,32 @@ def _help(inbox: Inbox, thread: int) -> None:
     while (work := inbox.get()) is not None:
         step_batch(*work, thread)
         del work  # asleep, it must not keep the caller's arrays alive
+
+
+class Workers:
+    """The caller and `threads - 1` helpers, for work in Python that soon lets go of the GIL."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = whole_number(threads, "threads", 1, MAX_THREADS)
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process, since a fork keeps no thread
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (self.threads,)
+
+    def share(self, work: Callable[[Integers], None], rows: Integers) -> None:
+        """Call `work` on a part of the rows in each thread. All have ended when it returns."""
+        parts = min(self.threads, len(rows) // FEWEST_ROWS)
+        if parts < 2:
+            work(rows)
+            return
+        if (pool := self._pools.get(os.getpid())) is None:
+            pool = self._pools[os.getpid()] = ThreadPoolExecutor(self.threads - 1, "tapisserie")
+        ends = [len(rows) * part // parts for part in range(parts + 1)]
+        own, *others = (rows[start:stop] for start, stop in itertools.pairwise(ends))
+        futures = [pool.submit(work, part) for part in others]
+        try:
+            work(own)
+        finally:
+            errors = [future.exception() for future in futures]
+        for error in filter(None, errors):
+            raise error

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tapisserie_env.jit.structs import Bytes, Integers, Row
@@ -107,6 +108,45 @@ def copier(length: int) -> Callable[[Row, Row], None]:
         return types.none(source, out), generate
 
     return cast(Callable[[Row, Row], None], intrinsic(typer))
+
+
+def stack_words(length: int) -> Callable[[], Row]:
+    """A compiled `()` that gives so many int64, which last until the calling function returns."""
+
+    def typer(_context: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, _given: Any) -> Any:
+            return cgutils.alloca_once(builder, _WORD, length)
+
+        return types.CPointer(types.int64)(), generate
+
+    return cast(Callable[[], Row], intrinsic(typer))
+
+
+def _copy_to_end(_context: Any, source: Any, out: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
+        array = context.make_array(out)(context, builder, given[1])
+        start = builder.gep(array.data, [builder.sub(array.nitems, given[2])])
+        first = _data(context, builder, source, given[0])
+        cgutils.raw_memcpy(builder, start, first, given[2], 1)
+        return context.get_dummy_value()
+
+    return types.none(source, out, types.intp), generate
+
+
+def _flags_at(_context: Any, row: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
+        first = builder.gep(_data(context, builder, row, given[0]), [given[1]])
+        lanes = builder.load(_run_at(builder, first, 0, 64), align=1)
+        return builder.bitcast(builder.icmp_signed("!=", lanes, _vector(_BYTE, [0] * 64)), _WORD)
+
+    return types.int64(row, types.intp), generate
+
+
+copy_to_end = cast(Callable[[Row, Bytes, int], None], intrinsic(_copy_to_end))
+"""`(source, out, length)`: copy the first bytes of one row to the end of another."""
+
+flags_at = cast(Callable[[Bytes, int], int], intrinsic(_flags_at))
+"""`(row, start)`: a bit for each of the 64 bytes from there, set unless it is 0."""
 
 
 def _runs(length: int) -> list[tuple[int, int]]:

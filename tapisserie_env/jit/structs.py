@@ -60,3 +60,23 @@ def row_reader(struct: type[Struct]) -> Callable[[NDArray[Any], int], Struct]:
         return record(rows, types.intp), generate
 
     return cast(Callable[[NDArray[Any], int], Struct], intrinsic(typer))
+
+
+def tail_reader(head: type, item: type[Struct]) -> Callable[[Any, int], Struct]:
+    """A compiled `(record, index) -> item`, where a row is a `head`, then any number of items."""
+    record, start, size = (
+        from_dtype(dtype_of(item)),
+        dtype_of(head).itemsize,
+        dtype_of(item).itemsize,
+    )
+
+    def typer(_context: Any, first: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            number = arguments[1].type
+            offset = builder.add(number(start), builder.mul(arguments[1], number(size)))
+            row = builder.bitcast(arguments[0], context.get_value_type(types.voidptr))
+            return builder.bitcast(builder.gep(row, [offset]), context.get_value_type(record))
+
+        return record(first, types.intp), generate
+
+    return cast(Callable[[Any, int], Struct], intrinsic(typer))

@@ -10,18 +10,20 @@ from tapisserie_env.jit.decorators import BriefEntry, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.deduction import deduce
+from tapisserie_env.kernel.ground import find_reach
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
 from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.observe import observe, reveal
 from tapisserie_env.kernel.outcomes import outcome_of
 from tapisserie_env.kernel.play import pay, play
 from tapisserie_env.kernel.queries import leader_has_won
-from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
+from tapisserie_env.kernel.state import GAME, SEATS, Phase, game_at, rules_at
 from tapisserie_env.kernel.turns import deal
 
 Rewards = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+_GAME_BYTES = GAME.itemsize
 ILLEGAL = -1
 EVENTFUL = SEATS  # someone is paid, or the game is over
 
@@ -34,14 +36,20 @@ def seed_rows(games: Bytes, rows: Integers, seeds: NDArray[np.uint64]) -> None:
 
 @entry
 def deal_rows(rules_array: Bytes, games: Bytes, rows: Integers) -> None:
-    """Start new games, each from where its random stream stands."""
+    """Start new games, each from where its random stream stands. A maze's plan stays."""
     for row in rows:
         game = game_at(games, row)
         rng = game.rng
-        for byte in range(games.shape[1]):
+        for byte in range(_GAME_BYTES):
             games[row, byte] = 0
         game.rng = rng
         deal(rules_at(rules_array, 0), game)
+
+
+@entry
+def find_reach_rows(rules_array: Bytes, games: Bytes, rows: Integers) -> None:
+    for row in rows:
+        find_reach(rules_at(rules_array, 0), game_at(games, row))
 
 
 @entry

@@ -15,17 +15,9 @@ from tapisserie_env.kernel.cards import (
     write_episodes,
 )
 from tapisserie_env.kernel.chance import below, nth_key
+from tapisserie_env.kernel.ground import squares_offered
 from tapisserie_env.kernel.queries import cards_to_ask, opponents_places, opponents_with_cards
-from tapisserie_env.kernel.state import (
-    ANYWHERE,
-    FACES,
-    NO_LION,
-    OPPONENTS,
-    SQUARE_WORDS,
-    Game,
-    Phase,
-    Rules,
-)
+from tapisserie_env.kernel.state import OPPONENTS, SQUARE_WORDS, Game, Phase, Rules
 
 _write_squares = unpacker(64, stride=1, mask=1)
 _write_opponents = unpacker(OPPONENTS, stride=1, mask=1)
@@ -38,7 +30,7 @@ def is_legal(rules: Rules, game: Game, action: int) -> bool:
     if action < rules.first_ask:
         if not _chooses_square(game):
             return False
-        return rules.square_sets[_square_set(game), action >> 6] >> (action & 63) & 1 != 0
+        return squares_offered(rules, game, action >> 6) >> (action & 63) & 1 != 0
     if action < rules.first_pick:
         opponent, card = divmod(action - rules.first_ask, CARDS)
         allowed = _opponents(rules, game) >> opponent & cards_to_ask(game) >> card & 1
@@ -60,7 +52,7 @@ def write_mask(rules: Rules, game: Game, seat: int, mask: Bytes) -> None:
     if _chooses_square(game):
         # A last, partial word spills zeros into the asks, which are zeros anyway.
         for word in range(rules.first_ask + 63 >> 6):
-            _write_squares(rules.square_sets[_square_set(game), word], mask, 64 * word)
+            _write_squares(squares_offered(rules, game, word), mask, 64 * word)
     elif game.phase == Phase.ASK.value:
         askable = _opponents(rules, game)
         for opponent in range(OPPONENTS):
@@ -77,7 +69,7 @@ def random_action(rules: Rules, game: Game) -> int:
     """A legal action, all equally likely. The game's own stream stays as it is."""
     key = nth_key(~game.rng, game.logged)
     if _chooses_square(game):
-        return _random_square(rules, _square_set(game), key)
+        return _random_square(rules, game, key)
     if game.phase == Phase.DOG.value:
         first_cards = opponents_places(rules, game) & ONE_EACH
         card = nth_member(first_cards, below(key, count(first_cards)))
@@ -92,18 +84,18 @@ def random_action(rules: Rules, game: Game) -> int:
 
 
 @compiled
-def _random_square(rules: Rules, square_set: int, key: np.uint64) -> int:
+def _random_square(rules: Rules, game: Game, key: np.uint64) -> int:
     choices = 0
     for word in range(SQUARE_WORDS):
-        choices += count(rules.square_sets[square_set, word])
+        choices += count(squares_offered(rules, game, word))
     n = below(key, choices)
     chosen = 0
     for _ in range(SQUARE_WORDS - 1):
-        in_word = count(rules.square_sets[square_set, chosen])
+        in_word = count(squares_offered(rules, game, chosen))
         is_further = n >= in_word
         n -= in_word * is_further
         chosen += is_further
-    return 64 * chosen + nth_member(rules.square_sets[square_set, chosen], n)
+    return 64 * chosen + nth_member(squares_offered(rules, game, chosen), n)
 
 
 @compiled
@@ -115,13 +107,6 @@ def _chooses_square(game: Game) -> bool:
 @compiled
 def _chooses_opponent(game: Game) -> bool:
     return game.phase == Phase.CROW.value or game.phase == Phase.SEND_WHO.value
-
-
-@compiled
-def _square_set(game: Game) -> int:
-    if game.phase == Phase.MOVE.value:
-        return game.square[game.to_act] * FACES + game.die - 1
-    return NO_LION if game.phase == Phase.LION.value else ANYWHERE
 
 
 @compiled

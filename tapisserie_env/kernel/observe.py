@@ -1,7 +1,7 @@
 """Writing what a seat may know. Every byte of the row is written, so it need not be clean."""
 
 from tapisserie_env.jit.decorators import inlined
-from tapisserie_env.jit.intrinsics import copier, count, unpacker
+from tapisserie_env.jit.intrinsics import copier, copy_to_end, count, unpacker
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, write_tally
 from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
@@ -43,6 +43,8 @@ def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: 
         _write_memory(rules, game, seat, observation_at(out, row))
     else:
         _write_events(rules, game, seat, memoryless_at(out, row))
+    if rules.plan_bytes:
+        copy_to_end(game.plan, out[row], rules.plan_bytes)
 
 
 @inlined
@@ -53,6 +55,8 @@ def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     for seat in range(SEATS):
         write_cards(game.cards[seat], state.hands[seat], 0)
     write_cards(game.cards[PILE], state.pile, 0)
+    if rules.plan_bytes:
+        copy_to_end(game.plan, out[row], rules.plan_bytes)
 
 
 @inlined

@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 
 from tapisserie_env.jit.decorators import inlined
 from tapisserie_env.kernel.cards import cards_of
+from tapisserie_env.kernel.ground import episode_at, kind_at
 from tapisserie_env.kernel.queries import places_on_table
 from tapisserie_env.kernel.state import PILE, Game, Kind, Rules
 
@@ -42,7 +43,7 @@ class Outcome(IntEnum):
 
 @inlined
 def outcome_of(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
-    kind, hand, places = rules.kind[square], game.cards[seat], game.places[seat]
+    kind, hand, places = kind_at(rules, game, square), game.cards[seat], game.places[seat]
     others_cards = game.open & ~game.cards[PILE] & ~hand
     if kind == Kind.EXCHANGE.value:
         if not places:
@@ -74,10 +75,10 @@ def outcome_of(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
 
 @inlined
 def _at_an_episode(rules: Rules, game: Game, seat: int, square: int) -> Outcome:
-    cards = cards_of(rules.episode[square])
+    cards = cards_of(episode_at(rules, game, square))
     if not cards & game.open:
         return Outcome.ALREADY_LAID if cards & rules.episodes else Outcome.NOT_IN_GAME
-    if rules.kind[square] == Kind.ZOOM.value:
+    if kind_at(rules, game, square) == Kind.ZOOM.value:
         if cards & ~game.cards[seat]:
             return Outcome.NEEDS_CARDS
         return Outcome.LAY if cards & game.taken[seat] else Outcome.NEEDS_PLACE

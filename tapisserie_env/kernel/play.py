@@ -7,6 +7,7 @@ from tapisserie_env.jit.decorators import compiled, pasted
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import CARDS, cards_of
 from tapisserie_env.kernel.deduction import deduce
+from tapisserie_env.kernel.ground import find_reach
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.queries import opponent_seat, seats
 from tapisserie_env.kernel.squares import AGAIN, PASS, land, rob
@@ -26,6 +27,8 @@ def play(rules: Rules, game: Game, action: int) -> None:
         play_again(rules, game)
     else:
         game.phase = following
+    if rules.plan_bytes:
+        find_reach(rules, game)
 
 
 @compiled

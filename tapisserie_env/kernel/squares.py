@@ -5,6 +5,7 @@ from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import cards_of, episode_count
 from tapisserie_env.kernel.chance import random_card
 from tapisserie_env.kernel.deduction import deduce
+from tapisserie_env.kernel.ground import episode_at
 from tapisserie_env.kernel.log import NO_VALUE, log
 from tapisserie_env.kernel.outcomes import Outcome, outcome_of
 from tapisserie_env.kernel.queries import (
@@ -23,7 +24,7 @@ AGAIN = Phase.MOVE.value
 @compiled
 def land(rules: Rules, game: Game, square: int) -> int:
     """Returns what comes next: a phase to choose in, or `PASS` or `AGAIN`."""
-    seat, episode = game.to_act, rules.episode[square]
+    seat, episode = game.to_act, episode_at(rules, game, square)
     game.square[seat] = square
     outcome = outcome_of(rules, game, seat, square)
     if outcome == Outcome.ASK:

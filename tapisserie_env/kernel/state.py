@@ -23,6 +23,10 @@ CACHE_LINE = 64
 FREE_ROLLS = 10  # what each turn that passes takes off `Game.extra_rolls`
 HELD = -1  # the clue of a card that the seat was last shown to hold
 
+# A maze's plan is its numbers of rows and columns, and then so many bytes for each square.
+PLAN_HEAD, PLAN_FIELDS = 2, 4
+ROWS_AT, COLUMNS_AT, KIND_AT, EPISODE_AT, EAST_AT, SOUTH_AT = range(PLAN_HEAD + PLAN_FIELDS)
+
 # Rows of `Rules.square_sets`, after one row for each square and roll.
 NO_LION = MAX_SQUARES * FACES
 ANYWHERE = NO_LION + 1
@@ -109,15 +113,14 @@ class Rules(ShownRules):
     first_dog: Annotated[int, np.int64]
     actions: Annotated[int, np.int64]
 
+    plan_bytes: Annotated[int, np.int64]  # of `Game.plan`, or 0 if all play on the board below
     start: Annotated[int, np.int64]
     kind: Annotated[Row, np.int8, MAX_SQUARES]
     episode: Annotated[Row, np.int8, MAX_SQUARES]  # of a place or zoom square, else -1
     square_sets: Annotated[Grid, np.int64, ANYWHERE + 1, SQUARE_WORDS]  # a bit per square
 
 
-class Game:
-    """One game, whole: copy its bytes and it continues the same."""
-
+class _OnAnyBoard:
     # Open on the table.
     phase: Annotated[int, np.int64]
     to_act: Annotated[int, np.int64]
@@ -154,10 +157,20 @@ class Game:
     # The latest events, in a ring: kind, seat, other seat or NOBODY, value. Values may be secret.
     acted_at: Annotated[Row, np.int64, SEATS]  # `logged` when each seat last acted
     log: Annotated[Grid, np.int8, LOG_LENGTH, 4]
-    padding: Annotated[Row, np.int8, 32]  # to a whole number of cache lines
+
+    reach: Annotated[Row, np.int64, SQUARE_WORDS]  # on a maze: the squares that may be chosen now
+
+
+class Game(_OnAnyBoard):
+    """One game, whole: copy its bytes and it continues the same.
+
+    Its row stops after `Rules.plan_bytes` of the plan, so only a game on a maze pays for one.
+    """
+
+    plan: Annotated[Row, np.int8, PLAN_HEAD + MAX_SQUARES * PLAN_FIELDS]
 
 
 RULES = dtype_of(Rules)
-GAME = dtype_of(Game)
+GAME = dtype_of(_OnAnyBoard)  # a whole number of cache lines
 rules_at = row_reader(Rules)
 game_at = row_reader(Game)

@@ -11,7 +11,7 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.kernel.state import FREE_ROLLS, SEATS
 from tapisserie_env.openspiel.observers import InformationStateObserver, TensorObserver
 from tapisserie_env.openspiel.state import TapisserieState
-from tapisserie_env.options import FILE_OPTIONS, OPTIONS, Options, make_options
+from tapisserie_env.options import FILE_OPTIONS, MAZE_OPTIONS, OPTIONS, Options, make_options
 from tapisserie_env.utils.arguments import MAX_SEED, flag, seed_number
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.plugins import plugin
@@ -24,10 +24,10 @@ MAX_ROLLS = MAX_LENGTH // NODES_PER_ROLL - 1
 _NONE = {
     name: "" if name in FILE_OPTIONS else -1
     for name, option in OPTIONS.items()
-    if option.default is None
+    if option.default is None and name not in MAZE_OPTIONS
 } | {"rng_seed": -1}
-_DEFAULTS = {name: option.default for name, option in OPTIONS.items()} | _NONE
-_DEFAULTS["fixed_dice"] = False
+_DEFAULTS = {name: option.default for name, option in OPTIONS.items() if name not in MAZE_OPTIONS}
+_DEFAULTS |= _NONE | {"fixed_dice": False}
 
 GAME_TYPE = pyspiel.GameType(
     short_name="python_tapisserie",

@@ -13,7 +13,8 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.heuristic.policies import tuned_weights, weighted_logits
+from tapisserie_policies.heuristic.policies import weighted_logits
+from tapisserie_policies.heuristic.weights import tuned_weights
 from tapisserie_policies.search.lookahead import sample_games, search_rows
 from tapisserie_policies.search.policy import Search, evaluation_weights, make_workspace
 from tapisserie_training.fit_search import describe, fit

@@ -50,8 +50,13 @@ def resumed_and_unbroken(make_league, checkpoint):
 
 def descend_evenly(learner, *slopes):
     """A process for each of `slopes` gives that gradient for every weight."""
-    sizes = [sum(map(torch.numel, net.parameters())) for net in (learner.actor, learner.critic)]
-    found = [[Gradient(np.full(size, slope, np.float32), {}) for size in sizes] for slope in slopes]
+    found = [
+        [
+            Gradient([torch.full_like(each, slope) for each in network.parameters()], {})
+            for network in (learner.actor, learner.critic)
+        ]
+        for slope in slopes
+    ]
     learner.learn(lambda _minibatch: found, progress=0)
 
 

@@ -53,7 +53,11 @@ def gradients(before=(0.6,), advantages=(0.0,), cloning=False, progress=0.0, **s
     experience = Experience({"board": choices}, [(config.options, targets)])
     objective = Objective(actor, critic, config.league, {"board": None}, progress, cloning)
     by_logits, by_values = objective.gradients([experience], 0)
-    return by_logits.flat, by_values.flat.reshape(2, 2), by_logits.measured | by_values.measured
+    return (
+        by_logits.slopes[0].numpy(),
+        by_values.slopes[0].numpy(),
+        by_logits.measured | by_values.measured,
+    )
 
 
 @pytest.mark.parametrize(

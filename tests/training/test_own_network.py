@@ -120,7 +120,7 @@ class Centred(OnFeatures):
         return 50 * scores * features.table[:, 0].mean()
 
 
-MAZES = {"tables": [{"games": 4, "mazes": {"at_once": 1}}], "stages": []}
+MAZES = {"tables": [{"games": 4, "mazes": {}}], "stages": []}
 LATER_BOARD = {
     "stages": [{"after": 3, "change": {"tables": [{"game": {"board": generate_board(1)}}]}}]
 }
@@ -139,7 +139,7 @@ LATER_BOARD = {
         (OnFeatures, {}, "an instance of torch.nn.Module"),
         (Flat(), MAZES, "train on one board"),
         (Flat(), LATER_BOARD, "train on one board"),
-        (None, MAZES | {"fixed_opponents": [str(SAMPLES / "policy_v1.onnx")]}, "another board"),
+        (None, MAZES | {"fixed_opponents": [str(SAMPLES / "policy_v1.onnx")]}, "tied to one board"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -77,7 +77,7 @@ def policy_bytes(
         arrays: dict[str, Any] = {"observation": observations, "action_mask": masks}
         if features:
             arrays = _with_every_sort(
-                features, features.view(board=options.board)(observations, masks)
+                features, original.interface.view(options)(observations, masks)
             )
         arrays |= {"state": state} if stateful else {}
         inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}

@@ -16,7 +16,7 @@ from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.features.route_lookup import route_lookup
+from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_policies.heuristic.policies import Expert
 from tapisserie_policies.search.evaluation import FEATURES, describe_rows
 
@@ -62,7 +62,7 @@ def fit(players: int, turns: int, seed: int) -> NDArray[np.float64]:
 def describe(games: Games) -> tuple[Floats, Floats]:
     """The features of each game, and the lead of its seat 0."""
     features, leads = np.zeros((len(games), FEATURES), np.float32), np.zeros(len(games), np.float32)
-    routes = route_lookup(games.options.board, games.options.exact_roll)
+    routes = ROUTE_LOOKUPS.of_board(games.options.board, games.options.exact_roll)
     describe_rows(games.rules_array, routes, games.data, games.rows, features, leads)
     return features, leads
 

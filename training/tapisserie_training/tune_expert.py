@@ -16,8 +16,8 @@ from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.heuristic.policies import tuned_weights, weighted_logits
-from tapisserie_policies.heuristic.weights import WEIGHTS
+from tapisserie_policies.heuristic.policies import weighted_logits
+from tapisserie_policies.heuristic.weights import WEIGHTS, tuned_weights
 from tapisserie_policies.sampling import draw_actions
 
 GAMES = 256

@@ -47,11 +47,12 @@ class TapisserieVecEnv(VecEnv):
         *,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        threads: int = 1,
         **options: Any,
     ) -> None:
         self._screen = batch_screen(render_mode)
         self._games = games = SingleAgentGames(
-            size, opponents, seat, *split_keywords(options), max_episode_steps
+            size, opponents, seat, *split_keywords(options), max_episode_steps, threads
         )
         self.options, self.actions = games.options, games.actions
         self.envs = _MonitoredGame.each_of(games, self._screen)

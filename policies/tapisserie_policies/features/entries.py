@@ -1,6 +1,6 @@
 """Counting and writing the features of a batch: the two functions that Python calls."""
 
-from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import Phase
@@ -14,36 +14,29 @@ from tapisserie_policies.features.beliefs import believe, count_holdings, worksp
 from tapisserie_policies.features.layout import interaction_at, move_at, seat_at, send_at, table_at
 from tapisserie_policies.features.squares import square_at
 from tapisserie_policies.features.summaries import write_episodes, write_seats, write_table
+from tapisserie_policies.sampling import count_legal, list_legal
 
 
 @entry
-def count_candidates(observations: Bytes, masks: Bytes, squares: int) -> tuple[int, int, int, int]:
-    """Moves, sends and interactions; then the rows in which a pawn walks the exact roll."""
-    moves = sends = interactions = exact_rows = 0
+def count_candidates(observations: Bytes, masks: Bytes, squares: int) -> tuple[int, int, int]:
+    """Moves, sends and interactions."""
+    moves = sends = interactions = 0
     for row in range(len(masks)):
-        seen = observation_at(observations, row)
-        if seen.phase[Phase.SEND_WHERE.value] > 0:
-            sends += _count_legal(masks[row, :squares])
+        others = count_legal(masks[row], squares)
+        if observation_at(observations, row).phase[Phase.SEND_WHERE.value] > 0:
+            sends += count_legal(masks[row], 0) - others
         else:
-            moves += _count_legal(masks[row, :squares])
-        interactions += _count_legal(masks[row, squares:])
-        exact_rows += seen.exact_roll != 0
-    return moves, sends, interactions, exact_rows
-
-
-@compiled
-def _count_legal(mask: Bytes) -> int:
-    found = 0
-    for action in range(len(mask)):
-        found += mask[action] != 0
-    return found
+            moves += count_legal(masks[row], 0) - others
+        interactions += others
+    return moves, sends, interactions
 
 
 @entry
 def write_features(
-    exact_squares: Bytes,
-    inexact_squares: Bytes,
+    all_squares: Bytes,
+    slots: Integers,
     scratch: Bytes,
+    legal: Integers,
     masks: Bytes,
     observations: Bytes,
     tables: Floats,
@@ -61,7 +54,7 @@ def write_features(
     for row in range(len(masks)):
         seen, table = observation_at(observations, row), table_at(tables, row)
         seats, episodes = all_seats[row], all_episodes[row]
-        squares = exact_squares if seen.exact_roll else inexact_squares
+        squares = all_squares[slots[row]]
         believe(seen, work)
         count_holdings(seen, work)
         write_table(seen, work, table)
@@ -72,9 +65,7 @@ def write_features(
             mover = seat if seen.target[seat] else mover
         weigh_goals(work, mover)
 
-        for action in range(masks.shape[1]):
-            if not masks[row, action]:
-                continue
+        for action in legal[: list_legal(masks[row], legal)]:
             if action >= len(squares):
                 interaction = interaction_at(interactions, interacted)
                 write_interaction(seen, work, seats, episodes, action - len(squares), interaction)

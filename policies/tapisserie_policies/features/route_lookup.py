@@ -1,39 +1,45 @@
 """A board's routes, for scripted players and for a network's features."""
 
-import functools
+import math
 from typing import Any
 
+import numpy as np
+
 from tapisserie_env.board import Board, Kind
-from tapisserie_env.core.games import aligned_rows
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.kernel.state import FACES
-from tapisserie_policies.features.routes import ROUTES, fill_in_probs
+from tapisserie_policies.features.lookups import Lookups
+from tapisserie_policies.features.routes import ROUTES, WAY, fill_in_routes
 
-CACHED_BOARDS = 128  # a league's boards under both rules of walking; each takes 0.7 MB
+_IS_TARGET = np.isin(list(Kind), [Kind.PLACE, Kind.ZOOM, Kind.LION, Kind.DOG, Kind.TWO_DOGS])
+_VECTOR = 32  # lanes; a loop over a multiple of this has no slow remainder
 
 
-@functools.lru_cache(maxsize=CACHED_BOARDS)
-def route_lookup(board: Board, exact_roll: bool) -> Bytes:
-    """One row of `Routes`, as compiled code takes it."""
-    lookup = aligned_rows(1, ROUTES.itemsize)
-    routes = lookup.view(ROUTES)[0, 0]
+def work_out_routes(board: Board, exact_roll: bool) -> Bytes:
+    """The bytes of a `Routes` and its ways."""
+    row = np.zeros((1, ROUTES.itemsize + math.ceil(board.size * WAY.itemsize / 8) * 8), np.int8)
+    routes, kinds, episodes = row[0, : ROUTES.itemsize].view(ROUTES)[0], *_labels(board)
     routes["squares"] = board.size
-    routes["kind"][: board.size] = board.kinds
-    routes["episode"][: board.size] = board.episodes
-    for square, (kind, episode) in enumerate(zip(board.kinds, board.episodes, strict=True)):
-        if kind in (Kind.PLACE, Kind.ZOOM):
-            routes[kind.name.lower()][episode] = square
-        if kind == Kind.DOG:
-            routes["dog"] = square
-        for face in range(FACES):
-            ends = board.walk_ends(square, face + 1, exact_roll)
-            routes["end_count"][square, face] = len(ends)
-            routes["ends"][square, face, : len(ends)] = ends
-            routes["roll_prob"][square, list({board.kinds[end] for end in ends})] += 1 / FACES
-    fill_in_probs(lookup)
-    return lookup
+    routes["kind"][: board.size], routes["episode"][: board.size] = kinds, episodes
+    for kind in (Kind.PLACE, Kind.ZOOM):
+        squares = np.flatnonzero(kinds == kind.value)
+        routes[kind.name.lower()][episodes[squares]] = squares
+    routes["dog"] = np.flatnonzero(kinds == Kind.DOG.value).max(initial=0)
+    targets = np.flatnonzero(_IS_TARGET[kinds])
+    lanes = math.ceil(2 * len(targets) / _VECTOR) * _VECTOR
+    scratch = np.zeros((board.size, lanes), np.float32), np.zeros((board.size + 2, lanes))
+    fill_in_routes(row, board.all_walk_ends(exact_roll), targets, *scratch)
+    found: Bytes = row[0]
+    return found
 
 
-def route_fields(board: Board, exact_roll: bool) -> Any:
-    """The same by field name."""
-    return route_lookup(board, exact_roll).view(ROUTES)[0, 0]
+def route_fields(board: Board, exact_roll: bool) -> tuple[Any, Any]:
+    """The same by field name: the `Routes`, and the ways by square."""
+    row = work_out_routes(board, exact_roll)
+    return np.frombuffer(row, ROUTES, 1)[0], np.frombuffer(row, WAY, board.size, ROUTES.itemsize)
+
+
+def _labels(board: Board) -> tuple[Any, Any]:
+    return np.frombuffer(bytes(board.kinds), np.int8), np.array(board.episodes)
+
+
+ROUTE_LOOKUPS = Lookups(work_out_routes)

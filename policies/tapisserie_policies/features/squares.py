@@ -1,17 +1,18 @@
 """What the features take from the board, worked out once for each square."""
 
-import functools
 from typing import Annotated, Any
 
 import numpy as np
 
 from tapisserie_env.board import Board, Kind
 from tapisserie_env.jit.decorators import compiled
-from tapisserie_env.jit.structs import Bytes, dtype_of, row_reader
+from tapisserie_env.jit.structs import Bytes, Floats, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE, OpenTable
 from tapisserie_policies.features.layout import Reach
-from tapisserie_policies.features.route_lookup import CACHED_BOARDS, route_fields
+from tapisserie_policies.features.lookups import Lookups
+from tapisserie_policies.features.route_lookup import route_fields
+from tapisserie_policies.features.routes import DOG, LION, ZOOM
 
 ONE_ROLL_KINDS = [Kind.EXCHANGE, Kind.DRAW, Kind.CRANE, Kind.CROW, Kind.TWO_DOGS]
 ONE_TURN_KINDS = [Kind.LION, Kind.DOG]
@@ -32,24 +33,31 @@ SQUARE = dtype_of(Square)
 square_at = row_reader(Square)
 
 
-@functools.lru_cache(maxsize=CACHED_BOARDS)
 def square_lookup(board: Board, exact_roll: bool) -> Bytes:
     """A row of `Square` for each square."""
-    routes, size, kinds = route_fields(board, exact_roll), board.size, np.array(board.kinds)
-    turn, near = routes["turn_prob"][:size, :size], routes["nearness"][:size, :size]
-    to_kind = routes["roll_prob"][:size].copy()
-    to_kind[:, ONE_TURN_KINDS] = routes["kind_prob"][:size, ONE_TURN_KINDS]
-    near_kinds = [near.max(axis=1, where=kinds == kind, initial=0) for kind in ONE_TURN_KINDS]
-    reach = np.column_stack([to_kind[:, ONE_ROLL_KINDS + ONE_TURN_KINDS], *near_kinds])
+    (routes, ways), size = route_fields(board, exact_roll), board.size
+    kinds, turn, near = routes["kind"][:size], ways["to"], ways["near"]
+    to_kind = ways["in_a_roll"].copy()
+    to_kind[:, ONE_TURN_KINDS] = turn[:, [LION, DOG]]
+    reach = np.column_stack(
+        [to_kind[:, ONE_ROLL_KINDS + ONE_TURN_KINDS], near[:, LION], near[:, DOG]]
+    )
 
     squares = np.zeros(size, SQUARE)
     squares["episode"], squares["to_kind"] = board.episodes, to_kind
     squares["is_kind"] = kinds[:, None] == np.arange(len(Kind))
-    squares["reach"] = [tuple(row) for row in 2 * (reach - reach.mean(axis=0))]
-    for goal in ("place", "zoom"):
-        squares[f"to_{goal}"] = turn[:, routes[goal]]
-        squares[f"near_{goal}"] = near[:, routes[goal]]
+    squares["reach"] = as_records(2 * (reach - reach.mean(axis=0)), SQUARE["reach"])
+    for goal, first in (("place", 0), ("zoom", ZOOM)):
+        squares[f"to_{goal}"] = turn[:, first : first + EPISODES]
+        squares[f"near_{goal}"] = near[:, first : first + EPISODES]
     return squares.view(np.int8).reshape(size, -1)
+
+
+def as_records(rows: Floats, record: np.dtype[np.void]) -> Any:
+    return np.ascontiguousarray(rows).view(record)[:, 0]
+
+
+SQUARE_LOOKUPS = Lookups(square_lookup)
 
 
 @compiled

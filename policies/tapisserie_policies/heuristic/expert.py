@@ -6,13 +6,13 @@ from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
 from tapisserie_env.kernel.state import OPPONENTS, Kind, Phase
 from tapisserie_policies.features.routes import Routes, routes_at
+from tapisserie_policies.features.squares import pawn_square
 from tapisserie_policies.heuristic.landings import lion_worth, move_worth, rate_landings
 from tapisserie_policies.heuristic.reading import (
     Reading,
     read_memory,
     read_table,
     reading_at,
-    square_of,
 )
 from tapisserie_policies.heuristic.rivals import (
     ask_worth,
@@ -30,7 +30,8 @@ INVERSE_TEMPERATURE = 60.0  # logits per unit of worth: only near ties are left 
 
 @entry
 def expert_logits(
-    routes_array: Bytes,
+    all_routes: Bytes,
+    slots: Integers,
     weights: Bytes,
     weight_rows: Integers,
     observations: Bytes,
@@ -40,10 +41,10 @@ def expert_logits(
     out: Floats,
 ) -> None:
     """Each observation is played with its own row of `weights`."""
-    routes, reading = routes_at(routes_array, 0), reading_at(scratch, 0)
+    reading = reading_at(scratch, 0)
     for row in range(len(masks)):
         found = list_legal(masks[row], legal)
-        chosen = weights_at(weights, weight_rows[row])
+        routes, chosen = routes_at(all_routes, slots[row]), weights_at(weights, weight_rows[row])
         score(chosen, routes, observation_at(observations, row), reading, legal, found, out[row])
 
 
@@ -93,7 +94,7 @@ def _worth(
     episode = card - OPPONENTS
     if reading.holder[episode] <= 0:  # the mask is not this observation's
         return 0.0
-    return dog_worth(weights, routes, seen, reading, square_of(seen, 0), episode)
+    return dog_worth(weights, routes, seen, reading, pawn_square(seen, 0, routes.squares), episode)
 
 
 @compiled

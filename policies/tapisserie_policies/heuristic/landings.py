@@ -4,7 +4,7 @@ from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, NOBODY, Kind
-from tapisserie_policies.features.routes import Routes
+from tapisserie_policies.features.routes import RUN, ZOOM, Routes, way_from
 from tapisserie_policies.heuristic.reading import Reading
 from tapisserie_policies.heuristic.rivals import ask_worth, crow_worth, dog_worth, send_worth, share
 from tapisserie_policies.heuristic.weights import Weights
@@ -76,11 +76,12 @@ def lion_worth(weights: Weights, routes: Routes, reading: Reading) -> float:
 
 @compiled
 def _best_after_roll(routes: Routes, reading: Reading, square: int) -> float:
-    mean = 0.0
+    mean, way = 0.0, way_from(routes, square)
     for face in range(FACES):
-        best = reading.next_landing[routes.ends[square, face, 0]]
-        for index in range(1, routes.end_count[square, face]):
-            best = max(best, reading.next_landing[routes.ends[square, face, index]])
+        best = reading.next_landing[way.ends[way.first_end[face]]]
+        for run in range(way.first_end[face], way.first_end[face + 1], RUN):
+            for index in range(RUN):
+                best = max(best, reading.next_landing[way.ends[run + index]])
         mean += best
     return mean / FACES
 
@@ -92,9 +93,15 @@ def _goal(routes: Routes, reading: Reading, square: int) -> float:
     for episode in range(EPISODES):
         place, zoom = routes.place[episode], routes.zoom[episode]
         best = max(
-            best, (place != square) * reading.landing[place] * routes.nearness[square, place]
+            best,
+            (place != square) * reading.landing[place] * way_from(routes, square).near[episode],
         )
-        best = max(best, (zoom != square) * reading.landing[zoom] * routes.nearness[square, zoom])
+        best = max(
+            best,
+            (zoom != square)
+            * reading.landing[zoom]
+            * way_from(routes, square).near[ZOOM + episode],
+        )
     return best
 
 
@@ -104,9 +111,9 @@ def _stance(weights: Weights, routes: Routes, reading: Reading, square: int) -> 
     near_dog = weights.near_dog + weights.near_dog_harm * reading.kind_worth[Kind.DOG.value]
     near_exchange = weights.near_exchange * reading.hit_prob
     return (
-        weights.near_lion * routes.kind_prob[square, Kind.LION.value]
-        + near_dog * routes.kind_prob[square, Kind.DOG.value]
-        + near_exchange * routes.roll_prob[square, Kind.EXCHANGE.value]
+        weights.near_lion * routes.to_lion[square]
+        + near_dog * routes.to_dog[square]
+        + near_exchange * routes.to_exchange[square]
     )
 
 

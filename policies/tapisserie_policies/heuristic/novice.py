@@ -5,7 +5,7 @@ from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import OwnView, own_view_at
 from tapisserie_env.kernel.state import NOBODY, OPPONENTS, Kind, Phase
-from tapisserie_policies.features.routes import Routes, routes_at
+from tapisserie_policies.features.routes import ZOOM, Routes, routes_at, way_from
 from tapisserie_policies.heuristic.reading import Reading, read_table, reading_at
 from tapisserie_policies.sampling import list_legal
 
@@ -14,19 +14,27 @@ from tapisserie_policies.sampling import list_legal
 
 @entry
 def novice_logits(
-    routes_array: Bytes,
+    all_routes: Bytes,
+    slots: Integers,
     observations: Bytes,
     masks: Bytes,
     scratch: Bytes,
     legal: Integers,
     out: Floats,
 ) -> None:
-    routes, reading = routes_at(routes_array, 0), reading_at(scratch, 0)
     for row in range(len(masks)):
-        seen = own_view_at(observations, row)
-        read_table(seen, reading)
-        for index in range(list_legal(masks[row], legal)):
-            out[row, legal[index]] = _logit(routes, seen, reading, legal[index])
+        routes, seen = routes_at(all_routes, slots[row]), own_view_at(observations, row)
+        score(routes, seen, reading_at(scratch, 0), legal, list_legal(masks[row], legal), out[row])
+
+
+@compiled
+def score(
+    routes: Routes, seen: OwnView, reading: Reading, legal: Integers, found: int, logits: Floats
+) -> None:
+    """Write the logits of the first `found` actions of `legal`."""
+    read_table(seen, reading)
+    for index in range(found):
+        logits[legal[index]] = _logit(routes, seen, reading, legal[index])
 
 
 @compiled
@@ -75,9 +83,9 @@ def _pull(routes: Routes, seen: OwnView, reading: Reading, square: int) -> float
     pull = 0.0
     for episode in range(EPISODES):
         if _can_lay(seen, reading, episode):
-            pull = max(pull, 20.0 * routes.nearness[square, routes.zoom[episode]])
+            pull = max(pull, 20.0 * way_from(routes, square).near[ZOOM + episode])
         elif _can_take(reading, episode):
-            pull = max(pull, 8.0 * routes.nearness[square, routes.place[episode]])
+            pull = max(pull, 8.0 * way_from(routes, square).near[episode])
     return pull
 
 

@@ -37,7 +37,7 @@ reading_at = row_reader(Reading)
 
 @compiled
 def square_of(table: OpenTable, seat: int) -> int:
-    # Within the lookups, whatever bytes a caller passed as an observation.
+    """It may be off the board, since a caller may pass any bytes as an observation."""
     return (SQUARE_BASE * table.square[seat, 0] + table.square[seat, 1]) % MAX_SQUARES
 
 

@@ -4,8 +4,9 @@ from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY, Kind
-from tapisserie_policies.features.routes import Routes
-from tapisserie_policies.heuristic.reading import Reading, square_of
+from tapisserie_policies.features.routes import ZOOM, Routes, way_from
+from tapisserie_policies.features.squares import pawn_square
+from tapisserie_policies.heuristic.reading import Reading
 from tapisserie_policies.heuristic.weights import Weights
 
 
@@ -38,7 +39,7 @@ def dog_worth(
     weights: Weights, routes: Routes, seen: Observation, reading: Reading, square: int, episode: int
 ) -> float:
     """Putting back an opponent's place card, with my pawn on `square`."""
-    holder, place = reading.holder[episode], routes.place[episode]
+    holder = reading.holder[episode]
     mine, theirs = share(reading, 0, episode), share(reading, holder, episode)
     held = 0
     for other in range(EPISODES):
@@ -46,9 +47,13 @@ def dog_worth(
     harm = weights.undo_theirs * theirs + weights.undo_whole * theirs**4
     harm += weights.undo_exposed * mine + weights.undo_only_place / held
     retaken = min(1.0, reading.count[holder, episode])
-    harm -= weights.undo_their_reach * retaken * routes.turn_prob[square_of(seen, holder), place]
+    harm -= (
+        weights.undo_their_reach
+        * retaken
+        * way_from(routes, pawn_square(seen, holder, routes.squares)).to[episode]
+    )
     gain = weights.undo_mine * mine
-    gain += weights.undo_my_reach * (mine > 0) * routes.turn_prob[square, place]
+    gain += weights.undo_my_reach * (mine > 0) * way_from(routes, square).to[episode]
     return harm * reading.threat[holder] + gain
 
 
@@ -73,18 +78,20 @@ def prospects(
     for episode in range(EPISODES):
         theirs = share(reading, seat, episode)
         if seen.taken[seat, episode]:
-            zoom = max(zoom, theirs**6 * routes.nearness[square, routes.zoom[episode]])
+            zoom = max(zoom, theirs**6 * way_from(routes, square).near[ZOOM + episode])
         if reading.holder[episode] == NOBODY:
-            place = max(place, theirs * routes.turn_prob[square, routes.place[episode]])
+            place = max(place, theirs * way_from(routes, square).to[episode])
         if reading.holder[episode] == seat:
             asks += 1 - theirs - reading.in_pile[episode] / EPISODE_SIZE
     return (
         weights.send_zoom * zoom
         + weights.send_place * place
-        + weights.send_exchange * min(asks, 1.0) * routes.roll_prob[square, Kind.EXCHANGE.value]
-        + weights.send_draw * (seen.pile_size > 0) * routes.roll_prob[square, Kind.DRAW.value]
-        + weights.send_lion * routes.kind_prob[square, Kind.LION.value]
-        + weights.send_dog * routes.kind_prob[square, Kind.DOG.value]
+        + weights.send_exchange * min(asks, 1.0) * routes.to_exchange[square]
+        + weights.send_draw
+        * (seen.pile_size > 0)
+        * way_from(routes, square).in_a_roll[Kind.DRAW.value]
+        + weights.send_lion * routes.to_lion[square]
+        + weights.send_dog * routes.to_dog[square]
     )
 
 
@@ -93,5 +100,5 @@ def send_worth(
     weights: Weights, routes: Routes, seen: Observation, reading: Reading, seat: int
 ) -> float:
     """An opponent is worth sending away by how well it stands now."""
-    now = prospects(weights, routes, seen, reading, seat, square_of(seen, seat))
+    now = prospects(weights, routes, seen, reading, seat, pawn_square(seen, seat, routes.squares))
     return now * reading.threat[seat]

@@ -1,10 +1,14 @@
 """The weights of `expert`. Their values at each table size are in data/expert.json."""
 
+import functools
+import json
+from importlib import resources
 from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from tapisserie_env.jit.structs import dtype_of, row_reader
+from tapisserie_env.jit.structs import Floats, dtype_of, row_reader
+from tapisserie_env.kernel.state import SEATS
 
 Weight: TypeAlias = Annotated[float, np.float32]
 
@@ -80,3 +84,12 @@ class Weights:
 
 WEIGHTS = dtype_of(Weights)
 weights_at = row_reader(Weights)
+
+
+@functools.cache
+def tuned_weights() -> Floats:
+    """A row of weights for each number of players, from 0."""
+    tuned = json.loads((resources.files("tapisserie_policies") / "data/expert.json").read_bytes())
+    weights = np.zeros((SEATS + 1, len(WEIGHTS.names or ())), np.float32)
+    weights[2:] = np.transpose([tuned[name] for name in WEIGHTS.names or ()])
+    return weights

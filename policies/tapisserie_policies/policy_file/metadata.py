@@ -40,6 +40,8 @@ def policy_metadata(
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the training record must be a dict of JSON values: {error}") from None
     _parse_record(written)
+    if features is False and options.mazes:
+        raise InputError("a network that reads observations is tied to one board, and not to mazes")
     if features is False:
         entries = {"format": "1", "board": options.board.fingerprint}
     elif memory:
@@ -60,6 +62,11 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
     features = None
     if number == FORMAT:
         features = VERSIONS[_known_version(metadata, "features", list(VERSIONS))]
+    elif options.mazes:
+        raise OtherBoardError(
+            "it is tied to one board, and with mazes each game has its own: "
+            "only a policy that reads features plays such games"
+        )
     elif (board := _entry(metadata, "board")).lower() != options.board.fingerprint:
         raise OtherBoardError(
             f"it was made for another board (fingerprint {quoted(board)}, and this game's is "

@@ -1,18 +1,20 @@
 """Policy files: one ONNX model, with metadata that says which game it plays."""
 
 import contextlib
+import copy
 import os
 import stat
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from tapisserie_env.board import Board
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Floats
-from tapisserie_env.layout import observation_layout
+from tapisserie_env.layout import observation_length
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.feature_versions import V2, FeatureVersion
@@ -48,6 +50,7 @@ class PolicyFile(Policy):
             self._model = OnnxModel(path if isinstance(path, bytes) else _read(Path(path)))
             version, self.memory, self.record = read_metadata(self._model.metadata, options)
             self._view = version.view(board=options.board) if version else None
+            self._version, self._reads_mazes = version, version is not None
             openings = _openings(options, self.memory)
             self._ports = self._checked_ports(version, *openings)
             if _never_learned_move_chances(self.record):
@@ -56,6 +59,15 @@ class PolicyFile(Policy):
         except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
             kind = type(error) if isinstance(error, InputError) else InputError
             raise kind(f"policy file {name or source}: {error}") from None
+
+    def on(self, board: Board) -> Self:
+        """A file that reads features, for one board of the same size. It shares the model."""
+        if board == self.options.board and not self.options.mazes:
+            return self
+        twin = copy.copy(self)
+        twin.options = self.options.on(board)
+        twin._view = self._version and self._version.view(board=board)
+        return twin
 
     def initial_state(self) -> State:
         shape = self._ports.state_shape
@@ -92,7 +104,7 @@ class PolicyFile(Policy):
                 return Ports(self._model, offered, dict.fromkeys(WORTH))
             return Ports(self._model, offered, {"scores": ("candidates",)})
         by_action: Shape = ("batch", self._actions)
-        seen: Shape = ("batch", observation_layout(self.memory).itemsize)
+        seen: Shape = ("batch", observation_length(self.options, self.memory))
         offered = {"observation": seen, "action_mask": by_action}
         return Ports(self._model, offered, {"logits": by_action})
 

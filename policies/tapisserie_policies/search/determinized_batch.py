@@ -7,9 +7,11 @@ import numpy as np
 
 from tapisserie_env import BatchEnv
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.layout import OBSERVATION, PHASES, as_bytes, fields
+from tapisserie_env.layout import OBSERVATION, PHASES, as_bytes, fields, plan_width
+from tapisserie_env.mazes import TRAINING_SEEDS, board_of
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_policies.features.view import without_maze
 from tapisserie_policies.search.lookahead import sample_games
 from tapisserie_policies.search.policy import make_workspace
 from tapisserie_policies.search.shown import shown_numbers, shown_options
@@ -25,7 +27,13 @@ def determinize(
     """
     seen, mask = _read(observation)
     shown = _options_shown(seen)
-    batch = BatchEnv(games, **{"autoreset": False} | shown | options)
+    maze = board_of(seen) if len(seen) > OBSERVATION.itemsize else None
+    if maze:
+        shown["maze_size"] = maze.rows, maze.columns
+    defaults: dict[str, Any] = {"autoreset": False, "mazes": maze and TRAINING_SEEDS}
+    batch = BatchEnv(games, **defaults | shown | options)
+    if bool(batch.options.mazes) != bool(maze):
+        raise InputError("give the option mazes only for an observation that shows a maze")
     for name, value in shown.items():
         if (given := getattr(batch.options, name)) != value:
             raise InputError(f"the observation has {name}={quoted(value)}, not {quoted(given)}")
@@ -34,8 +42,11 @@ def determinize(
     entropy = np.random.SeedSequence(None if seed is None else seed_number(seed))
     deals_seed, dice_seed = entropy.generate_state(2, np.uint64)
     filled = batch.raw_games(to_fill=True)
-    if not sample_games(make_workspace(batch.options), seen[None], deals_seed, filled.data):
+    workspace = make_workspace(batch.options.on(maze or batch.options.board))
+    if not sample_games(workspace, without_maze(seen[None]), deals_seed, filled.data):
         raise InputError("no game on this board gives that observation")
+    if maze:
+        filled.put_on_mazes(filled.rows, seen[OBSERVATION.itemsize :].tobytes())
     first = filled.observe_one(0, 0)
     if not np.array_equal(first["action_mask"], mask):
         raise InputError("that action mask does not fit this board: give the game's own board")
@@ -49,7 +60,7 @@ def _read(observation: Mapping[str, Any]) -> tuple[Bytes, Bytes]:
     if not isinstance(observation, Mapping) or {"observation", "action_mask"} - observation.keys():
         raise InputError("an observation is a dict with 'observation' and 'action_mask'")
     seen = as_bytes(observation["observation"], "observations")
-    if seen.shape != (OBSERVATION.itemsize,):
+    if seen.ndim != 1 or len(seen) - plan_width(len(seen)) != OBSERVATION.itemsize:
         raise InputError(
             f"determinize reads one observation of memory=True, {OBSERVATION.itemsize} numbers, "
             f"not an array of shape {seen.shape}"

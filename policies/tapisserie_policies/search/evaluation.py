@@ -18,7 +18,7 @@ from tapisserie_env.kernel.cards import (
 )
 from tapisserie_env.kernel.queries import places_on_table
 from tapisserie_env.kernel.state import PILE, Game, Kind, Rules, game_at, rules_at
-from tapisserie_policies.features.routes import Routes, routes_at
+from tapisserie_policies.features.routes import TWO_DOGS, ZOOM, Routes, routes_at, way_from
 
 # An episode is in one of these cases for a seat: by its cards and those of the best rival, and by
 # where the place card is. Each case has its own weights, and so has the seat that is to roll.
@@ -85,14 +85,14 @@ def _add_episodes(
             continue
         mine, theirs = count_in(own, episode), count_in(rivals, episode)
         has_taken = game.taken[seat] & cards != 0
-        zoom = has_taken * routes.nearness[square, routes.zoom[episode]]
+        zoom = has_taken * way_from(routes, square).near[ZOOM + episode]
         if on_table & cards:
-            where, reach = ON_TABLE, routes.turn_prob[square, routes.place[episode]]
+            where, reach = ON_TABLE, way_from(routes, square).to[episode]
             best_place = max(best_place, reach * (mine > 0) * (mine + theirs) / EPISODE_SIZE)
         elif game.places[seat] & cards:
-            where, reach = OWN, routes.roll_prob[square, Kind.EXCHANGE.value]
+            where, reach = OWN, routes.to_exchange[square]
         else:
-            where, reach = RIVALS, routes.kind_prob[square, Kind.DOG.value]
+            where, reach = RIVALS, routes.to_dog[square]
             best_dog = max(best_dog, (mine > 0) * (mine + theirs) / EPISODE_SIZE)
         best_zoom = max(best_zoom, zoom * (mine == EPISODE_SIZE))
         case = at + PER_SEAT + PER_CASE * (SPLITS * where + _split(mine, theirs))
@@ -108,8 +108,8 @@ def _add_episodes(
 def _add_seat(rules: Rules, routes: Routes, game: Game, seat: int, out: Floats, at: int) -> None:
     best_place, best_zoom, best_dog = _add_episodes(rules, routes, game, seat, out, at)
     scale, square = side(rules, seat), game.square[seat]
-    lion = routes.kind_prob[square, Kind.LION.value]
-    dog = routes.kind_prob[square, Kind.DOG.value]
+    lion = routes.to_lion[square]
+    dog = routes.to_dog[square]
     to_ask = count(game.places[seat] & ~game.cards[seat] & ~game.cards[PILE])
     can_draw = game.cards[PILE] != 0
     left = episode_count(game.open) / EPISODES
@@ -121,9 +121,9 @@ def _add_seat(rules: Rules, routes: Routes, game: Game, seat: int, out: Floats, 
         dog * best_dog,
         best_place,
         best_zoom,
-        1.0 * (to_ask > 0) * routes.roll_prob[square, Kind.EXCHANGE.value],
-        1.0 * can_draw * routes.roll_prob[square, Kind.DRAW.value],
-        1.0 * routes.kind_prob[square, Kind.TWO_DOGS.value],
+        1.0 * (to_ask > 0) * routes.to_exchange[square],
+        1.0 * can_draw * way_from(routes, square).in_a_roll[Kind.DRAW.value],
+        1.0 * way_from(routes, square).to[TWO_DOGS],
         1.0 * (to_ask > 0),
     )
     for index in range(SEAT_TERMS):

@@ -266,5 +266,5 @@ def _expert_action(workspace: Workspace, game: Game) -> int:
 
 @compiled
 def _copy(source: Bytes, out: Bytes) -> None:
-    for byte in range(len(out)):
+    for byte in range(len(source)):
         out[byte] = source[byte]

@@ -7,12 +7,12 @@ from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import whole_number
+from tapisserie_policies.features.view import without_maze
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file import PolicyFile
 from tapisserie_policies.search.lookahead import DROPPED, sample_games
 from tapisserie_policies.search.policy import MAX_BUDGET, make_workspace, options_at
 from tapisserie_policies.search.rollouts import Judge, chances_after
-from tapisserie_policies.search.shown import shown_numbers
 from tapisserie_policies.shipped import shipped_file
 
 NETWORK = "champion-2"  # files store this player as "master@champion-2"
@@ -28,7 +28,7 @@ MAX_DEALS = 256  # at once
 class Master(Policy):
     """It simulates about `budget` decisions for a move, and none for an obvious one or an ask."""
 
-    _knows_a_board = True
+    _knows_a_board = _reads_mazes = True
 
     def __init__(
         self, name: str, options: Options, seed: int | None = 0, budget: int | None = None
@@ -59,17 +59,18 @@ class Master(Policy):
 
     def _search(self, observation: Bytes, mask: Bytes, candidates: Integers) -> Floats | None:
         """Each candidate's chance of winning, or None if no game gives this observation."""
-        options = options_at(self.options, shown_numbers(observation[None])[0].tolist())
+        options, plain = options_at(self.options, observation), without_maze(observation[None])
+        champion = self._champion.on(options.board)
         workspace, found = make_workspace(options), []
         budget = self.budget or BUDGETS[options.players]
         deals = max(budget // (DEPTH * len(candidates)), 1)
         for start in range(0, deals, MAX_DEALS):
             games = Games(min(deals - start, MAX_DEALS), options)
-            if not sample_games(workspace, observation[None], np.uint64(start), games.data):
+            if not sample_games(workspace, plain, np.uint64(start), games.data):
                 return None
             if not np.array_equal(games.observe_one(0, 0)["action_mask"] != 0, mask != 0):
                 return None
-            found.append(chances_after(candidates, games, self._champion, self._judge, DEPTH))
+            found.append(chances_after(candidates, games, champion, self._judge, DEPTH))
         mean: Floats = np.concatenate(found, axis=1).mean(axis=1)
         return mean
 

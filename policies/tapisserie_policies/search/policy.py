@@ -12,11 +12,14 @@ from tapisserie_env.core.games import aligned_rows, build_rules_array
 from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.state import GAME, SEATS
 from tapisserie_env.layout import OBSERVATION
+from tapisserie_env.mazes import board_of
 from tapisserie_env.options import MAX_TURNS, Options
 from tapisserie_env.utils.arguments import whole_number
-from tapisserie_policies.features.route_lookup import route_lookup
-from tapisserie_policies.heuristic.policies import Expert, tuned_weights
+from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
+from tapisserie_policies.features.view import without_maze
+from tapisserie_policies.heuristic.policies import Expert
 from tapisserie_policies.heuristic.reading import READING
+from tapisserie_policies.heuristic.weights import tuned_weights
 from tapisserie_policies.policy import Prediction, State
 from tapisserie_policies.search.determinization import BELIEFS
 from tapisserie_policies.search.evaluation import FEATURES
@@ -41,11 +44,13 @@ class Search(Expert):
 
     def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
         logits = super()._judge(observations, masks)
-        shown, game_of_row = np.unique(shown_numbers(observations), axis=0, return_inverse=True)
-        for index, numbers in enumerate(shown.tolist()):
+        shown = np.hstack([shown_numbers(observations), observations[:, OBSERVATION.itemsize :]])
+        _, firsts, game_of_row = np.unique(shown, True, return_inverse=True, axis=0)
+        plain = without_maze(observations)
+        for index, first in enumerate(firsts):
             rows = np.flatnonzero(game_of_row.ravel() == index)
-            workspace = make_workspace(options_at(self.options, numbers))
-            search_rows(workspace, observations, masks, rows, self.budget, logits)
+            workspace = make_workspace(options_at(self.options, observations[first]))
+            search_rows(workspace, plain, masks, rows, self.budget, logits)
         return logits
 
 
@@ -54,7 +59,7 @@ def make_workspace(options: Options) -> Workspace:
     actions = Actions(options.board.size).size
     return Workspace(
         rules=build_rules_array(options),
-        routes=route_lookup(options.board, options.exact_roll),
+        routes=ROUTE_LOOKUPS.of_board(options.board, options.exact_roll),
         expert=tuned_weights()[options.players][None].view(np.int8),
         evaluation=evaluation_weights()[options.players],
         games=aligned_rows(2, GAME.itemsize),
@@ -80,7 +85,10 @@ def evaluation_weights() -> Floats:
     return weights
 
 
-def options_at(options: Options, shown: list[int]) -> Options:
-    """Under the rules that an observation shows."""
+def options_at(options: Options, observation: Bytes) -> Options:
+    """Under the rules that an observation shows, and on its maze if it shows one."""
+    if len(observation) > OBSERVATION.itemsize:
+        options = options.on(board_of(observation))
+    shown = shown_numbers(observation[None])[0].tolist()
     unlimited = dataclasses.replace(options, max_turns=MAX_TURNS, max_extra_rolls=MAX_TURNS)
     return dataclasses.replace(unlimited, **shown_options(shown))

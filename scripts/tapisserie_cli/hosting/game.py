@@ -20,7 +20,14 @@ from tapisserie_cli.hosting.seats import seats_of, shown_names
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.options import Options
-from tapisserie_env.records import Record, RecordedGame, Seat, load_record, replay_game
+from tapisserie_env.records import (
+    Record,
+    RecordedGame,
+    Seat,
+    load_record,
+    on_its_board,
+    replay_game,
+)
 from tapisserie_env.utils.errors import InputError, printable
 
 TOP_MOVES = 3
@@ -101,7 +108,7 @@ class HostedGame:
         if len(seats) != options.players:
             raise InputError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
-        game = RecordedGame(options, seed, seats)
+        game = RecordedGame(on_its_board(Record(options, seed)).options, seed, seats)
         hosted = cls(game, replace(game.record(), language=language), hint_policy)
         hosted._save = SaveFile.create(hosted.record(), folder)
         return hosted
@@ -111,7 +118,7 @@ class HostedGame:
         """Go on with a saved game. People take the seats of a record that names none."""
         save = SaveFile(path)
         with refused_as("bad_save", name=printable(path.name)):
-            record = load_record(path)
+            record = on_its_board(load_record(path))
             record = replace(record, seats=seats_of(record))
             try:
                 (game,) = deque(replay_game(record), maxlen=1)

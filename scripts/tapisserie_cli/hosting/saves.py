@@ -121,7 +121,7 @@ def _summary(path: Path, stamp: Stamp) -> Save:
     return Save(
         path,
         saved,
-        record.options,
+        games.options_of(0),
         seats_of(record),
         len(record.actions),
         record.take_backs,

@@ -10,7 +10,7 @@ from tapisserie_cli.hosting.saves import find_save
 from tapisserie_cli.terminal.console import Console
 from tapisserie_cli.terminal.phrases import system_language
 from tapisserie_env.deck import LANGUAGES
-from tapisserie_env.records import Record, load_record
+from tapisserie_env.records import Record, load_record, on_its_board
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 
@@ -47,7 +47,7 @@ def open_record(arguments: argparse.Namespace) -> tuple[Record, Console]:
     """The record that `add_record` names, and a console in its language."""
     path = find_save(arguments.record, arguments.saves)
     with refused_as("bad_save", name=printable(path.name)):
-        record = load_record(path)
+        record = on_its_board(load_record(path))
     return record, Console(settle_language(arguments, record.language))
 
 

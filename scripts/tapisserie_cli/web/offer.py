@@ -9,13 +9,15 @@ from typing import Any
 from tapisserie_cli.hosting.ladder import LENGTHS
 from tapisserie_cli.hosting.seats import ALIASES, PERSON, make_seats, policy_labels, policy_source
 from tapisserie_cli.web.guard import checked
-from tapisserie_env.options import FILE_OPTIONS, OPTIONS, Options, make_options
+from tapisserie_env.options import FILE_OPTIONS, MAZE_OPTIONS, OPTIONS, Options, make_options
 from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.text import words
 from tapisserie_env.utils.errors import InputError, unknown_key
 from tapisserie_policies.levels import LEVELS
 
-PAGE_OPTIONS = tuple(name for name in OPTIONS if name not in ("players", *FILE_OPTIONS))
+PAGE_OPTIONS = tuple(
+    name for name in OPTIONS if name not in ("players", *FILE_OPTIONS, *MAZE_OPTIONS)
+)
 SHORT_DUEL = {"players": 2, **LENGTHS["short"]}
 
 
@@ -69,7 +71,8 @@ class Offer:
         if any(name not in list(offered) for name in form["files"]):
             raise InputError("only a board or a deck named on the command line can be used")
         files = {name: offered[name] for name in form["files"]}
-        options = make_options(players=len(form["seats"]), **form["options"], **files)
+        mazes = {name: self.game[name] for name in MAZE_OPTIONS if name in self.game}
+        options = make_options(players=len(form["seats"]), **form["options"], **files, **mazes)
         return options, make_seats([self._player(s) for s in form["seats"]], language)
 
     def _extras(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tapisserie_env.mazes import TEST_SEEDS
-from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.config.league import LeagueSettings, Mazes
 
 if TYPE_CHECKING:
     from tapisserie_training.config.model import Config
@@ -60,6 +60,9 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
             # A run's own config.toml writes out the defaults too.
             if is_idle and getattr(league, key) != LeagueSettings.model_fields[key].default:
                 yield f"league.{key} has no effect: {reason}"
+    for key in ("at_once", "iterations"):
+        if any(t.mazes and getattr(t.mazes, key) != getattr(Mazes(), key) for t in tables):
+            yield f"mazes.{key} has no effect: each game is dealt on a maze of its own"
     for stage in league.stages:
         if budget is not None and stage.after >= budget:
             yield f"the stage after {stage.after} iterations has no effect: the run ends first"
@@ -75,6 +78,7 @@ def _of_the_game(config: Config) -> Iterator[str]:
     differs = any(table.game.get("exact_roll", exact_roll) != exact_roll for table in tables)
     if differs and not config.compiled_features:
         yield "a table's exact_roll has no effect on the torch features, which follow [game]"
-    ranges = [table.mazes.seeds for table in tables if table.mazes]
+    starts = (0, *(stage.after for stage in config.league.stages))
+    ranges = [each.mazes for start in starts for each in config.game_options(start) if each.mazes]
     if any(first <= TEST_SEEDS[-1] and last >= TEST_SEEDS[0] for first, last in ranges):
-        yield "mazes.seeds reaches into the test mazes: results there show no generalisation"
+        yield "the range of mazes reaches into the test mazes: results there show no generalisation"

@@ -1,12 +1,13 @@
 """The `[league]` table of a training config."""
 
 import itertools
-import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tapisserie_env.mazes import TRAINING_SEEDS, check_maze_size
+from tapisserie_env.board.generator import check_maze_size
+from tapisserie_env.mazes import TRAINING_SEEDS
+from tapisserie_env.options import MAZE_OPTIONS, Options, make_options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.parsing import fold_keys
 from tapisserie_policies.arena import MAX_GAMES
@@ -17,7 +18,6 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2, max_length=2)]
 """A setting's first and last value; it moves between them in a straight line."""
 
-MAX_BOARDS = 64
 MAX_ROLLOUT = 2**23  # decisions; each takes about 4 KB until the iteration ends
 STAGE_KEYS = (
     *("tables", "steps", "pool_share", "fixed_opponent_share"),
@@ -27,7 +27,7 @@ STAGE_KEYS = (
 
 
 class Mazes(Section):
-    """Generated boards: `at_once` are in play, and each gives way after so many `iterations`."""
+    """The game's `mazes` and `maze_size`, as a table may write them."""
 
     seeds: Annotated[
         list[Annotated[int, Field(ge=0, lt=2**63)]], Field(min_length=2, max_length=2)
@@ -35,10 +35,10 @@ class Mazes(Section):
         TRAINING_SEEDS[0],
         TRAINING_SEEDS[-1],
     ]
-    at_once: Annotated[int, Field(ge=1, le=MAX_BOARDS)] = 8
-    iterations: Count = 100
     rows: int = 9
     columns: int = 9
+    at_once: Count = 8  # these two serve only to read a checkpoint of format 2
+    iterations: Count = 100
 
     @model_validator(mode="after")
     def _can_be_made(self) -> Self:
@@ -61,12 +61,17 @@ class GameSetting(Section):
     def _has_one_source_of_boards(self) -> Self:
         if self.mazes and "board" in self.game:
             raise InputError("a table has a board or mazes, not both")
+        if self.mazes and self.game.keys() & MAZE_OPTIONS:
+            raise InputError("a table names its mazes once: in its game, or beside it")
         return self
 
-    @property
-    def boards(self) -> int:
-        """How many its games are spread over."""
-        return min(self.mazes.at_once, self.games) if self.mazes else 1
+    def options(self, shared: dict[str, Any]) -> Options:
+        """Its board or its mazes replace whichever of the two `[game]` has."""
+        own = dict(self.game)
+        if mazes := self.mazes:
+            own |= {"mazes": mazes.seeds, "maze_size": (mazes.rows, mazes.columns)}
+        replaced = MAZE_OPTIONS if "board" in own else ("board",) if "mazes" in own else ()
+        return make_options(**{key: shared[key] for key in shared if key not in replaced} | own)
 
 
 class Stage(Section):
@@ -125,10 +130,8 @@ class LeagueSettings(Section):
     def _fit_together(self) -> Self:
         if self.pool_share + self.fixed_opponent_share > 1:
             raise InputError("pool_share and fixed_opponent_share add up to more than 1")
-        if self.shards > max(math.ceil(table.games / table.boards) for table in self.tables):
-            raise InputError("there are more shards than games at any table, on one board")
-        if (boards := sum(table.boards for table in self.tables)) > MAX_BOARDS:
-            raise InputError(f"the tables have {boards} boards at once: the limit is {MAX_BOARDS}")
+        if self.shards > max(table.games for table in self.tables):
+            raise InputError("there are more shards than games at any table")
         if self.rollout > MAX_ROLLOUT:
             raise InputError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
         if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):

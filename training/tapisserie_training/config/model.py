@@ -128,8 +128,8 @@ class Config(Section):
 
     def game_options(self, iteration: int = 0) -> list[Options]:
         """Of each of `league.tables`, once so many iterations are done."""
-        shared = self.game | {name: getattr(self.options, name) for name in FILE_OPTIONS}
-        return [make_options(**shared | each.game) for each in self.league.at(iteration).tables]
+        shared = self.game | {name: self.options.keywords()[name] for name in FILE_OPTIONS}
+        return [each.options(shared) for each in self.league.at(iteration).tables]
 
     def sources(self) -> dict[str, str]:
         """By key: each policy, set of weights and module that it names."""

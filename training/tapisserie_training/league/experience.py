@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.board import Board
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.options import Options
 from tapisserie_training.league.advantages import (
@@ -17,6 +16,7 @@ from tapisserie_training.league.advantages import (
     largest,
     look_ahead,
 )
+from tapisserie_training.league.grounds import Ground
 from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.shard import Shard
 from tapisserie_training.league.trace import History, Trace
@@ -27,7 +27,7 @@ CRITIC_SHARE = 0.4  # neighbouring positions of a game teach the critic nearly t
 
 
 class Choices(NamedTuple):
-    """Decisions on one board. Their features are made again, as they take far more memory."""
+    """Decisions on one ground. Their features are made again, as they take far more memory."""
 
     observations: Bytes
     masks: Bytes
@@ -49,7 +49,7 @@ class Targets(NamedTuple):
 class Experience(NamedTuple):
     """Of one shard. Its rows are shuffled, so any slice is a sample."""
 
-    choices: dict[Board, Choices]
+    choices: dict[Ground, Choices]
     targets: list[tuple[Options, Targets]]
 
 
@@ -83,11 +83,11 @@ def experience_of(
         kept = largest(abs(advantages[:, :, 0]), trace.is_choice, settings.kept_share)
 
     choices = {}
-    for board, seen in trace.seen.items():
+    for ground, seen in trace.seen.items():
         steps, rows = rng.permutation(np.argwhere(kept[:, seen.games])).T
         where = steps, seen.games[rows]
         actions, log_probs = trace.actions[where], trace.log_probs[where]
-        choices[board] = Choices(
+        choices[ground] = Choices(
             seen.observations[steps, rows],
             seen.masks[steps, rows],
             np.where(actions == NO_ACTION, actions[:, :1], actions),
@@ -104,7 +104,7 @@ def _by_table(advantages: Floats, trace: Trace, shard: Shard) -> Floats:
     """For each game, the mean and the spread at its table: values are smaller with more players."""
     moments = np.zeros((2, advantages.shape[1]), np.float32)
     moments[1] = 1
-    for span in shard.table_spans().values():
+    for span in (group.span for group in shard.groups):
         if len(found := advantages[:, span][trace.is_choice[:, span]]) > 1:
             moments[:, span] = [[found.mean()], [found.std() + 1e-8]]
     return moments

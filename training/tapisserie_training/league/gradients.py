@@ -1,7 +1,7 @@
 """The gradients of the two networks on a minibatch of one process's experience."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tapisserie_env.board import Board
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Floats
 from tapisserie_env.utils.errors import InputError
@@ -18,6 +17,7 @@ from tapisserie_policies.feature_versions import View
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.league import losses
 from tapisserie_training.league.experience import Experience, share_of
+from tapisserie_training.league.grounds import Ground, ground_of
 from tapisserie_training.league.shard import REWARD
 from tapisserie_training.network.building import is_ours, learns_chances
 from tapisserie_training.network.decisions import Decisions, join
@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 
 
 class Gradient(NamedTuple):
-    flat: Floats  # by all the network's trained weights, end to end
+    slopes: Sequence[Tensor]  # by each of the network's trained weights
     measured: dict[str, float]
 
 
@@ -52,7 +52,7 @@ class Objective:
     actor: nn.Module
     critic: PrivilegedCritic
     settings: LeagueSettings
-    views: Mapping[Board, View]
+    views: Mapping[Ground, View]
     progress: float
     cloning: bool = False
     critic_only: bool = False
@@ -93,8 +93,8 @@ class Objective:
     ) -> Gradient | None:
         actor, device, interface = self.actor, device_of(self.actor), interface_of(self.actor)
         read, played = [], []
-        for board, view in self.views.items():
-            if its := [each.choices[board] for each in experience if board in each.choices]:
+        for ground, view in self.views.items():
+            if its := [each.choices[ground] for each in experience if ground in each.choices]:
                 observations, masks, *others = share_of(its, minibatch, self.settings.minibatches)
                 read.append(interface.read(view, observations, masks))
                 played.append(others)
@@ -136,7 +136,8 @@ class Objective:
             rows = np.flatnonzero(~fixed_seats.any(axis=1))[::OBSERVED_ONE_IN].copy()
             seats = np.arange(len(rows)) % games.options.players
             observations, masks = games.observe(rows, seats)
-            read.append(interface.read(self.views[games.options.board], observations, 0 * masks))
+            view = self.views[ground_of(games.options)]
+            read.append(interface.read(view, observations, 0 * masks))
             wins.append(returns[rows, seats, WIN])
         if not sum(map(len, wins)):
             return []
@@ -147,17 +148,6 @@ class Objective:
 
 def trained(*networks: nn.Module) -> list[nn.Parameter]:
     return [each for network in networks for each in network.parameters() if each.requires_grad]
-
-
-def by_weight(flat: Floats, weights: Sequence[Tensor]) -> list[tuple[Tensor, Tensor]]:
-    """Each of the weights, with its part of a vector that has them end to end."""
-    parts = torch.from_numpy(flat).to(weights[0].device).split([each.numel() for each in weights])
-    return [(each, part.view(each.shape)) for each, part in zip(weights, parts, strict=True)]
-
-
-def flattened(tensors: Iterable[Tensor]) -> Floats:
-    """As an array, which crosses to another process far more quickly than a tensor."""
-    return torch.cat([each.detach().flatten() for each in tensors]).cpu().numpy()
 
 
 @torch.no_grad()
@@ -175,5 +165,5 @@ def _gradient(network: nn.Module, loss: losses.Loss) -> Gradient:
     if not total.isfinite():
         raise InputError("training has diverged: lower league.learning_rate")
     slopes = torch.autograd.grad(total, trained(network), materialize_grads=True)
-    flat = flattened(slope.to_dense() for slope in slopes)
-    return Gradient(flat, {name: value.item() for name, value in measured.items()})
+    numbers = {name: value.item() for name, value in measured.items()}
+    return Gradient([slope.to_dense() for slope in slopes], numbers)

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from tapisserie_env.jit.structs import Floats
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
-from tapisserie_training.league.gradients import Gradients, by_weight, trained
+from tapisserie_training.league.gradients import Gradient, Gradients, trained
 from tapisserie_training.league.optimisers import OPTIMISERS
 from tapisserie_training.network.building import build_actor, build_critic, learns_chances
 from tapisserie_training.network.forecaster import Forecaster
@@ -65,7 +64,7 @@ class Learner:
             by_network = zip(*gradients(minibatch), strict=True)
             for network, parts in zip((self.actor, self.critic), by_network, strict=True):
                 if found := [part for part in parts if part is not None]:
-                    _set_gradient(network, np.mean([part.flat for part in found], axis=0))
+                    _set_gradient(network, found)
                 for name, value in (pair for part in found for pair in part.measured.items()):
                     measures[name].append(value)
             self.optimiser.step(ramp(settings.learning_rate, progress))
@@ -97,10 +96,14 @@ class Learner:
         }
 
 
-def _set_gradient(network: nn.Module, flat: Floats) -> None:
-    clipped = flat / max(float(torch.from_numpy(flat).norm()) / MAX_GRADIENT_NORM, 1)
-    for weights, part in by_weight(clipped, trained(network)):
-        weights.grad = torch.empty_like(weights).copy_(part)  # with the weights' own strides
+def _set_gradient(network: nn.Module, found: Sequence[Gradient]) -> None:
+    """The mean of those of the processes, clipped."""
+    all_weights = trained(network)
+    for weights, *slopes in zip(all_weights, *(each.slopes for each in found), strict=True):
+        total = sum(slopes[1:], slopes[0])
+        # Into a tensor of its own, with the weights' strides, which fused Adam needs.
+        weights.grad = torch.div(total, len(slopes), out=torch.empty_like(weights))
+    nn.utils.clip_grad_norm_(all_weights, MAX_GRADIENT_NORM)
 
 
 @torch.no_grad()

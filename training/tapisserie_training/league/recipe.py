@@ -3,14 +3,13 @@
 import copy
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from torch import nn
 
-from tapisserie_env.board import Board
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
@@ -21,15 +20,23 @@ from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.export import policy_bytes
 from tapisserie_training.league.gradients import Objective
-from tapisserie_training.league.groups import AtBoard, GroupPlan, at_board, group_plans
+from tapisserie_training.league.grounds import Ground, Players, ground_of, players_by_ground
 from tapisserie_training.league.learner import Learner
+from tapisserie_training.league.old_checkpoints import regrouped
 from tapisserie_training.league.rollout import RolloutPlan
-from tapisserie_training.league.shard import LEARNER, Shard, new_shard
+from tapisserie_training.league.shard import (
+    LEARNER,
+    SavedGame,
+    Shard,
+    games_in_json,
+    games_in_tensors,
+    new_shard,
+)
 from tapisserie_training.league.team import Team, check_helpers
 from tapisserie_training.league.valuation import Valuation
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import Pretrained
-from tapisserie_training.run.checkpoints import load_checkpoint, save_checkpoint
+from tapisserie_training.run.checkpoints import read_checkpoint, save_checkpoint
 from tapisserie_training.run.devices import pick_device
 from tapisserie_training.run.folder import RunFolder
 from tapisserie_training.run.helpers import Helper, helper_processes
@@ -44,15 +51,15 @@ FEATURED_FOR = 100  # iterations; few snapshots play at once, so each gets a bat
 class League:
     """All that a run is between two iterations. Chance follows from the seed and the iteration."""
 
-    settings: LeagueSettings  # these three are of the stage in force
+    settings: LeagueSettings  # these four are of the stage in force
     game_options: list[Options]
     shards: list[Shard]
+    players: dict[Ground, Players]
 
     def __init__(self, config: Config, network: nn.Module | None = None) -> None:
         self.config, self.options = config, config.game_options()[0]
         self.map_tasks, self.helpers = TaskRunner(), list[Helper]()
         self.learner = Learner(config, pick_device(config.device), network)
-        self.boards: dict[Board, AtBoard] = {}
         self._is_ours = network is None and config.network is None
         self._rehearse()
         self._begin_stage(0)
@@ -98,7 +105,7 @@ class League:
         if any(stage.after == self.iteration for stage in self.config.league.stages):
             self._begin_stage(self.iteration)
         started = time.perf_counter()
-        self._renew_mazes()
+        self._seat_players()
         plan = self._plan()
         team = Team(self._objective(plan.cloning), map_tasks, self.helpers)
         self.shards, counts = team.collect(plan, self.shards)
@@ -158,18 +165,24 @@ class League:
         )
 
     def load(self, path: Path) -> None:
-        parts, facts = load_checkpoint(path)
+        parts, header = read_checkpoint(path)
         try:
-            self._begin_stage(max(facts["iteration"] - 1, 0))
+            facts = header["facts"]
+            self._begin_stage(last := max(facts["iteration"] - 1, 0))
             self.learner.load_tensors(parts)
             for age in facts["past_selves"]:
                 self.snapshots[age] = self.learner.frozen_copy()
                 self.snapshots[age].load_state_dict(parts[f"past_{age}"])
-            for shard in self.shards:
-                if "shards" in facts:
-                    shard.load_json(facts["shards"][shard.number])
-                else:
-                    shard.load_tensors(parts[f"shard_{shard.number}"])
+            saved: Sequence[Iterable[SavedGame]] = [
+                games_in_json(facts["shards"][number])
+                if "shards" in facts
+                else games_in_tensors(parts[f"shard_{number}"])
+                for number in range(len(self.shards))
+            ]
+            if header["format"] <= 2:
+                saved = regrouped(saved, self.settings, self.config.seed, last)
+            for shard, games in zip(self.shards, saved, strict=True):
+                shard.load(games)
             known = {
                 *self.snapshots,
                 *range(LEARNER - len(self.settings.fixed_opponents), LEARNER + 1),
@@ -185,27 +198,20 @@ class League:
         config = self.config
         self.settings = self.learner.settings = config.league.at(iteration)
         self.game_options = config.game_options(iteration)
-        plans, self.shards = self._group_plans(iteration), []
+        self.shards, self.players = [], {}
         for number in range(self.settings.shards):
             words = [config.seed, number, 0, 0, iteration] if iteration else [config.seed, number]
             rng = np.random.default_rng(words)
-            self.shards.append(new_shard(number, plans, self.settings, rng))
+            self.shards.append(new_shard(number, self.game_options, self.settings, rng))
 
-    def _group_plans(self, iteration: int) -> list[GroupPlan]:
-        return group_plans(self.settings, self.game_options, self.config.seed, iteration)
-
-    def _renew_mazes(self) -> None:
-        plans = self._group_plans(self.iteration)
-        for shard in self.shards:
-            rng = np.random.default_rng([self.config.seed, shard.number, self.iteration, 4])
-            shard.follow(plans, self.settings, rng)
-        in_play = {plan.options.board: plan.options for plan in plans}
-        kept = {b: at for b, at in self.boards.items() if bool(at.teacher) == self._is_cloning}
-        self.boards = {
-            board: kept.get(board)
-            or at_board(options, self.settings, self.learner.interface, self._is_cloning)
-            for board, options in in_play.items()
-        }
+    def _seat_players(self) -> None:
+        """Again only for a new stage, or when the teacher leaves."""
+        if not self.players or any(
+            bool(each.teacher) != self._is_cloning for each in self.players.values()
+        ):
+            self.players = players_by_ground(
+                self.game_options, self.settings, self.learner.interface, self._is_cloning
+            )
 
     @property
     def _is_cloning(self) -> bool:
@@ -223,20 +229,15 @@ class League:
 
     def _rehearse(self) -> None:
         """Refuse now what would fail in a later stage, or at the export."""
-        config, boards = self.config, dict[Board, Options]()
-        for start in (0, *(stage.after for stage in config.league.stages)):
-            settings = config.league.at(start)
-            plans = group_plans(settings, config.game_options(start), config.seed, start)
-            boards |= {plan.options.board: plan.options for plan in plans}
-            if not self.learner.interface.features and (
-                boards.keys() != {self.options.board} or any(t.mazes for t in settings.tables)
-            ):
-                raise InputError(
-                    "a network that reads observations has a logit for each square of one board: "
-                    "train on one board, or let the network read features"
-                )
-        for options in boards.values():
-            at_board(options, config.league, self.learner.interface, cloning=True)
+        config, interface = self.config, self.learner.interface
+        starts = (0, *(stage.after for stage in config.league.stages))
+        tables = [options for start in starts for options in config.game_options(start)]
+        if not interface.features and any(ground_of(each) != self.options.board for each in tables):
+            raise InputError(
+                "a network that reads observations has a logit for each square of one board: "
+                "train on one board, or let the network read features"
+            )
+        players_by_ground(tables, config.league, interface, cloning=True)
         if not self._is_ours:
             policy_bytes(self.learner.player(), self.options)
 
@@ -257,7 +258,7 @@ class League:
             valuation=Valuation(self.learner.critic_ema, self.settings, lay_reward),
             snapshots={age: net for age, net in self.snapshots.items() if age in needed},
             featured=featured,
-            boards=self.boards,
+            players=self.players,
             cloning=self._is_cloning,
         )
 
@@ -266,7 +267,7 @@ class League:
             actor=self.learner.actor,
             critic=self.learner.critic,
             settings=self.settings,
-            views={board: here.view for board, here in self.boards.items()},
+            views={ground: here.view for ground, here in self.players.items()},
             progress=self.progress,
             cloning=cloning,
             critic_only=self.iteration < self.settings.critic_warmup,

@@ -9,12 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from tapisserie_env.board import Board
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.league.experience import Experience, experience_of
-from tapisserie_training.league.groups import AtBoard
+from tapisserie_training.league.grounds import Ground, Players
 from tapisserie_training.league.sampling import sample
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER, Group, Shard
 from tapisserie_training.league.trace import Trace
@@ -42,7 +41,7 @@ class RolloutPlan:
     valuation: Valuation
     snapshots: dict[int, nn.Module]
     featured: int | None  # the snapshot that new games may meet
-    boards: dict[Board, AtBoard]
+    players: dict[Ground, Players]
     cloning: bool  # the teacher plays the learner's seats
 
 
@@ -102,14 +101,14 @@ class _Rollout:
             self._move(step, group)
 
     def _sample(self, step: int, player: int, chosen: Flags) -> None:
-        """The moves of the learner or of a snapshot, on all boards at once."""
-        by_board, parts, network = [], [], self.networks[player]
-        for board, seen in self.trace.seen.items():
+        """The moves of the learner or of a snapshot, on all grounds at once."""
+        by_ground, parts, network = [], [], self.networks[player]
+        for ground, seen in self.trace.seen.items():
             if len(rows := np.flatnonzero(chosen[seen.games])):
                 arrays = seen.observations[step, rows], seen.masks[step, rows]
-                parts.append(self.plan.interface.read(self.plan.boards[board].view, *arrays))
-                by_board.append(seen.games[rows])
-        games, decisions = np.concatenate(by_board), join(parts).to(self.device)
+                parts.append(self.plan.interface.read(self.plan.players[ground].view, *arrays))
+                by_ground.append(seen.games[rows])
+        games, decisions = np.concatenate(by_ground), join(parts).to(self.device)
         # A snapshot has too few rows to gain by bfloat16.
         is_reduced = self.plan.settings.bfloat16 and player == LEARNER and is_ours(network)
         with reduced_precision(self.device, is_reduced):
@@ -119,30 +118,30 @@ class _Rollout:
 
     def _ask(self, step: int, player: int, chosen: Flags) -> None:
         """The moves of a fixed opponent, or those of the teacher in the learner's place."""
-        for board, seen in self.trace.seen.items():
-            here, rows = self.plan.boards[board], np.flatnonzero(chosen[seen.games])
+        for ground, seen in self.trace.seen.items():
+            here, rows = self.plan.players[ground], np.flatnonzero(chosen[seen.games])
             policy = (
                 here.teacher if player == LEARNER else here.fixed_opponents[FIRST_FIXED - player]
             )
             assert policy is not None
             observations = seen.observations[step]
             if policy.memory not in (None, seen.memory):
-                observations = np.concatenate(seen.now(not seen.memory)[0])
+                observations = seen.of_the_other_kind()
             keys = self.rng.bit_generator.random_raw(len(rows))
             actions = policy.act_batch(observations[rows], seen.masks[step, rows], keys)
             self.trace.actions[step, seen.games[rows], 0] = actions
 
     def _move(self, step: int, group: Group) -> None:
-        trace, valuation = self.trace, self.plan.valuation
-        outcome = group.batch.step(trace.actions[step, group.span, 0])
-        seats = np.s_[group.span, : group.batch.options.players]
-        if outcome.rewards.any():
-            trace.rewards[step][seats] = valuation.rewards(outcome.rewards)
-        trace.ended[step, group.span] = ended = outcome.terminated | outcome.truncated
-        if outcome.truncated.any():
-            values, _ = valuation.values(group.batch.raw_games(), self.fixed_seats()[seats])
-            trace.final_values[step][seats] = values * outcome.truncated[:, None, None]
-        if ended.any():
+        trace, valuation, games = self.trace, self.plan.valuation, group.batch.raw_games()
+        legal, _ = games.checked(games.rows, trace.actions[step, group.span, 0])
+        seats = np.s_[group.span, : games.options.players]
+        if np.count_nonzero(paid := games.play(games.rows, legal)):
+            trace.rewards[step][seats] = valuation.rewards(paid)
+        trace.ended[step, group.span] = ended = games.over(games.rows)
+        if np.count_nonzero(ended):
+            if (truncated := ended & (games.winners(games.rows) == NOBODY)).any():
+                values, _ = valuation.values(games, self.fixed_seats()[seats])
+                trace.final_values[step][seats] = values * truncated[:, None, None]
             self._restart(group, np.flatnonzero(ended))
 
     def _restart(self, group: Group, rows: Integers) -> None:

@@ -6,7 +6,7 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,6 @@ from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import Options
 from tapisserie_training.config.league import LeagueSettings
-from tapisserie_training.league.groups import GroupPlan
 from tapisserie_training.run.checkpoints import Tensors
 
 # A player is the learner, a snapshot (by the iteration that froze it), or a fixed opponent.
@@ -30,12 +29,17 @@ REWARD = "episodes"  # of the games; `Valuation` makes the league's own from it
 MAX_POSITION_BYTES = 2**16
 
 
+class SavedGame(NamedTuple):
+    position: Any
+    seat: int
+    opponent: int
+
+
 @dataclass
 class Group:
-    """Games under the same options, and where they stand among those of the shard."""
+    """A shard's games at one table, and where they stand among all its games."""
 
-    plan: int  # its place among the league's plans
-    table: int
+    table: int  # its place in `league.tables`
     span: slice
     batch: BatchEnv
 
@@ -48,27 +52,6 @@ class Shard:
     groups: list[Group]
     seat: Integers
     opponent: Integers
-
-    def table_spans(self) -> dict[int, slice]:
-        spans: dict[int, slice] = {}
-        for group in self.groups:
-            spans[group.table] = slice(spans.get(group.table, group.span).start, group.span.stop)
-        return spans
-
-    def begin(self, group: Group, settings: LeagueSettings, rng: np.random.Generator) -> None:
-        """Deal all of a group's games, and choose their opponents."""
-        group.batch.reset(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
-        games = np.arange(group.span.start, group.span.stop)
-        self.match(games, group.batch.options.players, settings, None, rng)
-
-    def follow(
-        self, plans: Sequence[GroupPlan], settings: LeagueSettings, rng: np.random.Generator
-    ) -> None:
-        """Drop the games on each maze that has given way, and deal as many on the next."""
-        for group in self.groups:
-            if (options := plans[group.plan].options) != group.batch.options:
-                group.batch = _batch(len(group.batch), options)
-                self.begin(group, settings, rng)
 
     def fixed_seats(self) -> NDArray[np.bool_]:
         """[game, seat]: who is neither the learner nor a snapshot."""
@@ -105,38 +88,41 @@ class Shard:
         for batch, game in self._games():
             yield batch.snapshot(game) | {"options": {}}
 
-    def load_tensors(self, saved: Tensors) -> None:
-        with gzip.GzipFile(fileobj=io.BytesIO(saved["positions"].numpy().tobytes())) as packed:
-            lines = iter(lambda: packed.readline(MAX_POSITION_BYTES), b"")
-            self._load(map(json.loads, lines), saved["seat"].tolist(), saved["opponent"].tolist())
-
-    def load_json(self, saved: dict[str, Any]) -> None:
-        """From the header of a checkpoint of format 1."""
-        self._load(itertools.chain(*saved["positions"]), saved["seat"], saved["opponent"])
-
-    def _load(self, positions: Iterable[Any], seats: list[int], opponents: list[int]) -> None:
-        for (batch, game), position in zip(self._games(), positions, strict=True):
-            batch.restore(game, position)
-        self.seat[:], self.opponent[:] = seats, opponents
+    def load(self, saved: Iterable[SavedGame]) -> None:
+        for index, ((batch, game), each) in enumerate(zip(self._games(), saved, strict=True)):
+            batch.restore(game, each.position)
+            self.seat[index], self.opponent[index] = each.seat, each.opponent
 
     def _games(self) -> Iterator[tuple[BatchEnv, int]]:
         return ((group.batch, game) for group in self.groups for game in range(len(group.batch)))
 
 
+def games_in_tensors(saved: Tensors) -> Iterator[SavedGame]:
+    with gzip.GzipFile(fileobj=io.BytesIO(saved["positions"].numpy().tobytes())) as packed:
+        positions = map(json.loads, iter(lambda: packed.readline(MAX_POSITION_BYTES), b""))
+        games = zip(positions, saved["seat"].tolist(), saved["opponent"].tolist(), strict=True)
+        yield from map(SavedGame._make, games)
+
+
+def games_in_json(saved: dict[str, Any]) -> Iterator[SavedGame]:
+    """From the header of a checkpoint of format 1."""
+    positions = itertools.chain(*saved["positions"])
+    return map(SavedGame._make, zip(positions, saved["seat"], saved["opponent"], strict=True))
+
+
 def new_shard(
-    number: int, plans: Sequence[GroupPlan], settings: LeagueSettings, rng: np.random.Generator
+    number: int, tables: Sequence[Options], settings: LeagueSettings, rng: np.random.Generator
 ) -> Shard:
+    """With all its games dealt, and their opponents chosen."""
     groups, size = [], 0
-    for index, plan in enumerate(plans):
-        if games := len(range(number, plan.games, settings.shards)):
-            span, size = slice(size, size + games), size + games
-            groups.append(Group(index, plan.table, span, _batch(games, plan.options)))
+    for table, options in enumerate(tables):
+        if games := len(range(number, settings.tables[table].games, settings.shards)):
+            # It keeps a finished game, so that the critic can value one that was truncated.
+            batch = BatchEnv(games, autoreset=False, reward=REWARD, **options.keywords())
+            groups.append(Group(table, slice(size, size + games), batch))
+            size += games
     shard = Shard(number, groups, np.zeros(size, np.int64), np.zeros(size, np.int64))
     for group in groups:
-        shard.begin(group, settings, rng)
+        group.batch.reset(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
+        shard.match(np.r_[group.span], group.batch.options.players, settings, None, rng)
     return shard
-
-
-def _batch(games: int, options: Options) -> BatchEnv:
-    """It keeps a finished game, so that the critic can value one that was truncated."""
-    return BatchEnv(games, autoreset=False, reward=REWARD, **options.keywords())

@@ -6,21 +6,23 @@ Only weights and gradients cross between them at each update, so the experience 
 import functools
 import pickle
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from tapisserie_env.jit.structs import Floats
 from tapisserie_env.utils.errors import InputError
-from tapisserie_training.league.gradients import Gradients, Objective, by_weight, flattened, trained
+from tapisserie_training.league.gradients import Gradient, Gradients, Objective, trained
 from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import Shard
 from tapisserie_training.network.building import is_ours
 from tapisserie_training.run.helpers import Helper
 from tapisserie_training.workers import TaskRunner
+
+Packed = tuple[Floats, dict[str, float]] | None  # a helper's gradient, on its way
 
 
 class Team:
@@ -44,12 +46,15 @@ class Team:
 
     def gradients(self, minibatch: int) -> list[Gradients]:
         """Those of each process, at the weights that this one has now."""
+        actor, critic = self._objective.actor, self._objective.critic
         if self._helpers:
-            weights = flattened(trained(self._objective.actor, self._objective.critic))
+            weights = _packed(trained(actor, critic))
             for helper in self._helpers:
-                helper.ask(_gradients, minibatch, weights)
-        own = _gradients(self._kept, minibatch, None)
-        return [own, *(helper.answer() for helper in self._helpers)]
+                helper.ask(_packed_gradients, minibatch, weights)
+        found = [_gradients(self._kept, minibatch)]
+        for of_actor, of_critic in (helper.answer() for helper in self._helpers):
+            found.append((_received(of_actor, actor), _received(of_critic, critic)))
+        return found
 
 
 def check_helpers(helpers: Sequence[Helper], actor: nn.Module) -> None:
@@ -85,13 +90,31 @@ def _collect(
     return [(result.shard, result.counts) for result in results]
 
 
-def _gradients(kept: dict[str, Any], minibatch: int, weights: Floats | None) -> Gradients:
+def _gradients(kept: dict[str, Any], minibatch: int) -> Gradients:
     objective: Objective = kept["objective"]
-    if weights is not None:
-        for stale, fresh in by_weight(weights, trained(objective.actor, objective.critic)):
-            stale.detach().copy_(fresh)
     if is_ours(objective.actor):
         return objective.gradients(kept["experience"], minibatch)
     with torch.random.fork_rng(devices=[]):  # a user's network may have dropout
         torch.manual_seed(kept["seed"] + minibatch)
         return objective.gradients(kept["experience"], minibatch)
+
+
+def _packed_gradients(kept: dict[str, Any], minibatch: int, fresh: Floats) -> list[Packed]:
+    weights = trained(kept["objective"].actor, kept["objective"].critic)
+    for stale, part in zip(weights, _unpacked(fresh, weights), strict=True):
+        stale.detach().copy_(part)
+    return [each and (_packed(each.slopes), each.measured) for each in _gradients(kept, minibatch)]
+
+
+def _received(packed: Packed, network: nn.Module) -> Gradient | None:
+    return packed and Gradient(_unpacked(packed[0], trained(network)), packed[1])
+
+
+def _packed(tensors: Iterable[Tensor]) -> Floats:
+    """End to end in an array, which crosses to another process far more quickly than tensors."""
+    return torch.cat([each.detach().flatten() for each in tensors]).numpy()
+
+
+def _unpacked(flat: Floats, like: Sequence[Tensor]) -> list[Tensor]:
+    parts = torch.from_numpy(flat).split([each.numel() for each in like])
+    return [part.view(each.shape) for each, part in zip(like, parts, strict=True)]

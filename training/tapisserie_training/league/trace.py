@@ -3,34 +3,36 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.board import Board
 from tapisserie_env.core.games import Games, aligned_rows
-from tapisserie_env.jit.structs import Integers
-from tapisserie_env.kernel.state import GAME, SEATS
-from tapisserie_env.layout import observation_layout
+from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.layout import observation_length
+from tapisserie_training.league.grounds import Ground, ground_of
 from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.shard import Group, Shard
 
 
 class Seen:
-    """The observations and masks of the games on one board, whose masks have one width."""
+    """The observations and masks of the games on one ground, which have one width."""
 
     def __init__(self, groups: list[Group], steps: int, memory: bool) -> None:
         self.groups, self.memory = groups, memory
         self.games = np.concatenate([np.arange(g.span.start, g.span.stop) for g in groups])
-        rows = steps, len(self.games)
-        self.observations = np.empty((*rows, observation_layout(memory).itemsize), np.int8)
+        rows, length = (steps, len(self.games)), observation_length(groups[0].batch.options, memory)
+        self.observations = np.empty((*rows, length), np.int8)
         self.masks = np.empty((*rows, groups[0].batch.actions.size), np.int8)
 
     def note(self, step: int) -> None:
-        observations, masks = self.now(self.memory)
-        np.concatenate(observations, out=self.observations[step])
-        np.concatenate(masks, out=self.masks[step])
+        start = 0
+        for games in (group.batch.raw_games() for group in self.groups):
+            rows, start = np.s_[step, start : start + len(games)], start + len(games)
+            out = self.observations[rows], self.masks[rows]
+            games.observe(games.rows, games.to_act(games.rows), self.memory, out)
 
-    def now(self, memory: bool) -> list[list[NDArray[np.int8]]]:
-        """The observations of each group, and then the masks."""
-        seen = [group.batch.observe(memory=memory) for group in self.groups]
-        return [[each[key] for each in seen] for key in ("observation", "action_mask")]
+    def of_the_other_kind(self) -> Bytes:
+        """The observations now, for an opponent that reads otherwise than the learner."""
+        seen = [group.batch.observe(memory=not self.memory) for group in self.groups]
+        return np.concatenate([each["observation"] for each in seen])
 
 
 class History:
@@ -38,9 +40,8 @@ class History:
 
     def __init__(self, group: Group, steps: int) -> None:
         self.group, self.size = group, len(group.batch)
-        self.games = group.batch.raw_games().holding(
-            aligned_rows((steps + 1) * self.size, GAME.itemsize)
-        )
+        games = group.batch.raw_games()
+        self.games = games.holding(aligned_rows((steps + 1) * self.size, games.data.shape[1]))
         self.fixed_seats = np.empty((len(self.games), group.batch.options.players), np.bool_)
 
     def note(self, step: int, fixed_seats: NDArray[np.bool_]) -> None:
@@ -56,10 +57,10 @@ class History:
 
 class Trace:
     def __init__(self, shard: Shard, steps: int, memory: bool, draws: int, outlooks: int) -> None:
-        by_board = dict[Board, list[Group]]()
+        alike = dict[Ground, list[Group]]()
         for group in shard.groups:
-            by_board.setdefault(group.batch.options.board, []).append(group)
-        self.seen = {board: Seen(groups, steps, memory) for board, groups in by_board.items()}
+            alike.setdefault(ground_of(group.batch.options), []).append(group)
+        self.seen = {ground: Seen(groups, steps, memory) for ground, groups in alike.items()}
         self.histories = [History(group, steps) for group in shard.groups]
         rows = steps, len(shard.seat)
         self.movers = np.zeros(rows, np.int64)

@@ -7,7 +7,7 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_policies.features.layout import column_names
-from tapisserie_policies.features.route_lookup import route_lookup
+from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_training.network.critic_features import COUNT_ROWS, write_critic_features
 from tapisserie_training.network.critic_layout import LUCK, TRUE_SEAT
 from tapisserie_training.network.precision import reduced_precision, steady_rows
@@ -36,9 +36,9 @@ class Critic(PrivilegedCritic):
     def read(games: Games, fixed_seats: FixedSeats) -> tuple[Floats, Floats]:
         seats = np.zeros((len(games), games.options.players, SEAT_FEATURES), np.float32)
         rolls = np.zeros((len(games), LUCK_FEATURES), np.float32)
-        routes = route_lookup(games.options.board, games.options.exact_roll)
+        routes = ROUTE_LOOKUPS.of_games(games, games.rows)
         scratch = np.empty((COUNT_ROWS, EPISODES), np.int64)
-        write_critic_features(routes, games.data, games.state(games.rows), scratch, seats, rolls)
+        write_critic_features(*routes, games.data, games.state(games.rows), scratch, seats, rolls)
         seats[:, :, _IS_FIXED] = fixed_seats
         return seats, rolls
 

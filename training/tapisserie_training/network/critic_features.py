@@ -6,7 +6,7 @@ from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of
 from tapisserie_env.kernel.observation_layout import State, state_at
 from tapisserie_env.kernel.state import FACES, PILE, SEATS, Game, Kind, Phase, game_at
-from tapisserie_policies.features.routes import Routes, routes_at
+from tapisserie_policies.features.routes import ZOOM, Routes, routes_at, way_from
 from tapisserie_policies.features.squares import pawn_square
 from tapisserie_policies.features.summaries import open_episodes
 from tapisserie_training.network.critic_layout import Luck, TrueSeat, luck_at, true_seat_at
@@ -14,7 +14,8 @@ from tapisserie_training.network.critic_layout import Luck, TrueSeat, luck_at, t
 
 @entry
 def write_critic_features(
-    routes_array: Bytes,
+    all_routes: Bytes,
+    slots: Integers,
     games: Bytes,
     states: Bytes,
     counts: Integers,
@@ -22,9 +23,8 @@ def write_critic_features(
     luck: Floats,
 ) -> None:
     """Fill in `seats` and `luck`, which start as zeros. `counts` is scratch space."""
-    routes = routes_at(routes_array, 0)
     for row in range(len(states)):
-        state = state_at(states, row)
+        routes, state = routes_at(all_routes, slots[row]), state_at(states, row)
         players = _count_cards(state, counts)
         for seat in range(players):
             out = true_seat_at(seats[row], seat)
@@ -73,14 +73,14 @@ def _write_knowledge(routes: Routes, game: Game, seat: int, players: int, out: T
         found, probs = _ease(game, seat, players, cards & in_other_hands)
         haul = ((count(cards & mine) + found) / EPISODE_SIZE) ** 2
         if cards & free:
-            near_hits += found * routes.turn_prob[square, routes.place[episode]]
-            near_haul = max(near_haul, haul * routes.nearness[square, routes.place[episode]])
+            near_hits += found * way_from(routes, square).to[episode]
+            near_haul = max(near_haul, haul * way_from(routes, square).near[episode])
         else:
             hits, best_prob, best_haul = hits + found, max(best_prob, probs), max(best_haul, haul)
             for other in range(players):
                 contested += other != seat and cards & game.cards[other] != 0
     out.hits, out.best_hit, out.best_haul = hits / 3, best_prob, best_haul
-    out.hit_next_roll = best_prob * routes.roll_prob[square, Kind.EXCHANGE.value]
+    out.hit_next_roll = best_prob * routes.to_exchange[square]
     out.hit_now = best_prob * (seat == game.to_act and game.phase == Phase.ASK.value)
     out.contested, out.near_hits, out.near_haul = contested / 4, near_hits / 2, near_haul
 
@@ -116,17 +116,17 @@ def _write_seat(routes: Routes, state: State, counts: Integers, seat: int, out: 
         gatherable += mine * (counts[_IN_HANDS, episode] == EPISODE_SIZE)
         if cards == EPISODE_SIZE and state.taken[seat, episode]:
             ready += 1
-            near_zoom = max(near_zoom, routes.nearness[square, routes.zoom[episode]])
-            to_zoom = max(to_zoom, routes.turn_prob[square, routes.zoom[episode]])
+            near_zoom = max(near_zoom, way_from(routes, square).near[ZOOM + episode])
+            to_zoom = max(to_zoom, way_from(routes, square).to[ZOOM + episode])
         elif cards and not held:
-            probs = routes.turn_prob[square, routes.place[episode]]
+            probs = way_from(routes, square).to[episode]
             best_place = max(best_place, share)
             to_place = max(to_place, share * probs)
             to_places += share * probs
             rich_place += probs * counts[_IN_HANDS, episode] / EPISODE_SIZE
-    lion, dog = routes.kind_prob[square, Kind.LION.value], routes.kind_prob[square, Kind.DOG.value]
-    asking = routes.roll_prob[square, Kind.EXCHANGE.value] * min(to_ask, 3.0) / 3
-    drawing = routes.roll_prob[square, Kind.DRAW.value] * min(state.pile_size, 1.0)
+    lion, dog = routes.to_lion[square], routes.to_dog[square]
+    asking = routes.to_exchange[square] * min(to_ask, 3.0) / 3
+    drawing = way_from(routes, square).in_a_roll[Kind.DRAW.value] * min(state.pile_size, 1.0)
     out.places, out.gatherable, out.best_place = places / 2, gatherable / 2, best_place
     out.to_ask, out.can_ask = to_ask / 5, min(to_ask, 1.0)
     out.ready, out.any_ready = ready, min(ready, 1.0)
@@ -166,15 +166,15 @@ def _write_standing(state: State, counts: Integers, seat: int, players: int, out
 def _write_luck(
     routes: Routes, state: State, counts: Integers, seat: int, to_ask: float, out: Luck
 ) -> None:
-    square = pawn_square(state, seat, routes.squares)
+    way = way_from(routes, pawn_square(state, seat, routes.squares))
     for face in range(FACES):
         kinds, zoom, place, rich_place, lion_next, dog_next = 0, 0.0, 0.0, 0.0, 0.0, 0.0
-        for index in range(routes.end_count[square, face]):
-            end = routes.ends[square, face, index]
+        for index in range(way.end_count[face]):
+            end = way.ends[way.first_end[face] + index]
             kind, episode = routes.kind[end], routes.episode[end]
             kinds |= 1 << kind
-            lion_next = max(lion_next, routes.kind_prob[end, Kind.LION.value])
-            dog_next = max(dog_next, routes.kind_prob[end, Kind.DOG.value])
+            lion_next = max(lion_next, routes.to_lion[end])
+            dog_next = max(dog_next, routes.to_dog[end])
             if kind == Kind.ZOOM.value and counts[seat, episode] == EPISODE_SIZE:
                 zoom = max(zoom, state.taken[seat, episode])
             if kind == Kind.PLACE.value and counts[seat, episode] and not counts[_HELD, episode]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.board import Board
 from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion, View
@@ -29,8 +29,8 @@ class Interface(NamedTuple):
     memory: bool
     stateful: bool
 
-    def view(self, board: Board) -> View:
-        return (self.features or V1).view(board=board)
+    def view(self, options: Options) -> View:
+        return (self.features or V1).view(**options.keywords())
 
     def read(self, view: View, observations: Bytes, masks: Bytes) -> Decisions:
         if self.features:

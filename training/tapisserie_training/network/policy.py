@@ -10,7 +10,7 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file.outputs import prediction_of
-from tapisserie_training.network.decisions import spread
+from tapisserie_training.network.decisions import as_arrays, spread
 from tapisserie_training.network.forecaster import Forecast
 from tapisserie_training.network.interface import device_of, interface_of
 
@@ -19,8 +19,8 @@ class NetworkPolicy(Policy):
     def __init__(self, network: nn.Module, options: Options, memory: bool | None = None) -> None:
         super().__init__("the module", options)
         self.interface = interface_of(network, memory)
-        self._network, self._view = network, self.interface.view(options.board)
-        self.memory = self.interface.memory
+        self._network, self._view = network, self.interface.view(options)
+        self.memory, self._reads_mazes = self.interface.memory, bool(self.interface.features)
 
     def initial_state(self) -> State:
         if not self.interface.stateful:
@@ -31,7 +31,8 @@ class NetworkPolicy(Policy):
     @torch.no_grad()
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         device, after = device_of(self._network), None
-        decisions = self.interface.read(self._view, observations, masks).to(device)
+        read = self.interface.read(self._view, observations, masks)
+        decisions = read.to(device)
         if self.interface.stateful:
             pair = self._call(*decisions.inputs, state=torch.from_numpy(state).to(device))
             if not isinstance(pair, tuple) or len(pair) != 2:
@@ -42,7 +43,7 @@ class NetworkPolicy(Policy):
         if isinstance(logits, Forecast):
             outputs = logits._asdict().items()
             found = {name: each.cpu().numpy() for name, each in outputs if each is not None}
-            return prediction_of(found, self._view(observations, masks), masks, state)
+            return prediction_of(found, as_arrays(read.inputs[0]), masks, state)
         if self.interface.features:
             scores = _checked(logits, "a score for each candidate, here", decisions.rows.shape)
             logits = spread(scores, decisions.rows, decisions.actions, masks.shape)

@@ -29,7 +29,7 @@ class ObservingCritic(nn.Module):
 
     def values(self, batch: BatchEnv) -> Tensor:
         """[game, seat], by absolute seat."""
-        view, by_seat = FeatureView(board=batch.options.board), []
+        view, by_seat = FeatureView(**batch.options.keywords()), []
         for seat in range(batch.options.players):
             seen = as_tensors(view(*batch.observe(seat, memory=True).values()))
             by_seat.append(self.forward(FeatureDecisions(seen).to(device_of(self)).features))

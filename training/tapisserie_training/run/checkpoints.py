@@ -18,7 +18,9 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_env.utils.parsing import check_format, parse_json
 
-FORMAT = 2  # format 1 has no config and no checksum, and a league's games are in its header
+# Format 2 lacks the mazes of a league's games. Format 1 also has no config and no checksum, and
+# those games are in its header.
+FORMAT = 3
 LARGEST_NUMBER = 1e12  # no training gives more, and garbled bytes soon do
 
 Tensors = dict[str, Tensor]

@@ -2,7 +2,7 @@
 
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.intrinsics import count, lowest
-from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES, cards_of, episode_count
 from tapisserie_env.kernel.observation_layout import open_table_at
 from tapisserie_env.kernel.observe import write_open_table
@@ -39,7 +39,8 @@ _EPISODE_BITS = 4
 @entry
 def write_positions(
     rules_array: Bytes,
-    squares: Bytes,
+    all_squares: Bytes,
+    slots: Integers,
     games: Bytes,
     scratch: Bytes,
     seats: Floats,
@@ -51,7 +52,7 @@ def write_positions(
     rules, table = rules_at(rules_array, 0), open_table_at(scratch, 0)
     race, known = race_at(scratch, 1), knowledge_at(scratch, 2)
     for row in range(len(games)):
-        game = game_at(games, row)
+        game, squares = game_at(games, row), all_squares[slots[row]]
         write_open_table(rules, game, 0, scratch, 0)
         count_race(squares, table, race)
         work_out_knowledge(game, rules.players, known)

@@ -12,7 +12,7 @@ from tapisserie_policies.features.layout import column_names
 from tapisserie_policies.features.privileged.entries import write_positions
 from tapisserie_policies.features.privileged.knowledge import KNOWLEDGE
 from tapisserie_policies.features.privileged.layout import HOLDINGS, Face, Holding, TrueSeat
-from tapisserie_policies.features.v2.squares import square_lookup
+from tapisserie_policies.features.v2.squares import SQUARE_LOOKUPS
 
 Array = TypeVar("Array")
 _RECORDS = {"seats": TrueSeat, "holdings": Holding, "faces": Face}
@@ -41,8 +41,8 @@ def read_positions(
         np.zeros((*shape, FACES, _FACE), np.float32),
         np.zeros((*shape, FACES), np.float32),
     )
-    squares = square_lookup(options.board, options.exact_roll)
+    squares = SQUARE_LOOKUPS.of_games(games, games.rows)
     scratch = aligned_rows(3, KNOWLEDGE.itemsize)
-    write_positions(games.rules_array, squares, games.data, scratch, *positions)
+    write_positions(games.rules_array, *squares, games.data, scratch, *positions)
     positions.seats[:, :, _IS_FIXED] = fixed_seats
     return positions

@@ -13,35 +13,28 @@ from tapisserie_policies.features.v2.holdings import write_episode, write_sums
 from tapisserie_policies.features.v2.layout import TARGETS
 from tapisserie_policies.features.v2.race import count_race, race_at, write_standing, write_table
 from tapisserie_policies.features.v2.squares import Square, square_at
+from tapisserie_policies.sampling import count_legal, list_legal
 
 _copy_faces, _copy_near = copier(FACES * TARGETS), copier(4 * TARGETS)
 
 
 @entry
-def count_candidates(observations: Bytes, masks: Bytes, squares: int) -> tuple[int, int, int]:
-    """Moves and interactions; then the rows in which a pawn walks the exact roll."""
-    moves = interactions = exact_rows = 0
+def count_candidates(masks: Bytes, squares: int) -> tuple[int, int]:
+    """Moves and interactions."""
+    candidates = interactions = 0
     for row in range(len(masks)):
-        moves += _count_legal(masks[row, :squares])
-        interactions += _count_legal(masks[row, squares:])
-        exact_rows += observation_at(observations, row).exact_roll != 0
-    return moves, interactions, exact_rows
-
-
-@compiled
-def _count_legal(mask: Bytes) -> int:
-    found = 0
-    for action in range(len(mask)):
-        found += mask[action] != 0
-    return found
+        candidates += count_legal(masks[row], 0)
+        interactions += count_legal(masks[row], squares)
+    return candidates - interactions, interactions
 
 
 @entry
 def write_features(
-    exact_squares: Bytes,
-    inexact_squares: Bytes,
+    all_squares: Bytes,
+    slots: Integers,
     beliefs: Bytes,
     counts: Bytes,
+    legal: Integers,
     masks: Bytes,
     observations: Bytes,
     tables: Floats,
@@ -58,11 +51,11 @@ def write_features(
 ) -> None:
     """The arguments from `observations` on are the fields of `Features`."""
     work, race = workspace_at(beliefs, 0), race_at(counts, 0)
-    size = len(exact_squares) - 1
+    size = all_squares.shape[1] - 1
     moved = interacted = 0
     for row in range(len(masks)):
         seen = observation_at(observations, row)
-        squares = exact_squares if seen.exact_roll else inexact_squares
+        squares = all_squares[slots[row]]
         believe(seen, work)
         count_holdings(seen, work)
         count_race(squares, seen, race)
@@ -77,26 +70,18 @@ def write_features(
                 write_episode(squares, seen, work, race, episode, its)
 
         acting = kinds_that_act(seen, work)
-        for action in range(size):
-            if masks[row, action]:
+        for action in legal[: list_legal(masks[row], legal)]:
+            if action < size:
                 square = square_at(squares, action)
                 link_move(seen, work, race, acting, square, layout.move_links_at(move_links, moved))
                 _write_move(square, moved, moves, faces, nearness)
-                rows[moved], actions[moved] = row, action
-                moved += 1
-        for action in range(size, masks.shape[1] if _count_legal(masks[row, size:]) else 0):
-            if masks[row, action]:
-                write_interaction(
-                    squares,
-                    seen,
-                    work,
-                    race,
-                    action - size,
-                    layout.interaction_at(interactions, interacted),
-                    layout.interaction_links_at(interaction_links, interacted),
-                )
-                rows[len(moves) + interacted], actions[len(moves) + interacted] = row, action
-                interacted += 1
+                candidate, moved = moved, moved + 1
+            else:
+                out_row = layout.interaction_at(interactions, interacted)
+                links = layout.interaction_links_at(interaction_links, interacted)
+                write_interaction(squares, seen, work, race, action - size, out_row, links)
+                candidate, interacted = len(moves) + interacted, interacted + 1
+            rows[candidate], actions[candidate] = row, action
 
 
 @compiled

@@ -1,6 +1,5 @@
 """What the features take from the board, worked out once for each square."""
 
-import functools
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,8 +8,11 @@ from tapisserie_env.board import Board, Kind
 from tapisserie_env.jit.structs import Bytes, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import FACES
+from tapisserie_policies.features import routes as route_goals
 from tapisserie_policies.features.layout import Real
-from tapisserie_policies.features.route_lookup import CACHED_BOARDS, route_fields
+from tapisserie_policies.features.lookups import Lookups
+from tapisserie_policies.features.route_lookup import route_fields
+from tapisserie_policies.features.squares import as_records
 from tapisserie_policies.features.v2.layout import (
     FIRST_KIND,
     FIRST_ZOOM,
@@ -48,25 +50,32 @@ SQUARE, OVERVIEW = dtype_of(Square), dtype_of(Overview)
 square_at, overview_at = row_reader(Square), row_reader(Overview)
 EXCHANGE, DRAW, CRANE, LION, CROW, WOLF, DOG, TWO_DOGS = range(FIRST_KIND, IDLE)
 """The targets of the other kinds."""
+_FIRST_TARGET = np.array([IDLE, 0, FIRST_ZOOM, *range(FIRST_KIND, IDLE)])  # by kind
 
 
-@functools.lru_cache(maxsize=CACHED_BOARDS)
 def square_lookup(board: Board, exact_roll: bool) -> Bytes:
     """A row of `Square` for each square, and then the `Overview`."""
-    routes, size = route_fields(board, exact_roll), board.size
+    (routes, ways), size = route_fields(board, exact_roll), board.size
     rows = np.zeros((size + 1, SQUARE.itemsize), np.int8)
     squares, overview = rows.view(SQUARE)[:size, 0], rows[size, : OVERVIEW.itemsize].view(OVERVIEW)
-    squares["kind"], squares["episode"] = board.kinds, board.episodes
-    squares["target"] = targets = list(map(_target, board.kinds, board.episodes))
+    squares["kind"], squares["episode"] = routes["kind"][:size], routes["episode"][:size]
+    squares["target"] = _FIRST_TARGET[squares["kind"]] + squares["episode"].clip(0)
 
-    is_target = np.equal.outer(targets, range(TARGETS))
-    for name, by_square in {"to": "turn_prob", "near": "nearness"}.items():
-        squares[name] = (routes[by_square][:size, :size, None] * is_target).max(axis=1)
-    for square, face in np.ndindex(size, FACES):
-        ends = list(board.walk_ends(square, face + 1, exact_roll))
-        squares["faces"][square, face] = is_target[ends].any(axis=0)
-        squares["next_to_lion"][square, face] = squares["to"][ends, LION].max()
-        squares["next_to_dog"][square, face] = squares["to"][ends, DOG].max()
+    is_target, ends = (
+        squares["target"][:, None] == np.arange(TARGETS),
+        board.all_walk_ends(exact_roll),
+    )
+    for name in ("to", "near"):
+        squares[name][:, :FIRST_KIND] = ways[name][:, :FIRST_KIND]
+        squares[name][:, [LION, DOG]] = ways[name][:, [route_goals.LION, route_goals.DOG]]
+    by_end = np.flatnonzero(ends) % size  # of each square's faces in turn
+    firsts = np.append(0, ways["end_count"].cumsum(dtype=np.intp)[:-1])
+    faces = np.bitwise_or.reduceat(1 << squares["target"].astype("<u4")[by_end], firsts)
+    squares["faces"] = np.unpackbits(faces.view(np.uint8), bitorder="little").reshape(
+        size, FACES, -1
+    )
+    for name, target in (("next_to_lion", LION), ("next_to_dog", DOG)):
+        squares[name] = np.maximum.reduceat(squares["to"][by_end, target], firsts).reshape(size, -1)
     common = [EXCHANGE, DRAW, CRANE, CROW, WOLF, TWO_DOGS]  # any one of several squares will do
     squares["to"][:, common] = squares["near"][:, common] = squares["faces"].mean(1)[:, common]
     squares["near"][:, [IDLE, SENT]] = 0
@@ -79,10 +88,7 @@ def square_lookup(board: Board, exact_roll: bool) -> Bytes:
     return rows
 
 
-def _target(kind: Kind, episode: int) -> int:
-    if kind in (Kind.PLACE, Kind.ZOOM):
-        return episode + FIRST_ZOOM * (kind == Kind.ZOOM)
-    return IDLE if kind == Kind.START else FIRST_KIND + kind - Kind.EXCHANGE
+SQUARE_LOOKUPS = Lookups(square_lookup)
 
 
 def _write_moves(squares: Any) -> None:
@@ -91,7 +97,7 @@ def _write_moves(squares: Any) -> None:
         [to[:, [EXCHANGE, DRAW, CRANE, CROW, TWO_DOGS, LION, DOG]], near[:, [LION, DOG]]]
     )
     moves["bias"] = 1
-    moves["reach"] = [tuple(row) for row in 3 * (reach - reach.mean(axis=0))]
+    moves["reach"] = as_records(3 * (reach - reach.mean(axis=0)), moves.dtype["reach"])
     moves["to_any_place"] = to[:, :FIRST_ZOOM].mean(axis=1) * 3
     is_place = squares["kind"] == Kind.PLACE
     moves["to_own_zoom"][is_place] = to[is_place, FIRST_ZOOM + squares["episode"][is_place]]

@@ -1,20 +1,22 @@
 """Our actor behind the interface of a flat network: observations in, a logit for each action."""
 
-from collections.abc import Callable
-
+import numpy as np
 import torch
 from torch import Tensor
 
-from tapisserie_env.board import Board
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.layout import as_bytes
+from tapisserie_env.layout import OBSERVATION, as_bytes
 from tapisserie_env.options import Options
+from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.features.lookups import Found, Lookups
 from tapisserie_policies.features_v1 import Features, FeatureView
 from tapisserie_training.network.actor import DEFAULT_WIDTH, ScoringLayers
 from tapisserie_training.network.decisions import as_tensors, spread
 from tapisserie_training.network.precision import reduced_precision
 from tapisserie_training.network.twin.features import TorchFeatures
+
+_ONE_BOARD = "a Scorer is tied to one board: on mazes, train an ActionScorer, as the league does"
 
 
 class Scorer(ScoringLayers):
@@ -23,6 +25,8 @@ class Scorer(ScoringLayers):
     def __init__(
         self, options: Options, width: int = DEFAULT_WIDTH, compiled_features: bool = True
     ) -> None:
+        if options.mazes:
+            raise InputError(_ONE_BOARD)
         super().__init__(width)
         self.actions = Actions(options.board.size).size
         self.features = TorchFeatures(options)
@@ -57,8 +61,10 @@ class _OneRuleView(FeatureView):
         super().__init__(board=options.board)
         self._exact_roll = options.exact_roll
 
-    def _lookups(self, lookup: Callable[[Board, bool], Bytes], *_: int) -> tuple[Bytes, Bytes]:
-        return (lookup(self._board, self._exact_roll),) * 2
+    def _found(self, lookups: Lookups, seen: Bytes) -> Found:
+        if seen.shape[1] != OBSERVATION.itemsize:
+            raise InputError(_ONE_BOARD)
+        return Found(lookups.of_board(self._board, self._exact_roll), np.zeros(len(seen), np.int64))
 
 
 def _bytes_of(tensor: Tensor, name: str) -> Bytes:
