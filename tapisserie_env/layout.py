@@ -115,13 +115,16 @@ def offset_of(field: str) -> int:
     return OBSERVATION.fields[field][1]
 
 
+def observation_layout(memory: bool) -> np.dtype[np.void]:
+    return OBSERVATION if memory else MEMORYLESS_OBSERVATION
+
+
 def observation_length(options: Options, memory: bool) -> int:
-    return (OBSERVATION if memory else MEMORYLESS_OBSERVATION).itemsize + options.plan_bytes
+    return observation_layout(memory).itemsize + options.plan_bytes
 
 
-def box(length: int, dtype: Any = np.int8) -> spaces.Box:
-    """Of the observations or states of that length."""
-    bounds = np.zeros((2, length), np.int8)
+def box(layout: np.dtype[np.void], dtype: Any = np.int8, plan_bytes: int = 0) -> spaces.Box:
+    bounds = np.zeros((2, layout.itemsize + plan_bytes), np.int8)
     named = fields(bounds)
     for name in named.dtype.names:
         named[name][0], named[name][1] = _RANGES.get(name, (0, 1))
@@ -133,7 +136,7 @@ def observation_space(
     options: Options, settings: Settings, mask_dtype: Any = np.int8
 ) -> spaces.Dict:
     return spaces.Dict(
-        observation=box(observation_length(options, settings.memory), settings.dtype),
+        observation=box(observation_layout(settings.memory), settings.dtype, options.plan_bytes),
         action_mask=spaces.Box(0, 1, (Actions(options.board.size).size,), mask_dtype),
     )
 

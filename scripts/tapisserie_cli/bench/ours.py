@@ -1,17 +1,22 @@
-"""Our workloads: random legal play in the default game, with an observation and mask each time."""
+"""Our workloads. Unless one says otherwise, it is random legal play in the default game."""
 
 import itertools
 import random
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from tapisserie_cli.bench.timing import Workload
 from tapisserie_env import BatchEnv, tapisserie_v0
+from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 
 CHUNK = 2000
-VECTOR_SIZE = 256
+BATCH_SIZE = 1024
+VECTOR_SIZE, VECTOR_STEPS = 256, 8
 DECISIONS_A_CALL = 32_768
 OPENING_STEPS = 300
 
@@ -36,9 +41,9 @@ def aec(env: Any) -> Workload:
     return work
 
 
-def batch(size: int, threads: int = 1, reuse: bool = False) -> Workload:
+def batch(size: int, reuse: bool = False, **options: Any) -> Workload:
     """Sampling and stepping. `reuse` passes `out=`."""
-    env = BatchEnv(size, threads=threads)
+    env = BatchEnv(size, **options)
     step = env.reset(seed=0)
     steps = max(1, DECISIONS_A_CALL // size)
 
@@ -67,27 +72,87 @@ def plain_copy(size: int) -> Workload:
     return work
 
 
-def vector(batched: bool) -> Workload:
-    """A random learner among `expert`, through Stable-Baselines3. Counts the learner's steps."""
-    import gymnasium
-    from stable_baselines3.common.vec_env import DummyVecEnv
-
-    from tapisserie_training.vec_env import TapisserieVecEnv
-
-    def single() -> Any:
-        return gymnasium.make("Tapisserie-v0", opponents="expert").unwrapped
-
-    env = TapisserieVecEnv(VECTOR_SIZE) if batched else DummyVecEnv([single] * VECTOR_SIZE)
-    env.seed(0)
-    seen: Any = env.reset()
-    learner = load_policy("random")
+def vector(kind: str, **options: Any) -> Workload:
+    """A random learner among `expert`. Counts the learner's steps."""
+    env, learner = _VECTORS[kind](**options), load_policy("random")
+    seen: Any = env.reset(seed=0)[0] if kind == "Gymnasium" else (env.seed(0), env.reset())[1]
 
     def work() -> int:
         nonlocal seen
-        seen = env.step(learner.act_batch(seen["observation"], seen["action_mask"]))[0]
-        return VECTOR_SIZE
+        for _ in range(VECTOR_STEPS):
+            seen = env.step(learner.act_batch(seen["observation"], seen["action_mask"]))[0]
+        return VECTOR_STEPS * VECTOR_SIZE
+
+    for _ in range(0 if kind == "Dummy" else OPENING_STEPS // VECTOR_STEPS):
+        work()
+    return work
+
+
+def _sb3(**options: Any) -> Any:
+    from tapisserie_training.vec_env import TapisserieVecEnv
+
+    return TapisserieVecEnv(VECTOR_SIZE, **options)
+
+
+def _dummy() -> Any:
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    return DummyVecEnv([lambda: gymnasium.make("Tapisserie-v0").unwrapped] * VECTOR_SIZE)
+
+
+_VECTORS: dict[str, Callable[..., Any]] = {
+    "SB3": _sb3,
+    "Gymnasium": partial(gymnasium.make_vec, "Tapisserie-v0", VECTOR_SIZE),
+    "Dummy": _dummy,
+}
+
+
+def new_mazes() -> Workload:
+    """From a seed that has not been met to `expert`'s first move. Counts mazes."""
+    seeds = itertools.count()
+
+    def work() -> int:
+        for seed in itertools.islice(seeds, 8):
+            board = generate_board(seed)
+            env = tapisserie_v0.env(board=board)
+            env.reset(seed=seed)
+            env.step(load_policy("expert", board=board).act(env.last()[0]))
+        return 8
 
     return work
+
+
+def league(**table: Any) -> Workload:
+    """Whole iterations, with the network and the settings of the `champion` preset."""
+    import torch
+
+    from tapisserie_training.config import load_config
+    from tapisserie_training.league.recipe import League
+    from tapisserie_training.workers import TaskRunner
+
+    torch.set_num_threads(1)
+    config = load_config("champion")
+    change = {"tables": [{"games": BATCH_SIZE} | table], "imitation_iterations": 0, "minibatches": 4}
+    settings = type(config.league).model_validate(config.league.model_dump() | change)
+    run = League(config.model_copy(update={"league": settings}))
+
+    def work() -> int:
+        before = run.decisions
+        run.iterate(TaskRunner())
+        return run.decisions - before
+
+    return work
+
+
+def batch_of_moves(name: str) -> Workload:
+    """`act_batch` on positions from all stages of that policy's own games."""
+    policy, env = load_policy(name), BatchEnv(BATCH_SIZE // 16)
+    step, positions = env.reset(seed=0), []
+    for _ in range(16 * 25):
+        positions.append((step.observation.copy(), step.action_mask.copy()))
+        step = env.step(policy.act_batch(step.observation, step.action_mask))
+    observations, masks = map(np.concatenate, zip(*positions[::25], strict=True))
+    return lambda: len(policy.act_batch(observations, masks))
 
 
 def moves(name: str) -> Workload:
@@ -100,3 +165,16 @@ def moves(name: str) -> Workload:
         env.step(policy.act(last[0]))
     endless = itertools.cycle(choices)
     return lambda: len([policy.act(choice) for choice in itertools.islice(endless, 20)])
+
+
+PORTABLE: dict[str, Callable[..., Workload]] = {
+    "AEC": lambda: aec(tapisserie_v0.env()),
+    "BatchEnv(1024)": lambda: batch(1024),
+    "SB3 VecEnv": partial(vector, "SB3"),
+    "SB3 VecEnv, 2 players": partial(vector, "SB3", players=2),
+    "Gymnasium vector": partial(vector, "Gymnasium"),
+    "Gymnasium vector, 2 players": partial(vector, "Gymnasium", players=2),
+    "new mazes": new_mazes,
+    "champion-2, 1024 rows": partial(batch_of_moves, "champion-2"),
+}
+"""Those that use only what every release since 8e37b36 has."""

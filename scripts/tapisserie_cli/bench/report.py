@@ -39,6 +39,11 @@ def _notes(results: dict[str, Any]) -> list[str]:
             f"{start['warm'] / start['bare']:.2f} times numba, PettingZoo and one cached function "
             f"({start['bare']:.2f} s); {start['cold']:.1f} s with an empty cache."
         )
+        if beside := start.get("cold_beside"):
+            notes.append(
+                f"With an empty cache the other checkout takes {beside:.1f} s: "
+                f"ours is {start['cold'] / beside:.2f} times that."
+            )
     if pgx := results["rates"].get("Pgx connect_four, 1024"):
         notes.append(f"Pgx's first call, which compiles: {pgx['first_call_seconds']:.1f} s.")
     if "growth_bytes" in results:

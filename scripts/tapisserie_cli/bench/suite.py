@@ -1,21 +1,24 @@
 """What the benchmark runs, and which figures it sets side by side."""
 
+import contextlib
 import os
 import platform
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from tapisserie_cli.bench import ours, peers, probes
+from tapisserie_cli.bench import other_release, ours, peers, probes
 from tapisserie_cli.bench.timing import Workload, time_in_turns
-from tapisserie_env import tapisserie_v0
 from tapisserie_env.kernel.state import GAME
 
-WORKLOADS: dict[str, Callable[[], Workload]] = {
-    "AEC": lambda: ours.aec(tapisserie_v0.env()),
+VECTORS = ("SB3 VecEnv", "SB3 VecEnv, 2 players", "Gymnasium vector", "Gymnasium vector, 2 players")
+WORKLOADS: dict[str, Callable[..., Workload]] = {
+    **ours.PORTABLE,
     "PettingZoo connect_four_v3": peers.connect_four,
     "OpenSpiel go_fish": peers.go_fish,
-    "BatchEnv(1024)": lambda: ours.batch(1024),
+    "BatchEnv(1024), 1000 mazes": lambda: ours.batch(1024, mazes=(0, 999)),
     "BatchEnv(1024), out=": lambda: ours.batch(1024, reuse=True),
     "BatchEnv(1024), 2 threads": lambda: ours.batch(1024, threads=2),
     "Pgx connect_four, 1024": lambda: peers.pgx_connect_four(1024),
@@ -24,8 +27,10 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "BatchEnv(16384), 2 threads": lambda: ours.batch(16_384, threads=2),
     "BatchEnv(100000)": lambda: ours.batch(100_000),
     "BatchEnv(100000), out=": lambda: ours.batch(100_000, reuse=True),
-    "SB3 VecEnv": lambda: ours.vector(batched=True),
-    "DummyVecEnv": lambda: ours.vector(batched=False),
+    **{f"{name}, 2 threads": partial(ours.PORTABLE[name], threads=2) for name in VECTORS},
+    "DummyVecEnv": lambda: ours.vector("Dummy"),
+    "league": ours.league,
+    "league, 256 mazes": lambda: ours.league(game={"mazes": (0, 255)}),
     "champion moves": lambda: ours.moves("champion"),
 }
 
@@ -45,13 +50,21 @@ COMPARISONS = (
     Comparison("BatchEnv(16384), 2 threads", "BatchEnv(16384)"),
     Comparison("BatchEnv(100000)", "BatchEnv(1024)"),
     Comparison("BatchEnv(100000), out=", "BatchEnv(1024), out="),
+    Comparison("BatchEnv(1024), 1000 mazes", "BatchEnv(1024)"),
+    Comparison("league, 256 mazes", "league"),
     Comparison("SB3 VecEnv", "DummyVecEnv"),
+    *(Comparison(f"{name}, 2 threads", name) for name in VECTORS),
 )
 LIBRARIES = ("tapisserie", "numba", "numpy", "pettingzoo", "open-spiel", "pgx", "jax")
 
 
 def run_suite(
-    names: list[str], repeats: int, seconds: float, with_probes: bool, say: Callable[[str], object]
+    names: list[str],
+    repeats: int,
+    seconds: float,
+    with_probes: bool,
+    say: Callable[[str], object],
+    checkout: Path | None = None,
 ) -> dict[str, Any]:
     """The results, ready for JSON. What is not installed is listed under `skipped`."""
     workloads: dict[str, Workload] = {}
@@ -62,14 +75,23 @@ def run_suite(
             workloads[name] = WORKLOADS[name]()
         except ModuleNotFoundError as error:
             skipped[name] = f"needs {error.name}, from the bench extra"
-    rates = time_in_turns(workloads, repeats, seconds, lambda: say("timed a repeat"))
+    comparisons = list(COMPARISONS)
+    with contextlib.ExitStack() as stack:
+        if checkout:
+            theirs = stack.enter_context(other_release.workloads_of(checkout))
+            for name in [name for name in workloads if name in ours.PORTABLE]:
+                comparisons.append(Comparison(name, f"{name}, in {checkout.name}"))
+                workloads[comparisons[-1].beside] = theirs(name)
+        # By name, so that each runs next to those that it is compared with.
+        in_order = dict(sorted(workloads.items()))
+        rates = time_in_turns(in_order, repeats, seconds, lambda: say("timed a repeat"))
     results: dict[str, Any] = {
         "machine": _machine(),
         "rates": {name: rate._asdict() for name, rate in rates.items()},
         "ratios": [
             row._asdict()
             | {"ratio": getattr(rates[row.path], row.clock) / getattr(rates[row.beside], row.clock)}
-            for row in COMPARISONS
+            for row in comparisons
             if row.path in rates and row.beside in rates
         ],
         "state_bytes": GAME.itemsize,
@@ -77,7 +99,7 @@ def run_suite(
     }
     if with_probes:
         say("timing start-up, with an empty cache first")
-        results["start_up_seconds"] = probes.start_up_seconds(repeats)
+        results["start_up_seconds"] = probes.start_up_seconds(repeats, checkout)
         try:
             results["growth_bytes"] = probes.growth_bytes()
         except ModuleNotFoundError as error:
