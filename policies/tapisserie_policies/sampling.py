@@ -3,18 +3,23 @@
 import math
 
 import numpy as np
+from numba import float64
 from numpy.typing import NDArray
 
+from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.decorators import compiled, entry, inlined
-from tapisserie_env.jit.intrinsics import count, flags_at, lowest
+from tapisserie_env.jit.intrinsics import count, flags_at, lowest, on_stack
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.chance import scramble
+from tapisserie_env.kernel.state import MAX_SQUARES
 
 Keys = NDArray[np.uint64]
 
 NO_LEGAL_ACTION = -1
 NOT_A_NUMBER = -2
 NEGLIGIBLE = -20.0  # a logit this far below the best has a chance under 1 in 400 million
+
+_weights_buffer = on_stack(float64, Actions(MAX_SQUARES).size)
 
 
 @inlined
@@ -56,20 +61,17 @@ def draw_action(logits: Floats, legal: Integers, found: int, key: np.uint64) -> 
         best = max(best, logits[legal[index]])
     if math.isinf(best):
         return NOT_A_NUMBER
-    whole = 0.0
+    weights, whole = _weights_buffer(), 0.0
     for index in range(found):
-        whole += _weight(logits[legal[index]] - best)
+        gap = logits[legal[index]] - best
+        weights[index] = 0.0 if gap <= NEGLIGIBLE else math.exp(gap) if gap else 1.0
+        whole += weights[index]
     remaining = whole * float(scramble(key) >> np.uint64(11)) * 2.0**-53
     for index in range(found - 1):
-        remaining -= _weight(logits[legal[index]] - best)
+        remaining -= weights[index]
         if remaining < 0:
             return int(legal[index])
     return int(legal[found - 1])
-
-
-@compiled
-def _weight(logit: float) -> float:
-    return math.exp(logit) if logit > NEGLIGIBLE else 0.0
 
 
 @entry

@@ -12,7 +12,7 @@ class Chance:
     def __init__(self) -> None:
         self.generator: np.random.Generator | None = None
         self.seed: int | None = None
-        self._as_left: tuple[np.random.Generator, str] | None = None
+        self._as_left: tuple[np.random.Generator, object] | None = None
 
     def begin_game(self, seed: int | None) -> tuple[np.random.Generator, int | None]:
         """The generator, and a new seed for the dice unless their stream should go on."""
@@ -33,8 +33,9 @@ class Chance:
         self._as_left = generator, _state(generator)
 
 
-def _state(generator: np.random.Generator) -> str:
-    return str(generator.bit_generator.state)
+def _state(generator: np.random.Generator) -> object:
+    bits = generator.bit_generator  # other kinds hold arrays, which == cannot compare
+    return bits.state if type(bits) is np.random.PCG64 else str(bits.state)
 
 
 def _dice_seed(seed: int) -> int:

@@ -190,9 +190,10 @@ class SingleAgentGames:
         chance, dice_seed = self.chances[row].begin_game(seed)
         if dice_seed is not None:
             self._games.seed(dice_seed, self.rows[row : row + 1])
-        seat = chance.integers(self.options.players) if self._seat is None else self._seat
+        seat = int(chance.integers(self.options.players)) if self._seat is None else self._seat
         self.seats[row] = seat
-        self._sitting[row] = np.roll([NOBODY, *self._lineup.draw(chance)], seat)
+        from_learner = [NOBODY, *self._lineup.draw(chance)]
+        self._sitting[row] = from_learner[-seat:] + from_learner[:-seat]
         self._keys[row] = chance.bit_generator.random_raw()
         self.chances[row].leave(chance)
 

@@ -110,16 +110,16 @@ def copier(length: int) -> Callable[[Row, Row], None]:
     return cast(Callable[[Row, Row], None], intrinsic(typer))
 
 
-def stack_words(length: int) -> Callable[[], Row]:
-    """A compiled `()` that gives so many int64, which last until the calling function returns."""
+def on_stack(kind: Any, length: int) -> Callable[[], Any]:
+    """A compiled `()` that gives so many numbers, which last until the calling function returns."""
 
     def typer(_context: Any) -> Any:
-        def generate(_context: Any, builder: Any, _signature: Any, _given: Any) -> Any:
-            return cgutils.alloca_once(builder, _WORD, length)
+        def generate(context: Any, builder: Any, _signature: Any, _given: Any) -> Any:
+            return cgutils.alloca_once(builder, context.get_value_type(kind), length)
 
-        return types.CPointer(types.int64)(), generate
+        return types.CPointer(kind)(), generate
 
-    return cast(Callable[[], Row], intrinsic(typer))
+    return cast(Callable[[], Any], intrinsic(typer))
 
 
 def _copy_to_end(_context: Any, source: Any, out: Any, length: Any) -> Any:

@@ -4,8 +4,10 @@ The rules' board has its walks in a table. A maze is walked at each roll, which 
 much as to fetch that table from memory, and leaves nothing to cache.
 """
 
+from numba import int64
+
 from tapisserie_env.jit.decorators import compiled, inlined
-from tapisserie_env.jit.intrinsics import stack_words
+from tapisserie_env.jit.intrinsics import on_stack
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     COLUMNS_AT,
@@ -23,7 +25,7 @@ from tapisserie_env.kernel.state import (
     Rules,
 )
 
-_walks_buffer = stack_words(1 + 4 + 12 + 36 + 100 + 284 + 780 + 1)  # by length, on an open grid
+_walks_buffer = on_stack(int64, 1 + 4 + 12 + 36 + 100 + 284 + 780 + 1)  # by length, on an open grid
 
 
 @inlined

@@ -24,6 +24,7 @@ SWEEPS = 24  # PATIENCE to this power is negligible
 # A goal is an episode's place, its zoom, or the easiest square of a rare kind.
 ZOOM = EPISODES
 LION, DOG, TWO_DOGS, GOALS = range(2 * EPISODES, 2 * EPISODES + 4)
+GOAL_LANES = 24  # the places and zooms, in whole vectors
 
 RUN = 8  # a face's ends repeat up to a multiple of this, so that loops over them seldom branch
 _MOST_ENDS = 8 + 16 + 24 + 40 + 64 + 88  # by face, on an open grid where a pawn may stop short
@@ -56,6 +57,7 @@ class Way:
 
     to: Annotated[Reals, np.float32, GOALS]  # the probability of a goal within a turn
     near: Annotated[Reals, np.float32, GOALS]  # PATIENCE ** turns waited
+    beyond: Annotated[Reals, np.float32, GOAL_LANES]  # `near` of places and zooms, 0 for this one
     in_a_roll: Annotated[Reals, np.float32, len(Kind)]  # the probability of each kind
     first_end: Annotated[Row, np.uint8, FACES + 1]  # where each face's begin
     end_count: Annotated[Row, np.uint8, FACES]
@@ -96,6 +98,9 @@ def fill_in_routes(
             goal = _goal_at(routes, targets[lane])
             way.to[goal] = max(way.to[goal], worth[square, lane])
             way.near[goal] = max(way.near[goal], worth[square, len(targets) + lane])
+        for episode in range(EPISODES):
+            way.beyond[episode] = way.near[episode] * (routes.place[episode] != square)
+            way.beyond[ZOOM + episode] = way.near[ZOOM + episode] * (routes.zoom[episode] != square)
         routes.to_lion[square], routes.to_dog[square] = way.to[LION], way.to[DOG]
         routes.to_exchange[square] = way.in_a_roll[Kind.EXCHANGE.value]
 

@@ -23,7 +23,7 @@ from tapisserie_policies.features.routes import routes_at
 from tapisserie_policies.heuristic import expert, novice
 from tapisserie_policies.heuristic.reading import READING, reading_at
 from tapisserie_policies.heuristic.weights import tuned_weights, weights_at
-from tapisserie_policies.sampling import Keys, draw_action, list_legal
+from tapisserie_policies.sampling import NEGLIGIBLE, Keys, draw_action, list_legal
 
 RANDOM, NOVICE, EXPERT = range(3)
 MOST_AT_ONCE = 256  # decisions in one game, so that Ctrl-C and a progress bar get their turn
@@ -86,7 +86,7 @@ def _play(
                     novice.score(routes, table, reading, legal, found, logits)
                 else:
                     seen = observation_at(scratch.observations, 0)
-                    expert.score(weights, routes, seen, reading, legal, found, logits)
+                    expert.score(weights, routes, seen, reading, legal, found, logits, -NEGLIGIBLE)
             play(rules, game, draw_action(logits, legal, found, keys[row]))
             keys[row] += np.uint64(1)
             if game.just_laid:

@@ -1,6 +1,8 @@
 """`expert`: scores each legal action from memory, routes and tuned weights."""
 
-from tapisserie_env.jit.decorators import compiled, entry
+import math
+
+from tapisserie_env.jit.decorators import compiled, entry, inlined
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
@@ -20,6 +22,7 @@ from tapisserie_policies.heuristic.rivals import (
     dog_worth,
     prospects,
     rate_threats,
+    read_wishes,
     send_worth,
 )
 from tapisserie_policies.heuristic.weights import Weights, weights_at
@@ -45,7 +48,8 @@ def expert_logits(
     for row in range(len(masks)):
         found = list_legal(masks[row], legal)
         routes, chosen = routes_at(all_routes, slots[row]), weights_at(weights, weight_rows[row])
-        score(chosen, routes, observation_at(observations, row), reading, legal, found, out[row])
+        seen = observation_at(observations, row)
+        score(chosen, routes, seen, reading, legal, found, out[row], math.inf)
 
 
 @compiled
@@ -57,41 +61,68 @@ def score(
     legal: Integers,
     found: int,
     logits: Floats,
+    margin: float,
 ) -> None:
-    """Write the logits of the first `found` actions of `legal`."""
+    """Write the logits of the first `found` actions of `legal`.
+
+    A move that is more than `margin` below the best may get any logit that is so too.
+    """
     if found == 1:
         logits[legal[0]] = 0.0
         return
     read_table(seen, reading)
     read_memory(seen, reading)
     rate_threats(weights, seen, reading)
-    if legal[0] < routes.squares and not seen.phase[Phase.SEND_WHERE.value]:
+    squares = 0
+    while squares < found and legal[squares] < routes.squares:
+        squares += 1
+    if seen.phase[Phase.SEND_WHERE.value]:
+        read_wishes(seen, reading, _target(seen))
+        for square in legal[:squares]:
+            logits[square] = -INVERSE_TEMPERATURE * prospects(weights, routes, seen, reading, square)
+    elif squares:
         rate_landings(weights, routes, seen, reading)
-    for index in range(found):
-        logits[legal[index]] = INVERSE_TEMPERATURE * _worth(
-            weights, routes, seen, reading, legal[index]
-        )
+        _score_moves(weights, routes, reading, legal[:squares], logits, margin / INVERSE_TEMPERATURE)
+    group, of_a_hit = -1, 0.0
+    for action in legal[squares:found]:
+        opponent, card = divmod(action - routes.squares, CARDS)
+        if opponent >= OPPONENTS:
+            logits[action] = INVERSE_TEMPERATURE * _pick_worth(weights, routes, seen, reading, card)
+            continue
+        if group != (action - routes.squares) // EPISODE_SIZE:  # one opponent, and one episode
+            group = (action - routes.squares) // EPISODE_SIZE
+            of_a_hit = ask_worth(weights, reading, opponent + 1, card // EPISODE_SIZE)
+        logits[action] = INVERSE_TEMPERATURE * (reading.probs[opponent + 1, card] * of_a_hit)
+
+
+@inlined
+def _score_moves(
+    weights: Weights, routes: Routes, reading: Reading, moves: Integers, logits: Floats, gap: float
+) -> None:
+    """The one that looks best goes first, so that most of the others need no close look."""
+    first, floor = 0, -math.inf
+    for index in range(len(moves)):
+        if reading.next_landing[moves[index]] > reading.next_landing[moves[first]]:
+            first = index
+    for index in range(len(moves)):
+        square = moves[first if index == 0 else 0 if index == first else index]
+        if routes.kind[square] == Kind.LION.value:
+            worth = lion_worth(weights, routes, reading)
+        else:
+            worth = move_worth(weights, routes, reading, square, floor)
+        logits[square], floor = INVERSE_TEMPERATURE * worth, max(floor, worth - gap)
 
 
 @compiled
-def _worth(
-    weights: Weights, routes: Routes, seen: Observation, reading: Reading, action: int
+def _pick_worth(
+    weights: Weights, routes: Routes, seen: Observation, reading: Reading, pick: int
 ) -> float:
-    if action < routes.squares:
-        if seen.phase[Phase.SEND_WHERE.value]:
-            return -prospects(weights, routes, seen, reading, _target(seen), action)
-        if routes.kind[action] == Kind.LION.value:
-            return lion_worth(weights, routes, reading)
-        return move_worth(weights, routes, reading, action)
-    opponent, card = divmod(action - routes.squares, CARDS)
-    if opponent < OPPONENTS:
-        worth = ask_worth(weights, reading, opponent + 1, card // EPISODE_SIZE)
-        return reading.probs[opponent + 1, card] * worth
-    if card < OPPONENTS and seen.phase[Phase.CROW.value]:
-        return crow_worth(weights, seen, reading, card + 1)
-    if card < OPPONENTS:
-        return send_worth(weights, routes, seen, reading, card + 1)
-    episode = card - OPPONENTS
+    """Of an opponent, or after those of an episode for the dog."""
+    if pick < OPPONENTS and seen.phase[Phase.CROW.value]:
+        return crow_worth(weights, seen, reading, pick + 1)
+    if pick < OPPONENTS:
+        return send_worth(weights, routes, seen, reading, pick + 1)
+    episode = pick - OPPONENTS
     if reading.holder[episode] <= 0:  # the mask is not this observation's
         return 0.0
     return dog_worth(weights, routes, seen, reading, pawn_square(seen, 0, routes.squares), episode)

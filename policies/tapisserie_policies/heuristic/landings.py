@@ -1,18 +1,24 @@
 """What each square is worth to `expert`: for what it does now, and for where it leaves the pawn."""
 
-from tapisserie_env.jit.decorators import compiled
+from typing import Any
+
+import numpy as np
+
+from tapisserie_env.jit.decorators import compiled, inlined, maximising
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, NOBODY, Kind
-from tapisserie_policies.features.routes import RUN, ZOOM, Routes, way_from
+from tapisserie_policies.features.routes import GOAL_LANES, RUN, ZOOM, Reals, Routes, Way, way_from
 from tapisserie_policies.heuristic.reading import Reading
 from tapisserie_policies.heuristic.rivals import ask_worth, crow_worth, dog_worth, send_worth, share
 from tapisserie_policies.heuristic.weights import Weights
 
+_ROUNDING = 1e-3  # far more than a bound can be off by
+
 
 @compiled
 def rate_landings(weights: Weights, routes: Routes, seen: Observation, reading: Reading) -> None:
-    """Fill `landing`, `next_landing`, `kind_worth` and `hit_prob`."""
+    """Fill the reading from `hit_prob` on."""
     by_kind = reading.kind_worth
     by_kind[Kind.START.value] = by_kind[Kind.CRANE.value] = by_kind[Kind.LION.value] = 0
     by_kind[Kind.EXCHANGE.value] = _exchange(weights, reading)
@@ -25,96 +31,96 @@ def rate_landings(weights: Weights, routes: Routes, seen: Observation, reading: 
         reading.landing[square] = by_kind[routes.kind[square]]
     for episode in range(EPISODES):
         ready = reading.count[0, episode] == EPISODE_SIZE and seen.taken[0, episode] != 0
-        reading.landing[routes.zoom[episode]] = weights.lay * ready
-        reading.landing[routes.place[episode]] = _place(weights, seen, reading, episode)
+        reading.goals[episode] = _place(weights, seen, reading, episode)
+        reading.goals[ZOOM + episode] = weights.lay * ready
+        reading.landing[routes.place[episode]] = reading.goals[episode]
+        reading.landing[routes.zoom[episode]] = reading.goals[ZOOM + episode]
+    reading.best_landing = _greatest(reading.landing, routes.squares)
+    _rate_next_landings(weights, routes, reading)
+    reading.best_next_landing = _greatest(reading.next_landing, routes.squares)
 
-    best = 0.0
+
+@inlined
+def _rate_next_landings(weights: Weights, routes: Routes, reading: Reading) -> None:
+    """All in float32 and without a branch, so that the loop takes a vector of squares at a time."""
+    near_lion, near_exchange = weights.near_lion, weights.near_exchange * reading.hit_prob
+    near_dog = weights.near_dog + weights.near_dog_harm * reading.kind_worth[Kind.DOG.value]
+    next_turn, crane = weights.next_turn, weights.next_crane
+    lion = np.float32(weights.next_lion * np.float64(reading.best_landing) + weights.lion)
     for square in range(routes.squares):
-        best = max(best, reading.landing[square])
-    for square in range(routes.squares):
-        worth = reading.landing[square] + weights.next_turn * _stance(
-            weights, routes, reading, square
-        )
-        if routes.kind[square] == Kind.CRANE.value:
-            worth += weights.next_crane
-        elif routes.kind[square] == Kind.LION.value:
-            worth = weights.next_lion * best + weights.lion
-        reading.next_landing[square] = worth
+        stance = near_lion * routes.to_lion[square] + near_dog * routes.to_dog[square]
+        stance += near_exchange * routes.to_exchange[square]
+        kind, worth = routes.kind[square], reading.landing[square] + next_turn * stance
+        worth += crane * (kind == Kind.CRANE.value)
+        reading.stance[square] = stance
+        reading.next_landing[square] = lion if kind == Kind.LION.value else worth
 
 
-@compiled
-def move_worth(weights: Weights, routes: Routes, reading: Reading, square: int) -> float:
-    """Landing on any square but a lion."""
-    kind = routes.kind[square]
-    again = 0.0
-    if kind == Kind.CRANE.value or (kind == Kind.ZOOM.value and reading.landing[square] > 0):
-        again = 1.0
-    elif kind == Kind.EXCHANGE.value:
-        again = reading.hit_prob
+@inlined
+def move_worth(
+    weights: Weights, routes: Routes, reading: Reading, square: int, floor: float
+) -> float:
+    """Landing on any square but a lion. If that is sure to be under `floor`, so is the result."""
+    kind, way = routes.kind[square], way_from(routes, square)
+    rolls = (kind == Kind.CRANE.value) | (kind == Kind.ZOOM.value) & (reading.landing[square] > 0)
+    again = 1.0 * rolls + reading.hit_prob * (kind == Kind.EXCHANGE.value)
     ahead = weights.next_turn + again * (weights.roll_again - weights.next_turn)
-    return (
-        reading.landing[square]
-        + again * weights.extra_roll
-        + ahead * _best_after_roll(routes, reading, square)
-        + weights.near_goal * _goal(routes, reading, square)
-        + _stance(weights, routes, reading, square)
-    )
+    now = reading.landing[square] + again * weights.extra_roll
+    goal = weights.near_goal * np.float64(_best_goal(way, reading))
+    at_most = now + max(ahead, 0.0) * reading.best_next_landing + goal + reading.stance[square]
+    if at_most < floor - _ROUNDING and ahead >= 0:
+        return at_most
+    return now + ahead * _best_after_roll(way, reading) + goal + reading.stance[square]
 
 
 @compiled
 def lion_worth(weights: Weights, routes: Routes, reading: Reading) -> float:
     """The best square to jump to, among those that do nearly the most at once."""
-    most = 0.0
+    best, enough = 0.0, 0.8 * reading.best_landing
     for square in range(routes.squares):
-        most = max(most, reading.landing[square])
-    best = 0.0
-    for square in range(routes.squares):
-        if reading.landing[square] >= 0.8 * most and routes.kind[square] != Kind.LION.value:
-            best = max(best, move_worth(weights, routes, reading, square))
+        if reading.landing[square] >= enough and routes.kind[square] != Kind.LION.value:
+            best = max(best, move_worth(weights, routes, reading, square, best))
     return best + weights.lion
 
 
 @compiled
-def _best_after_roll(routes: Routes, reading: Reading, square: int) -> float:
-    mean, way = 0.0, way_from(routes, square)
+def _best_after_roll(way: Way, reading: Reading) -> float:
+    mean = 0.0
     for face in range(FACES):
-        best = reading.next_landing[way.ends[way.first_end[face]]]
-        for run in range(way.first_end[face], way.first_end[face + 1], RUN):
-            for index in range(RUN):
-                best = max(best, reading.next_landing[way.ends[run + index]])
+        run = way.first_end[face]
+        best = _best_of_run(way, reading, run)
+        while (run := run + RUN) < way.first_end[face + 1]:
+            best = max(best, _best_of_run(way, reading, run))
         mean += best
     return mean / FACES
 
 
-@compiled
-def _goal(routes: Routes, reading: Reading, square: int) -> float:
+@inlined
+def _best_of_run(way: Way, reading: Reading, run: int) -> float:
+    """As a tree, so that no comparison waits for all those before it."""
+    ends, worth, at = way.ends, reading.next_landing, run & 0xFF
+    return max(
+        max(max(worth[ends[at]], worth[ends[at + 1]]), max(worth[ends[at + 2]], worth[ends[at + 3]])),
+        max(max(worth[ends[at + 4]], worth[ends[at + 5]]), max(worth[ends[at + 6]], worth[ends[at + 7]])),
+    )
+
+
+@maximising
+def _best_goal(way: Way, reading: Reading) -> float | np.float32:
     """The best place or zoom further off, less the turns that it takes to get there."""
-    best = 0.0
-    for episode in range(EPISODES):
-        place, zoom = routes.place[episode], routes.zoom[episode]
-        best = max(
-            best,
-            (place != square) * reading.landing[place] * way_from(routes, square).near[episode],
-        )
-        best = max(
-            best,
-            (zoom != square)
-            * reading.landing[zoom]
-            * way_from(routes, square).near[ZOOM + episode],
-        )
+    best: float | np.float32 = np.float32(0)
+    for goal in range(GOAL_LANES):
+        best = max(best, reading.goals[goal] * way.beyond[goal])
     return best
 
 
-@compiled
-def _stance(weights: Weights, routes: Routes, reading: Reading, square: int) -> float:
-    """Being within reach of the squares that control the game."""
-    near_dog = weights.near_dog + weights.near_dog_harm * reading.kind_worth[Kind.DOG.value]
-    near_exchange = weights.near_exchange * reading.hit_prob
-    return (
-        weights.near_lion * routes.to_lion[square]
-        + near_dog * routes.to_dog[square]
-        + near_exchange * routes.to_exchange[square]
-    )
+@maximising
+def _greatest(by_square: Reals, squares: int) -> Any:
+    """Or 0, if that is more."""
+    best: float | np.float32 = np.float32(0)
+    for square in range(squares):
+        best = max(best, by_square[square])
+    return best
 
 
 @compiled

@@ -9,8 +9,9 @@ from tapisserie_env.jit.structs import Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE, Observation, OpenTable, OwnView
 from tapisserie_env.kernel.state import HELD, MAX_SQUARES, NOBODY, SEATS, Kind
-from tapisserie_policies.features.routes import Reals
+from tapisserie_policies.features.routes import GOAL_LANES, Reals
 
+WISH_LANES = 12  # the episodes, in whole vectors
 _FAINT_CLUE = 0.3  # memory allows the card, though the seat has drawn nothing since it lacked it
 _SHOWN_SOME = 2.5  # the seat is known to hold more of the episode than we can name
 
@@ -25,8 +26,15 @@ class Reading:
     count: Annotated[Reals, np.float32, SEATS, EPISODES]  # expected cards
     in_pile: Annotated[Reals, np.float32, EPISODES]
     threat: Annotated[Reals, np.float32, SEATS]
+    wished_zooms: Annotated[Reals, np.float64, WISH_LANES]  # these three are of one opponent
+    wished_places: Annotated[Reals, np.float64, WISH_LANES]
+    wished_asks: Annotated[float, np.float64]
     hit_prob: Annotated[float, np.float32]  # of my likeliest ask
     kind_worth: Annotated[Reals, np.float32, len(Kind)]
+    goals: Annotated[Reals, np.float32, GOAL_LANES]  # `landing` of each place, then of each zoom
+    best_landing: Annotated[float, np.float32]
+    best_next_landing: Annotated[float, np.float32]
+    stance: Annotated[Reals, np.float32, MAX_SQUARES]  # for being near what controls the game
     landing: Annotated[Reals, np.float32, MAX_SQUARES]  # what each square would do for me now
     next_landing: Annotated[Reals, np.float32, MAX_SQUARES]  # the same, a roll later
 
@@ -65,8 +73,9 @@ def read_table(seen: OwnView, reading: Reading) -> None:
 def read_memory(seen: Observation, reading: Reading) -> None:
     """Beliefs on each card's holder: a seat weighs as many cards as it has received unseen."""
     opponents = reading.players - 1
+    pile = np.float32(seen.pile_size)
     for card in range(CARDS):
-        reading.probs[0, card] = seen.may_be_in_pile[card] * seen.pile_size + np.float32(1e-9)
+        reading.probs[0, card] = np.float32(seen.may_be_in_pile[card]) * pile + np.float32(1e-9)
     for opponent in range(opponents):
         _weigh_holder(seen, reading, opponent)
     for card in range(CARDS):
@@ -88,12 +97,13 @@ def read_memory(seen: Observation, reading: Reading) -> None:
 def _weigh_holder(seen: Observation, reading: Reading, opponent: int) -> None:
     """Write an opponent's weights, and add them to the sums that `probs[0]` holds meanwhile."""
     seat = opponent + 1
-    hand = seen.hand_size[seat]
-    kept = 4 * (hand + seen.pile_size)  # only a crow can have taken a card that was shown held
+    hand = np.float32(seen.hand_size[seat])
+    # Only a crow can have taken a card that was shown held.
+    kept = np.float32(4 * (seen.hand_size[seat] + seen.pile_size))
     for card in range(CARDS):
-        clue = seen.clues[opponent, card]
-        weight = np.float32(kept if clue == HELD else min(clue, hand)) + np.float32(_FAINT_CLUE)
-        reading.probs[seat, card] = weight * seen.may_hold[opponent, card]
+        clue = np.float32(seen.clues[opponent, card])
+        weight = (kept if clue == np.float32(HELD) else min(clue, hand)) + np.float32(_FAINT_CLUE)
+        reading.probs[seat, card] = weight * np.float32(seen.may_hold[opponent, card])
     for episode in range(EPISODES):
         if seen.at_least[opponent, episode]:
             cards = range(EPISODE_SIZE * episode, EPISODE_SIZE * (episode + 1))
@@ -102,6 +112,6 @@ def _weigh_holder(seen: Observation, reading: Reading, opponent: int) -> None:
                 named += seen.clues[opponent, card] == HELD
             if seen.at_least[opponent, episode] > named:
                 for card in cards:
-                    reading.probs[seat, card] *= _SHOWN_SOME
+                    reading.probs[seat, card] *= np.float32(_SHOWN_SOME)
     for card in range(CARDS):
         reading.probs[0, card] += reading.probs[seat, card]

@@ -1,12 +1,12 @@
 """What `expert` gains from each way of dealing with an opponent."""
 
-from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.decorators import compiled, inlined, maximising
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY, Kind
-from tapisserie_policies.features.routes import ZOOM, Routes, way_from
+from tapisserie_policies.features.routes import ZOOM, Reals, Routes, way_from
 from tapisserie_policies.features.squares import pawn_square
-from tapisserie_policies.heuristic.reading import Reading
+from tapisserie_policies.heuristic.reading import WISH_LANES, Reading
 from tapisserie_policies.heuristic.weights import Weights
 
 
@@ -70,29 +70,40 @@ def crow_worth(weights: Weights, seen: Observation, reading: Reading, seat: int)
 
 
 @compiled
-def prospects(
-    weights: Weights, routes: Routes, seen: Observation, reading: Reading, seat: int, square: int
-) -> float:
-    """How well an opponent would stand on a square."""
-    zoom = place = asks = 0.0
+def read_wishes(seen: Observation, reading: Reading, seat: int) -> None:
+    """What an opponent would like to be near, for `prospects`."""
+    asks = 0.0
     for episode in range(EPISODES):
-        theirs = share(reading, seat, episode)
-        if seen.taken[seat, episode]:
-            zoom = max(zoom, theirs**6 * way_from(routes, square).near[ZOOM + episode])
-        if reading.holder[episode] == NOBODY:
-            place = max(place, theirs * way_from(routes, square).to[episode])
-        if reading.holder[episode] == seat:
+        theirs, holder = share(reading, seat, episode), reading.holder[episode]
+        reading.wished_zooms[episode] = theirs**6 * (seen.taken[seat, episode] != 0)
+        reading.wished_places[episode] = theirs * (holder == NOBODY)
+        if holder == seat:
             asks += 1 - theirs - reading.in_pile[episode] / EPISODE_SIZE
+    reading.wished_asks = min(asks, 1.0)
+
+
+@inlined
+def prospects(
+    weights: Weights, routes: Routes, seen: Observation, reading: Reading, square: int
+) -> float:
+    """How well the opponent whose wishes were read last would stand on a square."""
+    way = way_from(routes, square)
     return (
-        weights.send_zoom * zoom
-        + weights.send_place * place
-        + weights.send_exchange * min(asks, 1.0) * routes.to_exchange[square]
-        + weights.send_draw
-        * (seen.pile_size > 0)
-        * way_from(routes, square).in_a_roll[Kind.DRAW.value]
+        weights.send_zoom * _best_wish(reading.wished_zooms, way.near, ZOOM)
+        + weights.send_place * _best_wish(reading.wished_places, way.to, 0)
+        + weights.send_exchange * reading.wished_asks * routes.to_exchange[square]
+        + weights.send_draw * (seen.pile_size > 0) * way.in_a_roll[Kind.DRAW.value]
         + weights.send_lion * routes.to_lion[square]
         + weights.send_dog * routes.to_dog[square]
     )
+
+
+@maximising
+def _best_wish(wishes: Reals, by_goal: Reals, first: int) -> float:
+    best = 0.0
+    for episode in range(WISH_LANES):
+        best = max(best, wishes[episode] * by_goal[first + episode])
+    return best
 
 
 @compiled
@@ -100,5 +111,6 @@ def send_worth(
     weights: Weights, routes: Routes, seen: Observation, reading: Reading, seat: int
 ) -> float:
     """An opponent is worth sending away by how well it stands now."""
-    now = prospects(weights, routes, seen, reading, seat, pawn_square(seen, seat, routes.squares))
+    read_wishes(seen, reading, seat)
+    now = prospects(weights, routes, seen, reading, pawn_square(seen, seat, routes.squares))
     return now * reading.threat[seat]
