@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy, scripts_among
+from tapisserie_env.envs.thread_pool import ALONE
 from tapisserie_env.jit.structs import Integers
 from tapisserie_policies.game_results import GameResult, Scoresheet
 
@@ -58,7 +59,7 @@ def play_batch(
     scripts, paid, rows = numbers_of[sitting], np.zeros(sitting.shape), games.rows
     while len(rows):
         if autoplay and not sheet:  # which must see every move
-            autoplay(games, rows, scripts, keys, paid)
+            autoplay(games, rows, scripts, keys, paid, ALONE)
         waiting = rows[~games.over(rows)]
         to_move, actions = sitting[waiting, games.to_act(waiting)], np.empty_like(waiting)
         for number, side in enumerate(seated):

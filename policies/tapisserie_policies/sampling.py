@@ -84,6 +84,19 @@ def draw_actions(logits: Floats, masks: Bytes, keys: Keys, scratch: Integers, ou
     return lowest
 
 
+@entry
+def settle_forced(masks: Bytes, logits: Floats, choices: Integers) -> int:
+    """Give zeros to the rows with no choice. List the others, and count them."""
+    found = 0
+    for row in range(len(masks)):
+        if count_legal(masks[row], 0) > 1:
+            choices[found], found = row, found + 1
+        else:
+            for action in range(logits.shape[1]):
+                logits[row, action] = 0
+    return found
+
+
 def softmax(logits: Floats, masks: Bytes) -> NDArray[np.float64]:
     """Over the legal actions of each row. A row whose best logit is not finite is NaN."""
     weights = np.exp(_below_best(logits, masks))

@@ -37,7 +37,11 @@ def board_from(plan: bytes) -> Board:
     rows, columns, *numbers = np.frombuffer(plan, np.int8).tolist()
     kinds, episodes, east, south = (numbers[field::PLAN_FIELDS] for field in range(PLAN_FIELDS))
     size, labels = len(kinds), list(zip(kinds, episodes, strict=True))
-    if columns < 2 or size != rows * columns or any(east[columns - 1 :: columns] + south[-columns:]):
+    if (
+        columns < 2
+        or size != rows * columns
+        or any(east[columns - 1 :: columns] + south[-columns:])
+    ):
         raise _no_maze()
     neighbours = tuple(
         (square - columns,) * (square >= columns and south[square - columns] != 0)

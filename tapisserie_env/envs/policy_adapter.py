@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games, action_array
+from tapisserie_env.envs.thread_pool import ThreadPool
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings
 from tapisserie_env.utils.errors import InputError, printable, quoted
@@ -20,8 +21,8 @@ Keys = NDArray[np.uint64]
 
 
 NO_SCRIPT = -1
-Autoplay = Callable[[Games, Integers, Bytes, Keys, NDArray[np.float64]], None]
-"""`(games, rows, scripts, keys, paid)`: plays on in those rows while a script is to act.
+Autoplay = Callable[[Games, Integers, Bytes, Keys, NDArray[np.float64], ThreadPool], None]
+"""`(games, rows, scripts, keys, paid, pool)`: plays on in those rows while a script is to act.
 
 `scripts` [game, seat] has each script's number. A game's key grows by one with each decision, and
 `paid` [game, seat] by its rewards. It may return early.

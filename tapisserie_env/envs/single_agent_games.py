@@ -4,6 +4,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,17 @@ from tapisserie_env import layout
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
-from tapisserie_env.envs.policy_adapter import NO_SCRIPT, Lineup, SeatedPolicy, scripts_among
+from tapisserie_env.envs.policy_adapter import (
+    NO_SCRIPT,
+    Autoplay,
+    Lineup,
+    SeatedPolicy,
+    scripts_among,
+)
 from tapisserie_env.envs.seeding import Chance
-from tapisserie_env.envs.thread_pool import Workers
+from tapisserie_env.envs.thread_pool import ALONE, ThreadPool, Workers
 from tapisserie_env.jit.structs import Bytes, Integers
-from tapisserie_env.kernel.state import NOBODY
+from tapisserie_env.kernel.state import NOBODY, SEATS
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_env.utils.errors import InputError
@@ -103,24 +110,23 @@ class SingleAgentGames:
             self._games.deal(rows)
             for opponent in self._seated:
                 opponent.begin(rows)
-            self._workers.share(self._play_opponents, rows)
+            self._play_opponents(rows)
             self._dealt[rows] = self.in_play[rows] = True
 
     def step(self, rows: Integers, actions: ArrayLike) -> Outcome:
         """Play these learners' actions and the replies. One illegal action changes no game."""
         with self._lock:
-            if not self.in_play[rows].all():
+            if np.count_nonzero(self.in_play[rows]) < len(rows):
                 raise _no_game()
             going = ~self._games.over(rows)
             given, moving = action_array(actions, len(rows))[going], rows[going]
             legal, replaced = self._checked(moving, given)
             if self._settings.illegal_action == "random":
                 self._replaced[moving] = np.where(replaced, [given, legal], NOT_REPLACED).T
-            self.in_play[rows] = (
-                False  # if an opponent fails, its seat must not fall to the learner
-            )
+            # If an opponent fails, its seat must not fall to the learner.
+            self.in_play[rows] = False
             self._play(moving, legal)
-            self._workers.share(self._play_opponents, moving)
+            self._play_opponents(moving)
             return self._outcome(rows)
 
     def infos(self, rows: Integers) -> dict[str, NDArray[Any]]:
@@ -132,13 +138,15 @@ class SingleAgentGames:
             columns["illegal_action"], columns["played_action"] = self._replaced[rows].T
         return columns
 
-    def info_rows(self, rows: Integers) -> list[dict[str, Any]]:
-        """The same as a dict for each game."""
-        columns = {key: column.tolist() for key, column in self.infos(rows).items()}
-        usual = zip(*map(columns.pop, ("seat", "winner", "is_success")), strict=True)
-        infos = [{"seat": seat, "winner": winner, "is_success": won} for seat, winner, won in usual]
+    def info_rows(self, rows: Integers, *extra: str) -> list[dict[str, Any]]:
+        """The same as a dict for each game, in which the `extra` keys are False."""
+        columns = self.infos(rows)
+        seats, winners, _ = map(columns.pop, ("seat", "winner", "is_success"))
+        # To copy a dict takes half as long as to build one.
+        usual = _usual_infos(*extra).take(seats * (SEATS + 1) + winners - NOBODY)
+        infos: list[dict[str, Any]] = list(map(dict.copy, usual.tolist()))
         for key, column in columns.items():
-            for info, value in zip(infos, column, strict=True):
+            for info, value in zip(infos, column.tolist(), strict=True):
                 info[key] = value
         return infos
 
@@ -158,8 +166,13 @@ class SingleAgentGames:
             "action_mask": masks.astype(self._settings.dtype, copy=False),
         }
 
+    def observe_each(self, rows: Integers) -> list[Observation]:
+        observations, masks = self.observe(rows).values()
+        pairs = zip(observations, masks, strict=True)
+        return [{"observation": seen, "action_mask": mask} for seen, mask in pairs]
+
     def observe_one(self, row: int) -> Observation:
-        return {name: array[0] for name, array in self.observe(self.rows[row : row + 1]).items()}
+        return self.observe_each(self.rows[row : row + 1])[0]
 
     def masks(self, rows: Integers) -> Flags:
         return self._observe(rows)[1].view(np.bool_)
@@ -179,11 +192,12 @@ class SingleAgentGames:
         self._require_deal(rows)
         observations, masks = self._games.observe(rows, self.seats[rows], self._settings.memory)
         # Dealing again would drop a game, and an empty mask would break a trainer's sampling.
-        masks[self.in_play[rows] & self._games.over(rows), PASS] = 1
+        if np.count_nonzero(over := self._games.over(rows)):
+            masks[:, PASS] |= self.in_play[rows] & over
         return observations, masks
 
     def _require_deal(self, rows: Integers) -> None:
-        if not self._dealt[rows].all():
+        if np.count_nonzero(self._dealt[rows]) < len(rows):
             raise _no_game()
 
     def _take_seats(self, row: int, seed: int | None) -> None:
@@ -212,12 +226,21 @@ class SingleAgentGames:
             self._owed[rows] += rewards
 
     def _play_opponents(self, rows: Integers) -> None:
-        games, opponents = self._games, self._seated
         autoplay, numbers = scripts_among(self._lineup.opponents)
-        scripts = numbers.take(self._sitting)
+        play = partial(self._play_rounds, autoplay, numbers)
+        if NO_SCRIPT in numbers.tolist()[:-1]:
+            self._workers.share(partial(play, ALONE), rows)
+        else:
+            play(self._workers.for_compiled_work, rows)
+
+    def _play_rounds(
+        self, autoplay: Autoplay | None, numbers: Bytes, pool: ThreadPool, rows: Integers
+    ) -> None:
+        """In a round the scripts play on, and then each other opponent moves where it is to act."""
+        games, opponents, scripts = self._games, self._seated, numbers.take(self._sitting)
         while True:
             if autoplay:
-                autoplay(games, rows, scripts, self._keys, self._owed)
+                autoplay(games, rows, scripts, self._keys, self._owed, pool)
             movers = self._sitting[rows, games.to_act(rows)]
             waiting = (movers != NOBODY) & ~games.over(rows)
             rows, movers = rows[waiting], movers[waiting]
@@ -241,6 +264,18 @@ class SingleAgentGames:
             truncated |= self.lengths[rows] >= self.max_episode_steps
         self.in_play[rows] = ~(terminated | truncated)
         return Outcome(rewards, terminated, truncated)
+
+
+@cache
+def _usual_infos(*extra: str) -> NDArray[np.object_]:
+    """[seat, winner], from NOBODY on."""
+    more, winners = dict.fromkeys(extra, False), range(NOBODY, SEATS)
+    return np.array(
+        [
+            [{"seat": seat, "winner": won, "is_success": won == seat} | more for won in winners]
+            for seat in range(SEATS)
+        ]
+    )
 
 
 def _no_game() -> RuntimeError:

@@ -118,10 +118,10 @@ class SingleAgentVectorEnv(VectorEnv):
             self._ended = terminated | truncated
         elif self.autoreset_mode is AutoresetMode.SAME_STEP:
             restarting = terminated | truncated
-            ended = games.rows[restarting]
-            for row, info in zip(ended.tolist(), games.info_rows(ended), strict=True):
-                final = {"final_obs": games.observe_one(row), "final_info": info}
-                finals = self._add_info(finals, final, row)
+            if len(ended := restarting.nonzero()[0]):
+                lasts = self._for_all(ended, np.array(games.observe_each(ended)), None)
+                finals = {"final_obs": lasts, "_final_obs": restarting.copy()}
+                finals |= {"final_info": self._infos(ended), "_final_info": restarting.copy()}
         if restarting.any():
             games.reset(games.rows[restarting])
         infos = finals | self._infos(games.rows)
@@ -160,15 +160,16 @@ class SingleAgentVectorEnv(VectorEnv):
         return np.flatnonzero(flags)
 
     def _infos(self, rows: Integers) -> dict[str, Any]:
-        infos: dict[str, Any] = {}
+        infos, is_given = {}, self._for_all(rows, np.ones(len(rows), np.bool_))
         for key, column in self._games.infos(rows).items():
-            infos[key] = self._for_all(rows, column)
-            infos[f"_{key}"] = self._for_all(rows, np.ones(len(rows), np.bool_))
+            infos[key], infos[f"_{key}"] = self._for_all(rows, column), is_given.copy()
         return infos
 
-    def _for_all(self, rows: Integers, values: NDArray[Any]) -> NDArray[Any]:
-        """The values of some games, among zeros for the others."""
-        spread = np.zeros(self.num_envs, values.dtype)
+    def _for_all(self, rows: Integers, values: NDArray[Any], blank: int | None = 0) -> NDArray[Any]:
+        """The values of some games, among blanks for the others."""
+        if len(rows) == self.num_envs:
+            return values
+        spread = np.full(self.num_envs, blank, values.dtype)
         spread[rows] = values
         return spread
 

@@ -17,6 +17,8 @@ from tapisserie_env.options import split_keywords
 
 __all__ = ["TapisserieVecEnv"]
 
+_CUT_SHORT = "TimeLimit.truncated"
+
 
 class _MonitoredGame(SingleAgentEnv):
     """One game of the batch, which answers as `Monitor` does."""
@@ -75,13 +77,15 @@ class TapisserieVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         games = self._games
         outcome = games.step(games.rows, one_action_each(self._pending, self.num_envs))
-        infos, done = games.info_rows(games.rows), outcome.terminated | outcome.truncated
-        for info, cut_short in zip(infos, (done & ~outcome.terminated).tolist(), strict=True):
-            info["TimeLimit.truncated"] = cut_short
-        if done.any():
-            for row in games.rows[done].tolist():
-                infos[row] |= self._ending(row)
-            self._deal(games.rows[done])
+        infos, done = (
+            games.info_rows(games.rows, _CUT_SHORT),
+            outcome.terminated | outcome.truncated,
+        )
+        if len(ended := done.nonzero()[0]):
+            for row, last in zip(ended.tolist(), games.observe_each(ended), strict=True):
+                infos[row][_CUT_SHORT] = not outcome.terminated[row]
+                infos[row] |= {"terminal_observation": last, "episode": self._episode(row)}
+            self._deal(ended)
         return games.observe(games.rows), outcome.rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Flags:
@@ -121,11 +125,11 @@ class TapisserieVecEnv(VecEnv):
         for row, info in zip(rows.tolist(), self._games.info_rows(rows), strict=True):
             self.reset_infos[row] = info
 
-    def _ending(self, row: int) -> dict[str, Any]:
+    def _episode(self, row: int) -> dict[str, Any]:
         episode = {
             "r": round(float(self._games.returns[row]), 6),
             "l": int(self._games.lengths[row]),
             "t": round(time.monotonic() - self._started, 6),
         }
         self.envs[row].episodes.append(episode.copy())
-        return {"terminal_observation": self._games.observe_one(row), "episode": episode}
+        return episode

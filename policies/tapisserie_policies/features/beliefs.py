@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.decorators import compiled, inlined
 from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
@@ -22,6 +22,7 @@ class Workspace:
     probs: Annotated[Any, np.float32, SEATS + 1, CARDS]  # row 0, mine, is not used
     sums: Annotated[Any, np.float32, CARDS]
     in_doubt: Annotated[Any, np.float32, CARDS]
+    best_hit: Annotated[Any, np.float32, CARDS]  # the greatest of the opponents' `probs`
     doubtful: Annotated[Any, np.float64, EPISODES]
     count: Annotated[Any, np.float64, SEATS + 1, EPISODES]
     laid: Annotated[Any, np.float64, SEATS]
@@ -50,14 +51,16 @@ def believe(seen: Observation, work: Workspace) -> None:
     for seat in range(1, SEATS):
         work.players += seen.seated[seat] != 0
     for card in range(CARDS):
-        work.probs[PILE, card] = seen.may_be_in_pile[card] * seen.pile_size
+        work.probs[PILE, card] = np.float32(seen.may_be_in_pile[card]) * np.float32(seen.pile_size)
         work.in_doubt[card] = seen.may_be_in_pile[card]
     for seat in range(1, work.players):
-        hand = seen.hand_size[seat]
+        hand = np.float32(seen.hand_size[seat])
+        kept = np.float32(4 * (seen.hand_size[seat] + seen.pile_size))
         for card in range(CARDS):
-            clue, possible = seen.clues[seat - 1, card], seen.may_hold[seat - 1, card]
-            weight = min(clue, hand) + (clue == HELD) * 4 * (hand + seen.pile_size)
-            work.probs[seat, card] = (np.float32(weight) + np.float32(FAINT_CLUE)) * possible
+            clue = np.float32(seen.clues[seat - 1, card])
+            possible = np.float32(seen.may_hold[seat - 1, card])
+            weight = min(clue, hand) + (clue == np.float32(HELD)) * kept
+            work.probs[seat, card] = (weight + np.float32(FAINT_CLUE)) * possible
             work.in_doubt[card] += possible
     for card in range(CARDS):
         work.in_doubt[card] = work.in_doubt[card] > 1
@@ -65,6 +68,11 @@ def believe(seen: Observation, work: Workspace) -> None:
     for index in range(work.players):
         _fit_counts(seen, work, index if index else PILE)
     _normalise(work)
+    for card in range(CARDS):
+        work.best_hit[card] = 0
+    for seat in range(1, work.players):
+        for card in range(CARDS):
+            work.best_hit[card] = max(work.best_hit[card], work.probs[seat, card])
     for episode in range(EPISODES):
         work.count[0, episode] = _episode_sum(seen.hand, episode)
     for index in range(work.players):
@@ -95,7 +103,7 @@ def count_holdings(seen: Observation, work: Workspace) -> None:
             work.held_by_other[seat, episode] = held - place
 
 
-@compiled
+@inlined
 def _episode_sum(by_card: Any, episode: int) -> float:
     total = 0.0
     for index in range(EPISODE_SIZE):

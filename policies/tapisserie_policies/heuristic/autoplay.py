@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tapisserie_env.core.games import Games, aligned_rows
+from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import NO_SCRIPT
-from tapisserie_env.jit.decorators import entry
+from tapisserie_env.envs.thread_pool import ALONE, ThreadPool
+from tapisserie_env.jit.decorators import entry, pasted
+from tapisserie_env.jit.intrinsics import fetch, fetch_add
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.kernel.batch import LEADER
 from tapisserie_env.kernel.entries import Rewards
 from tapisserie_env.kernel.legal import write_mask
 from tapisserie_env.kernel.observation_layout import observation_at, own_view_at
 from tapisserie_env.kernel.observe import observe
 from tapisserie_env.kernel.play import pay, play
-from tapisserie_env.kernel.state import Phase, game_at, rules_at
+from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
 from tapisserie_env.layout import observation_length
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_policies.features.routes import routes_at
@@ -27,69 +30,90 @@ from tapisserie_policies.sampling import NEGLIGIBLE, Keys, draw_action, list_leg
 
 RANDOM, NOVICE, EXPERT = range(3)
 MOST_AT_ONCE = 256  # decisions in one game, so that Ctrl-C and a progress bar get their turn
+CHUNK = 4  # games that a thread claims at a time
+CLAIMED, DONE = range(2)  # the counters that threads share, in games
 
 
-class _Scratch(NamedTuple):
-    reading: Bytes
+class _Job(NamedTuple):
+    rules_array: Bytes
+    games: Bytes
+    rows: Integers
+    scripts: Bytes
+    keys: Keys
+    paid: Rewards
+    all_routes: Bytes
+    slots: Integers
+    all_weights: Bytes
+    counters: Integers
+    # Scratch space, with a row for each thread.
+    readings: Bytes
     observations: Bytes
-    mask: Bytes
+    masks: Bytes
     legal: Integers
     logits: Floats
     rewards: Rewards
 
 
-def play_scripts(games: Games, rows: Integers, scripts: Bytes, keys: Keys, paid: Rewards) -> None:
+def play_scripts(
+    games: Games, rows: Integers, scripts: Bytes, keys: Keys, paid: Rewards, pool: ThreadPool
+) -> None:
     """The `Autoplay` of our scripts."""
-    actions = games.actions.size
-    scratch = _Scratch(
-        aligned_rows(1, READING.itemsize),
-        np.empty((1, observation_length(games.options, memory=True)), np.int8),
-        np.empty(actions, np.int8),
-        np.empty(actions, np.int64),
-        np.empty(actions, np.float32),
-        np.empty(games.options.players),
+    pool = pool if len(rows) > 4 * CHUNK else ALONE
+    by_action = pool.threads, games.actions.size
+    job = _Job(
+        *(games.rules_array, games.data, rows, scripts, keys, paid),
+        *ROUTE_LOOKUPS.of_games(games, rows),
+        tuned_weights().view(np.int8),
+        np.zeros(2, np.int64),
+        np.zeros((pool.threads, READING.itemsize), np.int8),
+        np.empty((pool.threads, observation_length(games.options, memory=True)), np.int8),
+        np.empty(by_action, np.int8),
+        np.empty(by_action, np.int64),
+        np.empty(by_action, np.float32),
+        np.empty((pool.threads, SEATS)),
     )
-    routes, weights = ROUTE_LOOKUPS.of_games(games, rows), tuned_weights().view(np.int8)
-    _play(games.rules_array, games.data, rows, scripts, keys, paid, *routes, weights, scratch)
+    pool.join_in(_play, job)
 
 
 @entry
-def _play(
-    rules_array: Bytes,
-    games: Bytes,
-    rows: Integers,
-    scripts: Bytes,
-    keys: Keys,
-    paid: Rewards,
-    all_routes: Bytes,
-    slots: Integers,
-    all_weights: Bytes,
-    scratch: _Scratch,
-) -> None:
-    rules, reading = rules_at(rules_array, 0), reading_at(scratch.reading, 0)
-    weights, legal, logits = weights_at(all_weights, rules.players), scratch.legal, scratch.logits
-    for index, row in enumerate(rows):
-        game, routes = game_at(games, row), routes_at(all_routes, slots[index])
-        for _ in range(MOST_AT_ONCE):
-            script = scripts[row, game.to_act]
-            if script == NO_SCRIPT or game.phase == Phase.OVER.value:
-                break
-            write_mask(rules, game, game.to_act, scratch.mask)
-            found = list_legal(scratch.mask, legal)
-            if script == RANDOM or found == 1:
-                for choice in range(found):
-                    logits[legal[choice]] = 0
+def _play(job: _Job, thread: int) -> None:
+    for _ in range(0, len(job.rows), CHUNK):
+        start = fetch_add(job.counters, CLAIMED, CHUNK)
+        if start >= len(job.rows):
+            break
+        for index in range(start, min(start + CHUNK, len(job.rows))):
+            _play_game(job, index, thread)
+        fetch_add(job.counters, DONE, CHUNK)
+    while thread == LEADER and fetch(job.counters, DONE) < len(job.rows):
+        pass
+
+
+@pasted
+def _play_game(job: _Job, index: int, thread: int) -> None:
+    rules, row = rules_at(job.rules_array, 0), job.rows[index]
+    game, routes = game_at(job.games, row), routes_at(job.all_routes, job.slots[index])
+    reading, weights = reading_at(job.readings, thread), weights_at(job.all_weights, rules.players)
+    legal, logits = job.legal[thread], job.logits[thread]
+    for _ in range(MOST_AT_ONCE):
+        script = job.scripts[row, game.to_act]
+        if script == NO_SCRIPT or game.phase == Phase.OVER.value:
+            break
+        write_mask(rules, game, game.to_act, job.masks[thread])
+        found = list_legal(job.masks[thread], legal)
+        if script == RANDOM or found == 1:
+            for choice in range(found):
+                logits[legal[choice]] = 0
+        else:
+            observe(rules, game, game.to_act, True, job.observations, thread)
+            if script == NOVICE:
+                table = own_view_at(job.observations, thread)
+                novice.score(routes, table, reading, legal, found, logits)
             else:
-                observe(rules, game, game.to_act, True, scratch.observations, 0)
-                if script == NOVICE:
-                    table = own_view_at(scratch.observations, 0)
-                    novice.score(routes, table, reading, legal, found, logits)
-                else:
-                    seen = observation_at(scratch.observations, 0)
-                    expert.score(weights, routes, seen, reading, legal, found, logits, -NEGLIGIBLE)
-            play(rules, game, draw_action(logits, legal, found, keys[row]))
-            keys[row] += np.uint64(1)
-            if game.just_laid:
-                pay(rules, game, scratch.rewards)
-                for seat in range(rules.players):
-                    paid[row, seat] += scratch.rewards[seat]
+                seen = observation_at(job.observations, thread)
+                expert.score(weights, routes, seen, reading, legal, found, logits, -NEGLIGIBLE)
+        play(rules, game, draw_action(logits, legal, found, job.keys[row]))
+        job.keys[row] += np.uint64(1)
+        if game.just_laid:
+            pay(rules, game, job.rewards[thread])
+            for seat in range(rules.players):
+                job.paid[row, seat] += job.rewards[thread, seat]

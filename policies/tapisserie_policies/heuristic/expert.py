@@ -79,10 +79,14 @@ def score(
     if seen.phase[Phase.SEND_WHERE.value]:
         read_wishes(seen, reading, _target(seen))
         for square in legal[:squares]:
-            logits[square] = -INVERSE_TEMPERATURE * prospects(weights, routes, seen, reading, square)
+            logits[square] = -INVERSE_TEMPERATURE * prospects(
+                weights, routes, seen, reading, square
+            )
     elif squares:
         rate_landings(weights, routes, seen, reading)
-        _score_moves(weights, routes, reading, legal[:squares], logits, margin / INVERSE_TEMPERATURE)
+        _score_moves(
+            weights, routes, reading, legal[:squares], logits, margin / INVERSE_TEMPERATURE
+        )
     group, of_a_hit = -1, 0.0
     for action in legal[squares:found]:
         opponent, card = divmod(action - routes.squares, CARDS)

@@ -100,8 +100,13 @@ def _best_of_run(way: Way, reading: Reading, run: int) -> float:
     """As a tree, so that no comparison waits for all those before it."""
     ends, worth, at = way.ends, reading.next_landing, run & 0xFF
     return max(
-        max(max(worth[ends[at]], worth[ends[at + 1]]), max(worth[ends[at + 2]], worth[ends[at + 3]])),
-        max(max(worth[ends[at + 4]], worth[ends[at + 5]]), max(worth[ends[at + 6]], worth[ends[at + 7]])),
+        max(
+            max(worth[ends[at]], worth[ends[at + 1]]), max(worth[ends[at + 2]], worth[ends[at + 3]])
+        ),
+        max(
+            max(worth[ends[at + 4]], worth[ends[at + 5]]),
+            max(worth[ends[at + 6]], worth[ends[at + 7]]),
+        ),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features.v2.scoring import (
     SHAPES,
@@ -42,21 +42,31 @@ def prediction_of(
     return Prediction(logits, after, win_chance, move_chances)
 
 
+def write_logits(found: Mapping[str, Any], features: Any, rows: Integers, out: Floats) -> None:
+    """Just the logits of a model that reads features, into these rows. Others stay as they are."""
+    scores = _scores(found, features)
+    if "landings" in found and np.count_nonzero(ranks := features.move_links[:, 2]):
+        scores[ranks.nonzero()] = WINNING_SCORE * ranks[ranks > 0]
+    out.ravel()[(rows * out.shape[1]).take(features.rows) + features.actions] = scores
+
+
 def _logits(found: Mapping[str, Any], features: Any, masks: Bytes) -> Floats:
     if features is None:
         return _floats(found, "logits", masks.shape)
-    if "landings" in found:
-        shapes = zip(Worth._fields, SHAPES, strict=True)
-        worth: Worth[Any] = Worth._make(
-            _floats(found, name, (len(masks), *shape)) for name, shape in shapes
-        )
-        others = _floats(found, "interaction_scores", (len(features.interactions),))
-        scores = np.concatenate([score_moves(features, worth), others])
-    else:
-        scores = _floats(found, "scores", features.rows.shape)
     logits = np.zeros(masks.shape, np.float32)
-    logits.ravel()[features.rows * masks.shape[1] + features.actions] = scores
+    logits.ravel()[features.rows * masks.shape[1] + features.actions] = _scores(found, features)
     return logits
+
+
+def _scores(found: Mapping[str, Any], features: Any) -> Floats:
+    if "landings" not in found:
+        return _floats(found, "scores", features.rows.shape)
+    shapes = zip(Worth._fields, SHAPES, strict=True)
+    worth: Worth[Any] = Worth._make(
+        _floats(found, name, (len(features.table), *shape)) for name, shape in shapes
+    )
+    others = _floats(found, "interaction_scores", (len(features.interactions),))
+    return np.concatenate([score_moves(features, worth), others])
 
 
 def _move_chances(logits: Floats, masks: Bytes, win_chance: Floats, slope: Floats) -> Floats:

@@ -21,8 +21,9 @@ from tapisserie_policies.feature_versions import V2, FeatureVersion
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
-from tapisserie_policies.policy_file.outputs import WORTH, prediction_of
+from tapisserie_policies.policy_file.outputs import WORTH, prediction_of, write_logits
 from tapisserie_policies.policy_file.ports import Ports, Shape, feature_inputs
+from tapisserie_policies.sampling import settle_forced
 
 MAX_BYTES = 256 * 2**20
 CHUNK_ROWS = 256  # more rows than this push a network's activations out of the cache
@@ -78,16 +79,18 @@ class PolicyFile(Policy):
             return self._in_chunks(observations, masks, state, self._ports.chances)
 
     def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
-        """Without chances, and without forced moves unless they change a state."""
+        """Only the logits of legal actions. A forced move is run only if it changes a state."""
         with self._named():
             if self._ports.state_shape:
                 return self._in_chunks(observations, masks, state, [])
-            if len(masks) == 1 and np.count_nonzero(masks) > 1:
-                return self._run(observations, masks, state, [])
-            logits = np.zeros(masks.shape, np.float32)
-            choices = np.flatnonzero((masks != 0).sum(axis=1, dtype=np.int16) > 1)
+            logits, choices = np.empty(masks.shape, np.float32), np.empty(len(masks), np.int64)
+            choices = choices[: settle_forced(masks, logits, choices)]
             for rows in (choices[chunk] for chunk in self._chunks(len(choices))):
-                logits[rows] = self._run(observations[rows], masks[rows], state[rows], []).logits
+                seen = observations.take(rows, 0), masks.take(rows, 0), state.take(rows, 0)
+                if self._view:
+                    write_logits(*self._outputs(*seen, []), rows, logits)
+                else:
+                    logits[rows] = self._run(*seen, []).logits
         return Prediction(logits)
 
     @contextlib.contextmanager
@@ -127,12 +130,17 @@ class PolicyFile(Policy):
     def _run(
         self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
     ) -> Prediction:
+        return prediction_of(*self._outputs(observations, masks, state, chances), masks, state)
+
+    def _outputs(
+        self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
+    ) -> tuple[dict[str, Any], Any]:
+        """The model's, by name, and the features that it read."""
         ports, features = self._ports, self._view and self._view(observations, masks)
         given = (*(features or (observations, masks)), state)
         feed = {name: given[at].astype(kind, copy=False) for name, at, kind in ports.inputs}
         names = ports.outputs + chances
-        found = dict(zip(names, self._model.run(names, feed), strict=True))
-        return prediction_of(found, features, masks, state)
+        return dict(zip(names, self._model.run(names, feed), strict=True)), features
 
     def _rehearse(self, observations: Bytes, masks: Bytes) -> None:
         """Run two opening moves, so that a broken model fails now and not in mid-game."""

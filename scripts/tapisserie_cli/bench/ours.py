@@ -132,7 +132,11 @@ def league(**table: Any) -> Workload:
 
     torch.set_num_threads(1)
     config = load_config("champion")
-    change = {"tables": [{"games": BATCH_SIZE} | table], "imitation_iterations": 0, "minibatches": 4}
+    change = {
+        "tables": [{"games": BATCH_SIZE} | table],
+        "imitation_iterations": 0,
+        "minibatches": 4,
+    }
     settings = type(config.league).model_validate(config.league.model_dump() | change)
     run = League(config.model_copy(update={"league": settings}))
 

@@ -1,6 +1,6 @@
 """The features of each seat and of each episode, under one seat's beliefs."""
 
-from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.decorators import compiled, inlined
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
@@ -81,16 +81,13 @@ def write_episode(
         _write_rival(squares, seen, work, race, episode, rival, out)
 
 
-@compiled
+@inlined
 def best_hit(work: Workspace, card: int) -> float:
     """The chance of getting the card from the opponent who is likeliest to hold it."""
-    best = 0.0
-    for seat in range(1, work.players):
-        best = max(best, work.probs[seat, card])
-    return best
+    return float(work.best_hit[card])
 
 
-@compiled
+@inlined
 def _write_missing_cards(seen: Observation, work: Workspace, episode: int, out: Episode) -> None:
     hits = best = sure = in_pile = 0.0
     sweep = 1.0
@@ -105,7 +102,7 @@ def _write_missing_cards(seen: Observation, work: Workspace, episode: int, out: 
     out.haul = (work.share[0, episode] + hits * SHARE) ** 2
 
 
-@compiled
+@inlined
 def _write_routes(squares: Bytes, race: Race, episode: int, out: Episode) -> None:
     board, mine = overview_at(squares, len(squares) - 1), square_at(squares, race.square[0])
     place, zoom = square_at(squares, board.place[episode]), FIRST_ZOOM + episode
@@ -117,7 +114,7 @@ def _write_routes(squares: Bytes, race: Race, episode: int, out: Episode) -> Non
     out.zoom_to_lion = 2 * square_at(squares, board.zoom[episode]).to[LION]
 
 
-@compiled
+@inlined
 def _write_rival(
     squares: Bytes,
     seen: Observation,
