@@ -14,34 +14,36 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from tapisserie_env.jit.cache import ForgivingCache, source_digest
+from tapisserie_env.jit.callees import CalleeCompiler
 from tapisserie_env.utils.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing compiled allocates, so reference counts are off; nothing divides by zero.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLEE = _OPTIONS | {"pipeline_class": CalleeCompiler}
 _packages = {"tapisserie_env"}  # those that hold compiled code, and so may hold a callee
 
 
 def compiled(function: Function) -> Function:
     """Make `function` callable from compiled code."""
-    return register_jitable(**_OPTIONS)(_noted(function))
+    return register_jitable(**_CALLEE)(_noted(function))
 
 
 def inlined(function: Function) -> Function:
     """The same, and merged into its caller by the optimiser: for a hot function with few."""
-    return register_jitable(forceinline=True, **_OPTIONS)(_noted(function))
+    return register_jitable(forceinline=True, **_CALLEE)(_noted(function))
 
 
 def summing(function: Function) -> Function:
     """The same, and free to add its floats in any order, so that its loop can use vectors."""
-    options = _OPTIONS | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
+    options = _CALLEE | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
     return register_jitable(**options)(_noted(function))
 
 
 def maximising(function: Function) -> Function:
     """The same, for the greatest of some floats that are numbers. The result is exact."""
-    options = _OPTIONS | {"forceinline": True, "fastmath": {"nnan", "nsz"}}
+    options = _CALLEE | {"forceinline": True, "fastmath": {"nnan", "nsz"}}
     return register_jitable(**options)(_noted(function))
 
 

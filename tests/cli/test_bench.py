@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.paths import ROOT
 from tapisserie_cli.bench import suite, timing
 from tapisserie_cli.bench.report import as_markdown
 from tapisserie_cli.main import main
@@ -30,7 +31,7 @@ def test_workloads_take_turns_and_the_first_call_is_left_out(monkeypatch):
 
 def test_the_command_reports_ratios_and_what_it_skipped(monkeypatch, tmp_path, capsys):
     monkeypatch.setitem(suite.WORKLOADS, "OpenSpiel go_fish", lambda: __import__("not_installed"))
-    only = ["--only", "aec", "go_fish", "batchenv(1024)", "copy", "vecenv", "champion"]
+    only = ["--only", "aec", "go_fish", "batchenv(1024)", "copy", "dummy", "champion moves"]
     chart = tmp_path / "chart.png"
     assert (
         main(["bench", *only, "--repeats", "1", "--seconds", "0", "--json", "--plot", str(chart)])
@@ -44,6 +45,21 @@ def test_the_command_reports_ratios_and_what_it_skipped(monkeypatch, tmp_path, c
     assert "Skipped OpenSpiel go_fish: it needs not_installed" in as_markdown(results)
     assert "A champion move" in as_markdown(results)
     assert chart.read_bytes().startswith(b"\x89PNG")
+
+
+def test_another_checkout_is_timed_in_turns(tmp_path, capsys):
+    flags = ["--only", "new mazes", "--repeats", "1", "--seconds", "0", "--json"]
+    assert main(["bench", *flags, "--beside", str(ROOT)]) == 0
+    (row,) = json.loads(capsys.readouterr().out)["ratios"]
+    assert (row["path"], row["beside"]) == ("new mazes", f"new mazes, in {ROOT.name}")
+    assert main(["bench", *flags, "--beside", str(tmp_path)]) == 2
+    assert "is not a checkout of Tapisserie" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_every_workload_of_ours_runs():
+    for name in suite.WORKLOADS.keys() - {"Pgx connect_four, 1024", "PettingZoo connect_four_v3"}:
+        assert suite.WORKLOADS[name]()() > 0
 
 
 @pytest.mark.parametrize("flags", [["--only", "chess"], ["--repeats", "0"], ["--seconds", "nan"]])

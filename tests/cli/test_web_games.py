@@ -16,7 +16,7 @@ from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.main import main
 from tapisserie_cli.web import lobby
 from tapisserie_cli.web.app import STATIC
-from tapisserie_cli.web.offer import FILE_OPTIONS, PAGE_OPTIONS, Offer
+from tapisserie_cli.web.offer import FILE_OPTIONS, MAZE_OPTIONS, PAGE_OPTIONS, Offer
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.options import OPTION_NAMES
 from tapisserie_env.records import load_record
@@ -150,7 +150,7 @@ def test_games_are_bounded_and_a_dropped_one_comes_back(tmp_path, monkeypatch):
 
 
 def test_every_option_of_the_rules_reaches_the_game(site):
-    assert {"players", *PAGE_OPTIONS, *FILE_OPTIONS} == set(OPTION_NAMES)
+    assert {"players", *PAGE_OPTIONS, *FILE_OPTIONS, *MAZE_OPTIONS} == set(OPTION_NAMES)
     options = {
         "episodes": [2, 9],
         "episodes_to_win": 1,
@@ -164,6 +164,12 @@ def test_every_option_of_the_rules_reaches_the_game(site):
     state = site.start("human", "easy", "medium", **options)
     built_in = {"players": 3, "board": None, "deck": None}
     assert site.game(state).env.options.to_json() == options | built_in
+
+
+def test_with_mazes_each_game_is_hosted_on_its_own_board(tmp_path):
+    site = Site(tmp_path / "saves", Offer({"mazes": (0, 10**6)}))
+    boards = {site.game(site.start("human", "hard")).env.options.board for _ in range(3)}
+    assert len(boards) > 1
 
 
 def test_files_are_offered_only_from_the_command_line(tmp_path):

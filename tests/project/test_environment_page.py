@@ -64,6 +64,6 @@ def test_every_kind_of_event_is_listed_with_its_number():
 
 
 def test_every_key_of_a_position_is_listed():
-    env = started()
+    env = started(mazes=(0, 0))
     env.restore(env.snapshot() | {"extra_rolls": 1})
     assert [row[0] for row in first_table("Positions")] == list(env.snapshot())

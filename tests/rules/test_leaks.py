@@ -11,7 +11,7 @@ from support.drawings import COMB
 from support.positions import PHASES, is_over, legal_actions, play_randomly, started
 from support.referee import open_facts
 from support.refereeing import eager_game
-from tapisserie_env.layout import OBSERVATION
+from tapisserie_env.layout import observation_length
 from tapisserie_env.render.text import render_text
 from tapisserie_policies.features_v1 import FeatureView
 
@@ -24,13 +24,14 @@ VARIANTS = [
     {"players": 6},
     {"players": 3, "episodes": 3, "hand_size": 5},  # with no pile, what a crow returns stands out
 ]
+ON_MAZES = {"players": 3, "board": None, "mazes": (0, 999), "maze_size": (6, 6)}
 
 
 def readable(env, seat):
     agent, game = f"player_{seat}", env.unwrapped
     seen = env.observe(agent)
-    has_memory = len(seen["observation"]) == OBSERVATION.itemsize
-    features = FeatureView(board=game.options.board)(*seen.values()) if has_memory else ()
+    has_memory = len(seen["observation"]) == observation_length(game.options, memory=True)
+    features = FeatureView(**game.options.keywords())(*seen.values()) if has_memory else ()
     return {
         **{key: array.tobytes() for key, array in seen.items()},
         "features": [array.tobytes() for array in features],
@@ -76,7 +77,7 @@ def restored(env, position):
 @pytest.mark.parametrize("memory", [True, False])
 def test_reshuffling_hidden_cards_and_future_dice_shows_in_no_phase(memory):
     rng, compared = random.Random(0), Counter()
-    for variant in VARIANTS[:4]:
+    for variant in [*VARIANTS[:4], ON_MAZES | {"players": 5}]:
         options = SMALL | variant | {"memory": memory, "max_turns": 60}
         env, twin = started(**options), started(**options)
         for _, position in eager_game(1, 300, **options):
@@ -120,7 +121,7 @@ def step_alike(twins, scratch, seat, rng):
 @pytest.mark.parametrize("memory", [True, False])
 def test_games_with_other_hidden_cards_and_one_public_history_read_the_same_throughout(memory):
     rng, phases, events = random.Random(0), Counter(), set()
-    for seed, variant in enumerate(VARIANTS * 2):
+    for seed, variant in enumerate([*VARIANTS * 2, ON_MAZES, ON_MAZES]):
         options = SMALL | variant | {"memory": memory, "max_turns": 40}
         *twins, scratch = (started(seed, **options) for _ in range(3))
         seat, deal = rng.randrange(variant["players"]), scratch.unwrapped.snapshot()

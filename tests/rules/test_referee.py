@@ -27,6 +27,13 @@ SETTINGS = {
     "comb": {"board": {"text": COMB}, "players": 2, "episodes": 4},
     "comb, inexact": {"board": {"text": COMB}, "players": 5, "exact_roll": False},
     "largest board": {"board": {"text": LARGEST}, "players": 6, "episodes": 3},
+    "mazes": {"mazes": (0, 999), "players": 2, "episodes": 1},
+    "small mazes, inexact": {
+        "mazes": (0, 99),
+        "maze_size": (4, 9),
+        "exact_roll": False,
+        "episodes": 1,
+    },
     "all at once": {
         "board": {"text": LARGEST},
         "players": 3,

@@ -19,7 +19,7 @@ def environments():
     env.step(371)
     env.restore(env.snapshot())
     env.view(0), env.state()
-    batch = BatchEnv(2)
+    batch = BatchEnv(2, mazes=(0, 0))
     batch.reset(seed=0)
     batch.step(batch.sample_actions())
     evaluate("champion-1", "novice", games=1, max_turns=2, on_game=id)
@@ -31,8 +31,10 @@ def searches():
     games = Games(1, make_options())
     games.seed(0)
     games.deal(games.rows)
-    load_policy("search").act(games.observe_one(0, 0))
+    for name in ("search", "expert"):
+        load_policy(name).act(games.observe_one(0, 0))
     determinize(games.observe_one(0, 0), 1)
+    evaluate("expert", "novice", games=1, max_turns=2)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,9 @@ class Maze:
         return sorted(ends), len(walks[0]) <= die
 
 
+_maze_drawn = cache(Maze)
+
+
 class Referee:
     """Follows one game at a time. `seen` counts the cases of the rules that came up."""
 
@@ -87,8 +90,14 @@ class Referee:
         self.episodes = list(range(chosen)) if isinstance(chosen, int) else sorted(chosen)
         self.seen = Counter()
 
+    def _take_board(self, claimed):
+        """With `mazes`, a position has its own."""
+        if "board" in claimed:
+            self.maze = _maze_drawn(claimed["board"]["text"].removeprefix("format = 1\n"))
+
     def deal(self, claimed):
         """Rules 1, 2 and 7: check a game's first position, and follow it from there."""
+        self._take_board(claimed)
         cards = [card for episode in self.episodes for card in cards_of(episode)]
         size = self.rules["hand_size"]
         size = min(7, len(cards) // self.players) if size is None else size
@@ -109,6 +118,7 @@ class Referee:
         self._roll()
 
     def resume(self, position):
+        self._take_board(position)
         vars(self).update(open_facts(position))
 
     def position(self):

@@ -10,7 +10,7 @@ from support.referee import Referee, cards_of, open_facts
 
 
 def referee_for(options):
-    return Referee(options["board"]["text"] if "board" in options else BUILT_IN, **options)
+    return Referee(options["board"]["text"] if options.get("board") else BUILT_IN, **options)
 
 
 def eager_game(seed, steps, **options):

@@ -171,6 +171,8 @@ def test_an_error_names_the_flag_or_the_file_that_is_at_fault(text, overrides, b
         ("champion", ["network=a:B", "width=8"], "width has no effect"),
         ("champion", ["network_arguments.size=8"], "no network is named"),
         ("best_response", ["league.tables=[{mazes={seeds=[0, 1000000]}}]"], "the test mazes"),
+        ("best_response", ["game.mazes=[0, 1000000]"], "the test mazes"),
+        ("best_response", ["league.tables=[{mazes={at_once=2}}]"], "at_once has no effect"),
         ("champion-1", ["league.iterations=1000"], "stage after 1370 iterations has no effect"),
         ("champion", ["game.players=2"], r"game\.players has no effect"),
     ],

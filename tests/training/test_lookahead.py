@@ -9,6 +9,7 @@ from support.league_tools import recorded_traces, resumed_and_unbroken, tiny_con
 from tapisserie_env import InputError
 from tapisserie_policies import load_policy
 from tapisserie_training.config import Config, load_config
+from tapisserie_training.config.league import Mazes
 from tapisserie_training.league.advantages import (
     estimates,
     expected_advantages,
@@ -145,4 +146,7 @@ def test_a_network_that_reads_an_unknown_version_is_refused(actor, monkeypatch):
 def test_the_champions_file_was_made_by_its_preset():
     made = Config.model_validate(load_policy("champion-2").record["config"])
     preset = load_config("champion", ["processes=2"])
+    for table in made.league.tables:  # how its mazes took turns no longer has an effect
+        if table.mazes:
+            vars(table.mazes)["at_once"] = Mazes().at_once
     assert preset.resolved()["league"] == made.resolved()["league"]

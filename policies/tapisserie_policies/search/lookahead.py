@@ -256,6 +256,7 @@ def _expert_action(workspace: Workspace, game: Game) -> int:
         legal,
         found,
         logits,
+        1.0,  # any margin keeps the best move
     )
     best = legal[0]
     for index in range(1, found):
