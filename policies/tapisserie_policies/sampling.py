@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import float64
+from numba import float64, int64
 from numpy.typing import NDArray
 
 from tapisserie_env.core.actions import Actions
@@ -19,7 +19,8 @@ NO_LEGAL_ACTION = -1
 NOT_A_NUMBER = -2
 NEGLIGIBLE = -20.0  # a logit this far below the best has a chance under 1 in 400 million
 
-_weights_buffer = on_stack(float64, Actions(MAX_SQUARES).size)
+_MOST_ACTIONS = Actions(MAX_SQUARES).size
+_actions_buffer, _weights_buffer = on_stack(int64, _MOST_ACTIONS), on_stack(float64, _MOST_ACTIONS)
 
 
 @inlined
@@ -54,23 +55,25 @@ def draw_action(logits: Floats, legal: Integers, found: int, key: np.uint64) -> 
     """Sample from the softmax over the first `found` actions of `legal`."""
     if not found:
         return NO_LEGAL_ACTION
-    best = -math.inf
-    for index in range(found):
-        if math.isnan(logits[legal[index]]):
-            return NOT_A_NUMBER
-        best = max(best, logits[legal[index]])
-    if math.isinf(best):
+    best, is_number = logits[legal[0]], True
+    for action in legal[:found]:
+        best, is_number = max(best, logits[action]), is_number & ~np.isnan(logits[action])
+    if not is_number or math.isinf(best):
         return NOT_A_NUMBER
-    weights, whole = _weights_buffer(), 0.0
-    for index in range(found):
-        gap = logits[legal[index]] - best
-        weights[index] = 0.0 if gap <= NEGLIGIBLE else math.exp(gap) if gap else 1.0
+    actions, weights, kept, whole = _actions_buffer(), _weights_buffer(), 0, 0.0
+    for action in legal[:found]:
+        actions[kept], weights[kept] = action, np.float64(logits[action]) - best
+        kept += np.float64(logits[action]) - best > NEGLIGIBLE
+    if kept == 1:
+        return int(actions[0])
+    for index in range(kept):
+        weights[index] = math.exp(weights[index]) if weights[index] else 1.0
         whole += weights[index]
     remaining = whole * float(scramble(key) >> np.uint64(11)) * 2.0**-53
-    for index in range(found - 1):
+    for index in range(kept):
         remaining -= weights[index]
         if remaining < 0:
-            return int(legal[index])
+            return int(actions[index])
     return int(legal[found - 1])
 
 

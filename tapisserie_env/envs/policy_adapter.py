@@ -187,7 +187,10 @@ def _resolved(policy: Any, options: Options) -> Any:
     made_for = getattr(policy, "options", None)
     if isinstance(made_for, Options) and not _fits(made_for, options, policy):
         raise OtherBoardError(
-            f"{_name_of(policy)} was loaded for another board: give load_policy the game's options"
+            f"{_name_of(policy)} is tied to one board, and with mazes each game has its own"
+            if options.mazes and not _reads_mazes(made_for, policy)
+            else f"{_name_of(policy)} was loaded for another board: "
+            "give load_policy the game's options"
         )
     return policy
 
@@ -195,8 +198,11 @@ def _resolved(policy: Any, options: Options) -> Any:
 def _fits(made_for: Options, game: Options, policy: Any) -> bool:
     if game.mazes is None:
         return made_for.mazes is None and made_for.board.fingerprint == game.board.fingerprint
-    reads_mazes = made_for.mazes or getattr(policy, "_reads_mazes", False)
-    return bool(reads_mazes) and made_for.board.size == game.board.size
+    return _reads_mazes(made_for, policy) and made_for.board.size == game.board.size
+
+
+def _reads_mazes(made_for: Options, policy: Any) -> bool:
+    return bool(made_for.mazes or getattr(policy, "_reads_mazes", False))
 
 
 def scripts_among(adapters: Sequence[PolicyAdapter]) -> tuple[Autoplay | None, Bytes]:

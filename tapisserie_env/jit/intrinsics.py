@@ -156,7 +156,8 @@ def _runs(length: int) -> list[tuple[int, int]]:
 
 
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    return context.make_array(kind)(context, builder, array).data
+    is_pointer = isinstance(kind, types.CPointer)
+    return array if is_pointer else context.make_array(kind)(context, builder, array).data
 
 
 def _run_at(builder: Any, first: Any, offset: int, width: int) -> Any:

@@ -67,14 +67,14 @@ def score(
 
     A move that is more than `margin` below the best may get any logit that is so too.
     """
-    if found == 1:
+    if found <= 1:
         logits[legal[0]] = 0.0
         return
     read_table(seen, reading)
     read_memory(seen, reading)
     rate_threats(weights, seen, reading)
-    squares = 0
-    while squares < found and legal[squares] < routes.squares:
+    squares = found if legal[found - 1] < routes.squares else 0
+    while squares < found and legal[squares] < routes.squares:  # only in a mask of a caller's own
         squares += 1
     if seen.phase[Phase.SEND_WHERE.value]:
         read_wishes(seen, reading, _target(seen))
@@ -104,10 +104,10 @@ def _score_moves(
     weights: Weights, routes: Routes, reading: Reading, moves: Integers, logits: Floats, gap: float
 ) -> None:
     """The one that looks best goes first, so that most of the others need no close look."""
-    first, floor = 0, -math.inf
-    for index in range(len(moves)):
-        if reading.next_landing[moves[index]] > reading.next_landing[moves[first]]:
-            first = index
+    first, most, floor = 0, reading.next_landing[moves[0]], -math.inf
+    for index, square in enumerate(moves):
+        first += (index - first) * (reading.next_landing[square] > most)
+        most = max(most, reading.next_landing[square])
     for index in range(len(moves)):
         square = moves[first if index == 0 else 0 if index == first else index]
         if routes.kind[square] == Kind.LION.value:

@@ -30,7 +30,7 @@ def rate_landings(weights: Weights, routes: Routes, seen: Observation, reading: 
     for square in range(routes.squares):
         reading.landing[square] = by_kind[routes.kind[square]]
     for episode in range(EPISODES):
-        ready = reading.count[0, episode] == EPISODE_SIZE and seen.taken[0, episode] != 0
+        ready = (reading.count[0, episode] == EPISODE_SIZE) & (seen.taken[0, episode] != 0)
         reading.goals[episode] = _place(weights, seen, reading, episode)
         reading.goals[ZOOM + episode] = weights.lay * ready
         reading.landing[routes.place[episode]] = reading.goals[episode]
@@ -173,7 +173,7 @@ def _draw(weights: Weights, seen: Observation, reading: Reading) -> float:
     for episode in range(EPISODES):
         wanted += reading.in_pile[episode] * (reading.holder[episode] == 0)
         has_place |= reading.holder[episode] == 0
-        could_take |= reading.holder[episode] == NOBODY and reading.count[0, episode] > 0
+        could_take |= (reading.holder[episode] == NOBODY) & (reading.count[0, episode] > 0)
     if not seen.pile_size or (seen.draw_needs_place and could_take and not has_place):
         return 0.0
     worth = weights.draw + weights.draw_wanted * wanted / seen.pile_size

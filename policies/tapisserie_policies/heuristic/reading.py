@@ -52,21 +52,24 @@ def square_of(table: OpenTable, seat: int) -> int:
 @compiled
 def read_table(seen: OwnView, reading: Reading) -> None:
     """What needs no memory: the table and my own hand."""
-    reading.players = 0
+    players = 0
     for seat in range(SEATS):
-        reading.players += seen.seated[seat] != 0
+        players += seen.seated[seat] != 0
+    reading.players = players
     for episode in range(EPISODES):
         reading.holder[episode] = NOBODY
         mine = 0
         for index in range(EPISODE_SIZE):
             mine += seen.hand[EPISODE_SIZE * episode + index]
         reading.count[0, episode] = mine
-    for seat in range(reading.players):
-        reading.laid[seat] = 0
+    for seat in range(players):
+        laid = 0
         for episode in range(EPISODES):
-            reading.laid[seat] += seen.laid[seat, episode]
-            if seen.places[seat, episode]:
-                reading.holder[episode] = seat
+            laid += seen.laid[seat, episode]
+        reading.laid[seat] = laid
+        for episode in range(EPISODES):
+            held = (seat + 1) * (seen.places[seat, episode] != 0) + NOBODY
+            reading.holder[episode] = max(reading.holder[episode], held)
 
 
 @compiled

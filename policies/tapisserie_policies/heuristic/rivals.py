@@ -77,8 +77,7 @@ def read_wishes(seen: Observation, reading: Reading, seat: int) -> None:
         theirs, holder = share(reading, seat, episode), reading.holder[episode]
         reading.wished_zooms[episode] = theirs**6 * (seen.taken[seat, episode] != 0)
         reading.wished_places[episode] = theirs * (holder == NOBODY)
-        if holder == seat:
-            asks += 1 - theirs - reading.in_pile[episode] / EPISODE_SIZE
+        asks += (holder == seat) * (1 - theirs - reading.in_pile[episode] / EPISODE_SIZE)
     reading.wished_asks = min(asks, 1.0)
 
 
