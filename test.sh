@@ -18,11 +18,11 @@ install_browsers() {
 install_browsers &
 source "$(dirname "$0")/.ci/setup" dev
 
-# Once, in two halves, or each worker would compile it all. A fault here is for the tests to report.
-for half in environments searches; do
-    python tests/support/compile_all.py "$half" &
+# Once, in three parts, or each worker would compile it all. A fault here is for the tests to report.
+for part in environments searches libraries; do
+    python tests/support/compile_all.py "$part" &
 done
 wait
 
-# Three, since a browser's test mostly waits.
-pytest --numprocesses 3 --dist loadfile "$@"
+# Three, since a browser's test mostly waits. Those are the longest, and in this order come first.
+pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder "$@"

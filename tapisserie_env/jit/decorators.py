@@ -37,7 +37,8 @@ def inlined(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """The same, and free to add its floats in any order, so that its loop can use vectors."""
-    options = _CALLEE | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
+    # Optimised by itself, so that the order is the same in any caller.
+    options = _OPTIONS | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
     return register_jitable(**options)(_noted(function))
 
 

@@ -80,7 +80,7 @@ def click_choice(page, action):
 
 
 def test_a_newcomers_first_game_with_a_reload_its_review_and_the_next_level(page, tmp_path):
-    with serving(tmp_path, "--seed", "1") as page.address:
+    with serving(tmp_path, "--seed", "23") as page.address:  # a short game with five phases
         page.goto(page.address)
         expect(page.locator("#length-first")).to_be_checked()
         expect(page.locator("#player-1")).to_have_value("level-1")

@@ -115,12 +115,19 @@ DAMAGE = {
 }
 
 
-def test_a_damaged_cache_costs_one_compile(kernel):
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(kind, marks=() if kind == "garbled code" else pytest.mark.slow)
+        for kind in DAMAGE
+    ],
+)
+def test_a_damaged_cache_costs_one_compile(kernel, kind):
     run(kernel)
-    for kind, (pattern, damage) in DAMAGE.items():
-        for file in kernel.rglob(pattern):
-            file.write_bytes(damage(file.read_bytes()))
-        assert [run(kernel)[0] for _ in range(2)] == ["1 1 compiled", "1 1 cached"], kind
+    pattern, damage = DAMAGE[kind]
+    for file in kernel.rglob(pattern):
+        file.write_bytes(damage(file.read_bytes()))
+    assert [run(kernel)[0] for _ in range(2)] == ["1 1 compiled", "1 1 cached"]
 
 
 def test_it_plays_on_when_the_cache_disk_is_full(kernel):

@@ -1,8 +1,9 @@
-"""Fills the compile cache, so that the tests' workers do not each compile the same code.
+"""Fills the compile caches, so that the tests' workers do not each compile the same code.
 
-`test.sh` runs both halves at once. What they miss is compiled when a test needs it.
+`test.sh` runs the three parts at once. What they miss is compiled when a test needs it.
 """
 
+import importlib
 import sys
 
 from tapisserie_env import BatchEnv, tapisserie_v0
@@ -37,5 +38,11 @@ def searches():
     evaluate("expert", "novice", games=1, max_turns=2)
 
 
+def libraries():
+    """Python's own bytecode, for the largest."""
+    for name in ("torch._dynamo", "torch.onnx", "onnxscript", "sb3_contrib", "pytorch_optimizer"):
+        importlib.import_module(name)
+
+
 if __name__ == "__main__":
-    {"environments": environments, "searches": searches}[sys.argv[1]]()
+    {part.__name__: part for part in (environments, searches, libraries)}[sys.argv[1]]()

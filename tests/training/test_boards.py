@@ -60,7 +60,7 @@ def test_a_run_of_the_episodes_network_on_mazes_evaluates_and_exports(tmp_path):
     settings = {"iterations": 2, "lookahead": 2, "evaluate_every": 1, "evaluation_games": 2}
     path = train(tiny_config(game, architecture="episodes", stages=[], **settings), tmp_path)
     assert "evaluation/win_rate" in (tmp_path / "metrics.jsonl").read_text()
-    assert evaluate(path, "random", games=2, **SHORT_GAME).games == 2
+    assert evaluate(path, "random", games=2, **SHORT_GAME).games == 2  # on a board never met
 
 
 @pytest.mark.filterwarnings("ignore:mazes.*has no effect")
@@ -99,6 +99,7 @@ def test_a_resume_finds_each_game_on_its_maze(shards, tmp_path):
     np.testing.assert_array_equal(*resumed_and_unbroken(lambda: League(config), tmp_path / "saved"))
 
 
+@pytest.mark.slow
 def test_its_policy_plays_a_board_that_it_never_met(tmp_path):
     path = train(mixed_config(fixed_opponents=["champion"], iterations=2), tmp_path)
     game = {"board": generate_board(99, 8, 8), "players": 2, "episodes": 1, "max_turns": 20}

@@ -109,7 +109,7 @@ def test_joining_decisions_keeps_their_scores(raw):
 
 def test_sampling_follows_the_softmax():
     observations, masks, _, _ = played(steps=3)
-    network, copies, row = sharpen(ActionScorer(), 3), 20_000, int(masks.sum(1).argmax())
+    network, copies, row = sharpen(ActionScorer(8), 3), 20_000, int(masks.sum(1).argmax())
     decisions = decisions_of(observations[[row] * copies], masks[[row] * copies])
     scores = decisions.scores(network.requires_grad_(False))
     drawn = sample(decisions, scores, np.random.default_rng(0))

@@ -161,7 +161,7 @@ def test_a_script_on_standard_input_trains_and_its_busy_helper_dies_with_it(tmp_
 
 
 @pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs POSIX signals")
-@pytest.mark.parametrize("has_begun", [False, True])
+@pytest.mark.parametrize("has_begun", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_ctrl_c_is_quiet_at_any_time_saves_what_was_done_and_leaves_no_helper(has_begun, tmp_path):
     config, out = tmp_path / "run.toml", tmp_path / "run"
     config.write_text(tiny_config(iterations=10**6, shards=2, checkpoint_seconds=999).to_toml())

@@ -55,7 +55,9 @@ def test_a_function_gets_what_the_log_does_and_may_stop_the_run(settings, tmp_pa
 
 
 def test_snapshots_are_policy_files_and_leave_the_run_as_it_would_be(settings, tmp_path):
-    train(Config.model_validate(settings), tmp_path / "plain")
+    with pytest.MonkeyPatch.context() as patch:  # its own file is not looked at
+        patch.setattr(loop, "write_policy_file", lambda _module, path, *_: path.touch())
+        train(Config.model_validate(settings), tmp_path / "plain")
     train(Config.model_validate(settings | {"export_every": 2}), tmp_path / "kept")
     [file] = (tmp_path / "kept" / "snapshots").iterdir()
     assert (file.name, load_policy(file).record["iterations"]) == ("000002.onnx", 2)
