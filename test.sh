@@ -4,7 +4,7 @@
 # The browser tests need both browsers. Where one cannot be installed unasked, its tests are skipped.
 install_browsers() {
     local missing=()
-    command -v "${CHROMIUM:-chromium}" > /dev/null || missing+=(chromium)
+    command -v "${CHROMIUM:-chromium-headless-shell}" > /dev/null || missing+=(chromium-headless-shell)
     command -v "${FIREFOX:-firefox-esr}" > /dev/null || missing+=(firefox-esr)
     if [ "${#missing[@]}" != 0 ] && [ "$(id -u)" = 0 ] && command -v apt-get > /dev/null; then
         apt-get update -qq

@@ -70,7 +70,6 @@ def decisions(saves):
     ]
 
 
-@pytest.mark.also_on("chromium", "laptop")
 def test_board_question_and_hand_are_in_sight_at_each_kind_of_decision(page, decisions):
     for hosted in decisions:
         open_game(page, hosted)

@@ -83,7 +83,7 @@ def test_scripts_make_the_same_moves_in_compiled_code_and_on_threads(options):
 def test_a_script_that_was_changed_is_asked_for_its_moves():
     expert, asked = load_policy("expert"), []
     act_batch = expert.act_batch
-    expert.act_batch = lambda seen, masks: asked.append(len(seen)) or act_batch(seen, masks)
+    expert.act_batch = lambda *given, **named: asked.append(given) or act_batch(*given, **named)
     SoloEnv(opponents=expert, seat=1).reset(seed=0)
     assert asked
 

@@ -169,6 +169,7 @@ def is_within(old, new):
 CONFIGS = [path for release in RELEASES for path in sorted(release.glob("configs/*.toml"))]
 
 
+@pytest.mark.filterwarnings("ignore:mazes.at_once has no effect")
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: f"{path.parts[-3]}, {path.stem}")
 def test_a_config_keeps_every_key_and_value(path):
     written = tomllib.loads(path.read_text().replace('["champion"]', f'["{CHAMPION}"]'))

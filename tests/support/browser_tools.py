@@ -10,7 +10,9 @@ from playwright.sync_api import expect
 from tapisserie_cli.web.lobby import game_id
 
 PROGRAMS = {
-    "chromium": shutil.which(os.environ.get("CHROMIUM") or "chromium"),
+    # The shell is the same engine without the browser's own windows, and takes a third less work.
+    "chromium": shutil.which(os.environ.get("CHROMIUM") or "chromium-headless-shell")
+    or shutil.which("chromium"),
     "firefox": shutil.which(os.environ.get("FIREFOX") or "firefox-esr"),
 }
 OFFLINE_FLAGS = [
