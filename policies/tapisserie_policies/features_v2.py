@@ -5,15 +5,17 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tapisserie_env.jit.structs import dtype_of
+from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import FACES, SEATS
 from tapisserie_policies.features.beliefs import WORKSPACE
 from tapisserie_policies.features.layout import column_names
+from tapisserie_policies.features.lookups import Found
 from tapisserie_policies.features.v2 import layout
 from tapisserie_policies.features.v2.entries import count_candidates, write_features
 from tapisserie_policies.features.v2.layout import TARGETS
 from tapisserie_policies.features.v2.race import RACE
+from tapisserie_policies.features.v2.scoring import Outlooks, outlooks_in_lookups
 from tapisserie_policies.features.v2.squares import SQUARE_LOOKUPS
 from tapisserie_policies.features.view import BoardView, without_maze
 
@@ -57,7 +59,12 @@ class FeatureView(BoardView):
     """Turns observations and masks into `Features`. Of the options, only the board's count."""
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
-        seen, legal = self._checked(observations, masks)
+        return self._features(*self._checked(observations, masks), whole=True)[0]
+
+    def _features(
+        self, seen: Bytes, legal: Bytes, whole: bool
+    ) -> tuple[Features[NDArray[Any]], Found]:
+        """Unless they are whole, `faces` and `nearness` have no rows: the lookups hold them."""
         size = len(seen)
         moves, interactions = count_candidates(legal, self._squares)
         features: Features[NDArray[Any]] = Features(
@@ -66,8 +73,8 @@ class FeatureView(BoardView):
             np.zeros((size, SEATS, _SEAT), np.float32),
             np.zeros((size, EPISODES, _EPISODE), np.float32),
             np.empty((moves, _MOVE), np.float32),
-            np.empty((moves, FACES, TARGETS), np.int8),
-            np.empty((moves, TARGETS), np.float32),
+            np.empty((moves * whole, FACES, TARGETS), np.int8),
+            np.empty((moves * whole, TARGETS), np.float32),
             np.empty((moves, _MOVE_LINKS), np.int64),
             np.zeros((interactions, _INTERACTION), np.float32),
             np.empty((interactions, _LINKS), np.int64),
@@ -77,4 +84,10 @@ class FeatureView(BoardView):
         lookups = self._found(SQUARE_LOOKUPS, seen)
         beliefs, race = (np.zeros((1, record.itemsize), np.int8) for record in (WORKSPACE, RACE))
         write_features(*lookups, beliefs, race, np.empty(self._actions, np.int64), legal, *features)
-        return features
+        return features, lookups
+
+
+def lean_features(view: Any, observations: Bytes, masks: Bytes) -> tuple[Any, Outlooks]:
+    """For a model that reads neither `faces` nor `nearness`, and so leaves them to `score_moves`."""
+    features, lookups = view._features(*view._checked(observations, masks), whole=False)
+    return features, outlooks_in_lookups(lookups, features)

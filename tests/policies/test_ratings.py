@@ -68,7 +68,8 @@ def test_no_evidence_gives_no_rating(capsys, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("players", "elos", "games"), [(2, [-150, 0, 150], 20), pytest.param(4, [-400, -100, 500], 100, marks=pytest.mark.slow)]
+    ("players", "elos", "games"),
+    [(2, [-150, 0, 150], 20), pytest.param(4, [-400, -100, 500], 100, marks=pytest.mark.slow)],
 )
 def test_intervals_cover_known_strengths_95_times_in_100(players, elos, games, monkeypatch):
     monkeypatch.setattr(ratings_module, "RESAMPLES", 79)

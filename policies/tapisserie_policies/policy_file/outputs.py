@@ -11,6 +11,7 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features.v2.scoring import (
     SHAPES,
     WINNING_SCORE,
+    Outlooks,
     Worth,
     score_moves,
     winning_ranks,
@@ -42,9 +43,11 @@ def prediction_of(
     return Prediction(logits, after, win_chance, move_chances)
 
 
-def write_logits(found: Mapping[str, Any], features: Any, rows: Integers, out: Floats) -> None:
+def write_logits(
+    found: Mapping[str, Any], features: Any, outlooks: Outlooks | None, rows: Integers, out: Floats
+) -> None:
     """Just the logits of a model that reads features, into these rows. Others stay as they are."""
-    scores = _scores(found, features)
+    scores = _scores(found, features, outlooks)
     if "landings" in found and np.count_nonzero(ranks := features.move_links[:, 2]):
         scores[ranks.nonzero()] = WINNING_SCORE * ranks[ranks > 0]
     out.ravel()[(rows * out.shape[1]).take(features.rows) + features.actions] = scores
@@ -58,7 +61,7 @@ def _logits(found: Mapping[str, Any], features: Any, masks: Bytes) -> Floats:
     return logits
 
 
-def _scores(found: Mapping[str, Any], features: Any) -> Floats:
+def _scores(found: Mapping[str, Any], features: Any, outlooks: Outlooks | None = None) -> Floats:
     if "landings" not in found:
         return _floats(found, "scores", features.rows.shape)
     shapes = zip(Worth._fields, SHAPES, strict=True)
@@ -66,7 +69,7 @@ def _scores(found: Mapping[str, Any], features: Any) -> Floats:
         _floats(found, name, (len(features.table), *shape)) for name, shape in shapes
     )
     others = _floats(found, "interaction_scores", (len(features.interactions),))
-    return np.concatenate([score_moves(features, worth), others])
+    return np.concatenate([score_moves(features, worth, outlooks), others])
 
 
 def _move_chances(logits: Floats, masks: Bytes, win_chance: Floats, slope: Floats) -> Floats:

@@ -18,6 +18,7 @@ from tapisserie_env.layout import observation_length
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.feature_versions import V2, FeatureVersion
+from tapisserie_policies.features_v2 import lean_features
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
@@ -54,6 +55,7 @@ class PolicyFile(Policy):
             self._version, self._reads_mazes = version, version is not None
             openings = _openings(options, self.memory)
             self._ports = self._checked_ports(version, *openings)
+            self._is_lean = version is V2 and not self._model.inputs.keys() & {"faces", "nearness"}
             if _never_learned_move_chances(self.record):
                 self._ports.chances = self._ports.chances[:1]
             self._rehearse(*openings)
@@ -87,10 +89,17 @@ class PolicyFile(Policy):
             choices = choices[: settle_forced(masks, logits, choices)]
             for rows in (choices[chunk] for chunk in self._chunks(len(choices))):
                 seen = observations.take(rows, 0), masks.take(rows, 0), state.take(rows, 0)
-                if self._view:
-                    write_logits(*self._outputs(*seen, []), rows, logits)
-                else:
+                if self._view is None:
                     logits[rows] = self._run(*seen, []).logits
+                    continue
+                features, outlooks = (
+                    lean_features(self._view, *seen[:2])
+                    if self._is_lean
+                    else (self._view(*seen[:2]), None)
+                )
+                write_logits(
+                    self._outputs((*features, seen[2]), []), features, outlooks, rows, logits
+                )
         return Prediction(logits)
 
     @contextlib.contextmanager
@@ -130,17 +139,15 @@ class PolicyFile(Policy):
     def _run(
         self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
     ) -> Prediction:
-        return prediction_of(*self._outputs(observations, masks, state, chances), masks, state)
+        features = self._view and self._view(observations, masks)
+        found = self._outputs((*(features or (observations, masks)), state), chances)
+        return prediction_of(found, features, masks, state)
 
-    def _outputs(
-        self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
-    ) -> tuple[dict[str, Any], Any]:
-        """The model's, by name, and the features that it read."""
-        ports, features = self._ports, self._view and self._view(observations, masks)
-        given = (*(features or (observations, masks)), state)
-        feed = {name: given[at].astype(kind, copy=False) for name, at, kind in ports.inputs}
+    def _outputs(self, offered: tuple[Any, ...], chances: list[str]) -> dict[str, Any]:
+        ports = self._ports
+        feed = {name: offered[at].astype(kind, copy=False) for name, at, kind in ports.inputs}
         names = ports.outputs + chances
-        return dict(zip(names, self._model.run(names, feed), strict=True)), features
+        return dict(zip(names, self._model.run(names, feed), strict=True))
 
     def _rehearse(self, observations: Bytes, masks: Bytes) -> None:
         """Run two opening moves, so that a broken model fails now and not in mid-game."""

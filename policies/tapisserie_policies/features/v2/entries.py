@@ -49,7 +49,7 @@ def write_features(
     rows: Integers,
     actions: Integers,
 ) -> None:
-    """The arguments from `observations` on are the fields of `Features`."""
+    """The arguments from `observations` on are the fields of `Features`. Two may be empty."""
     work, race = workspace_at(beliefs, 0), race_at(counts, 0)
     size = all_squares.shape[1] - 1
     moved = interacted = 0
@@ -89,5 +89,6 @@ def _write_move(square: Square, index: int, moves: Floats, faces: Bytes, nearnes
     out, own = layout.move_at(moves, index), square.move
     out.bias, out.to_own_zoom, out.to_any_place = own.bias, own.to_own_zoom, own.to_any_place
     out.reach = own.reach
-    _copy_faces(square.faces, faces[index])
-    _copy_near(square.near, nearness[index])
+    if len(faces):
+        _copy_faces(square.faces, faces[index])
+        _copy_near(square.near, nearness[index])

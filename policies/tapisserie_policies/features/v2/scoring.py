@@ -10,11 +10,14 @@ from tapisserie_env.jit.decorators import entry, summing
 from tapisserie_env.jit.structs import Bytes, Floats, Integers, dtype_of
 from tapisserie_env.kernel.state import FACES
 from tapisserie_policies.features.layout import column_names
+from tapisserie_policies.features.lookups import Found
 from tapisserie_policies.features.v2.layout import TARGETS, Move, Sequel, move_links_at
+from tapisserie_policies.features.v2.squares import SQUARE
 
 Array = TypeVar("Array")
 WINNING_SCORE = 1e4  # beyond any that is learned; twice that for the lay, and once for the lion
 _COLUMNS = len(list(column_names(dtype_of(Move))))
+_FACES_AT, _NEAR_AT = ((SQUARE.fields or {})[name][1] for name in ("faces", "near"))
 
 
 class Worth(NamedTuple, Generic[Array]):
@@ -33,12 +36,37 @@ SHAPES = Worth(
 """Of one decision."""
 
 
-def score_moves(features: Any, worth: Worth[NDArray[Any]]) -> Floats:
+class Outlooks(NamedTuple):
+    """Where to read each move's `faces` and `nearness`: from these offsets of two flat arrays."""
+
+    faces: Bytes
+    face_starts: Integers
+    nearness: Floats
+    nearness_starts: Integers
+
+
+def outlooks_in_lookups(lookups: Found, features: Any) -> Outlooks:
+    """In place, since to copy them for every move takes as long as to score it."""
+    (tables, slots), moves = lookups, len(features.moves)
+    starts = (slots * tables.strides[0]).take(features.rows[:moves])
+    starts += features.actions[:moves] * SQUARE.itemsize
+    flat = tables.ravel()
+    return Outlooks(flat, starts + _FACES_AT, flat.view(np.float32), (starts + _NEAR_AT) >> 2)
+
+
+def score_moves(
+    features: Any, worth: Worth[NDArray[Any]], outlooks: Outlooks | None = None
+) -> Floats:
     """`worth` must have the right shapes: the compiled code does not look."""
     scores = np.empty(len(features.moves), np.float32)
     arrays = [np.ascontiguousarray(each, np.float32) for each in worth]
-    by_move = features.move_links, features.moves, features.faces, features.nearness
-    _score(features.rows, *by_move, *Worth._make(arrays), scores)
+    if outlooks is None:
+        starts = TARGETS * np.arange(len(scores))
+        outlooks = Outlooks(
+            features.faces.ravel(), FACES * starts, features.nearness.ravel(), starts
+        )
+    by_move = features.rows, features.move_links, features.moves
+    _score(*by_move, *outlooks, *Worth._make(arrays), scores)
     return scores
 
 
@@ -55,7 +83,9 @@ def _score(
     links: Integers,
     moves: Floats,
     faces: Bytes,
+    face_starts: Integers,
     nearness: Floats,
+    nearness_starts: Integers,
     landings: Floats,
     appeal: Floats,
     nearness_weights: Floats,
@@ -67,9 +97,12 @@ def _score(
         row, link, product = rows[move], move_links_at(links, move), 1.0
         # Routes that need the same face exclude each other, so a face counts by a soft maximum.
         for face in range(FACES):
-            product *= 1 + _dot(faces[move, face], appeal[row, link.sequel], TARGETS)
+            targets = faces[face_starts[move] + face * TARGETS :]
+            product *= 1 + _dot(targets, appeal[row, link.sequel], TARGETS)
         onward = math.log(product) / (-FACES if link.sequel == Sequel.SEND.value else FACES)
-        nearby = _dot(nearness[move], nearness_weights[row, link.sequel], TARGETS)
+        nearby = _dot(
+            nearness[nearness_starts[move] :], nearness_weights[row, link.sequel], TARGETS
+        )
         own = _dot(moves[move], column_weights[row, link.sequel], _COLUMNS)
         scores[move] = scale[row] * (landings[row, link.target] + onward + nearby + own)
 
