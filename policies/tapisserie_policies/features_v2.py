@@ -88,6 +88,6 @@ class FeatureView(BoardView):
 
 
 def lean_features(view: Any, observations: Bytes, masks: Bytes) -> tuple[Any, Outlooks]:
-    """For a model that reads neither `faces` nor `nearness`, and so leaves them to `score_moves`."""
+    """For a model that reads neither `faces` nor `nearness`: `score_moves` finds them."""
     features, lookups = view._features(*view._checked(observations, masks), whole=False)
     return features, outlooks_in_lookups(lookups, features)

@@ -17,7 +17,8 @@ from tapisserie_policies.features.v2.squares import SQUARE
 Array = TypeVar("Array")
 WINNING_SCORE = 1e4  # beyond any that is learned; twice that for the lay, and once for the lion
 _COLUMNS = len(list(column_names(dtype_of(Move))))
-_FACES_AT, _NEAR_AT = ((SQUARE.fields or {})[name][1] for name in ("faces", "near"))
+_FIELDS: Any = SQUARE.fields
+_FACES_AT, _NEAR_AT = _FIELDS["faces"][1], _FIELDS["near"][1]
 
 
 class Worth(NamedTuple, Generic[Array]):
@@ -65,8 +66,8 @@ def score_moves(
         outlooks = Outlooks(
             features.faces.ravel(), FACES * starts, features.nearness.ravel(), starts
         )
-    by_move = features.rows, features.move_links, features.moves
-    _score(*by_move, *outlooks, *Worth._make(arrays), scores)
+    by_move: list[Any] = [features.rows, features.move_links, features.moves, *outlooks]
+    _score(*by_move, *arrays, scores)  # type: ignore[call-arg]
     return scores
 
 
