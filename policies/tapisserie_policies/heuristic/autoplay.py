@@ -3,14 +3,14 @@
 Each decision is made from that seat's observation, as `act_batch` would make it with the same key.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import NO_SCRIPT
 from tapisserie_env.envs.thread_pool import ALONE, ThreadPool
-from tapisserie_env.jit.decorators import entry, pasted
+from tapisserie_env.jit.decorators import compiled, entry, pasted
 from tapisserie_env.jit.intrinsics import fetch, fetch_add
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.batch import LEADER
@@ -20,7 +20,7 @@ from tapisserie_env.kernel.observation_layout import observation_at, own_view_at
 from tapisserie_env.kernel.observe import observe
 from tapisserie_env.kernel.play import pay, play
 from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
-from tapisserie_env.layout import observation_length
+from tapisserie_env.layout import OBSERVATION, observation_length, offset_of
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_policies.features.routes import routes_at
 from tapisserie_policies.heuristic import expert, novice
@@ -32,6 +32,7 @@ RANDOM, NOVICE, EXPERT = range(3)
 MOST_AT_ONCE = 256  # decisions in one game, so that Ctrl-C and a progress bar get their turn
 CHUNK = 4  # games that a thread claims at a time
 CLAIMED, DONE = range(2)  # the counters that threads share, in games
+_AFTER_DIE, _MY_SQUARE, _END = offset_of("die") + 1, offset_of("square"), OBSERVATION.itemsize
 
 
 class _Job(NamedTuple):
@@ -48,6 +49,7 @@ class _Job(NamedTuple):
     # Scratch space, with a row for each thread.
     readings: Bytes
     observations: Bytes
+    last_read: Bytes
     masks: Bytes
     legal: Integers
     logits: Floats
@@ -66,7 +68,7 @@ def play_scripts(
         tuned_weights().view(np.int8),
         np.zeros(2, np.int64),
         np.zeros((pool.threads, READING.itemsize), np.int8),
-        np.empty((pool.threads, observation_length(games.options, memory=True)), np.int8),
+        *np.empty((2, pool.threads, observation_length(games.options, memory=True)), np.int8),
         np.empty(by_action, np.int8),
         np.empty(by_action, np.int64),
         np.empty(by_action, np.float32),
@@ -93,7 +95,7 @@ def _play_game(job: _Job, index: int, thread: int) -> None:
     rules, row = rules_at(job.rules_array, 0), job.rows[index]
     game, routes = game_at(job.games, row), routes_at(job.all_routes, job.slots[index])
     reading, weights = reading_at(job.readings, thread), weights_at(job.all_weights, rules.players)
-    legal, logits = job.legal[thread], job.logits[thread]
+    legal, logits, has_read = job.legal[thread], job.logits[thread], False
     for _ in range(MOST_AT_ONCE):
         script = job.scripts[row, game.to_act]
         if script == NO_SCRIPT or game.phase == Phase.OVER.value:
@@ -108,8 +110,12 @@ def _play_game(job: _Job, index: int, thread: int) -> None:
             if script == NOVICE:
                 table = own_view_at(job.observations, thread)
                 novice.score(routes, table, reading, legal, found, logits)
+                has_read = False
             else:
                 seen = observation_at(job.observations, thread)
+                if _has_news(job.observations[thread], job.last_read[thread]) or not has_read:
+                    expert.read(weights, seen, reading)
+                    has_read = True
                 expert.score(weights, routes, seen, reading, legal, found, logits, -NEGLIGIBLE)
         play(rules, game, draw_action(logits, legal, found, job.keys[row]))
         job.keys[row] += np.uint64(1)
@@ -117,3 +123,14 @@ def _play_game(job: _Job, index: int, thread: int) -> None:
             pay(rules, game, job.rewards[thread])
             for seat in range(rules.players):
                 job.paid[row, seat] += job.rewards[thread, seat]
+
+
+@compiled
+def _has_news(seen: Bytes, last: Bytes) -> bool:
+    """Whether it differs in more than the phase, the die and my square. It becomes the last."""
+    differs: Any = np.int8(0)
+    for byte in range(_AFTER_DIE, _MY_SQUARE):
+        differs, last[byte] = np.int8(differs | seen[byte] ^ last[byte]), seen[byte]
+    for byte in range(_MY_SQUARE + 2, _END):
+        differs, last[byte] = np.int8(differs | seen[byte] ^ last[byte]), seen[byte]
+    return bool(differs)

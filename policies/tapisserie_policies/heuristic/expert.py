@@ -49,7 +49,18 @@ def expert_logits(
         found = list_legal(masks[row], legal)
         routes, chosen = routes_at(all_routes, slots[row]), weights_at(weights, weight_rows[row])
         seen = observation_at(observations, row)
+        if found > 1:
+            read(chosen, seen, reading)
         score(chosen, routes, seen, reading, legal, found, out[row], math.inf)
+
+
+@compiled
+def read(weights: Weights, seen: Observation, reading: Reading) -> None:
+    """What `score` needs first. None of it depends on the phase, the die or my own square."""
+    read_table(seen, reading)
+    read_memory(seen, reading)
+    rate_threats(weights, seen, reading)
+    reading.has_landings = False
 
 
 @compiled
@@ -70,9 +81,6 @@ def score(
     if found <= 1:
         logits[legal[0]] = 0.0
         return
-    read_table(seen, reading)
-    read_memory(seen, reading)
-    rate_threats(weights, seen, reading)
     squares = found if legal[found - 1] < routes.squares else 0
     while squares < found and legal[squares] < routes.squares:  # only in a mask of a caller's own
         squares += 1
@@ -83,7 +91,9 @@ def score(
                 weights, routes, seen, reading, square
             )
     elif squares:
-        rate_landings(weights, routes, seen, reading)
+        if not reading.has_landings:
+            rate_landings(weights, routes, seen, reading)
+            reading.has_landings = True
         _score_moves(
             weights, routes, reading, legal[:squares], logits, margin / INVERSE_TEMPERATURE
         )

@@ -29,6 +29,7 @@ class Reading:
     wished_zooms: Annotated[Reals, np.float64, WISH_LANES]  # these three are of one opponent
     wished_places: Annotated[Reals, np.float64, WISH_LANES]
     wished_asks: Annotated[float, np.float64]
+    has_landings: Annotated[bool, np.bool_]  # whether the fields below are of this reading
     hit_prob: Annotated[float, np.float32]  # of my likeliest ask
     kind_worth: Annotated[Reals, np.float32, len(Kind)]
     goals: Annotated[Reals, np.float32, GOAL_LANES]  # `landing` of each place, then of each zoom

@@ -14,7 +14,7 @@ from tapisserie_env.kernel.observe import observe
 from tapisserie_env.kernel.play import play
 from tapisserie_env.kernel.state import FACES, Game, Phase, game_at, rules_at
 from tapisserie_policies.features.routes import routes_at
-from tapisserie_policies.heuristic.expert import score
+from tapisserie_policies.heuristic.expert import read, score
 from tapisserie_policies.heuristic.reading import read_memory, read_table, reading_at
 from tapisserie_policies.heuristic.weights import weights_at
 from tapisserie_policies.sampling import list_legal
@@ -248,8 +248,11 @@ def _expert_action(workspace: Workspace, game: Game) -> int:
     found = list_legal(workspace.mask, legal)
     observe(rules, game, game.to_act, True, workspace.observations, 0)
     seen, reading = observation_at(workspace.observations, 0), reading_at(workspace.reading, 0)
+    weights = weights_at(workspace.expert, 0)
+    if found > 1:
+        read(weights, seen, reading)
     score(
-        weights_at(workspace.expert, 0),
+        weights,
         routes_at(workspace.routes, 0),
         seen,
         reading,
