@@ -27,6 +27,7 @@ def test_workloads_take_turns_and_the_first_call_is_left_out(monkeypatch):
     assert calls == ["a", "b"] * 4
     assert (rates["a"].per_second, rates["a"].first_call_seconds) == (6, 100)
     assert rates["b"].per_second == 3
+    assert timing.ratio(rates["b"], rates["a"], "per_second") == 0.5
 
 
 def test_the_command_reports_ratios_and_what_it_skipped(monkeypatch, tmp_path, capsys):

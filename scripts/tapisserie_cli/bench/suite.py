@@ -3,14 +3,14 @@
 import contextlib
 import os
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tapisserie_cli.bench import other_release, ours, peers, probes
-from tapisserie_cli.bench.timing import Workload, time_in_turns
+from tapisserie_cli.bench.timing import Workload, ratio, time_in_turns
 from tapisserie_env.kernel.state import GAME
 
 VECTORS = ("SB3 VecEnv", "SB3 VecEnv, 2 players", "Gymnasium vector", "Gymnasium vector, 2 players")
@@ -82,15 +82,13 @@ def run_suite(
             for name in [name for name in workloads if name in ours.PORTABLE]:
                 comparisons.append(Comparison(name, f"{name}, in {checkout.name}"))
                 workloads[comparisons[-1].beside] = theirs(name)
-        # By name, so that each runs next to those that it is compared with.
-        in_order = dict(sorted(workloads.items()))
+        in_order = {name: workloads[name] for name in _side_by_side(workloads, comparisons)}
         rates = time_in_turns(in_order, repeats, seconds, lambda: say("timed a repeat"))
     results: dict[str, Any] = {
         "machine": _machine(),
         "rates": {name: rate._asdict() for name, rate in rates.items()},
         "ratios": [
-            row._asdict()
-            | {"ratio": getattr(rates[row.path], row.clock) / getattr(rates[row.beside], row.clock)}
+            row._asdict() | {"ratio": ratio(rates[row.path], rates[row.beside], row.clock)}
             for row in comparisons
             if row.path in rates and row.beside in rates
         ],
@@ -105,6 +103,19 @@ def run_suite(
         except ModuleNotFoundError as error:
             skipped["memory growth"] = f"needs {error.name}, from the bench extra"
     return results
+
+
+def _side_by_side(names: Collection[str], comparisons: list[Comparison]) -> list[str]:
+    """An order in which each runs soon after those that it is compared with."""
+    order: list[str] = []
+    for row in reversed(comparisons):
+        if row.beside in order and row.path not in order:
+            order.insert(order.index(row.beside), row.path)
+        elif row.path in order and row.beside not in order:
+            order.insert(order.index(row.path) + 1, row.beside)
+        elif row.path not in order:
+            order += row.path, row.beside
+    return [name for name in dict.fromkeys([*order, *names]) if name in names]
 
 
 def _machine() -> dict[str, Any]:

@@ -15,6 +15,13 @@ class Rate(NamedTuple):
     per_second: float
     per_cpu_second: float
     first_call_seconds: float  # compiling, or loading from a cache; left out of the rates
+    repeats: dict[str, list[float]]  # the first two, before their medians
+
+
+def ratio(ours: Rate, theirs: Rate, clock: str) -> float:
+    """Repeat by repeat, since a shared host changes its pace from one second to the next."""
+    pairs = zip(ours.repeats[clock], theirs.repeats[clock], strict=True)
+    return statistics.median(one / other for one, other in pairs)
 
 
 def time_in_turns(
@@ -26,14 +33,14 @@ def time_in_turns(
         for name, work in workloads.items():
             spells[name].append(_spell(work, seconds))
         on_repeat()
-    return {
-        name: Rate(
-            statistics.median(decisions / wall for decisions, wall, _ in found),
-            statistics.median(decisions / max(cpu, 1e-9) for decisions, _, cpu in found),
-            first[name],
-        )
-        for name, found in spells.items()
-    }
+    return {name: _rate(found, first[name]) for name, found in spells.items()}
+
+
+def _rate(spells: list[tuple[int, float, float]], first_call_seconds: float) -> Rate:
+    by_wall = [decisions / wall for decisions, wall, _ in spells]
+    by_cpu = [decisions / max(cpu, 1e-9) for decisions, _, cpu in spells]
+    repeats = {"per_second": by_wall, "per_cpu_second": by_cpu}
+    return Rate(statistics.median(by_wall), statistics.median(by_cpu), first_call_seconds, repeats)
 
 
 def _spell(work: Workload, seconds: float) -> tuple[int, float, float]:
