@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.core.games import Games, aligned_rows
+from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import observation_length
@@ -41,7 +41,8 @@ class History:
     def __init__(self, group: Group, steps: int) -> None:
         self.group, self.size = group, len(group.batch)
         games = group.batch.raw_games()
-        self.games = games.holding(aligned_rows((steps + 1) * self.size, games.data.shape[1]))
+        rows = (steps + 1) * self.size, games.data.shape[1]
+        self.games = games.holding(np.empty(rows, np.int8))
         self.fixed_seats = np.empty((len(self.games), group.batch.options.players), np.bool_)
 
     def note(self, step: int, fixed_seats: NDArray[np.bool_]) -> None:

@@ -27,6 +27,7 @@ from tapisserie_policies.features.v2.layout import FIRST_ZOOM
 from tapisserie_policies.features.v2.race import (
     Race,
     count_race,
+    prefetch_squares,
     race_at,
     write_standing,
     write_table,
@@ -55,6 +56,8 @@ def write_positions(
         game, squares = game_at(games, row), all_squares[slots[row]]
         write_open_table(rules, game, 0, scratch, 0)
         count_race(squares, table, race)
+        if len(all_squares) > 1:
+            prefetch_squares(squares, race)
         work_out_knowledge(game, rules.players, known)
         write_table(squares, table, race, true_seat_at(seats[row], 0).table)
         for seat in range(rules.players):

@@ -11,8 +11,14 @@ from tapisserie_policies.features.v2 import layout
 from tapisserie_policies.features.v2.actions import kinds_that_act, link_move, write_interaction
 from tapisserie_policies.features.v2.holdings import write_episode, write_sums
 from tapisserie_policies.features.v2.layout import TARGETS
-from tapisserie_policies.features.v2.race import count_race, race_at, write_standing, write_table
-from tapisserie_policies.features.v2.squares import Square, square_at
+from tapisserie_policies.features.v2.race import (
+    count_race,
+    prefetch_squares,
+    race_at,
+    write_standing,
+    write_table,
+)
+from tapisserie_policies.features.v2.squares import Square, prefetch_square, square_at
 from tapisserie_policies.sampling import count_legal, list_legal
 
 _copy_faces, _copy_near = copier(FACES * TARGETS), copier(4 * TARGETS)
@@ -56,9 +62,14 @@ def write_features(
     for row in range(len(masks)):
         seen = observation_at(observations, row)
         squares = all_squares[slots[row]]
+        found = list_legal(masks[row], legal)
+        count_race(squares, seen, race)
+        if len(all_squares) > 1:
+            prefetch_squares(squares, race)
+            for action in legal[:found]:
+                prefetch_square(squares, min(action, size))
         believe(seen, work)
         count_holdings(seen, work)
-        count_race(squares, seen, race)
         write_table(squares, seen, race, layout.table_at(tables, row))
         for seat in range(race.players):
             out = layout.seat_at(seats[row], seat)
@@ -70,7 +81,7 @@ def write_features(
                 write_episode(squares, seen, work, race, episode, its)
 
         acting = kinds_that_act(seen, work)
-        for action in legal[: list_legal(masks[row], legal)]:
+        for action in legal[:found]:
             if action < size:
                 square = square_at(squares, action)
                 link_move(seen, work, race, acting, square, layout.move_links_at(move_links, moved))

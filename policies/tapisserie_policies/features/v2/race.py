@@ -1,19 +1,28 @@
 """The open table, as the actor's features and the critic's both describe it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from tapisserie_env.jit.decorators import compiled
+from tapisserie_env.jit.intrinsics import prefetch
 from tapisserie_env.jit.structs import Bytes, Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import OpenTable
-from tapisserie_env.kernel.state import SEATS, Phase
+from tapisserie_env.kernel.state import CACHE_LINE, SEATS, Phase
 from tapisserie_policies.features.squares import pawn_square
 from tapisserie_policies.features.v2.layout import Standing, Table
-from tapisserie_policies.features.v2.squares import overview_at, square_at
+from tapisserie_policies.features.v2.squares import (
+    LION,
+    SQUARE,
+    overview_at,
+    prefetch_square,
+    square_at,
+)
 
 NEVER = 99  # lays that a seat needs when it cannot win
+_FIELDS: Any = SQUARE.fields
+_TO_KINDS = _FIELDS["to"][1] + 4 * LION  # a byte among the chances of reaching each kind
 
 
 class Race:
@@ -54,6 +63,18 @@ def count_race(squares: Bytes, seen: OpenTable, race: Race) -> None:
         needed = max(needed, 1 if seen.leader[seat] else rival - laid + 1, 1)
         race.rival_laid[seat], race.needed[seat] = rival, needed if needed <= race.left else NEVER
         race.wait[seat] = seat - mover + race.players * (seat < mover)
+
+
+@compiled
+def prefetch_squares(squares: Bytes, race: Race) -> None:
+    """Those that any position's features read: the pawns' and the places'."""
+    for seat in range(race.players):
+        prefetch_square(squares, race.square[seat])
+    board = overview_at(squares, len(squares) - 1)
+    for episode in range(EPISODES):
+        prefetch(squares, board.place[episode], _TO_KINDS)
+        prefetch(squares, board.place[episode], _TO_KINDS - CACHE_LINE)
+        prefetch(squares, board.zoom[episode], _TO_KINDS)
 
 
 @compiled

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from tapisserie_env.board import Board, Kind
+from tapisserie_env.jit.decorators import inlined
+from tapisserie_env.jit.intrinsics import prefetch
 from tapisserie_env.jit.structs import Bytes, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import FACES
+from tapisserie_env.kernel.state import CACHE_LINE, FACES
 from tapisserie_policies.features import routes as route_goals
 from tapisserie_policies.features.layout import Real
 from tapisserie_policies.features.lookups import Lookups
@@ -47,10 +49,18 @@ class Overview:
 
 
 SQUARE, OVERVIEW = dtype_of(Square), dtype_of(Overview)
+_SQUARE_BYTES = SQUARE.itemsize
 square_at, overview_at = row_reader(Square), row_reader(Overview)
 EXCHANGE, DRAW, CRANE, LION, CROW, WOLF, DOG, TWO_DOGS = range(FIRST_KIND, IDLE)
 """The targets of the other kinds."""
 _FIRST_TARGET = np.array([IDLE, 0, FIRST_ZOOM, *range(FIRST_KIND, IDLE)])  # by kind
+
+
+@inlined
+def prefetch_square(squares: Bytes, square: int) -> None:
+    """The lookups of many mazes do not fit a core's cache, so they are asked for early."""
+    for byte in range(0, _SQUARE_BYTES + CACHE_LINE, CACHE_LINE):
+        prefetch(squares, square, byte)
 
 
 def square_lookup(board: Board, exact_roll: bool) -> Bytes:
