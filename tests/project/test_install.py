@@ -149,5 +149,6 @@ print(bool(after.isfinite().all() and (after != before).any()))
 def test_agilerl_installs_beside_it_and_trains(tmp_path):
     home = Home(tmp_path)
     home.run("pip", "install", TORCH)
-    home.run("pip", "install", TORCH, "agilerl>=2.58", f"git+file://localhost{ROOT}")
+    # AgileRL 2.58 imports peft, and does not ask for it.
+    home.run("pip", "install", TORCH, "agilerl>=2.58", "peft", f"git+file://localhost{ROOT}")
     assert home.run("python", "-c", AGILERL).split()[-1] == "True"
