@@ -6,15 +6,24 @@ import pettingzoo
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.envs.batch import BatchEnv
 from tapisserie_env.layout import fields
+from tapisserie_env.tasks import TASKS
 from tapisserie_env.utils.errors import InputError
 
 __all__ = ["BatchEnv", "InputError", "__version__", "fields", "tapisserie_v0"]
 __version__ = "0.3.0"
 
-if hasattr(pettingzoo, "register"):  # older ones have no registry, and AgileRL needs one of those
-    pettingzoo.register("aec", "tapisserie_v0", "tapisserie_env.tapisserie_v0:env")
-gymnasium.register(
-    "Tapisserie-v0",
-    entry_point="tapisserie_env.solo:SoloEnv",
-    vector_entry_point="tapisserie_env.solo_vector:SoloVectorEnv",
-)
+
+def _register(aec_name: str, gymnasium_name: str, **keywords: str) -> None:
+    if hasattr(pettingzoo, "register"):  # older ones have no registry, and AgileRL needs those
+        pettingzoo.register("aec", aec_name, "tapisserie_env.tapisserie_v0:env", kwargs=keywords)
+    gymnasium.register(
+        gymnasium_name,
+        entry_point="tapisserie_env.solo:SoloEnv",
+        vector_entry_point="tapisserie_env.solo_vector:SoloVectorEnv",
+        kwargs=dict(keywords),
+    )
+
+
+_register("tapisserie_v0", "Tapisserie-v0")
+for _task in TASKS:
+    _register(_task, _task, task=_task)

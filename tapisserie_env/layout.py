@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from tapisserie_env.board.generator import MIN_SIDE, MIN_SQUARES
+from tapisserie_env.compact.layout import Shape, layout_for, layout_shown
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
@@ -66,13 +67,15 @@ _RANGES: dict[str, Any] = {  # every other field is 0 or 1
 def fields(array: ArrayLike) -> Any:
     """An observation or state (or a batch of them) by field name: `fields(x)["hand"]`.
 
-    The fields share their memory with a contiguous int8 `array`.
+    The fields share their memory with a contiguous `array` of int8, or of the compact view.
     """
     rows = np.ascontiguousarray(array)
+    if compact := layout_shown(rows):
+        return rows.astype(np.float32, copy=False).view(compact.dtype)[..., 0]
     if (layout := _layout_of(rows.shape[-1])) is None:
         raise InputError(
             "expected int8 observations or states, or the same as floats, "
-            f"of length {' or '.join(map(str, _BY_SIZE))} and any maze's, "
+            f"of length {' or '.join(map(str, _BY_SIZE))} and any maze's, or the compact view, "
             f"not {rows.dtype} of shape {rows.shape}"
         )
     if rows.dtype != np.int8:
@@ -135,10 +138,15 @@ def box(layout: np.dtype[np.void], dtype: Any = np.int8, plan_bytes: int = 0) ->
 def observation_space(
     options: Options, settings: Settings, mask_dtype: Any = np.int8
 ) -> spaces.Dict:
-    return spaces.Dict(
-        observation=box(observation_layout(settings.memory), settings.dtype, options.plan_bytes),
-        action_mask=spaces.Box(0, 1, (Actions(options.board.size).size,), mask_dtype),
-    )
+    if settings.observation == "compact":
+        layout = layout_for(Shape.of(options, settings.memory))
+        seen = spaces.Box(0, 1, (layout.length,), np.float32)
+        # A trainer hands its policy nothing but the space, and ours must know the board.
+        vars(seen)["board"] = options.board
+    else:
+        seen = box(observation_layout(settings.memory), settings.dtype, options.plan_bytes)
+    mask = spaces.Box(0, 1, (Actions(options.board.size).size,), mask_dtype)
+    return spaces.Dict(observation=seen, action_mask=mask)
 
 
 def as_bytes(array: ArrayLike, name: str) -> Bytes:

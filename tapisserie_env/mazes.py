@@ -2,11 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from tapisserie_env.board.generator import at_least, check_maze_size, maze_plan
+from tapisserie_env.board.generator import (
+    TEST_SEEDS,
+    TRAINING_SEEDS,
+    at_least,
+    check_maze_size,
+    maze_plan,
+)
 from tapisserie_env.board.labyrinth import Board
 from tapisserie_env.board.plans import board_from, recent_board_from
+from tapisserie_env.compact.layout import layout_shown
+from tapisserie_env.compact.view import to_standard
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.layout import as_bytes, plan_width
 from tapisserie_env.utils.errors import InputError
@@ -19,10 +28,6 @@ __all__ = [
     "generate_board",
     "measure_fairness",
 ]
-
-# A fixed split, so that studies of generalisation compare.
-TRAINING_SEEDS = range(1_000_000)
-TEST_SEEDS = range(1_000_000, 1_001_000)
 
 
 class Fairness(NamedTuple):
@@ -58,7 +63,10 @@ def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
 
 def board_of(observation: ArrayLike) -> Board:
     """The maze in one observation or state of a game with the option `mazes`."""
-    row = as_bytes(observation, "an observation")
+    row = np.asarray(observation)
+    if row.ndim == 1 and (layout := layout_shown(row)):
+        row = to_standard(row[None], layout)[0]
+    row = as_bytes(row, "an observation")
     if row.ndim != 1 or not (shown := plan_width(len(row))):
         raise InputError("only one observation of a game with the option mazes shows a board")
     return recent_board_from(row[-shown:].tobytes())

@@ -19,6 +19,7 @@ from tapisserie_env.board.plans import plan_bytes, recent_board_from
 from tapisserie_env.deck import Deck, load_deck, parse_deck
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import flag, one_of, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
@@ -35,6 +36,8 @@ MAZE_OPTIONS = ("mazes", "maze_size")
 LATER_OPTIONS = ("max_extra_rolls", *MAZE_OPTIONS)
 MAZE_SIZE = (9, 9)
 MAX_MAZE_SEED = 2**63 - 1
+REWARDS = ("win", "episodes", "zero_sum", "progress")
+OBSERVATIONS = ("standard", "compact")
 
 
 class Option(NamedTuple):
@@ -141,6 +144,14 @@ class Settings:
     illegal_action: str = "raise"
     memory: bool = True
     dtype: str = "int8"
+    observation: str = "standard"
+
+    def to_json(self) -> dict[str, Any]:
+        """As with the options, the newest is left out at its default."""
+        written = dataclasses.asdict(self)
+        if self.observation == DEFAULT_SETTINGS.observation:
+            del written["observation"]
+        return written
 
 
 class UnknownOptionError(InputError, TypeError):
@@ -178,13 +189,16 @@ def make_options(**given: Any) -> Options:
 
 def split_keywords(given: Mapping[str, Any]) -> tuple[Options, Settings]:
     """Check the keywords of a public function. From there on, only these two objects travel."""
-    _refuse_unknown(given, OPTION_NAMES + SETTING_NAMES)
-    chosen = dataclasses.asdict(DEFAULT_SETTINGS) | dict(given)
+    _refuse_unknown(given, (*OPTION_NAMES, *SETTING_NAMES, "task"))
+    given = with_task(given)
+    chosen = dataclasses.asdict(DEFAULT_SETTINGS) | given
+    observation = one_of(chosen["observation"], "observation", OBSERVATIONS)
     settings = Settings(
-        reward=one_of(chosen["reward"], "reward", ("win", "episodes", "zero_sum")),
+        reward=one_of(chosen["reward"], "reward", REWARDS),
         illegal_action=one_of(chosen["illegal_action"], "illegal_action", ("raise", "random")),
         memory=flag(chosen["memory"], "memory"),
-        dtype=_dtype(chosen["dtype"]),
+        dtype=_dtype(given, observation),
+        observation=observation,
     )
     return make_options(**{key: given[key] for key in OPTIONS if key in given}), settings
 
@@ -231,9 +245,11 @@ def _refuse_unknown(given: Mapping[str, Any], known: tuple[str, ...]) -> None:
             raise UnknownOptionError(f"{nearest} (unexpected keyword argument {quoted(key)})")
 
 
-def _dtype(value: object) -> str:
+def _dtype(given: Mapping[str, Any], observation: str) -> str:
+    choices = ("float32",) if observation == "compact" else ("int8", "float32")
+    value = given.get("dtype", choices[0])
     name = np.dtype(value).name if isinstance(value, type | np.dtype) else value
-    return one_of(name, "dtype", ("int8", "float32"))
+    return one_of(name, "dtype" if choices[1:] else "the compact view's dtype", choices)
 
 
 def _episodes(value: object) -> tuple[int, ...]:

@@ -16,6 +16,10 @@ MIN_SIDE = 4
 MIN_SQUARES = 36
 CACHED_PLANS = 2**14  # about 9 MB at 9 by 9
 
+# A fixed split, so that studies of generalisation compare.
+TRAINING_SEEDS = range(1_000_000)
+TEST_SEEDS = range(1_000_000, 1_001_000)
+
 # From the built-in board: its squares that may repeat, and its share of the grid's passages.
 _COMMON_SQUARES = {"EXC": 24, "DRW": 17, "CRN": 5, "WLF": 4, "CRW": 3, "DG2": 3}
 _OPEN_SHARE = 104 / 144

@@ -10,11 +10,12 @@ import secrets
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.board import Kind
 from tapisserie_env.board.generator import maze_plan
 from tapisserie_env.board.plans import recent_board_from
+from tapisserie_env.compact.view import present
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.bit_sets import episode_set
 from tapisserie_env.jit.structs import Bytes, Integers
@@ -30,10 +31,11 @@ from tapisserie_env.kernel.state import (
     Phase,
 )
 from tapisserie_env.layout import PHASES, STATE, observation_length
-from tapisserie_env.options import OPTIONS, Options
+from tapisserie_env.options import DEFAULT_SETTINGS, OPTIONS, Options, Settings
 from tapisserie_env.utils.errors import InputError, quoted
 
 LAY_REWARD = 0.1
+STEP_REWARD = 1 / 32  # a power of two, so that sums are exact
 _OVER = Phase.OVER.value
 _MAZE_SALT = np.uint64(int.from_bytes(b"labyrint"))
 
@@ -154,10 +156,11 @@ class Games:
         return observations, masks
 
     def observe_one(
-        self, row: int, seat: int, memory: bool = True, dtype: DTypeLike = np.int8
+        self, row: int, seat: int, memory: bool = True, settings: Settings = DEFAULT_SETTINGS
     ) -> dict[str, NDArray[Any]]:
         observations, masks = self.observe(self.rows[row : row + 1], np.array([seat]), memory)
-        return {"observation": observations[0].astype(dtype, copy=False), "action_mask": masks[0]}
+        seen = present(observations[0], self.options, settings)
+        return {"observation": seen, "action_mask": masks[0]}
 
     def state(self, rows: Integers) -> Bytes:
         states = np.empty((len(rows), STATE.itemsize + self.options.plan_bytes), np.int8)
@@ -239,6 +242,7 @@ def build_rules_array(options: Options, reward: str = "win") -> Bytes:
         if field in (RULES.names or ()):
             rules[field] = episode_set(value) if name == "episodes" else option.to_kernel(value)
     rules["shown"] = [rules[field] for field in SHOWN_RULES.names or ()]
+    rules["step_reward"] = STEP_REWARD if reward == "progress" else 0
     rules["lay_reward"] = LAY_REWARD if reward == "episodes" else 0
     rules["loss_reward"] = -1 / (options.players - 1) if reward == "zero_sum" else 0
     rules["first_ask"] = actions.ask(0, 0)

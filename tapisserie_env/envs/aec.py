@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from tapisserie_env import layout
+from tapisserie_env.compact.view import present
 from tapisserie_env.core import positions
 from tapisserie_env.core.events import Event, History
 from tapisserie_env.core.games import Games
@@ -18,7 +19,7 @@ from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.chance import seed_of
-from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, pay_one, step_one
+from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, Rewards, pay_one, step_one
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings, split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
@@ -36,8 +37,8 @@ _CHANGED_BY_PLAY = (
 class TapisserieEnv(AECEnv):  # type: ignore[misc]
     """La Tapisserie de Bayeux, for 2 to 6 seats named `player_0`, `player_1`, and so on.
 
-    The keywords are the options of the rules, and `reward`, `illegal_action`, `memory` and
-    `dtype`. It checks order and legality itself, and needs no wrapper.
+    The keywords are the options of the rules, the settings (such as `reward` and `observation`),
+    and `task`. It checks order and legality itself, and needs no wrapper.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -80,7 +81,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._history: History | None = None  # None until the first reset
         self._played: list[int] = []
         self._in_play = False
-        self._stale = False  # the last step left a reward or a note that the next must clear
+        self._stale = False  # the next step may pay, or must clear the last one's reward or note
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Ray hands arrays over read-only, and the kernel writes into these two without looking.
@@ -151,9 +152,9 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         if self._in_play and agent == self.agent_selection:
-            seen = self._observation.astype(self._dtype)
+            seen = present(self._observation.copy(), self.options, self._settings)
             return {"observation": seen, "action_mask": self._mask.copy()}
-        return self._started().observe_one(0, self._seat_of(agent), self._memory, self._dtype)
+        return self._started().observe_one(0, self._seat_of(agent), self._memory, self._settings)
 
     def state(self) -> NDArray[Any]:
         """The game with every card face up, for a privileged critic."""
@@ -270,7 +271,10 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self._stale = False
+        self._accounts = np.zeros(len(self.agents))
+        self._stale = self._pays_each_step = self._settings.reward == "progress"
+        if self._pays_each_step:
+            self._pay()
         self._read_status()
         if self.render_mode == "human":
             self.render()
@@ -280,12 +284,16 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         actor = self.agent_selection
         self._cumulative_rewards[actor] = 0.0
         self.infos[actor] = {}
-        rewards = np.empty(len(self.agents))
-        pay_one(self.games.rules_array, self.games.data, rewards)
-        self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
+        self.rewards = dict(zip(self.agents, self._pay().tolist(), strict=True))
         self._accumulate_rewards()
-        self._stale = any(self._cumulative_rewards.values()) or any(self.infos.values())
+        is_noted = any(self._cumulative_rewards.values()) or any(self.infos.values())
+        self._stale = self._pays_each_step or is_noted
         self._read_status()
+
+    def _pay(self) -> Rewards:
+        rewards, self._accounts = self._accounts.copy(), np.empty(len(self.agents))
+        pay_one(self.games.rules_array, self.games.data, rewards, self._accounts)
+        return rewards
 
     def _read_status(self) -> None:
         games = self.games

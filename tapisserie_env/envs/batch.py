@@ -7,12 +7,15 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
+from tapisserie_env.compact.layout import Shape, layout_for
+from tapisserie_env.compact.view import present, to_compact
 from tapisserie_env.core import positions
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.envs.buffer_pool import BufferPool
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.envs.thread_pool import MAX_THREADS, ThreadPool
 from tapisserie_env.envs.time_step import Endings, TimeStep
+from tapisserie_env.graphs import Graph, graph_of_games
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
 from tapisserie_env.kernel.state import NOBODY
@@ -49,16 +52,20 @@ class BatchEnv:
         # A caller who samples is likely to do so again, and `step` can do it for less.
         self._has_sampled = False
         self._samples = _NO_SAMPLES
-        rows = layout.observation_length(self.options, self._settings.memory), self.actions.size
-        self._buffers = [BufferPool((self.size, width)) for width in rows]
         self._forms = [
-            ((self.size, rows[0]), np.dtype(self._settings.dtype)),
-            ((self.size, rows[1]), np.dtype(np.int8)),
+            (
+                (self.size, *self.observation_space["observation"].shape),
+                np.dtype(self._settings.dtype),
+            ),
+            ((self.size, self.actions.size), np.dtype(np.int8)),
             ((self.size,), np.dtype(np.int64)),
             ((self.size, self.options.players), np.dtype(np.float64)),
             ((self.size,), np.dtype(np.bool_)),
             ((self.size,), np.dtype(np.bool_)),
         ]
+        self._buffers = [BufferPool(*form) for form in self._forms[:2]]
+        length = layout.observation_length(self.options, self._settings.memory)
+        self._unpresented = BufferPool((self.size, length))
 
     def __len__(self) -> int:
         return self.size
@@ -145,7 +152,12 @@ class BatchEnv:
             if len(observers) != len(rows):
                 raise InputError(f"expected one seat or {len(rows)}, not {len(observers)}")
             seen, masks = started.observe(rows, observers, kind)
-        return {"observation": seen.astype(self._settings.dtype, copy=False), "action_mask": masks}
+        return {"observation": present(seen, self.options, self._settings), "action_mask": masks}
+
+    def graph(self) -> Graph:
+        """The board of each game."""
+        with self._lock:
+            return graph_of_games(self._started())
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each game, fixed by that game's seed and history."""
@@ -228,7 +240,7 @@ class BatchEnv:
                 games.deal(rows[over])
         seats = games.to_act(rows)
         seen, masks = games.observe(rows, seats, settings.memory)
-        seen = seen.astype(settings.dtype, copy=False)
+        seen = present(seen, self.options, settings)
         return TimeStep(seen, masks, seats, rewards, won, over ^ won, illegal, endings)
 
     def _play(self, actions: Integers, rows: Integers) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -242,7 +254,7 @@ class BatchEnv:
         observations, *arrays = self._fresh_arrays() if out is None else self._arrays_of(out)
         arrays.append(np.empty(self.size, np.bool_))
         arrays.append(np.empty(self.size, np.int64) if self._has_sampled else _NO_SAMPLES)
-        written = observations if settings.dtype == "int8" else self._buffers[0].take()
+        written = observations if settings.dtype == "int8" else self._unpresented.take()
         forgiving = settings.illegal_action == "random"
         job = Job(
             games.rules_array, games.data, actions, settings.memory, forgiving, written, *arrays
@@ -251,7 +263,9 @@ class BatchEnv:
         if counters[REFUSED]:
             first = int(job.illegal.argmax())
             raise games.refusal(first, int(actions[first]))
-        if written is not observations:
+        if settings.observation == "compact":
+            to_compact(written, layout_for(Shape.of(self.options, settings.memory)), observations)
+        elif written is not observations:
             observations[:] = written
 
         self._samples, self._has_sampled = job.samples, False
@@ -275,17 +289,14 @@ class BatchEnv:
         games = self._games
         games.deal(rows)
         step.to_act[rows] = seats = games.to_act(rows)
-        step.observation[rows], step.action_mask[rows] = games.observe(
-            rows, seats, self._settings.memory
-        )
+        seen, step.action_mask[rows] = games.observe(rows, seats, self._settings.memory)
+        step.observation[rows] = present(seen, self.options, self._settings)
         if len(self._samples):
             self._samples[rows] = games.sample(rows)
 
     def _fresh_arrays(self) -> list[Any]:
-        is_bytes = self._settings.dtype == "int8"
-        observations = self._buffers[0].take() if is_bytes else np.empty(*self._forms[0])
         small = (np.empty(*form) for form in self._forms[2:])
-        return [observations, self._buffers[1].take(), *small]
+        return [self._buffers[0].take(), self._buffers[1].take(), *small]
 
     def _arrays_of(self, out: TimeStep) -> list[Any]:
         """The kernel writes without looking, so the arrays must be exactly right."""

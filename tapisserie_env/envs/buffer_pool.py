@@ -6,6 +6,7 @@ from collections import deque
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from tapisserie_env.jit.structs import Bytes
 
@@ -18,19 +19,19 @@ class BufferPool:
     The system clears a large new block page by page, which costs about as much as a step.
     """
 
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self._shape = shape
-        self._size = math.prod(shape)
+    def __init__(self, shape: tuple[int, int], dtype: DTypeLike = np.int8) -> None:
+        self._shape, self._dtype = shape, np.dtype(dtype)
+        self._size = math.prod(shape) * self._dtype.itemsize
         self._spare: deque[Bytes] = deque(maxlen=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BufferPool, (self._shape,)
+        return BufferPool, (self._shape, self._dtype)
 
-    def take(self) -> Bytes:
+    def take(self) -> NDArray[Any]:
         if self._size < LARGE:
-            return np.empty(self._shape, np.int8)
+            return np.empty(self._shape, self._dtype)
         block = self._spare.pop() if self._spare else np.empty(self._size, np.int8)
         # Through a memoryview, so that views have `lent` as their base, and not `block`.
-        lent = np.frombuffer(block.data, np.int8)
+        lent = np.frombuffer(block.data, self._dtype)
         weakref.finalize(lent, self._spare.append, block)
         return lent.reshape(self._shape)

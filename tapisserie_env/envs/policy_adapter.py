@@ -5,15 +5,17 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.envs.thread_pool import ThreadPool
 from tapisserie_env.jit.structs import Bytes, Integers
-from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings
+from tapisserie_env.options import DEFAULT_SETTINGS, OBSERVATIONS, Options, Settings
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.plugins import plugin
 
@@ -36,7 +38,11 @@ class Script(NamedTuple):
     number: int
 
 
-class OtherBoardError(InputError):
+class OtherGameError(InputError):
+    """A policy is tied to one kind of game, and this is another."""
+
+
+class OtherBoardError(OtherGameError):
     """A policy is tied to one board, and the game has another."""
 
 
@@ -50,7 +56,7 @@ class PolicyAdapter:
         self.name = _name_of(self.policy)
         reads = getattr(self.policy, "memory", None)
         self.memory = reads if isinstance(reads, bool) else settings.memory
-        self.settings = settings
+        self.settings = _with_view_of(self.policy, settings)
         self._batched = hasattr(self.policy, "act_batch")
         parameters = _parameters(self.policy.act_batch if self._batched else self.policy.act)
         self._takes_keys = self._batched and "keys" in parameters
@@ -72,7 +78,7 @@ class PolicyAdapter:
 
     def act(self, seen: Bytes, masks: Bytes, keys: Keys, states: Any = None) -> tuple[Any, Any]:
         """The actions as the policy gave them, and the next states if it has any."""
-        observations = seen.astype(self.settings.dtype, copy=False)
+        observations = present(seen, self.options, self.settings)
         if self._batched:
             keywords = {"keys": keys} if self._takes_keys else {}
             if not self.stateful:
@@ -193,6 +199,14 @@ def _resolved(policy: Any, options: Options) -> Any:
             "give load_policy the game's options"
         )
     return policy
+
+
+def _with_view_of(policy: Any, settings: Settings) -> Settings:
+    """A policy that names the view that it reads gets that one, and any other the game's."""
+    view = getattr(policy, "observation", None)
+    if not isinstance(view, str) or view not in OBSERVATIONS or view == settings.observation:
+        return settings
+    return replace(settings, observation=view, dtype="float32" if view == "compact" else "int8")
 
 
 def _fits(made_for: Options, game: Options, policy: Any) -> bool:

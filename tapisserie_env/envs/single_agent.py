@@ -139,6 +139,14 @@ class SingleAgentEnv(gymnasium.Env[Observation, Any]):
 
 def settable(name: str) -> str:
     """Refuse to set an attribute that looks like an option, since the games would ignore it."""
-    if name in (*OPTION_NAMES, *SETTING_NAMES, "options", "opponents", "seat", "render_mode"):
+    if name in (
+        *OPTION_NAMES,
+        *SETTING_NAMES,
+        "task",
+        "options",
+        "opponents",
+        "seat",
+        "render_mode",
+    ):
         raise AttributeError(f"cannot set {name!r}: options are fixed when the env is made")
     return name

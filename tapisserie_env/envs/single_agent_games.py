@@ -1,6 +1,5 @@
 """Games with one learner each, and policies in the other seats: the core of the one-agent views."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
+from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
@@ -95,7 +95,7 @@ class SingleAgentGames:
         """What `gymnasium.make` takes to play one of these games."""
         seats = {"opponents": self._opponents, "seat": self._seat}
         limit = {"max_extra_rolls": self.options.max_extra_rolls}  # `as_meant` dates a spec by it
-        return seats | self.options.to_json() | limit | dataclasses.asdict(self._settings)
+        return seats | self.options.to_json() | limit | self._settings.to_json()
 
     def reset(self, rows: Integers, seeds: Sequence[int | None] | None = None) -> None:
         """Deal these games, and play up to the learners' turns. With no seed a stream goes on."""
@@ -162,7 +162,7 @@ class SingleAgentGames:
         """What the learners of these games see, in fresh arrays."""
         observations, masks = self._observe(rows)
         return {
-            "observation": observations.astype(self._settings.dtype, copy=False),
+            "observation": present(observations, self.options, self._settings),
             "action_mask": masks.astype(self._settings.dtype, copy=False),
         }
 

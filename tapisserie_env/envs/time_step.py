@@ -38,7 +38,7 @@ class TimeStep:
         """What `seat` last saw of the game that ended in this step."""
         endings, row = self._ending(game)
         seat = whole_number(seat, "seat", 0, endings.games.options.players - 1)
-        return endings.games.observe_one(row, seat, endings.settings.memory, endings.settings.dtype)
+        return endings.games.observe_one(row, seat, endings.settings.memory, endings.settings)
 
     def final_state(self, game: int) -> NDArray[Any]:
         """The last `state` of the game that ended in this step."""

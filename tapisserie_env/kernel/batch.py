@@ -13,7 +13,8 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.entries import Flags, Rewards
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
 from tapisserie_env.kernel.observe import observe
-from tapisserie_env.kernel.play import pay, play
+from tapisserie_env.kernel.play import play
+from tapisserie_env.kernel.rewards import open_accounts, pay
 from tapisserie_env.kernel.state import CACHE_LINE, NOBODY, Phase, Rules, game_at, rules_at
 
 # A step's counters. From CLAIMS on there are two a share: to check it, and to step it.
@@ -99,6 +100,7 @@ def _step(job: Job, start: int, stop: int) -> int:
 @pasted
 def _step_game(rules: Rules, job: Job, row: int) -> bool:
     game = game_at(job.games, row)
+    open_accounts(rules, game, job.rewards[row])
     play(rules, game, random_action(rules, game) if job.illegal[row] else job.actions[row])
     pay(rules, game, job.rewards[row])
     observe(rules, game, game.to_act, job.memory, job.observations, row)

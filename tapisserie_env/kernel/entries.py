@@ -15,8 +15,9 @@ from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
 from tapisserie_env.kernel.memory import know_only_own_hand
 from tapisserie_env.kernel.observe import observe, reveal
 from tapisserie_env.kernel.outcomes import outcome_of
-from tapisserie_env.kernel.play import pay, play
+from tapisserie_env.kernel.play import play
 from tapisserie_env.kernel.queries import leader_has_won
+from tapisserie_env.kernel.rewards import open_accounts, pay
 from tapisserie_env.kernel.state import GAME, SEATS, Phase, game_at, rules_at
 from tapisserie_env.kernel.turns import deal
 
@@ -103,6 +104,7 @@ def play_rows(
     rules = rules_at(rules_array, 0)
     for index in range(len(rows)):
         game = game_at(games, rows[index])
+        open_accounts(rules, game, rewards[index])
         play(rules, game, actions[index])
         pay(rules, game, rewards[index])
 
@@ -122,8 +124,11 @@ def step_one(
 
 
 @entry
-def pay_one(rules_array: Bytes, games: Bytes, rewards: Rewards) -> None:
-    pay(rules_at(rules_array, 0), game_at(games, 0), rewards)
+def pay_one(rules_array: Bytes, games: Bytes, rewards: Rewards, accounts: Rewards) -> None:
+    """Settle `rewards`, which were opened before the last action, and open the next `accounts`."""
+    rules, game = rules_at(rules_array, 0), game_at(games, 0)
+    pay(rules, game, rewards)
+    open_accounts(rules, game, accounts)
 
 
 @entry

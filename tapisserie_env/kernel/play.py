@@ -1,8 +1,5 @@
 """Playing one action, unchecked: the caller has made sure that it is legal (see `legal.py`)."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tapisserie_env.jit.decorators import compiled, pasted
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import CARDS, cards_of
@@ -29,19 +26,6 @@ def play(rules: Rules, game: Game, action: int) -> None:
         game.phase = following
     if rules.plan_bytes:
         find_reach(rules, game)
-
-
-@compiled
-def pay(rules: Rules, game: Game, rewards: NDArray[np.float64]) -> None:
-    """Write each seat's reward for the action just played."""
-    for seat in seats(rules.players):
-        rewards[seat] = 0.0
-    if not game.just_laid:  # only laying an episode pays, or wins
-        return
-    rewards[game.to_act] += rules.lay_reward
-    if game.winner != NOBODY:
-        for seat in seats(rules.players):
-            rewards[seat] += 1.0 if seat == game.winner else rules.loss_reward
 
 
 @pasted

@@ -104,6 +104,7 @@ class Rules(ShownRules):
     hand_size: Annotated[int, np.int64]
     max_turns: Annotated[int, np.int64]
     max_extra_rolls: Annotated[int, np.int64]
+    step_reward: Annotated[float, np.float64]
     lay_reward: Annotated[float, np.float64]
     loss_reward: Annotated[float, np.float64]
 

@@ -18,7 +18,8 @@ from tapisserie_env.kernel.entries import Rewards
 from tapisserie_env.kernel.legal import write_mask
 from tapisserie_env.kernel.observation_layout import observation_at, own_view_at
 from tapisserie_env.kernel.observe import observe
-from tapisserie_env.kernel.play import pay, play
+from tapisserie_env.kernel.play import play
+from tapisserie_env.kernel.rewards import open_accounts, pay
 from tapisserie_env.kernel.state import SEATS, Phase, game_at, rules_at
 from tapisserie_env.layout import OBSERVATION, observation_length, offset_of
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
@@ -62,13 +63,15 @@ def play_scripts(
     """The `Autoplay` of our scripts."""
     pool = pool if len(rows) > 4 * CHUNK else ALONE
     by_action = pool.threads, games.actions.size
+    seen = pool.threads, observation_length(games.options, memory=True)
     job = _Job(
         *(games.rules_array, games.data, rows, scripts, keys, paid),
         *ROUTE_LOOKUPS.of_games(games, rows),
         tuned_weights().view(np.int8),
         np.zeros(2, np.int64),
         np.zeros((pool.threads, READING.itemsize), np.int8),
-        *np.empty((2, pool.threads, observation_length(games.options, memory=True)), np.int8),
+        np.empty(seen, np.int8),
+        np.empty(seen, np.int8),
         np.empty(by_action, np.int8),
         np.empty(by_action, np.int64),
         np.empty(by_action, np.float32),
@@ -117,9 +120,10 @@ def _play_game(job: _Job, index: int, thread: int) -> None:
                     expert.read(weights, seen, reading)
                     has_read = True
                 expert.score(weights, routes, seen, reading, legal, found, logits, -NEGLIGIBLE)
+        open_accounts(rules, game, job.rewards[thread])
         play(rules, game, draw_action(logits, legal, found, job.keys[row]))
         job.keys[row] += np.uint64(1)
-        if game.just_laid:
+        if game.just_laid or rules.step_reward:
             pay(rules, game, job.rewards[thread])
             for seat in range(rules.players):
                 job.paid[row, seat] += job.rewards[thread, seat]

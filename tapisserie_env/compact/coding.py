@@ -1,0 +1,104 @@
+"""Writing bytes as the compact view's floats, and reading them back, a run at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tapisserie_env.jit.decorators import entry, inlined
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
+
+FLAG, HELD_FLAG, AMOUNT, ONE_HOT = range(4)
+HALF_WAY = np.float32(7)  # the amount that is written as a half: a hand as it is dealt
+
+
+class Run(NamedTuple):
+    """`count` bytes, `step` apart from `source` on, which fill the floats from `column` on."""
+
+    code: int
+    source: int
+    step: int  # 1, unless they are one-hot
+    count: int
+    column: int
+    width: int  # of a one-hot; 0 stands for a single flag
+    first: int  # the value that sets its first float
+    digits: int  # how many bytes make that value
+    base: int  # 1 adds them up
+
+
+CODE, SOURCE, STEP, COUNT, COLUMN, WIDTH, FIRST, DIGITS, BASE = range(len(Run._fields))
+
+
+@inlined
+def squashed(amount: int) -> np.float32:
+    """From 0 to below 1, with most room for the small amounts."""
+    size = np.float32(max(amount, 0))
+    return size / (size + HALF_WAY)
+
+
+@entry
+def write_rows(header: Floats, runs: Integers, standard: Bytes, compact: Floats) -> None:
+    for row in range(len(standard)):
+        seen, out = standard[row], compact[row]
+        for column in range(len(out)):
+            out[column] = 0
+        for column in range(len(header)):
+            out[column] = header[column]
+        for number in range(len(runs)):
+            run = runs[number]
+            _write(run, seen[run[SOURCE] :], out[run[COLUMN] :])
+
+
+@inlined
+def _write(run: Integers, seen: Bytes, out: Floats) -> None:
+    if run[CODE] == FLAG:
+        for index in range(run[COUNT]):
+            out[index] = seen[index]
+    elif run[CODE] == HELD_FLAG:
+        for index in range(run[COUNT]):
+            out[index] = seen[index] < 0
+    elif run[CODE] == AMOUNT:
+        for index in range(run[COUNT]):
+            out[index] = squashed(seen[index])
+    else:
+        width, step, digits, base = max(run[WIDTH], 1), run[STEP], run[DIGITS], run[BASE]
+        for index in range(run[COUNT]):
+            value = np.int64(seen[np.uint64(index * step)])
+            for digit in range(1, digits):
+                value = value * base + seen[np.uint64(index * step + digit)]
+            place = np.uint64(value - run[FIRST])  # a negative one is huge
+            fits = place < np.uint64(width)
+            out[np.uint64(index * width) + place * np.uint64(fits)] = fits
+
+
+@entry
+def read_rows(runs: Integers, compact: Floats, standard: Bytes) -> None:
+    """`standard` must start as zeros. Floats that no game gives make bytes of no meaning."""
+    for row in range(len(standard)):
+        for number in range(len(runs)):
+            run = runs[number]
+            _read(run, compact[row, run[COLUMN] :], standard[row, run[SOURCE] :])
+
+
+@inlined
+def _read(run: Integers, given: Floats, out: Bytes) -> None:
+    if run[CODE] == FLAG:
+        for index in range(run[COUNT]):
+            out[index] = given[index] != 0
+    elif run[CODE] == HELD_FLAG:
+        for index in range(run[COUNT]):
+            out[index] -= given[index] != 0
+    elif run[CODE] == AMOUNT:
+        for index in range(run[COUNT]):
+            share = min(given[index], squashed(127)) if given[index] > 0 else np.float32(0)
+            out[index] = HALF_WAY * share / (np.float32(1) - share) + np.float32(0.5)
+    elif run[DIGITS] == 1 or run[BASE] > 1:  # a sum says nothing that its terms do not
+        width, step, base = max(run[WIDTH], 1), run[STEP], run[BASE]
+        for index in range(run[COUNT]):
+            value, floats = -1, given[index * width :]
+            for place in range(width):
+                value = place if floats[place] else value
+            value += run[FIRST]
+            if run[DIGITS] == 1:
+                out[index * step] = value
+            else:
+                out[index * step], out[index * step + 1] = divmod(max(value, 0), base)

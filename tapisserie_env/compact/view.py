@@ -1,0 +1,80 @@
+"""From standard observations to the compact view, and back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.compact.coding import read_rows, write_rows
+from tapisserie_env.compact.events import write_events
+from tapisserie_env.compact.layout import HEADER_LENGTH, CompactLayout, Shape, layout_for
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.kernel.state import SEATS
+from tapisserie_env.layout import OBSERVATION, fields, offset_of, plan_width
+from tapisserie_env.options import Options, Settings
+from tapisserie_env.utils.errors import InputError
+
+_SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
+
+
+def present(seen: Bytes, options: Options, settings: Settings) -> NDArray[Any]:
+    """One observation of the kernel's, or a batch, as the settings ask. It may be `seen` itself."""
+    if settings.observation != "compact":
+        return seen.astype(settings.dtype, copy=False)
+    memory = seen.shape[-1] - options.plan_bytes == OBSERVATION.itemsize
+    layout = layout_for(Shape.of(options, memory))
+    return to_compact(seen, layout) if seen.ndim == 2 else to_compact(seen[None], layout)[0]
+
+
+def to_compact(seen: Bytes, layout: CompactLayout, out: Floats | None = None) -> Floats:
+    """The rows must be of that layout's standard length."""
+    compact = np.empty((len(seen), layout.length), np.float32) if out is None else out
+    write_rows(layout.header, layout.runs, seen, compact)
+    if not layout.shape.memory:
+        write_events(layout.event_columns, layout.slots, layout.shape.players, seen, compact)
+    return compact
+
+
+def to_standard(given: NDArray[Any], layout: CompactLayout) -> Bytes:
+    """Rows from anyone. Without memory the events are lost, since the view only sums them up."""
+    compact = checked_rows(given, layout)
+    seen = np.zeros((len(compact), layout.standard_length), np.int8)
+    read_rows(layout.runs, compact, seen)
+    seen[:, _SEATED] = layout.header[:SEATS]
+    compared = slice(None if layout.shape.memory else layout.event_columns.events_lost)
+    if not np.array_equal(to_compact(seen, layout)[:, compared], compact[:, compared]):
+        raise InputError(
+            "compact observations must be the numbers that the environment gives: "
+            "pass them without scaling or normalising"
+        )
+    return seen
+
+
+def plans_in(given: NDArray[Any], layout: CompactLayout) -> Bytes:
+    """Each row's maze, as a game carries it."""
+    seen = np.zeros((len(given), layout.standard_length), np.int8)
+    read_rows(layout.maze_runs, checked_rows(given, layout), seen)
+    return seen[:, -plan_width(layout.standard_length) :]
+
+
+def checked_rows(given: NDArray[Any], layout: CompactLayout) -> Floats:
+    if given.ndim != 2:
+        raise InputError(f"expected a row for each observation, not the shape {given.shape}")
+    if (given[:, :HEADER_LENGTH] != layout.header).any():
+        raise InputError("compact observations in one batch must have the same seats and episodes")
+    return np.require(given, np.float32, "CAW")
+
+
+def by_layout(seen: Bytes, squares: int) -> Iterator[tuple[Integers, CompactLayout]]:
+    """The rows of standard observations, sorted by the game that each shows."""
+    named, maze = fields(seen), plan_width(seen.shape[1])
+    in_play = named["open"] | named["laid"].any(axis=1)
+    games = np.column_stack([np.count_nonzero(named["seated"], axis=1), in_play != 0])
+    memory = seen.shape[1] - maze == OBSERVATION.itemsize
+    for game in games[:1] if (games == games[:1]).all() else np.unique(games, axis=0):
+        players, episodes = int(game[0]), tuple(np.flatnonzero(game[1:]).tolist())
+        if players < 2 or not episodes:
+            raise InputError("an observation shows no game: pass it as the environment gave it")
+        shape = Shape(players, episodes, squares, memory, bool(maze))
+        yield np.flatnonzero((games == game).all(axis=1)), layout_for(shape)

@@ -1,0 +1,141 @@
+"""The boards of a batch as graphs, in arrays that a network can take."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tapisserie_env.board import Board, load_board
+from tapisserie_env.board.plans import board_from
+from tapisserie_env.board.walks import door_table
+from tapisserie_env.compact.layout import layout_shown
+from tapisserie_env.compact.view import plans_in
+from tapisserie_env.core.games import Games
+from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.kernel.state import FACES, Kind
+from tapisserie_env.layout import as_bytes, fields, plan_width
+from tapisserie_env.utils.errors import InputError
+
+__all__ = ["Graph", "graph_of"]
+
+CACHED_BOARDS = 4096  # about 17 KB each, at 9 by 9
+
+
+class _Drawn(NamedTuple):
+    """One board, under one rule of walking."""
+
+    kinds: Bytes
+    episodes: Bytes
+    doors: NDArray[np.uint8]
+    packed_walks: NDArray[np.uint8]
+    moves: NDArray[np.uint16]
+
+
+class Graph:
+    """Each array has a row for each game. Do not write in them: games on one board share theirs."""
+
+    def __init__(self, boards: Sequence[_Drawn], board_of_row: Integers) -> None:
+        self._boards, self.board_of_row = boards, board_of_row
+        self.squares = len(boards[0].kinds)
+
+    def __len__(self) -> int:
+        return len(self.board_of_row)
+
+    @functools.cached_property
+    def kinds(self) -> Integers:
+        """[game, square]: its `Kind`."""
+        return self._by_row(np.array([board.kinds for board in self._boards], np.int64))
+
+    @functools.cached_property
+    def episodes(self) -> Integers:
+        """[game, square]: the episode of a place or a zoom, and -1 elsewhere."""
+        return self._by_row(np.array([board.episodes for board in self._boards], np.int64))
+
+    @functools.cached_property
+    def passages(self) -> NDArray[np.bool_]:
+        """[game, square, square]: whether one step leads from the one to the other."""
+        joined = np.zeros((len(self._boards), self.squares, self.squares), np.bool_)
+        np.put_along_axis(joined, np.array([board.doors for board in self._boards]), True, axis=2)
+        return self._by_row(joined & ~np.eye(self.squares, dtype=np.bool_))
+
+    @functools.cached_property
+    def walks(self) -> NDArray[np.bool_]:
+        """[game, square, die - 1, end]: whether that roll may lead there."""
+        shape = self.squares, FACES, self.squares
+        packed = np.array([board.packed_walks for board in self._boards])
+        flags = np.unpackbits(packed, axis=1, count=int(np.prod(shape)))
+        return self._by_row(flags.view(np.bool_).reshape(-1, *shape))
+
+    @functools.cached_property
+    def move_lists(self) -> tuple[NDArray[np.uint16], Integers]:
+        """For our own code: every board's `_moves`, end to end, and where each board's begin."""
+        lists = [board.moves for board in self._boards]
+        return np.concatenate(lists), np.cumsum([0, *map(len, lists)])
+
+    def _by_row(self, by_board: NDArray[Any]) -> NDArray[Any]:
+        if len(by_board) == 1:
+            return np.broadcast_to(by_board, (len(self), *by_board.shape[1:]))
+        return by_board if len(by_board) == len(self) else by_board[self.board_of_row]
+
+
+def graph_of(observations: ArrayLike, board: Board | None = None) -> Graph:
+    """For a batch of either view. Unless it shows mazes, it is on `board`, or the built-in one."""
+    rows = np.asarray(observations)
+    if rows.ndim != 2 or not len(rows):
+        raise InputError(f"expected a row for each observation, not the shape {rows.shape}")
+    exact_roll, board = fields(rows)["exact_roll"] != 0, board or load_board()
+    if layout := layout_shown(rows):
+        if layout.shape.own_maze:
+            return _on_mazes(plans_in(rows, layout), exact_roll)
+        if layout.shape.squares != board.size:
+            raise InputError(
+                f"these observations are of {layout.shape.squares} squares, and the board has "
+                f"{board.size}: give the game's, as in board=env.options.board"
+            )
+    elif shown := plan_width(rows.shape[1]):
+        return _on_mazes(as_bytes(rows, "observations")[:, -shown:], exact_roll)
+    return _on_board(board, exact_roll)
+
+
+def graph_of_games(games: Games) -> Graph:
+    exact_roll = np.full(len(games), games.options.exact_roll)
+    if games.options.mazes:
+        return _on_mazes(games.plans, exact_roll)
+    return _on_board(games.options.board, exact_roll)
+
+
+def _on_board(board: Board, exact_roll: NDArray[np.bool_]) -> Graph:
+    first, differs = bool(exact_roll[0]), exact_roll != exact_roll[0]
+    rules = [first, not first] if differs.any() else [first]
+    return Graph([_drawn(board, rule) for rule in rules], differs.astype(np.int64))
+
+
+def _on_mazes(plans: Bytes, exact_roll: NDArray[np.bool_]) -> Graph:
+    keyed = np.column_stack([exact_roll, plans])
+    numbers: dict[bytes, int] = {}  # in the order of the rows
+    keys = keyed.view(f"V{keyed.shape[1]}").ravel().tolist()
+    by_row = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    return Graph([_drawn(key[1:], bool(key[0])) for key in numbers], by_row)
+
+
+@functools.lru_cache(CACHED_BOARDS)
+def _drawn(source: Board | bytes, exact_roll: bool) -> _Drawn:
+    board = board_from(source) if isinstance(source, bytes) else source
+    kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)
+    doors = door_table(board.neighbours).astype(np.uint8)
+    episodes = np.array(board.episodes, np.int8)
+    return _Drawn(kinds, episodes, doors, np.packbits(walks), _moves(walks, kinds == Kind.LION))
+
+
+def _moves(walks: NDArray[np.bool_], is_lion: NDArray[np.bool_]) -> NDArray[np.uint16]:
+    """Pairs of `face * squares + start` and `end`. From a lion, every face leads anywhere else.
+
+    They come by rank among their roll's ends, so that a sum over them seldom waits for itself.
+    """
+    leads = np.where(is_lion[:, None, None], ~is_lion, walks).transpose(1, 0, 2)
+    rolls, ends = np.divmod(np.flatnonzero(leads), len(is_lion))
+    ranks = np.arange(len(rolls)) - np.searchsorted(rolls, rolls)
+    order = ranks.astype(np.uint8).argsort(kind="stable")
+    return np.column_stack([rolls, ends]).astype(np.uint16)[order]
