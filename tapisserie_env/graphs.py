@@ -20,7 +20,7 @@ from tapisserie_env.utils.errors import InputError
 
 __all__ = ["Graph", "graph_of"]
 
-CACHED_BOARDS = 4096  # about 17 KB each, at 9 by 9
+CACHED_BOARDS = 4096  # about 12 KB each, at 9 by 9
 
 
 class _Drawn(NamedTuple):
@@ -30,7 +30,7 @@ class _Drawn(NamedTuple):
     episodes: Bytes
     doors: NDArray[np.uint8]
     packed_walks: NDArray[np.uint8]
-    moves: NDArray[np.uint16]
+    rolls: NDArray[np.uint8]
 
 
 class Graph:
@@ -69,9 +69,9 @@ class Graph:
         return self._by_row(flags.view(np.bool_).reshape(-1, *shape))
 
     @functools.cached_property
-    def move_lists(self) -> tuple[NDArray[np.uint16], Integers]:
-        """For our own code: every board's `_moves`, end to end, and where each board's begin."""
-        lists = [board.moves for board in self._boards]
+    def roll_lists(self) -> tuple[NDArray[np.uint8], Integers]:
+        """For our own code: every board's `_rolls`, end to end, and where each board's begin."""
+        lists = [board.rolls for board in self._boards]
         return np.concatenate(lists), np.cumsum([0, *map(len, lists)])
 
     def _by_row(self, by_board: NDArray[Any]) -> NDArray[Any]:
@@ -126,16 +126,20 @@ def _drawn(source: Board | bytes, exact_roll: bool) -> _Drawn:
     kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)
     doors = door_table(board.neighbours).astype(np.uint8)
     episodes = np.array(board.episodes, np.int8)
-    return _Drawn(kinds, episodes, doors, np.packbits(walks), _moves(walks, kinds == Kind.LION))
+    return _Drawn(kinds, episodes, doors, np.packbits(walks), _rolls(walks, kinds == Kind.LION))
 
 
-def _moves(walks: NDArray[np.bool_], is_lion: NDArray[np.bool_]) -> NDArray[np.uint16]:
-    """Pairs of `face * squares + start` and `end`. From a lion, every face leads anywhere else.
+def _rolls(walks: NDArray[np.bool_], is_lion: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """For each roll: its start, how many faces give it, its number of ends, and those.
 
-    They come by rank among their roll's ends, so that a sum over them seldom waits for itself.
+    A lion has one roll, to anywhere else. The shortest come first, so that loops are foreseeable.
     """
-    leads = np.where(is_lion[:, None, None], ~is_lion, walks).transpose(1, 0, 2)
-    rolls, ends = np.divmod(np.flatnonzero(leads), len(is_lion))
-    ranks = np.arange(len(rolls)) - np.searchsorted(rolls, rolls)
-    order = ranks.astype(np.uint8).argsort(kind="stable")
-    return np.column_stack([rolls, ends]).astype(np.uint16)[order]
+    leads = walks & ~is_lion[:, None, None]
+    leads[is_lion, 0] = ~is_lion
+    by_roll = leads.reshape(-1, len(is_lion))
+    counts = by_roll.sum(axis=1, dtype=np.uint8)
+    order = counts.argsort(kind="stable")[np.count_nonzero(counts == 0) :]
+    starts, counts = order // FACES, counts[order]
+    heads = np.column_stack([starts, np.where(is_lion[starts], FACES, 1), counts])
+    ends = (np.flatnonzero(by_roll[order]) % len(is_lion)).astype(np.uint8)
+    return np.insert(ends, np.repeat(counts.cumsum(dtype=np.int64) - counts, 3), heads.ravel())

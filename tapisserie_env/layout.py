@@ -141,8 +141,8 @@ def observation_space(
     if settings.observation == "compact":
         layout = layout_for(Shape.of(options, settings.memory))
         seen = spaces.Box(0, 1, (layout.length,), np.float32)
-        # A trainer hands its policy nothing but the space, and ours must know the board.
-        vars(seen)["board"] = options.board
+        # A trainer hands its policy nothing but the space, and ours must know these.
+        vars(seen).update(board=options.board, memory=settings.memory)
     else:
         seen = box(observation_layout(settings.memory), settings.dtype, options.plan_bytes)
     mask = spaces.Box(0, 1, (Actions(options.board.size).size,), mask_dtype)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tapisserie_env.board.generator import (
@@ -14,10 +13,9 @@ from tapisserie_env.board.generator import (
 )
 from tapisserie_env.board.labyrinth import Board
 from tapisserie_env.board.plans import board_from, recent_board_from
-from tapisserie_env.compact.layout import layout_shown
-from tapisserie_env.compact.view import to_standard
+from tapisserie_env.compact.view import standard_of
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.layout import as_bytes, plan_width
+from tapisserie_env.layout import plan_width
 from tapisserie_env.utils.errors import InputError
 
 __all__ = [
@@ -63,10 +61,7 @@ def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
 
 def board_of(observation: ArrayLike) -> Board:
     """The maze in one observation or state of a game with the option `mazes`."""
-    row = np.asarray(observation)
-    if row.ndim == 1 and (layout := layout_shown(row)):
-        row = to_standard(row[None], layout)[0]
-    row = as_bytes(row, "an observation")
+    row = standard_of(observation)
     if row.ndim != 1 or not (shown := plan_width(len(row))):
         raise InputError("only one observation of a game with the option mazes shows a board")
     return recent_board_from(row[-shown:].tobytes())

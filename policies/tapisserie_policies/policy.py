@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tapisserie_env.compact.layout import layout_shown
+from tapisserie_env.compact.view import checked_rows, compact_of, standard_of, to_standard
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.queries import lead_wins
 from tapisserie_env.kernel.state import Phase
-from tapisserie_env.layout import as_bytes, fields, offset_of
+from tapisserie_env.layout import as_bytes, fields
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
@@ -22,7 +24,6 @@ from tapisserie_policies.sampling import NO_LEGAL_ACTION, Keys, draw_actions, so
 Observation: TypeAlias = Mapping[str, Any]
 State: TypeAlias = NDArray[Any]
 _NO_STATE = np.zeros(0, np.float32)
-_OVER = offset_of("phase") + Phase.OVER
 
 
 class Prediction(NamedTuple):
@@ -42,6 +43,9 @@ class Policy(ABC):
 
     memory: bool | None = True
     """Which observation it reads: that of `memory=True`, of `memory=False`, or either (None)."""
+
+    observation = "standard"
+    """The view that `predict` reads: this one or "compact". A caller may pass either."""
 
     _knows_a_board = False  # whether it plans on that of its options, and so would lose on another
     _reads_mazes = False  # whether it plays on any maze of that size, with or without the option
@@ -146,8 +150,9 @@ class Policy(ABC):
         if chances is None:
             raise InputError(f"{self.name} does not estimate its chance of winning")
         found = self._shaped(chances, (len(seen),), "win_chance").astype(np.float64)
-        for row in seen[:, _OVER].nonzero()[0]:  # no network has learned from a finished game
-            found[row] = _has_won(fields(seen[row]))
+        # No network has learned from a finished game.
+        for row in fields(seen)["phase"][:, Phase.OVER].nonzero()[0] if len(seen) else ():
+            found[row] = _has_won(fields(standard_of(seen[row])))
         return self._chances(found, "win_chance")
 
     def move_chances(
@@ -253,8 +258,21 @@ class Policy(ABC):
             raise InputError("keys must be whole numbers of 64 bits, not fractions")
         return given
 
-    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
-        seen, legal = as_bytes(observations, "observations"), as_bytes(masks, "masks")
+    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Any, Bytes]:
+        """The rows in the view that this policy reads, and their masks."""
+        given, legal = np.asarray(observations), as_bytes(masks, "masks")
+        layout = layout_shown(given) if given.ndim == 2 else None
+        seen = to_standard(given, layout) if layout else as_bytes(given, "observations")
+        self._check_game(seen, legal)
+        if isinstance(self.observation, str) and self.observation == "compact":
+            if layout:
+                return checked_rows(given, layout), legal
+            return compact_of(seen, self.options.board.size) if len(seen) else seen, legal
+        if layout and self.memory is False:
+            raise InputError(f"{self.name} reads events, which the compact view only sums up")
+        return seen, legal
+
+    def _check_game(self, seen: Bytes, legal: Bytes) -> None:
         lengths = lengths_read(self.options, self.memory, self._reads_mazes)
         if seen.ndim != 2 or seen.shape[1] not in lengths:
             raise InputError(
@@ -269,7 +287,6 @@ class Policy(ABC):
             )
         if self._knows_a_board:
             check_board(self.options.board, seen, legal, self.name)
-        return seen, legal
 
     def _failure(self, no_legal_action: bool) -> InputError:
         if no_legal_action:

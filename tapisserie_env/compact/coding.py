@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tapisserie_env.jit.decorators import entry, inlined
+from tapisserie_env.jit.intrinsics import prefetch
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.kernel.state import CACHE_LINE
 
 FLAG, HELD_FLAG, AMOUNT, ONE_HOT = range(4)
 HALF_WAY = np.float32(7)  # the amount that is written as a half: a hand as it is dealt
@@ -37,6 +39,8 @@ def squashed(amount: int) -> np.float32:
 
 @entry
 def write_rows(header: Floats, runs: Integers, standard: Bytes, compact: Floats) -> None:
+    as_bytes = compact.view(np.int8)
+    share = CACHE_LINE * (as_bytes.shape[1] // (CACHE_LINE * len(runs)) + 1)
     for row in range(len(standard)):
         seen, out = standard[row], compact[row]
         for column in range(len(out)):
@@ -44,30 +48,37 @@ def write_rows(header: Floats, runs: Integers, standard: Bytes, compact: Floats)
         for column in range(len(header)):
             out[column] = header[column]
         for number in range(len(runs)):
-            run = runs[number]
-            _write(run, seen[run[SOURCE] :], out[run[COLUMN] :])
+            # A batch outgrows the cache, so the next row is fetched while this one is written.
+            for byte in range(number * share, (number + 1) * share, CACHE_LINE):
+                prefetch(as_bytes, row + 1, byte)
+            _write(runs[number], seen, out)
 
 
 @inlined
 def _write(run: Integers, seen: Bytes, out: Floats) -> None:
+    # Unsigned, so that no index is checked for counting from the end.
+    source, column, count = np.uint64(run[SOURCE]), np.uint64(run[COLUMN]), np.uint64(run[COUNT])
     if run[CODE] == FLAG:
-        for index in range(run[COUNT]):
-            out[index] = seen[index]
+        for index in range(count):
+            out[column + index] = seen[source + index]
     elif run[CODE] == HELD_FLAG:
-        for index in range(run[COUNT]):
-            out[index] = seen[index] < 0
+        for index in range(count):
+            out[column + index] = seen[source + index] < 0
     elif run[CODE] == AMOUNT:
-        for index in range(run[COUNT]):
-            out[index] = squashed(seen[index])
+        for index in range(count):
+            out[column + index] = squashed(seen[source + index])
     else:
-        width, step, digits, base = max(run[WIDTH], 1), run[STEP], run[DIGITS], run[BASE]
-        for index in range(run[COUNT]):
-            value = np.int64(seen[np.uint64(index * step)])
-            for digit in range(1, digits):
-                value = value * base + seen[np.uint64(index * step + digit)]
-            place = np.uint64(value - run[FIRST])  # a negative one is huge
-            fits = place < np.uint64(width)
-            out[np.uint64(index * width) + place * np.uint64(fits)] = fits
+        width, step = np.uint64(max(run[WIDTH], 1)), np.uint64(run[STEP])
+        first, digits, base = run[FIRST], run[DIGITS], run[BASE]
+        for _ in range(run[COUNT]):
+            value = np.int64(seen[source])
+            if digits > 1:
+                for digit in range(1, digits):
+                    value = value * base + seen[source + np.uint64(digit)]
+            place = np.uint64(value - first)  # a negative one is huge
+            if place < width:
+                out[column + place] = 1
+            source, column = source + step, column + width
 
 
 @entry

@@ -1,21 +1,27 @@
 """From standard observations to the compact view, and back."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.compact.coding import read_rows, write_rows
 from tapisserie_env.compact.events import write_events
-from tapisserie_env.compact.layout import HEADER_LENGTH, CompactLayout, Shape, layout_for
-from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.compact.layout import (
+    HEADER_LENGTH,
+    CompactLayout,
+    Shape,
+    layout_for,
+    layout_shown,
+)
+from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import OBSERVATION, fields, offset_of, plan_width
+from tapisserie_env.layout import OBSERVATION, as_bytes, fields, offset_of, plan_width
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError
 
 _SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
+_MIXED = "for the compact view, all rows of a batch must have the same seats and episodes"
 
 
 def present(seen: Bytes, options: Options, settings: Settings) -> NDArray[Any]:
@@ -62,19 +68,27 @@ def checked_rows(given: NDArray[Any], layout: CompactLayout) -> Floats:
     if given.ndim != 2:
         raise InputError(f"expected a row for each observation, not the shape {given.shape}")
     if (given[:, :HEADER_LENGTH] != layout.header).any():
-        raise InputError("compact observations in one batch must have the same seats and episodes")
+        raise InputError(_MIXED)
     return np.require(given, np.float32, "CAW")
 
 
-def by_layout(seen: Bytes, squares: int) -> Iterator[tuple[Integers, CompactLayout]]:
-    """The rows of standard observations, sorted by the game that each shows."""
+def standard_of(observations: ArrayLike) -> Bytes:
+    """One observation or a batch, of either view, as the standard one's bytes."""
+    given = np.asarray(observations)
+    if given.ndim > 2 or not (layout := layout_shown(given)):
+        return as_bytes(given, "observations")
+    return to_standard(given, layout) if given.ndim == 2 else to_standard(given[None], layout)[0]
+
+
+def compact_of(seen: Bytes, squares: int) -> Floats:
+    """Standard observations that come with no options. They must be of one kind of game."""
     named, maze = fields(seen), plan_width(seen.shape[1])
-    in_play = named["open"] | named["laid"].any(axis=1)
-    games = np.column_stack([np.count_nonzero(named["seated"], axis=1), in_play != 0])
+    in_play = (named["open"] | named["laid"].any(axis=1)) != 0
+    players = np.count_nonzero(named["seated"], axis=1)
+    if (players != players[0]).any() or (in_play != in_play[0]).any():
+        raise InputError(_MIXED)
+    if players[0] < 2 or not in_play.any():
+        raise InputError("an observation shows no game: pass it as the environment gave it")
     memory = seen.shape[1] - maze == OBSERVATION.itemsize
-    for game in games[:1] if (games == games[:1]).all() else np.unique(games, axis=0):
-        players, episodes = int(game[0]), tuple(np.flatnonzero(game[1:]).tolist())
-        if players < 2 or not episodes:
-            raise InputError("an observation shows no game: pass it as the environment gave it")
-        shape = Shape(players, episodes, squares, memory, bool(maze))
-        yield np.flatnonzero((games == game).all(axis=1)), layout_for(shape)
+    episodes = tuple(np.flatnonzero(in_play[0]).tolist())
+    return to_compact(seen, layout_for(Shape(int(players[0]), episodes, squares, memory, maze > 0)))

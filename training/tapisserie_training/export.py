@@ -18,9 +18,12 @@ from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.feature_versions import FeatureVersion
 from tapisserie_policies.policy import Policy, State
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
+from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, graph_inputs
+from tapisserie_training.graph import GraphInput
 from tapisserie_training.network.forecaster import Forecaster
-from tapisserie_training.network.interface import device_of
-from tapisserie_training.network.policy import NetworkPolicy
+from tapisserie_training.network.foreign import as_module
+from tapisserie_training.network.interface import Interface, device_of
+from tapisserie_training.network.policy import NetworkPolicy, logits_of
 from tapisserie_training.onnx_graph import traced
 
 __all__ = ["export_policy"]
@@ -30,19 +33,21 @@ _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_EVERY = 16, 600, 50
 
 
 def export_policy(
-    module: nn.Module,
+    module: Any,
     path: str | os.PathLike[str],
     *,
     memory: bool | None = None,
     record: Mapping[str, Any] | None = None,
     **game_options: Any,
 ) -> Path:
-    """Write `module(features) -> scores` or `module(observation, action_mask) -> logits` as a file.
+    """Write a torch module, or a Stable-Baselines3 model, as a policy file.
 
     The file is written only if it plays as the module does on positions from real games.
     The module keeps its mode and device. `memory` replaces its attribute of that name.
     """
-    return write_policy_file(module, path, split_keywords(game_options)[0], record, memory)
+    return write_policy_file(
+        as_module(module), path, split_keywords(game_options)[0], record, memory
+    )
 
 
 def write_policy_file(
@@ -66,10 +71,10 @@ def policy_bytes(
     memory: bool | None = None,
 ) -> bytes:
     original = NetworkPolicy(module, options, memory)
-    features, memory, stateful = original.interface
+    features, memory, stateful, view = original.interface
     reads = features.name if features else False
-    metadata = policy_metadata(options, memory=memory, record=record, features=reads)
-    observations, masks = _sample_positions(options, memory)
+    metadata = policy_metadata(options, memory=memory, record=record, features=reads, view=view)
+    observations, masks = _sample_positions(options, memory, original.observation)
     with _evaluating(module):
         first, device = original.initial_state(), device_of(module)
         state = np.stack(len(masks) * [first])
@@ -79,15 +84,18 @@ def policy_bytes(
             arrays = _with_every_sort(
                 features, original.interface.view(options)(observations, masks)
             )
-        arrays |= {"state": state} if stateful else {}
+        if view == "graph":
+            arrays = _graph_example(memory)
+        optional = list(arrays) if features or view == "graph" else []
+        rows = len(arrays.get("action_mask", masks))
+        arrays |= {"state": state[:rows]} if stateful else {}
         inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         outputs = ["scores" if features else "logits", *["next_state"] * stateful]
         if isinstance(module, Forecaster):
             outputs = module.outputs
-        flat = _Flat(module, features, torch.from_numpy(first).to(device)).eval()
-        data = traced(
-            flat, inputs, outputs, metadata, features.features._fields if features else ()
-        )
+        flat = _Flat(module, original.interface, optional, torch.from_numpy(first).to(device))
+        axes = _open_axes(arrays) if view == "graph" else None
+        data = traced(flat.eval(), inputs, outputs, metadata, optional, axes)
         exported = PolicyFile(data, options, name="of this module")
         _compare(exported, original, observations, masks, state)
     return data
@@ -97,21 +105,24 @@ class _Flat(nn.Module):
     """The module with a tensor for each port. A file's state starts at zero, so it is shifted."""
 
     def __init__(
-        self, module: nn.Module, features: FeatureVersion | None, first_state: Tensor
+        self, module: nn.Module, interface: Interface, names: list[str], first_state: Tensor
     ) -> None:
         super().__init__()
-        self.module, self.features, self.first_state = module, features, first_state
+        self.module, self.names, self.first_state = module, names, first_state
+        self.features, self.reads_graph = interface.features, interface.reads == "graph"
 
     def forward(self, *ports: Tensor) -> Any:
         stateful = self.first_state.numel() > 0
         seen = ports[:-1] if stateful else ports
-        inputs = [self.features.features._make(seen)] if self.features else seen
+        inputs: Any = [self.features.features._make(seen)] if self.features else seen
+        if self.reads_graph:
+            inputs = [GraphInput._of_ports(dict(zip(self.names, seen, strict=True)))]
         if isinstance(self.module, Forecaster):
             return tuple(self.module(*inputs))[: len(self.module.outputs)]
         if not stateful:
-            return self.module(*inputs)
+            return logits_of(self.module(*inputs))
         logits, state = self.module(*inputs, state=ports[-1] + self.first_state)
-        return logits, state - self.first_state
+        return logits_of(logits), state - self.first_state
 
 
 def _with_every_sort(version: FeatureVersion, features: Any) -> dict[str, Any]:
@@ -123,9 +134,28 @@ def _with_every_sort(version: FeatureVersion, features: Any) -> dict[str, Any]:
     return arrays
 
 
-def _sample_positions(options: Options, memory: bool) -> tuple[Bytes, Bytes]:
+def _graph_example(memory: bool, players: int = 4, episodes: int = 7, side: int = 9) -> Any:
+    """Two boards with five rows each. No open size is 1, which the tracer takes for fixed."""
+    game = {"players": players, "episodes": episodes, "maze_size": (9, side), "mazes": (0, 0)}
+    env = BatchEnv(10, observation="compact", memory=memory, **game)
+    step = env.reset(seed=0)
+    arrays = graph_inputs(step.observation, step.action_mask, env.options.board)
+    boards = {name: arrays[name][[0, 0]].astype(np.float32) for name in BY_BOARD}
+    return {name: np.array(array) for name, array in (arrays | boards).items()}
+
+
+def _open_axes(example: Mapping[str, Any]) -> dict[str, list[int]]:
+    """The first, and those whose size depends on the game."""
+    other = _graph_example("may_hold" in example, players=3, episodes=2, side=8)
+    return {
+        name: [0, *np.flatnonzero(np.subtract(example[name].shape, array.shape)).tolist()]
+        for name, array in other.items()
+    }
+
+
+def _sample_positions(options: Options, memory: bool, view: str) -> tuple[Bytes, Bytes]:
     """Observations and masks from all stages of some random games."""
-    batch = BatchEnv(_SAMPLE_GAMES, memory=memory, **options.keywords())
+    batch = BatchEnv(_SAMPLE_GAMES, memory=memory, observation=view, **options.keywords())
     step, seen = batch.reset(seed=0), []
     for number in range(_SAMPLE_STEPS):
         if number % _SAMPLE_EVERY == 0:

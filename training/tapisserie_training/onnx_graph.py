@@ -22,17 +22,15 @@ def traced(
     outputs: Sequence[str],
     metadata: Mapping[str, str],
     optional: Container[str] = (),
-    open_axes: Mapping[str, int] | None = None,
+    open_axes: Mapping[str, Sequence[int]] | None = None,
 ) -> bytes:
-    """The first axis of every input is left open, or as many as `open_axes` gives it.
+    """The first axis of every input is left open, or those that `open_axes` gives it.
 
     An optional input is dropped if unread.
     """
     shapes, arguments = torch.export.ShapesCollection(), tuple(inputs.values())
     for name, tensor in inputs.items():
-        shapes[tensor] = dict.fromkeys(
-            range((open_axes or {}).get(name, 1)), torch.export.Dim.DYNAMIC
-        )
+        shapes[tensor] = dict.fromkeys((open_axes or {}).get(name, [0]), torch.export.Dim.DYNAMIC)
     try:
         with _quietly():
             program = torch.onnx.export(

@@ -36,7 +36,7 @@ def critic_bytes(critic: nn.Module) -> bytes:
     batch.reset(seed=0)
     arrays = read_positions(batch.raw_games())._asdict()
     inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
-    open_axes = dict.fromkeys(inputs, 2) | {"holdings": 3}
+    open_axes = dict.fromkeys(inputs, range(2)) | {"holdings": range(3)}
     with torch.no_grad():
         return traced(_WinChances(critic).eval(), inputs, OUTPUTS, {}, open_axes=open_axes)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from tapisserie_env.compact.view import standard_of
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.layout import OBSERVATION, as_bytes
@@ -22,7 +23,7 @@ class BoardView:
         self._squares, self._actions = game.board.size, Actions(game.board.size).size
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Bytes, Bytes]:
-        seen, legal = as_bytes(observations, "observations"), as_bytes(masks, "masks")
+        seen, legal = standard_of(observations), as_bytes(masks, "masks")
         if seen.ndim == legal.ndim == 1:
             seen, legal = seen[None], legal[None]
         is_whole = seen.ndim == 2 and seen.shape[1] in self._lengths

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tapisserie_env.envs.policy_adapter import OtherBoardError
+from tapisserie_env.compact.layout import VERSION as COMPACT_VERSION
+from tapisserie_env.envs.policy_adapter import OtherBoardError, OtherGameError
 from tapisserie_env.layout import ENV_VERSION
 from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import flag, one_of
@@ -12,7 +13,10 @@ from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.parsing import check_format, parse_json
 from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion
 
-FORMAT = 2  # reads features; a model that reads observations is still of format 1
+FORMAT = 3
+# A file has the oldest format that can say what it reads.
+_STANDARD, _FEATURES, _COMPACT = 1, 2, 3
+VIEWS = ("standard", "compact", "graph")
 MAX_RECORD_LENGTH = 2**20
 
 
@@ -20,6 +24,7 @@ class Metadata(NamedTuple):
     features: FeatureVersion | None
     memory: bool
     record: dict[str, Any]
+    view: str
 
 
 def policy_metadata(
@@ -28,10 +33,12 @@ def policy_metadata(
     memory: bool = True,
     record: Mapping[str, Any] | None = None,
     features: bool | str = False,
+    view: str = "standard",
 ) -> dict[str, str]:
     """The ONNX metadata that makes a model a policy file. `record` says how it was trained.
 
     `features` names the version of those that it reads, if any; True is "features_v1".
+    Otherwise `view` is "standard", "compact", or "graph" for the compact fields and the board.
     """
     if not isinstance(features, str):
         features = flag(features, "features") and V1.name
@@ -40,12 +47,22 @@ def policy_metadata(
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the training record must be a dict of JSON values: {error}") from None
     _parse_record(written)
-    if features is False and options.mazes:
-        raise InputError("a network that reads observations is tied to one board, and not to mazes")
-    if features is False:
-        entries = {"format": "1", "board": options.board.fingerprint}
+    if one_of(view, "view", VIEWS) != "standard":
+        if features:
+            raise InputError("a network reads features or the compact view, not both")
+        tie = {"graph": "true"} if view == "graph" else {"graph": "false", **_game_of(options)}
+        entries = {"format": str(_COMPACT), "view": COMPACT_VERSION, **tie}
+    elif features is False and options.mazes:
+        raise InputError(
+            "a network that reads the standard observation is tied to one board, and not to mazes"
+        )
+    elif features is False:
+        entries = {"format": str(_STANDARD), "board": options.board.fingerprint}
     elif memory:
-        entries = {"format": str(FORMAT), "features": one_of(features, "features", list(VERSIONS))}
+        entries = {
+            "format": str(_FEATURES),
+            "features": one_of(features, "features", list(VERSIONS)),
+        }
     else:
         raise InputError("features are made from the observation of memory=True")
     reads = "true" if flag(memory, "memory") else "false"
@@ -59,13 +76,18 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
     number = int(version) if version.isdecimal() and len(version) < 10 else version
     check_format(number, newest=FORMAT, source="its metadata")
     _known_version(metadata, "observation", [ENV_VERSION])
-    features = None
-    if number == FORMAT:
+    features, view = None, "standard"
+    if number == _COMPACT:
+        _known_version(metadata, "view", [COMPACT_VERSION])
+        view = "graph" if _switch(metadata, "graph") else "compact"
+        if view == "compact":
+            _check_same_game(metadata, options)
+    elif number == _FEATURES:
         features = VERSIONS[_known_version(metadata, "features", list(VERSIONS))]
     elif options.mazes:
         raise OtherBoardError(
             "it is tied to one board, and with mazes each game has its own: "
-            "only a policy that reads features plays such games"
+            "only a policy that reads features or the graph plays such games"
         )
     elif (board := _entry(metadata, "board")).lower() != options.board.fingerprint:
         raise OtherBoardError(
@@ -74,7 +96,30 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
         )
     kinds = ("true",) if features else ("true", "false")
     memory = one_of(_entry(metadata, "memory"), "tapisserie.memory", kinds) == "true"
-    return Metadata(features, memory, _parse_record(metadata.get("tapisserie.record", "{}")))
+    return Metadata(features, memory, _parse_record(metadata.get("tapisserie.record", "{}")), view)
+
+
+def _game_of(options: Options) -> dict[str, str]:
+    """All that a row of the compact view is sized to."""
+    board = options.board
+    return {
+        "board": f"mazes of {board.rows}x{board.columns}" if options.mazes else board.fingerprint,
+        "players": str(options.players),
+        "episodes": ",".join(map(str, options.episodes)),
+    }
+
+
+def _check_same_game(metadata: dict[str, str], options: Options) -> None:
+    for key, ours in _game_of(options).items():
+        if (its := _entry(metadata, key)).lower() != ours:
+            raise (OtherBoardError if key == "board" else OtherGameError)(
+                f"it was made for a game with the {key} {quoted(its)}, and this one has {ours!r}: "
+                "give the task or the options that it was trained on"
+            )
+
+
+def _switch(metadata: dict[str, str], key: str) -> bool:
+    return one_of(_entry(metadata, key), f"tapisserie.{key}", ("true", "false")) == "true"
 
 
 def _known_version(metadata: dict[str, str], key: str, ours: list[str]) -> str:

@@ -12,18 +12,21 @@ from typing import Any, Self
 import numpy as np
 
 from tapisserie_env.board import Board
+from tapisserie_env.compact.layout import HEADER_LENGTH
+from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Bytes, Floats
-from tapisserie_env.layout import observation_length
-from tapisserie_env.options import Options
+from tapisserie_env.envs.policy_adapter import OtherGameError
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.feature_versions import V2, FeatureVersion
 from tapisserie_policies.features_v2 import lean_features
 from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.policy_file.graph_inputs import graph_inputs, runs_by_board
 from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.policy_file.outputs import WORTH, prediction_of, write_logits
-from tapisserie_policies.policy_file.ports import Ports, Shape, feature_inputs
+from tapisserie_policies.policy_file.ports import Ports, feature_inputs, shapes_by_row
 from tapisserie_policies.sampling import settle_forced
 
 MAX_BYTES = 256 * 2**20
@@ -33,7 +36,7 @@ CHUNK_ROWS = 256  # more rows than this push a network's activations out of the 
 class PolicyFile(Policy):
     """The policy in an ONNX file, given by path or as its bytes.
 
-    `record` is its training record, and `memory` says which observation it reads.
+    `record` is its training record, and `memory` and `observation` say what it reads.
     """
 
     memory: bool
@@ -50,10 +53,13 @@ class PolicyFile(Policy):
         super().__init__(name or source, options, seed)
         try:
             self._model = OnnxModel(path if isinstance(path, bytes) else _read(Path(path)))
-            version, self.memory, self.record = read_metadata(self._model.metadata, options)
+            version, self.memory, self.record, view = read_metadata(self._model.metadata, options)
+            self.observation = "standard" if view == "standard" else "compact"
+            self._reads_graph = view == "graph"
             self._view = version.view(board=options.board) if version else None
-            self._version, self._reads_mazes = version, version is not None
-            openings = _openings(options, self.memory)
+            self._version, self._reads_mazes = version, version is not None or self._reads_graph
+            openings = _openings(options, self.memory, self.observation)
+            self._header = openings[0][0, :HEADER_LENGTH] if view == "compact" else None
             self._ports = self._checked_ports(version, *openings)
             self._is_lean = version is V2 and not self._model.inputs.keys() & {"faces", "nearness"}
             if _never_learned_move_chances(self.record):
@@ -64,7 +70,7 @@ class PolicyFile(Policy):
             raise kind(f"policy file {name or source}: {error}") from None
 
     def on(self, board: Board) -> Self:
-        """A file that reads features, for one board of the same size. It shares the model."""
+        """A file that plays any board, for one of the same size. It shares the model."""
         if board == self.options.board and not self.options.mazes:
             return self
         twin = copy.copy(self)
@@ -87,7 +93,7 @@ class PolicyFile(Policy):
                 return self._in_chunks(observations, masks, state, [])
             logits, choices = np.empty(masks.shape, np.float32), np.empty(len(masks), np.int64)
             choices = choices[: settle_forced(masks, logits, choices)]
-            for rows in (choices[chunk] for chunk in self._chunks(len(choices))):
+            for rows in self._chunks(observations, choices):
                 seen = observations.take(rows, 0), masks.take(rows, 0), state.take(rows, 0)
                 if self._view is None:
                     logits[rows] = self._run(*seen, []).logits
@@ -115,10 +121,15 @@ class PolicyFile(Policy):
             if version is V2 and "landings" in self._model.outputs:
                 return Ports(self._model, offered, dict.fromkeys(WORTH))
             return Ports(self._model, offered, {"scores": ("candidates",)})
-        by_action: Shape = ("batch", self._actions)
-        seen: Shape = ("batch", observation_length(self.options, self.memory))
-        offered = {"observation": seen, "action_mask": by_action}
-        return Ports(self._model, offered, {"logits": by_action})
+        offered = shapes_by_row(self._plain_inputs(*openings))
+        return Ports(self._model, offered, {"logits": ("batch", self._actions)})
+
+    def _plain_inputs(self, observations: Any, masks: Bytes) -> dict[str, Any]:
+        if self._reads_graph:
+            return graph_inputs(observations, masks, self.options.board)
+        if self._header is not None and (observations[0, :HEADER_LENGTH] != self._header).any():
+            raise OtherGameError("it was made for a game with other players or episodes")
+        return {"observation": observations, "action_mask": masks}
 
     def _in_chunks(
         self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
@@ -126,21 +137,27 @@ class PolicyFile(Policy):
         if not len(masks):
             by_action = np.zeros(masks.shape, np.float32)
             return Prediction(by_action, state, np.zeros(0), by_action)
-        chunks = self._chunks(len(masks))
+        chunks = self._chunks(observations, np.arange(len(masks)))
         found = [self._run(observations[c], masks[c], state[c], chances) for c in chunks]
-        parts = zip(*found, strict=True)
-        joined: list[Any] = [None if part[0] is None else np.concatenate(part) for part in parts]
+        parts, order = zip(*found, strict=True), np.concatenate(chunks).argsort()
+        joined: list[Any] = [
+            None if part[0] is None else np.concatenate(part)[order] for part in parts
+        ]
         return Prediction(*joined)
 
-    def _chunks(self, rows: int) -> list[slice]:
+    def _chunks(self, observations: Any, rows: Integers) -> list[Integers]:
         step = 1 if self._ports.one_at_a_time else CHUNK_ROWS
-        return [slice(start, start + step) for start in range(0, rows, step)]
+        if self._reads_graph and len(rows) > 1:
+            runs = runs_by_board(observations[rows], self.options.board, step)
+            return [rows[run] for run in runs]
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
 
     def _run(
         self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
     ) -> Prediction:
         features = self._view and self._view(observations, masks)
-        found = self._outputs((*(features or (observations, masks)), state), chances)
+        offered = features or self._plain_inputs(observations, masks).values()
+        found = self._outputs((*offered, state), chances)
         return prediction_of(found, features, masks, state)
 
     def _outputs(self, offered: tuple[Any, ...], chances: list[str]) -> dict[str, Any]:
@@ -163,11 +180,12 @@ class PolicyFile(Policy):
             )
 
 
-def _openings(options: Options, memory: bool) -> tuple[Bytes, Bytes]:
+def _openings(options: Options, memory: bool, view: str) -> tuple[Any, Bytes]:
     games = Games(2, options)
     games.seed(0)
     games.deal(games.rows)
-    return games.observe(games.rows, games.to_act(games.rows), memory)
+    seen, masks = games.observe(games.rows, games.to_act(games.rows), memory)
+    return present(seen, options, Settings(observation=view)), masks
 
 
 def _never_learned_move_chances(record: dict[str, Any]) -> bool:

@@ -23,6 +23,8 @@ _TYPES: dict[str, Mapping[str, Any]] = {  # any other input is floats
     "rows": _INDICES,
     "actions": _INDICES,
     "faces": _NUMBERS,
+    "kinds": _INDICES,
+    "episodes": _INDICES,
     "move_links": _INDICES,
     "interaction_links": _INDICES,
 }
@@ -36,6 +38,10 @@ def feature_inputs(features: Any, by_candidate: Container[str]) -> dict[str, Sha
     }
 
 
+def shapes_by_row(arrays: Mapping[str, Any]) -> dict[str, Shape]:
+    return {name: ("batch", *array.shape[1:]) for name, array in arrays.items()}
+
+
 class Ports:
     """Those of one model, checked against what the game can give and needs back."""
 
@@ -44,7 +50,7 @@ class Ports:
     ) -> None:
         inputs = dict(model.inputs)
         self.state_shape = _state_shape(inputs.pop("state", None), model.outputs.get("next_state"))
-        needs_observation = "action_mask" in offered and "observation" not in inputs
+        needs_observation = "observation" in offered and "observation" not in inputs
         if not inputs or needs_observation or inputs.keys() - offered:
             found = printable(", ".join(model.inputs))[:200] or "none"
             *others, last = offered

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from tapisserie_env import BatchEnv
+from tapisserie_env.compact.layout import layout_shown
+from tapisserie_env.compact.view import standard_of
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.layout import OBSERVATION, PHASES, as_bytes, fields, plan_width
 from tapisserie_env.mazes import TRAINING_SEEDS, board_of
+from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.features.view import without_maze
@@ -31,7 +34,9 @@ def determinize(
     if maze:
         shown["maze_size"] = maze.rows, maze.columns
     defaults: dict[str, Any] = {"autoreset": False, "mazes": maze and TRAINING_SEEDS}
-    batch = BatchEnv(games, **defaults | shown | options)
+    if layout_shown(np.asarray(observation["observation"])):
+        defaults["observation"] = "compact"
+    batch = BatchEnv(games, **defaults | shown | with_task(options))
     if bool(batch.options.mazes) != bool(maze):
         raise InputError("give the option mazes only for an observation that shows a maze")
     for name, value in shown.items():
@@ -59,7 +64,7 @@ def determinize(
 def _read(observation: Mapping[str, Any]) -> tuple[Bytes, Bytes]:
     if not isinstance(observation, Mapping) or {"observation", "action_mask"} - observation.keys():
         raise InputError("an observation is a dict with 'observation' and 'action_mask'")
-    seen = as_bytes(observation["observation"], "observations")
+    seen = standard_of(observation["observation"])
     if seen.ndim != 1 or len(seen) - plan_width(len(seen)) != OBSERVATION.itemsize:
         raise InputError(
             f"determinize reads one observation of memory=True, {OBSERVATION.itemsize} numbers, "

@@ -43,6 +43,10 @@ def build_actor(config: Config, network: nn.Module | None = None) -> nn.Module:
     assert network is not None
     if interface_of(network).stateful:
         raise InputError("the league trains no network with a state: see examples/gru_memory.py")
+    if interface_of(network).reads != "standard":
+        raise InputError(
+            "the league trains no network on the compact view: see examples/self_play.py"
+        )
     if not any(weights.requires_grad for weights in network.parameters()):
         raise InputError(f"{type(network).__name__} has no weights to train")
     if any(map(nn.parameter.is_lazy, network.parameters())):  # each copy would draw its own weights

@@ -14,6 +14,7 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion, View
+from tapisserie_training.graph import Judgement
 from tapisserie_training.network.decisions import (
     Decisions,
     FeatureDecisions,
@@ -28,6 +29,7 @@ class Interface(NamedTuple):
     features: FeatureVersion | None
     memory: bool
     stateful: bool
+    reads: str = "standard"  # or "compact", or "graph" for `forward(GraphInput)`
 
     def view(self, options: Options) -> View:
         return (self.features or V1).view(**options.keywords())
@@ -47,6 +49,8 @@ def interface_of(module: nn.Module, memory: bool | None = None) -> Interface:
     named = [each for each in given if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     features = len(given) == len(named) == 1 + stateful
     reads = getattr(module, "memory", True) is not False if memory is None else memory
+    if getattr(module, "reads", None) in ("compact", "graph"):
+        return Interface(None, reads, stateful, str(module.reads))
     if features and not reads:
         raise InputError("features are made from the observation of memory=True")
     if not features:
@@ -91,4 +95,6 @@ class _Sharpening:
     factor: float
 
     def __call__(self, _module: nn.Module, _inputs: Any, logits: Any) -> Any:
+        if isinstance(logits, Judgement):
+            return logits._replace(logits=self.factor * logits.logits)
         return self.factor * logits if isinstance(logits, Tensor) else logits  # export refuses that

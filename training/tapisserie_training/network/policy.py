@@ -10,6 +10,7 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file.outputs import prediction_of
+from tapisserie_training.graph import GraphInput, Judgement
 from tapisserie_training.network.decisions import as_arrays, spread
 from tapisserie_training.network.forecaster import Forecast
 from tapisserie_training.network.interface import device_of, interface_of
@@ -20,7 +21,9 @@ class NetworkPolicy(Policy):
         super().__init__("the module", options)
         self.interface = interface_of(network, memory)
         self._network, self._view = network, self.interface.view(options)
-        self.memory, self._reads_mazes = self.interface.memory, bool(self.interface.features)
+        self.memory = self.interface.memory
+        self.observation = "standard" if self.interface.reads == "standard" else "compact"
+        self._reads_mazes = bool(self.interface.features) or self.interface.reads == "graph"
 
     def initial_state(self) -> State:
         if not self.interface.stateful:
@@ -33,13 +36,17 @@ class NetworkPolicy(Policy):
         device, after = device_of(self._network), None
         read = self.interface.read(self._view, observations, masks)
         decisions = read.to(device)
+        inputs: Any = decisions.inputs
+        if self.interface.reads == "graph":
+            inputs = [GraphInput(inputs[0], inputs[1], self.options.board)]
         if self.interface.stateful:
-            pair = self._call(*decisions.inputs, state=torch.from_numpy(state).to(device))
+            pair = self._call(*inputs, state=torch.from_numpy(state).to(device))
             if not isinstance(pair, tuple) or len(pair) != 2:
                 raise InputError("a module with a state must return its logits and the next state")
             logits, after = pair[0], _checked(pair[1], "a state", state.shape).cpu().numpy()
         else:
-            logits = self._call(*decisions.inputs)
+            logits = self._call(*inputs)
+        logits = logits_of(logits)
         if isinstance(logits, Forecast):
             outputs = logits._asdict().items()
             found = {name: each.cpu().numpy() for name, each in outputs if each is not None}
@@ -61,6 +68,10 @@ class NetworkPolicy(Policy):
             raise InputError(
                 f"the module fails on {given}: {printable(str(error))[:400]}"
             ) from error
+
+
+def logits_of(returned: Any) -> Any:
+    return returned.logits if isinstance(returned, Judgement) else returned
 
 
 def _checked(found: object, what: str, shape: tuple[int, ...]) -> Tensor:

@@ -44,6 +44,7 @@ class RunFolder:
         self.config = path / RUNS_CONFIG
         self.versions = path / "versions.json"
         self.checkpoint = path / RUNS_CHECKPOINT
+        self.weights = path / "weights.safetensors"  # an `Experiment`'s checkpoint and settings
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.curves = path / "curves.png"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tapisserie_env.render.charts import new_figure
 from tapisserie_env.utils.errors import InputError, printable, unknown_key
 from tapisserie_training.config.loading import read_config
+from tapisserie_training.run.checkpoints import checkpoint_config
 from tapisserie_training.run.curves import averaged
 from tapisserie_training.run.folder import EVALUATION, HOUSEKEEPING, RunFolder, differences
 from tapisserie_training.run.logs import WIN_RATES, parsed_line
@@ -97,6 +98,8 @@ def _read(folder: RunFolder) -> Run:
     texts = folder.metrics.read_bytes().splitlines() if folder.metrics.is_file() else []
     if not (lines := [line for line in map(parsed_line, texts) if line]):
         raise InputError(f"{name} has no measurements in {folder.metrics.name}: is it a run?")
+    if folder.weights.is_file() and not folder.config.exists():
+        return Run(name, checkpoint_config(folder.weights), lines)
     return Run(name, read_config(folder.config).resolved(), lines)
 
 

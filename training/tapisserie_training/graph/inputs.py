@@ -1,0 +1,84 @@
+"""A batch of compact observations and their boards, as tensors."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tapisserie_env.board import Board, Kind
+from tapisserie_env.compact.layout import MAZE_FIELDS, layout_shown
+from tapisserie_env.graphs import Graph, graph_of
+from tapisserie_env.kernel.state import FACES
+from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.policy_file.graph_inputs import BY_BOARD
+
+LIMIT = 80.0  # on what a hop is given, so that a sum of exponentials stays within a float32
+
+
+class GraphInput:
+    """Its attributes are the compact view's fields, `action_mask`, and the arrays of a `Graph`.
+
+    Unless the observations show mazes, they are on `board`, or on the built-in one.
+    """
+
+    _graph: Graph | None = None  # None while a network is traced
+
+    def __init__(self, observations: Any, masks: Any, board: Board | None = None) -> None:
+        seen = torch.as_tensor(observations)
+        rows = seen.detach().cpu().numpy()
+        if (layout := layout_shown(rows)) is None:
+            raise InputError(
+                'a GraphInput needs the compact view: a task, or observation="compact"'
+            )
+        self._graph, self._device = graph_of(rows, board), seen.device
+        self._tensors = {
+            name: seen[:, layout.columns[name]].float().reshape(len(rows), *shape)
+            for name, shape in layout.shapes.items()
+            if name not in MAZE_FIELDS
+        }
+        self._tensors["action_mask"] = torch.as_tensor(masks, device=seen.device)
+
+    @classmethod
+    def _of_ports(cls, ports: Mapping[str, Tensor]) -> Self:
+        """As a policy file is given them."""
+        seen = cls.__new__(cls)
+        seen._tensors = dict(ports)
+        return seen
+
+    def __len__(self) -> int:
+        return len(self.action_mask)
+
+    def __getattr__(self, name: str) -> Tensor:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        found = self._stored(name)
+        if name not in BY_BOARD:
+            return found
+        rows = self.action_mask.shape[0]
+        return found[:, None].expand(-1, rows // found.shape[0], *found.shape[1:]).flatten(0, 1)
+
+    def hop(self, numbers: Tensor) -> Tensor:
+        """[row, square, channel]: what a roll from each square is worth, given each end's worth.
+
+        It is the mean over the faces of the log-sum-exp over their ends. A lion leads anywhere.
+        """
+        (rows, squares, channels), walks = numbers.shape, self._stored("walks")
+        weights = numbers.clamp(-LIMIT, LIMIT).exp().transpose(1, 2)
+        # There is one board for all rows, or one for each.
+        sums = weights.reshape(walks.shape[0], -1, squares) @ walks.flatten(1, 2).transpose(1, 2)
+        walked = sums.log().reshape(rows, channels, squares, FACES).mean(3)
+        is_lion = self.kinds[:, None] == Kind.LION.value
+        jumped = torch.where(is_lion, 0, weights).sum(2, keepdim=True).log()
+        return torch.where(is_lion, jumped, walked).transpose(1, 2)
+
+    def _stored(self, name: str) -> Tensor:
+        if name not in self._tensors and self._graph and name in ("kinds", "episodes", *BY_BOARD):
+            is_shared = name in BY_BOARD and not self._graph.board_of_row.any()
+            array = getattr(self._graph, name)[: 1 if is_shared else None]
+            tensor = torch.from_numpy(np.array(array, np.float32 if name in BY_BOARD else None))
+            self._tensors[name] = tensor.to(self._device)
+        if name not in self._tensors:
+            raise AttributeError(f"these observations have no field {name!r}")
+        return self._tensors[name]

@@ -1,0 +1,77 @@
+"""Planning on the board: a few soft steps of value iteration (Tamar et al., 2016).
+
+To land on a square is worth the square's own worth, and a gated share of what lies *ahead*: what
+a roll from there is worth. Each hop works that out again, and so sees one roll further.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from tapisserie_training.graph import planning_loops
+from tapisserie_training.graph.inputs import LIMIT, GraphInput
+from tapisserie_training.graph.planning_loops import CHANNELS, GAIN
+
+
+class Plan(NamedTuple):
+    by_square: Tensor  # [row, square]: a logit
+    under_pawns: Tensor  # [row, seat, channel]: what lies ahead of each
+    this_roll: Tensor  # [row, channel]: the last hop's term for `ends`, as if they were one face's
+
+
+def plan(
+    seen: GraphInput, table: Tensor, labels: Tensor, mix: Tensor, ends: Tensor, hops: int
+) -> Plan:
+    """`table` [row, label, 2, channel] has worths and gates, and `labels` [row, square] index it.
+
+    `mix` [row, 2, channel] weighs what a landing is worth, and what lies ahead, into a logit.
+    """
+    if seen._graph is None or table.device.type != "cpu" or table.dtype != torch.float32:
+        return plan_by_products(seen, table, labels, mix, ends, hops)
+    given = labels, seen.square, ends
+    fixed = *seen._graph.roll_lists, seen._graph.board_of_row, *map(_array, given)
+    return Plan(*_CompiledPlan.apply(table, mix, fixed, hops))
+
+
+def plan_by_products(
+    seen: GraphInput, table: Tensor, labels: Tensor, mix: Tensor, ends: Tensor, hops: int
+) -> Plan:
+    """What the compiled loops compute, for any device and for export."""
+    spread = labels[..., None].expand(-1, -1, CHANNELS)
+    worth = GAIN * table[:, :, 0].gather(1, spread)
+    gates = table[:, :, 1].sigmoid().gather(1, spread)
+    ahead, this_roll = torch.zeros_like(worth), torch.zeros_like(mix[:, 0])
+    for hop in range(hops):
+        landing = worth + gates * ahead
+        ahead = seen.hop(landing)
+        if hop == hops - 1:
+            this_roll = (ends[:, None] @ landing.clamp(-LIMIT, LIMIT).exp())[:, 0].log()
+    by_square = ((worth + gates * ahead) * mix[:, :1] + ahead * mix[:, 1:]).sum(2)
+    return Plan(by_square, seen.square @ ahead, this_roll)
+
+
+class _CompiledPlan(torch.autograd.Function):
+    """Several times quicker on a CPU: a roll reaches few squares, and a row stays in the cache."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, mix: Tensor, fixed: Any, hops: int) -> Any:
+        rows, seats, squares = fixed[-2].shape
+        kept = rows if any(context.needs_input_grad) else 1
+        sizes = (kept, hops + 1, squares), (table.shape[1], 2), *[(squares,)] * 3
+        scratch = (_array(torch.empty(*size, CHANNELS)) for size in sizes)
+        context.job = planning_loops.Job(*fixed, _array(table), _array(mix), *scratch)
+        sizes = (rows, squares), (rows, seats, CHANNELS), (rows, CHANNELS)
+        found = tuple(torch.zeros(size) for size in sizes)
+        planning_loops.forward(context.job, *map(_array, found))
+        return found
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> Any:
+        found = [torch.zeros(given.shape) for given in (context.job.table, context.job.mix)]
+        planning_loops.backward(context.job, *map(_array, (*slopes, *found)))
+        return *found, None, None
+
+
+def _array(tensor: Tensor) -> Any:
+    return tensor.detach().contiguous().numpy()
