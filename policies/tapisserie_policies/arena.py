@@ -18,8 +18,9 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.arena_batch import Tally, ignore, in_threads, play_batch
 from tapisserie_policies.game_results import GameResult
 from tapisserie_policies.loader import build_policy
+from tapisserie_policies.several_runs import margin_over_runs, runs_of, widened
 
-__all__ = ["GameResult", "Result", "evaluate"]
+__all__ = ["GameResult", "MeanResult", "Result", "evaluate"]
 
 DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
@@ -47,6 +48,16 @@ class Result:
     seat_wins: tuple[int, ...]  # by absolute seat, whoever sat there
     replaced: int = 0  # its illegal moves, for which illegal_action="random" played another
     opponents_replaced: int = 0
+
+
+@dataclass(frozen=True)
+class MeanResult(Result):
+    """How several runs of one method fared, each in the same games. The counts are totals.
+
+    `low` and `high` bound the method's mean: they allow for the luck of training and of the games.
+    """
+
+    runs: tuple[Result, ...] = ()
 
 
 @dataclass
@@ -102,11 +113,11 @@ def evaluate(
     `opponent` may be a list with a player for each other seat, in order of play after `policy`.
     `map_tasks(function, tasks)` may run the batches elsewhere. Neither it, `threads` nor
     `batch_size` changes the result. `progress` is told how many more games have finished, and
-    `on_game` gets each one.
+    `on_game` gets each one. A list of policies, or a folder of runs, gives a `MeanResult`.
     """
     schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game, threads)
-    one, *others = adapters([policy, *listed(opponent)], game_options)
-    return play_match(one, others, schedule)
+    runs, others = (adapters(each, game_options) for each in (runs_of(policy), listed(opponent)))
+    return mean_result([play_match(run, others, schedule) for run in runs])
 
 
 def listed(opponent: Player) -> list[Player]:
@@ -165,7 +176,7 @@ def caveats(results: Collection[Result]) -> str:
     return f"Truncated games in all: {truncated:,} of {games:,}. Moves replaced: {replaced:,}."
 
 
-def wilson_interval(wins: int, games: int) -> tuple[float, float]:
+def wilson_interval(wins: float, games: int) -> tuple[float, float]:
     """The 95% score interval, which stays honest at rates near 0 and 1."""
     centre = wins + Z_95**2 / 2
     spread = Z_95 * math.sqrt(wins * (games - wins) / games + Z_95**2 / 4)
@@ -190,3 +201,31 @@ def summary(played: Sequence[Tally]) -> Result:
         replaced=sum(tally.replaced for tally in played),
         opponents_replaced=sum(tally.opponents_replaced for tally in played),
     )
+
+
+def mean_result(runs: Sequence[Result]) -> Result:
+    """One run's own result, or that of several."""
+    if len(runs) == 1:
+        return runs[0]
+    counts = ("games", "wins", "truncated", "replaced", "opponents_replaced")
+    totals: dict[str, Any] = {name: sum(getattr(run, name) for run in runs) for name in counts}
+    win_rate, margin = (
+        totals["wins"] / totals["games"],
+        margin_over_runs([r.win_rate for r in runs]),
+    )
+    # The runs share their games, so more runs are not more games.
+    by_games = wilson_interval(totals["wins"] / len(runs), runs[0].games)
+    low, high = widened(win_rate, *by_games, margin)
+    return MeanResult(
+        win_rate=win_rate,
+        low=max(low, 0.0),
+        high=min(high, 1.0),
+        mean_turns=sum(run.mean_turns for run in runs) / len(runs),
+        seat_wins=tuple(np.sum([run.seat_wins for run in runs], axis=0).tolist()),
+        runs=tuple(runs),
+        **totals,
+    )
+
+
+def each_run(result: Result) -> tuple[Result, ...]:
+    return result.runs if isinstance(result, MeanResult) else (result,)

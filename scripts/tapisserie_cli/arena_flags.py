@@ -10,10 +10,11 @@ from typing import Any
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import add_game_flags
 from tapisserie_env.policy_names import fixed_name
-from tapisserie_policies.arena import MapTasks, Schedule
+from tapisserie_policies.arena import MapTasks, Result, Schedule, each_run
 
 FORMAT = 1  # of what --json prints
 POLICY_HELP = "random, novice, expert, search, champion, master, level-1 to level-15, or a file"
+RUNS_HELP = "a folder of runs, a quoted pattern or a list with commas is one method's seeds"
 
 
 def add_arena_flags(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +56,10 @@ def heading(names: Iterable[str]) -> dict[str, Any]:
     """How every JSON report begins. `versions` says what each name that will move stood for."""
     versions = {name: fixed_name(name) for name in names if fixed_name(name) != name}
     return {"format": FORMAT, "versions": versions}
+
+
+def runs_line(result: Result) -> str:
+    return "  ".join(f"{run.win_rate:.1%}" for run in each_run(result))
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_configs import find_config
+from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.options import (
     FILE_OPTIONS,
     MAZE_OPTIONS,
@@ -15,6 +16,7 @@ from tapisserie_env.options import (
     make_options,
     read_game_section,
 )
+from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.files import read_text
 from tapisserie_env.utils.parsing import fold_keys, parse_versioned_toml
@@ -58,12 +60,17 @@ def _flag_settings(name: str, option: Option) -> dict[str, Any]:
 
 
 def add_game_flags(parser: argparse.ArgumentParser) -> None:
-    """Add --game, and one flag for each option of the rules. A flag left out is None."""
+    """Add --game, --task, and one flag for each option of the rules. A flag left out is None."""
     group = parser.add_argument_group("the game")
     group.add_argument(
         "--game",
         metavar="PRESET_OR_TOML",
         help="read the options below from a preset (short, strict) or a file; flags win",
+    )
+    group.add_argument(
+        "--task",
+        metavar="NAME",
+        help="a named task's game: mini, duel, four, memory, or mazes, which are the test mazes",
     )
     for name, option in OPTIONS.items():
         default = "" if option.default is None else f" (default: {str(option.default).lower()})"
@@ -73,6 +80,16 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
 
 def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options that were given, as keywords for `make_options`, which checks them."""
+    given = _without_task(arguments)
+    if arguments.task is None:
+        return given
+    # Each policy is shown the view that it reads, so only the task's rules matter. A table would
+    # offer a short game unless it is told the number of episodes.
+    keywords = with_task(given | {"task": arguments.task}, to_rate=True)
+    return {"episodes": EPISODES} | {name: keywords[name] for name in OPTIONS if name in keywords}
+
+
+def _without_task(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {option: getattr(arguments, option) for option in OPTIONS}
     flags = {option: value for option, value in given.items() if value is not None}
     if arguments.game is None:

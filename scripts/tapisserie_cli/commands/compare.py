@@ -4,16 +4,25 @@ import argparse
 import json
 from dataclasses import asdict
 
-from tapisserie_cli.arena_flags import POLICY_HELP, add_arena_flags, heading, scheduled
+from tapisserie_cli.arena_flags import (
+    POLICY_HELP,
+    RUNS_HELP,
+    add_arena_flags,
+    heading,
+    runs_line,
+    scheduled,
+)
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
 from tapisserie_env.utils.errors import printable
-from tapisserie_policies.arena import adapters, caveats
+from tapisserie_policies.arena import MeanResult, adapters, caveats, each_run
 from tapisserie_policies.comparison import Comparison, play_comparison
+from tapisserie_policies.loader import known_name
+from tapisserie_policies.several_runs import runs_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", metavar="A", help=POLICY_HELP)
+    parser.add_argument("first", metavar="A", help=f"{POLICY_HELP}; {RUNS_HELP}")
     parser.add_argument("second", metavar="B", help="another")
     parser.add_argument(
         "--opponent",
@@ -26,15 +35,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     names, rivals = [arguments.first, arguments.second], arguments.opponent or ["expert"]
-    first, second, *opponents = adapters([*names, *rivals], game_options(arguments))
+    game, runs = game_options(arguments), [runs_of(name) for name in names]
+    first, second, opponents = (adapters(side, game) for side in (*runs, rivals))
     files = GameFiles(arguments.results, arguments.records)
-    with scheduled(arguments, matches=2, files=files) as schedule:
+    with scheduled(arguments, matches=len(first) + len(second), files=files) as schedule:
         comparison = play_comparison(first, second, opponents, schedule)
     if arguments.json:
-        start = heading(names + rivals) | {"players": first.options.players, "seed": arguments.seed}
+        start = heading(names + rivals) | {
+            "players": first[0].options.players,
+            "seed": arguments.seed,
+        }
         print(json.dumps(start | {"policies": names, "opponents": rivals} | asdict(comparison)))
     else:
         print(_text(*map(printable, [*names, ", ".join(rivals)]), comparison=comparison))
+        if any(len(each) == 1 and not known_name(each[0]) for each in runs):
+            print("One run says little of its method: give a folder with a run for each seed.")
     files.finish()
     return 0
 
@@ -44,6 +59,7 @@ def _text(first: str, second: str, rivals: str, *, comparison: Comparison) -> st
     rates = [
         f"  {name:{width}}  {result.win_rate:6.1%}  ({result.low:.1%} to {result.high:.1%})  "
         f"{result.truncated:,} truncated"
+        + (f"; its runs: {runs_line(result)}" if isinstance(result, MeanResult) else "")
         for name, result in ((first, comparison.first), (second, comparison.second))
     ]
     results = comparison.first, comparison.second
@@ -53,10 +69,10 @@ def _text(first: str, second: str, rivals: str, *, comparison: Comparison) -> st
         verdict = "These games do not tell them apart."
     else:
         verdict = f"{first if comparison.low > 0 else second} is better against these opponents."
+    games = each_run(comparison.first)[0].games
     return "\n".join(
         [
-            f"Win rates in the same {comparison.first.games:,} games against {rivals}, "
-            "with 95% intervals",
+            f"Win rates in the same {games:,} games against {rivals}, with 95% intervals",
             *rates,
             f"  {'difference':{width}}  {comparison.difference:+6.1%}  "
             f"({comparison.low:+.1%} to {comparison.high:+.1%})",

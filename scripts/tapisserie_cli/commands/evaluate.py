@@ -5,7 +5,14 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from tapisserie_cli.arena_flags import POLICY_HELP, add_arena_flags, heading, scheduled
+from tapisserie_cli.arena_flags import (
+    POLICY_HELP,
+    RUNS_HELP,
+    add_arena_flags,
+    heading,
+    runs_line,
+    scheduled,
+)
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
 from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
@@ -14,9 +21,10 @@ from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies import ratings
-from tapisserie_policies.arena import Result, caveats, play_match
+from tapisserie_policies.arena import MeanResult, Result, caveats, mean_result, play_match
 from tapisserie_policies.loader import build_policy
 from tapisserie_policies.ratings import Tournament
+from tapisserie_policies.several_runs import runs_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "policies",
         nargs="+",
         metavar="POLICY",
-        help=f"{POLICY_HELP}. A B seats one A among copies of B; three or more play a round robin",
+        help=f"{POLICY_HELP}. A B seats one A among copies of B; three or more play a round robin. "
+        f"For A, {RUNS_HELP}",
     )
     parser.add_argument(
         "--mixed", action="store_true", help="seat the policies at one table, in this order"
@@ -53,8 +62,9 @@ def run(arguments: argparse.Namespace) -> int:
     options = make_options(**seated | game_options(arguments))
     if arguments.mixed and options.players != len(names):
         raise InputError(f"--mixed needs a policy for each of the {options.players} players")
-    field = {name: PolicyAdapter(build_policy(name, options), options) for name in names}
-    matches = len(ratings.pairings(names, options.players)) if is_round_robin else 1
+    runs = names[:1] if is_round_robin else runs_of(names[0])
+    field = {n: PolicyAdapter(build_policy(n, options), options) for n in [*runs, *names[1:]]}
+    matches = len(ratings.pairings(names, options.players) if is_round_robin else runs)
     start = heading(names) | {"players": options.players, "seed": arguments.seed}
 
     files = GameFiles(arguments.results, arguments.records)
@@ -64,7 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
             report, text = _tournament_json(tournament), _tournament_text(tournament)
         else:
             policy, *others = names
-            result = play_match(field[policy], [field[name] for name in others], schedule)
+            rivals = [field[name] for name in others]
+            result = mean_result([play_match(field[run], rivals, schedule) for run in runs])
             report = _match_json(policy, others if arguments.mixed else others[0], result)
             text = _match_text(policy, others, result)
     try:
@@ -93,11 +104,14 @@ def _match_text(policy: str, others: list[str], result: Result) -> str:
     copies = "" if len(others) == players - 1 else f"{players - 1} x "
     rivals = copies + printable(", ".join(others))
     by_seat = "  ".join(f"{wins / result.games:.1%}" for wins in result.seat_wins)
+    over, runs = "", ""
+    if isinstance(result, MeanResult):
+        over, runs = f" over {len(result.runs)} runs", f"  each run      {runs_line(result)}\n"
     return (
         f"{printable(policy)} won {result.wins:,} of {result.games:,} games against {rivals}\n"
-        f"  win rate      {result.win_rate:.1%}  (95% interval {result.low:.1%} to "
+        f"  win rate      {result.win_rate:.1%}  (95% interval{over} {result.low:.1%} to "
         f"{result.high:.1%}; a fair share is {1 / players:.1%})\n"
-        f"  truncated     {result.truncated:,}\n"
+        f"{runs}  truncated     {result.truncated:,}\n"
         f"  replaced      {result.replaced + result.opponents_replaced:,} moves\n"
         f"  mean turns    {result.mean_turns:.1f}\n"
         f"  wins by seat  {by_seat}"
