@@ -27,10 +27,10 @@ class Settings:
     games: int = 256  # played at once
     steps: int = 48  # decisions in each game between two rounds of updates
     minibatch: int = 512
-    learning_rate: float = 3e-3  # this and the entropy bonus fall to a twentieth
-    entropy: float = 0.03
-    discount: float = 0.99  # at each of a seat's own decisions, as is the next
-    gae_lambda: float = 0.8
+    learning_rate: float = 4e-3  # this and the entropy bonus fall to a twentieth
+    entropy: float = 0.06
+    discount: float = 0.995  # at each of a seat's own decisions, as is the next
+    gae_lambda: float = 0.9
     clip: float = 0.2
     value_weight: float = 1.0
     kept_share: float = 0.3  # about this share of the decisions is learned from
@@ -137,10 +137,11 @@ def update(
 
 def train(settings: Settings, out: str, resume: bool = False) -> Experiment:
     torch.manual_seed(settings.seed)
-    env = BatchEnv(settings.games, task=settings.task, max_turns=1000)
+    game = {"task": settings.task, "max_turns": 1000}
+    env = BatchEnv(settings.games, **game)
     has_memory = env.observation_space["observation"].memory
     network = GraphNetwork(settings.width, settings.hops, has_memory)
-    run = Experiment(out, network, asdict(settings), resume=resume, task=settings.task)
+    run = Experiment(out, network, asdict(settings), resume=resume, **game)
     env.reset(seed=2**63 + 2**40 * settings.seed + run.decisions)  # far from any rating's games
     # Adam along the principal axes of each layer's gradients (Vyas et al., 2024).
     optimiser = SOAP(network.parameters(), betas=(0.9, 0.99), weight_decay=0)

@@ -261,9 +261,12 @@ class Policy(ABC):
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Any, Bytes]:
         """The rows in the view that this policy reads, and their masks."""
         given, legal = np.asarray(observations), as_bytes(masks, "masks")
+        lengths = lengths_read(self.options, self.memory, self._reads_mazes)
+        if given.ndim == 2 and not len(given):  # with no header to tell the view by
+            given = np.empty((0, lengths[0]), np.int8)
         layout = layout_shown(given) if given.ndim == 2 else None
         seen = to_standard(given, layout) if layout else as_bytes(given, "observations")
-        self._check_game(seen, legal)
+        self._check_game(seen, legal, lengths)
         if isinstance(self.observation, str) and self.observation == "compact":
             if layout:
                 return checked_rows(given, layout), legal
@@ -272,8 +275,7 @@ class Policy(ABC):
             raise InputError(f"{self.name} reads events, which the compact view only sums up")
         return seen, legal
 
-    def _check_game(self, seen: Bytes, legal: Bytes) -> None:
-        lengths = lengths_read(self.options, self.memory, self._reads_mazes)
+    def _check_game(self, seen: Bytes, legal: Bytes, lengths: tuple[int, ...]) -> None:
         if seen.ndim != 2 or seen.shape[1] not in lengths:
             raise InputError(
                 f"{self.name} reads rows of {lengths[0]} numbers, the observation of "

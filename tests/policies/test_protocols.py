@@ -1,6 +1,7 @@
 """The fixed evaluation protocols, and the command that runs one."""
 
 import csv
+import hashlib
 import json
 import re
 
@@ -12,7 +13,7 @@ from tapisserie_env import InputError
 from tapisserie_env.mazes import TEST_SEEDS, TRAINING_SEEDS, generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.protocols import PROTOCOLS, Match, score
+from tapisserie_policies.protocols import PROTOCOLS, Cell, Match, all_cells, score, standing
 
 DUEL, MAZES = Match("novice", 2, 4, 50), Match("expert", 3, 4, 60, mazes=2)
 
@@ -76,3 +77,35 @@ def test_the_command_prints_every_match_and_writes_rows_of_one_width(tmp_path, c
     *_, duel, mazes, _ = capsys.readouterr().out.splitlines()
     assert re.fullmatch(r" +novice +2 +built in +4 +[\d.]+% +[\d.]+% to [\d.]+% +0", duel)
     assert mazes.endswith("not played: the policy is tied to one board")
+
+
+def test_standard_2_crosses_mazes_lengths_and_rules_on_seeds_of_its_own():
+    cells = PROTOCOLS["standard-2"]
+    assert Cell("expert", 2, 200, 71_073_000, 1, maze=1_000_006, episodes=3) in cells
+    assert hashlib.sha256(repr(cells).encode()).hexdigest()[:12] == "3c579537cf8b"
+    assert (len(cells), {cell.maze for cell in cells}) == (84, set(TEST_SEEDS[:10]))
+    matches = (*cells, *PROTOCOLS["standard-1"])
+    assert len({m.seed + game for m in matches for game in range(m.games)}) == 16_000 + 84 * 200
+
+
+@pytest.mark.slow
+def test_standard_2_has_every_cell_in_which_expert_ends_its_games(monkeypatch):
+    monkeypatch.setitem(PROTOCOLS, "all", tuple(all_cells()))
+    ended = [cell for cell, result in score("expert", "all").items() if not result.truncated]
+    assert tuple(ended) == PROTOCOLS["standard-2"]
+
+
+def test_cells_are_reported_by_their_mean_and_their_worst(monkeypatch, capsys):
+    duel, four = (Cell("novice", n, 20, 9, 1, 1_000_001, episodes=n) for n in (2, 4))
+    monkeypatch.setitem(PROTOCOLS, "cells", (duel, four))
+    results = score(["expert", "novice"], "cells")
+    game = {"board": generate_board(1_000_001), "players": 4, "episodes": 4, "games": 20, "seed": 9}
+    assert results[four] == evaluate(["expert", "novice"], "novice", **game)
+    shares, found = [2 * results[duel].win_rate, 4 * results[four].win_rate], standing(results)
+    assert (found.worst, found.worst_share) == (duel, pytest.approx(min(shares)))
+    assert found.low < found.mean == pytest.approx(sum(shares) / 2)
+
+    assert main(["score", "expert,novice", "--protocol", "cells"]) == 0
+    *_, summary, worst = capsys.readouterr().out.splitlines()
+    assert summary.startswith(f"Mean: {found.mean:.2f} fair shares")
+    assert re.fullmatch(r" +novice +2 +maze 1000001 +20 .* episodes=2", worst)

@@ -1,22 +1,21 @@
-import itertools
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
-import types
 import venv
 from importlib.metadata import version
 
 import numpy as np
 import pytest
+import torch
+from sb3_contrib import MaskablePPO
 
 from support.paths import ROOT
 from support.positions import BOSHAM, Table, cards, square, zoom
 from tapisserie_env import BatchEnv
 from tapisserie_env.board import load_board
-from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 
@@ -32,11 +31,19 @@ def run_example(tmp_path, monkeypatch):
     return run
 
 
-def test_stock_maskable_ppo_ends_in_a_policy_that_finishes_games(run_example):
-    policy = run_example("maskable_ppo", 1)
-    assert policy.record == {"by": "MaskablePPO"}
-    result = evaluate(policy, "random", games=20, players=2, episodes=3)
-    assert (result.truncated, result.wins > 0) == (0, True)
+def test_stock_maskable_ppo_exports_the_policy_that_it_trained(tmp_path, monkeypatch):
+    models, learn = [], MaskablePPO.learn
+    monkeypatch.setattr(MaskablePPO, "learn", lambda *a, **k: models.append(learn(*a, **k)))
+    monkeypatch.setattr(sys, "argv", ["maskable_ppo", "1", "--out", str(tmp_path)])
+    runpy.run_path(str(ROOT / "examples" / "maskable_ppo.py"), run_name="__main__")
+    seen = BatchEnv(8, task="mini").reset(seed=0)
+    best = load_policy(tmp_path, task="mini", temperature=0).act_batch(
+        seen.observation, seen.action_mask
+    )
+    given = {"observation": seen.observation, "action_mask": seen.action_mask}
+    assert (
+        models[0].predict(given, deterministic=True, action_masks=seen.action_mask)[0] == best
+    ).all()
 
 
 def test_an_own_network_learns_from_the_observation_without_memory(run_example):
@@ -45,19 +52,45 @@ def test_an_own_network_learns_from_the_observation_without_memory(run_example):
     assert evaluate(policy, "random", games=60, players=2).low > 0.5
 
 
-def test_self_play_ppo_learns_and_exports_a_file_for_any_board(tmp_path, monkeypatch, capsys):
-    example = ROOT / "examples" / "selfplay_ppo.py"
-    assert len(example.read_text(encoding="utf-8").splitlines()) <= 250
-    ticks = itertools.count()  # a second an iteration, on any machine
-    program = runpy.run_path(str(example))["main"]
-    program.__globals__["time"] = types.SimpleNamespace(monotonic=lambda: next(ticks))
-    monkeypatch.chdir(tmp_path)
-    words = "--minutes 1 --games 128 --steps 16 --width 32 --rated-games 2"
-    monkeypatch.setattr(sys, "argv", ["selfplay_ppo", *words.split()])
-    program()
-    assert "of 2 games against expert" in capsys.readouterr().out
-    game = {"board": generate_board(0, 7, 7), "players": 2, "episodes": 2}
-    assert evaluate("selfplay_ppo.onnx", "random", games=60, **game).low > 0.6
+SELF_PLAY = ROOT / "examples" / "self_play.py"
+
+
+def test_self_play_learns_in_one_short_file(tmp_path):
+    assert len(SELF_PLAY.read_text(encoding="utf-8").splitlines()) <= 250
+    names = runpy.run_path(str(SELF_PLAY))
+    settings = names["Settings"](
+        "mini", 50_000, games=128, steps=16, minibatch=128, hops=1, ratings=0
+    )
+    assert names["train"](settings, tmp_path).win_rate("random", games=40, sharpness=3) > 0.85
+
+
+def test_self_plays_advantages_follow_each_seats_own_decisions():
+    names = runpy.run_path(str(SELF_PLAY))
+    settings = names["Settings"](discount=0.5, gae_lambda=0.5)
+
+    def advantages(terminated, truncated):
+        steps = {
+            "movers": [0, 1, 0, 1],
+            "values": [1.0, 2.0, 4.0, 8.0],
+            "luck": [0.0, 0.5, 0.0, 0.0],
+            "rewards": [[1.0, 0.0], [0.0, 0.25], [3.0, 0.0], [0.0, 0.0]],
+            "terminated": [False, False, terminated, False],
+            "truncated": [False, False, truncated, False],
+        }
+        given = {name: torch.tensor(each)[:, None] for name, each in steps.items()}
+        rollout = names["Rollout"](**dict.fromkeys(names["Rollout"]._fields) | given)
+        return [each.tolist() for each in names["advantages_of"](rollout, settings)]
+
+    # Seat 0 first gets 1, less its rival's 0.25, and half of that rival's luck back.
+    assert advantages(False, False) == [
+        [1 + 2 - 1, -2.75 + 4 - 2, 0, 0],
+        [True, True, False, False],
+    ]
+    assert advantages(True, False) == [
+        [1 + 1.75 - 1, -2.75 - 2, 3 - 4, 0],
+        [True, True, True, False],
+    ]
+    assert advantages(False, True) == [[2, 0, 0, 0], [True, False, False, False]]
 
 
 @pytest.mark.slow  # it exports twice, and `test_export.py` has a module with a state

@@ -11,6 +11,7 @@ from support.drawings import COMB
 from support.positions import PHASES, is_over, legal_actions, play_randomly, started
 from support.referee import open_facts
 from support.refereeing import eager_game
+from tapisserie_env.compact.view import standard_of
 from tapisserie_env.layout import observation_length
 from tapisserie_env.render.text import render_text
 from tapisserie_policies.features_v1 import FeatureView
@@ -18,19 +19,20 @@ from tapisserie_policies.features_v1 import FeatureView
 # Every kind of square is near the start of this board, so short games meet them all.
 SMALL = {"board": {"text": COMB}, "episodes": 6, "hand_size": 4, "render_mode": "ansi"}
 VARIANTS = [
-    {"players": 2},
+    {"players": 2, "observation": "compact", "reward": "progress"},
     {"players": 3, "draw_needs_place": True, "reward": "episodes"},
-    {"players": 4, "crow_victim": "self", "exact_roll": False},
+    {"players": 4, "crow_victim": "self", "exact_roll": False, "reward": "progress"},
     {"players": 6},
     {"players": 3, "episodes": 3, "hand_size": 5},  # with no pile, what a crow returns stands out
 ]
 ON_MAZES = {"players": 3, "board": None, "mazes": (0, 999), "maze_size": (6, 6)}
+FOR_LEARNING = {"observation": "compact", "reward": "progress"}
 
 
 def readable(env, seat):
     agent, game = f"player_{seat}", env.unwrapped
     seen = env.observe(agent)
-    has_memory = len(seen["observation"]) == observation_length(game.options, memory=True)
+    has_memory = len(standard_of(seen["observation"])) == observation_length(game.options, True)
     features = FeatureView(**game.options.keywords())(*seen.values()) if has_memory else ()
     return {
         **{key: array.tobytes() for key, array in seen.items()},
@@ -121,7 +123,7 @@ def step_alike(twins, scratch, seat, rng):
 @pytest.mark.parametrize("memory", [True, False])
 def test_games_with_other_hidden_cards_and_one_public_history_read_the_same_throughout(memory):
     rng, phases, events = random.Random(0), Counter(), set()
-    for seed, variant in enumerate([*VARIANTS * 2, ON_MAZES, ON_MAZES]):
+    for seed, variant in enumerate([*VARIANTS * 2, ON_MAZES, ON_MAZES | FOR_LEARNING]):
         options = SMALL | variant | {"memory": memory, "max_turns": 40}
         *twins, scratch = (started(seed, **options) for _ in range(3))
         seat, deal = rng.randrange(variant["players"]), scratch.unwrapped.snapshot()
@@ -153,7 +155,7 @@ def secret_steps(options):
 @pytest.mark.parametrize("memory", [True, False])
 def test_which_card_chance_picks_shows_to_no_other_seat_whatever_it_remembers(memory):
     compared = Counter()
-    for variant in ({"crow_victim": "self"}, {"hand_size": 4}):
+    for variant in ({"crow_victim": "self"}, {"hand_size": 4}, {"hand_size": 4} | FOR_LEARNING):
         options = SMALL | VARIANTS[-1] | variant | {"memory": memory}
         env = started(**options)
         for position, action, kind, witness in islice(secret_steps(options), 8):

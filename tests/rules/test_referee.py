@@ -17,6 +17,7 @@ SETTINGS = {
     "listed episodes": {"players": 2, "episodes": [10, 3, 6, 7], "reward": "episodes"},
     "episodes_to_win": {"players": 3, "episodes_to_win": 2, "reward": "episodes"},
     "episodes_to_win out of reach": {"players": 3, "episodes": 3, "episodes_to_win": 11},
+    "progress": {"players": 3, "episodes": 4, "reward": "progress"},
     "empty hands": {"players": 3, "episodes": 4, "hand_size": 0},
     "empty pile": {"players": 5, "hand_size": 11},
     "inexact roll": {"exact_roll": False, "episodes": 5},

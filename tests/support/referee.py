@@ -142,8 +142,16 @@ class Referee:
             "send_who": self._pick_target,
             "send_where": self._send,
         }
+        before = [self._progress(seat) for seat in range(self.players)]
         decide[self.phase](*choice)
+        if self.rules["reward"] == "progress":
+            return [r + self._progress(s) - before[s] for s, r in enumerate(self.rewards)]
         return self.rewards
+
+    def _progress(self, seat):
+        gathering = set(self.taken[seat]).difference(*self.laid)
+        cards = sum(2 if card // 5 in gathering else 1 for card in self.hands[seat])
+        return (cards + len(gathering) + self.places.count(seat)) / 32 + len(self.laid[seat]) / 2
 
     # What may be chosen
 

@@ -97,5 +97,9 @@ class Experiment:
                 f"this run has {key} = {quoted(saved)}, not {quoted(given)}: "
                 "a resume cannot change a setting"
             )
-        self._weights.load_state_dict(parts["network"])
+        try:
+            self._weights.load_state_dict(parts["network"])
+        except RuntimeError as error:
+            cause = printable(" ".join(str(error).split()))[:400]
+            raise InputError(f"the saved weights do not fit this network: {cause}") from None
         self._iteration, self.decisions = header["facts"]["iteration"], header["facts"]["decisions"]

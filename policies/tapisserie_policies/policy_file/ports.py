@@ -23,11 +23,10 @@ _TYPES: dict[str, Mapping[str, Any]] = {  # any other input is floats
     "rows": _INDICES,
     "actions": _INDICES,
     "faces": _NUMBERS,
-    "kinds": _INDICES,
-    "episodes": _INDICES,
     "move_links": _INDICES,
     "interaction_links": _INDICES,
 }
+_GRAPH_TYPES = _TYPES | {"kinds": _INDICES, "episodes": _INDICES}
 
 
 def feature_inputs(features: Any, by_candidate: Container[str]) -> dict[str, Shape]:
@@ -50,7 +49,8 @@ class Ports:
     ) -> None:
         inputs = dict(model.inputs)
         self.state_shape = _state_shape(inputs.pop("state", None), model.outputs.get("next_state"))
-        needs_observation = "observation" in offered and "observation" not in inputs
+        is_flat = offered.keys() == {"observation", "action_mask"}
+        needs_observation = is_flat and "observation" not in inputs
         if not inputs or needs_observation or inputs.keys() - offered:
             found = printable(", ".join(model.inputs))[:200] or "none"
             *others, last = offered
@@ -64,7 +64,8 @@ class Ports:
         for name, port in inputs.items():
             _check_shape(port, offered[name])
         order = [*offered, "state"]  # each input is listed with its place in this, and its type
-        self.inputs = [(name, order.index(name), _type_of(p)) for name, p in model.inputs.items()]
+        types = _GRAPH_TYPES if "walks" in offered else _TYPES
+        self.inputs = [(n, order.index(n), _type_of(p, types)) for n, p in model.inputs.items()]
         self.outputs = [*outputs, *["next_state"] * ("state" in model.inputs)]
         self.chances = [name for name in CHANCES if name in model.outputs]
         self.one_at_a_time = any(port.shape[:1] == [1] for port in model.inputs.values())
@@ -85,8 +86,8 @@ def _state_shape(given: Any, returned: Any) -> tuple[int, ...] | None:
     return sizes
 
 
-def _type_of(port: Any) -> Any:
-    types = _TYPES.get(port.name, _FLOATS)
+def _type_of(port: Any, by_name: Mapping[str, Mapping[str, Any]]) -> Any:
+    types = by_name.get(port.name, _FLOATS)
     if port.type not in types:
         names = ", ".join(np.dtype(kind).name for kind in types.values())
         raise InputError(f"its input {port.name} must be one of {names}, not {port.type}")

@@ -1,0 +1,147 @@
+"""One network for any game, and the policy files of the compact view."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from torch import nn
+
+from support.hosted_games import hosted_game, is_over
+from support.onnx_models import saved, tiny_model
+from support.paths import SAMPLES
+from support.positions import started
+from support.web_tools import Site
+from tapisserie_cli.main import main
+from tapisserie_cli.web.offer import Offer
+from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.mazes import generate_board
+from tapisserie_policies import determinize, load_policy
+from tapisserie_policies.arena import evaluate
+from tapisserie_policies.protocols import PROTOCOLS, Match, score
+from tapisserie_training.config import load_config
+from tapisserie_training.experiment import Experiment
+from tapisserie_training.export import export_policy
+from tapisserie_training.graph import GraphInput, GraphNetwork
+from tapisserie_training.recipes import train
+from tapisserie_training.run.checkpoints import checkpoint_config
+from tapisserie_training.sb3 import GraphPolicy
+from tapisserie_training.vec_env import TapisserieVecEnv
+
+RUN, FLAT = SAMPLES / "experiment_v3", SAMPLES / "policy_v3.onnx"
+GAMES = [
+    {"players": 2, "episodes": 1},
+    {"players": 6, "episodes": [2, 7], "exact_roll": False},
+    {"players": 3, "board": generate_board(0, 6, 7)},
+    {"players": 4, "mazes": (0, 5)},
+]
+
+
+def trained(folder):
+    shutil.copytree(RUN, folder / "run")
+    network, settings = GraphNetwork(8, 2), checkpoint_config(RUN / "weights.safetensors")
+    return network, Experiment(folder / "run", network, settings, resume=True)
+
+
+def in_play(size=40, **game):
+    env = BatchEnv(size, observation="compact", **game)
+    step = env.reset(seed=0)
+    for _ in range(60):
+        step = env.step(env.sample_actions())
+    return step.observation, step.action_mask
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: "+".join(game))
+def test_a_stored_file_plays_any_game_as_its_stored_weights_do(game, tmp_path):
+    network, seen = trained(tmp_path)[0], in_play(**game)
+    policy = load_policy(RUN, **game)
+    logits = network(GraphInput(*seen, game.get("board"))).logits.detach()
+    expected = (policy.record["settings"]["sharpness"] * logits).softmax(1)
+    assert policy.probabilities_batch(*seen) == pytest.approx(expected, abs=1e-3)
+    assert policy.act_batch(seen[0][:0], seen[1][:0]).shape == (0,)
+
+
+def test_luck_is_nothing_on_average_and_is_all_that_the_die_changes(tmp_path):
+    network, env, judged = trained(tmp_path)[0], started(task="mazes"), []
+    for die in range(1, 7):
+        env.restore(env.snapshot() | {"die": die})
+        judged.append(network(GraphInput(*(part[None] for part in env.last()[0].values()))))
+    values, luck = (torch.cat([each[at] for each in judged]).detach() for at in (1, 2))
+    assert luck.std() > 1e-3 > 100 * luck.mean().abs()
+    assert (values - luck).std() < 1e-6
+
+
+def test_a_network_without_memory_exports_for_any_game_and_refuses_the_other_view(tmp_path):
+    torch.manual_seed(0)
+    network = GraphNetwork(8, hops=1, memory=False)
+    for weights in network.parameters():
+        nn.init.normal_(weights, std=0.2)
+    path = export_policy(network, tmp_path / "new.onnx", task="memory")
+    seen = in_play(memory=False, **GAMES[1])
+    expected = network(GraphInput(*seen)).logits.softmax(1).detach()
+    assert load_policy(path).probabilities_batch(*seen) == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(InputError, match="reads the view of memory=False"):
+        network(GraphInput(*in_play(2)))
+
+
+def test_our_sb3_policy_takes_one_line_and_knows_the_envs_board(tmp_path):
+    maze = generate_board(0, 6, 6)
+    env = TapisserieVecEnv(4, task="mini", board=maze, illegal_action="raise")
+    model = MaskablePPO(GraphPolicy, env, n_steps=8, batch_size=32, n_epochs=1, seed=0)
+    before = model.policy.network.mix.weight.clone()
+    model.learn(32).save(tmp_path / "model")
+    assert not torch.equal(model.policy.network.mix.weight, before)
+    loaded, seen = MaskablePPO.load(tmp_path / "model"), env.reset()
+    assert np.array_equal(*(each.predict(seen, deterministic=True)[0] for each in (model, loaded)))
+    with pytest.raises(InputError, match="needs the compact view"):
+        MaskablePPO(GraphPolicy, TapisserieVecEnv(1))
+
+
+def test_a_flat_file_plays_its_own_game_alone(monkeypatch):
+    policy, seen = load_policy(FLAT, task="mini"), in_play(players=2, episodes=3)
+    expected = np.where(
+        seen[1], np.exp(seen[0].sum(1, keepdims=True) * np.cos(range(372)) / 500), 0
+    )
+    assert policy.probabilities_batch(*seen) == pytest.approx(
+        expected / expected.sum(1)[:, None], abs=1e-5
+    )
+    for other, cause in (
+        ({"players": 3}, "players '2', and this one has '3'"),
+        ({"episodes": [0, 1, 5]}, "episodes '0,1,2'"),
+        ({"mazes": (0, 1)}, "has 'mazes of 9x9'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            load_policy(FLAT, task="mini", **other)
+    with pytest.raises(InputError, match="other players or episodes"):
+        evaluate(policy, "random", players=2, episodes=[0, 1, 5], games=2)
+    monkeypatch.setitem(PROTOCOLS, "full", (Match("novice", 2, 1, 0),))
+    with pytest.raises(InputError, match="episodes '0,1,2'"):
+        score(FLAT, "full")
+
+
+@pytest.mark.parametrize("policy", [FLAT, RUN], ids=["flat", "graph"])
+def test_a_file_plays_at_both_tables_and_in_the_command(policy, tmp_path, capsys):
+    game = {"episodes": 3, "max_turns": 8}
+    assert hosted_game(tmp_path, "human", str(policy), until=is_over, **game).over
+    site = Site(tmp_path, Offer({"episodes": 3}, [str(policy)]))
+    assert site.step(site.start("extra-0", "human:Ann"))["moves"] == 1
+    words = "--task mini --games 2 --max-turns 5"
+    assert main(["evaluate", str(policy), "novice", *words.split()]) == 0
+    assert "of 2 games against novice" in capsys.readouterr().out
+
+
+def test_a_reader_of_events_is_not_given_their_summary(tmp_path):
+    policy = load_policy(saved(tiny_model(memory=False), tmp_path))
+    with pytest.raises(InputError, match="reads events"):
+        policy.act_batch(*in_play(2, memory=False))
+
+
+def test_determinize_answers_in_the_view_that_it_is_given():
+    seen = started(task="mazes").last()[0]
+    assert (determinize(seen, 3).observe(0)["observation"] == seen["observation"]).all()
+
+
+def test_the_league_says_where_to_train_such_a_network(tmp_path):
+    with pytest.raises(InputError, match=r"examples/self_play\.py"):
+        train(load_config("five_minutes"), tmp_path / "run", network=GraphNetwork())
