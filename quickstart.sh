@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets everything up, trains a policy from random weights, and measures it.
+# Sets everything up, trains a policy by self-play from random weights, and measures it.
 source "$(dirname "$0")/.ci/setup" train
 
 mkdir -p runs
@@ -10,15 +10,15 @@ for ((number = 2; ; number++)); do
     run="runs/quick-$number"
 done
 
-tapisserie train configs/quick.toml --out "$run"
-for opponent in random novice; do
-    tapisserie evaluate "$run/policy.onnx" "$opponent" --players 2 --games 1000
+python examples/self_play.py --task mini --decisions 1_000_000 --ratings 4 --out "$run"
+for opponent in novice expert; do
+    tapisserie evaluate "$run" "$opponent" --task mini --games 1000
 done
 
 cat <<END
 
 To play against it:
-  .venv/bin/tapisserie play --players 2 --opponent $run/policy.onnx
+  .venv/bin/tapisserie play --task mini --opponent $run
 Or against the shipped champion, in the browser:
   .venv/bin/tapisserie serve
 END

@@ -39,7 +39,7 @@ def test_the_command_reports_ratios_and_what_it_skipped(monkeypatch, tmp_path, c
         == 0
     )
     results = json.loads(capsys.readouterr().out)
-    assert len(results["ratios"]) == 3
+    assert len(results["ratios"]) == 4
     for row in results["ratios"]:
         ours, theirs = (results["rates"][row[side]][row["clock"]] for side in ("path", "beside"))
         assert row["ratio"] == pytest.approx(ours / theirs)

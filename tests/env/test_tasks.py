@@ -90,13 +90,13 @@ def test_every_env_pays_the_same_progress():
         act_batch = expert.act_batch
 
     solos, rewards = (
-        [gymnasium.make("Tapisserie-Duel-v0", opponents=o) for o in (expert, Called())],
+        [gymnasium.make("Tapisserie-Mini-v0", opponents=o) for o in (expert, Called())],
         [],
     )
     for solo in solos:
-        seen, player = solo.reset(seed=0)[0], load_policy("novice")
+        seen, player = solo.reset(seed=1)[0], load_policy("novice")
         rewards.append([])
-        for _ in range(100):
+        while seen["action_mask"].any():
             seen, reward, *_ = solo.step(player.act(seen))
             rewards[-1].append(reward)
     assert rewards[0] == rewards[1]

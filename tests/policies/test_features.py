@@ -131,7 +131,11 @@ def test_version_1_keeps_its_columns_and_their_values():
 
 
 def test_the_manual_explains_every_column():
-    page = (ROOT / "docs" / "features.md").read_text(encoding="utf-8")
+    page = (
+        (ROOT / "docs" / "features.md")
+        .read_text(encoding="utf-8")
+        .split("columns of `features_v2`")[0]
+    )
     explained = set(re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*", page))))
     names = {
         part for each in COLUMNS.values() for name in each for part in re.findall(r"[a-z_]+", name)

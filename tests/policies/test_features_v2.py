@@ -112,7 +112,11 @@ def test_version_2_keeps_its_columns_and_their_values():
 
 
 def test_the_manual_explains_every_column():
-    page = (ROOT / "docs" / "features-v2.md").read_text(encoding="utf-8")
+    page = (
+        (ROOT / "docs" / "features.md")
+        .read_text(encoding="utf-8")
+        .split("columns of `features_v2`")[1]
+    )
     explained = set(re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*", page))))
     names = {re.match(r"[a-z_]+", name)[0] for each in COLUMNS.values() for name in each}
     assert names - explained == set()

@@ -58,8 +58,8 @@ def test_each_signature_is_as_listed(module):
             )
 
 
-def test_each_listed_member_exists():
-    owners = member_owners()
+def test_each_listed_member_exists(tmp_path):
+    owners = member_owners(tmp_path)
     listed = {owner: re.findall(r"`(\w+)`", names) for owner, names in rows_under("Members")}
     assert listed.keys() == owners.keys()
     assert [(o, name) for o in listed for name in listed[o] if not hasattr(owners[o], name)] == []

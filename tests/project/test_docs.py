@@ -44,3 +44,7 @@ def test_every_training_setting_is_explained():
     sections = Config, LeagueSettings, GameSetting, Mazes, MaskableSettings
     settings = [*RENAMED_KEYS, *(name for section in sections for name in section.model_fields)]
     assert [name for name in settings if not re.search(rf"`\[?{name}\]?`", page)] == []
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES) < 24_000

@@ -59,11 +59,18 @@ def test_every_option_is_listed_with_its_default():
 
 
 def test_every_kind_of_event_is_listed_with_its_number():
-    listed = [row[:2] for row in first_table("History")]
-    assert listed == [[str(kind.value), kind.name.lower()] for kind in Happening]
+    listed = re.findall(r"`(\w+)`", PAGE.split("numbered from 1, are")[1].split(".")[0])
+    assert list(enumerate(listed, 1)) == [(kind.value, kind.name.lower()) for kind in Happening]
+
+
+def test_every_field_of_the_compact_view_is_named():
+    for memory in (True, False):
+        seen = started(task="mazes", memory=memory).last()[0]["observation"]
+        assert [name for name in layout.fields(seen).dtype.names if f"`{name}`" not in PAGE] == []
 
 
 def test_every_key_of_a_position_is_listed():
     env = started(mazes=(0, 0))
     env.restore(env.snapshot() | {"extra_rolls": 1})
-    assert [row[0] for row in first_table("Positions")] == list(env.snapshot())
+    listed = [key for row in first_table("Positions") for key in row[0].split(", ")]
+    assert listed == list(env.snapshot())

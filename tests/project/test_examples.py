@@ -46,6 +46,7 @@ def test_stock_maskable_ppo_exports_the_policy_that_it_trained(tmp_path, monkeyp
     ).all()
 
 
+@pytest.mark.slow  # `test_own_network.py` trains and exports such a module
 def test_an_own_network_learns_from_the_observation_without_memory(run_example):
     policy = run_example("own_network", 300)
     assert policy.memory is False
@@ -142,6 +143,7 @@ def test_a_search_example_finds_wins_and_plays_the_same_game_each_time(
         assert table.winner == 0
 
 
+@pytest.mark.slow  # `test_champion.py` checks the chances themselves
 def test_the_champions_chances_beat_a_regression_on_simple_counts(tmp_path, monkeypatch, capsys):
     plot = tmp_path / "chances.png"
     monkeypatch.setattr(sys, "argv", ["", "champion", "--games", "600", "--plot", str(plot)])

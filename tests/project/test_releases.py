@@ -85,8 +85,8 @@ def test_a_name_is_there_and_takes_what_it_took(module):
             assert all(each.endswith("=") for each in set(new) - set(old)), name
 
 
-def test_members_and_routes_are_there():
-    owners, members = member_owners(), NAMES["members"]
+def test_members_and_routes_are_there(tmp_path):
+    owners, members = member_owners(tmp_path), NAMES["members"]
     assert [(o, n) for o in members for n in members[o].split() if not hasattr(owners[o], n)] == []
     assert set(NAMES["routes"]) <= {f"{method} {path}" for method, path, _ in ROUTES}
 
@@ -108,7 +108,7 @@ EXAMPLES = {path.stem: path for release in RELEASES for path in release.glob("ex
     [
         ("forgetful", "expert --players 2 --games 2", "of 2 won"),
         *(
-            pytest.param(*case, marks=pytest.mark.slow)  # `test_examples.py` runs their like
+            pytest.param(*case, marks=pytest.mark.slow)  # other tests run their like
             for case in (
                 ("maskable_ppo", "1", "maskable_ppo.onnx"),
                 ("own_network", "2", "own_network.onnx"),

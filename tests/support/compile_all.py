@@ -7,6 +7,7 @@ import importlib
 import sys
 
 from tapisserie_env import BatchEnv, tapisserie_v0
+from tapisserie_env.compact.view import standard_of
 from tapisserie_env.core.games import Games
 from tapisserie_env.options import make_options
 from tapisserie_policies import determinize, load_policy
@@ -26,6 +27,8 @@ def environments():
     evaluate("champion-1", "novice", games=1, max_turns=2, on_game=id)
     load_policy("champion").act(env.last()[0])
     read_positions(batch.raw_games())
+    for task in ("mazes", "memory"):
+        standard_of(BatchEnv(2, task=task).reset(seed=0).observation)
 
 
 def searches():

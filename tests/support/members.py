@@ -8,19 +8,30 @@ from tapisserie_env import BatchEnv
 from tapisserie_env.openspiel import TapisserieGame
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import GameResult
+from tapisserie_policies.protocols import PROTOCOLS
 from tapisserie_policies.ratings import Tournament
 from tapisserie_training.config import load_config
+from tapisserie_training.experiment import Experiment
+from tapisserie_training.graph import GraphInput, GraphNetwork
 from tapisserie_training.network import ActionScorer, Scorer
 from tapisserie_training.pretrained import load_critic
+from tapisserie_training.sb3 import GraphPolicy
 
 
-def member_owners():
-    env, batch = started(), BatchEnv(1)
+def member_owners(folder):
+    env, batch = started(), BatchEnv(1, task="mini")
+    step, space = batch.reset(), batch.observation_space
     return {
         "the AEC env": env,
         "its `actions`": env.actions,
         "a `BatchEnv`": batch,
-        "a batch's step": batch.reset(),
+        "a batch's step": step,
+        "a `Graph`": batch.graph(),
+        "a `Cell`": PROTOCOLS["standard-2"][0],
+        "a `GraphInput`": GraphInput(step.observation, step.action_mask),
+        "a `GraphPolicy`": GraphPolicy(space, batch.action_space, lambda _: 0.1),
+        "an `Experiment`": Experiment(folder, GraphNetwork(1), {}),
+        "the compact view's space": space["observation"],
         "a single-agent view": gymnasium.make("Tapisserie-v0").unwrapped,
         "a `TapisserieGame`": TapisserieGame(),
         "an `Options`": env.options,

@@ -144,7 +144,7 @@ def test_a_snapshot_is_frozen():
 @pytest.mark.parametrize(
     "settings",
     [
-        {},
+        pytest.param({}, marks=pytest.mark.slow),  # `test_own_network.py` learns in this way too
         {"imitation_iterations": 25, "bfloat16": True},
         {"architecture": "episodes", "lookahead": 2, "optimiser": "soap", "bfloat16": True},
     ],

@@ -18,7 +18,7 @@ from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run import loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder
-from tapisserie_training.sb3.policy import _sample
+from tapisserie_training.sb3.judging import _sample
 from tapisserie_training.sb3.recipe import MaskableTrainer, train_maskable
 
 SAMPLE = SAMPLES / "maskable_run_v1"

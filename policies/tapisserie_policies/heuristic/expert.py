@@ -1,4 +1,13 @@
-"""`expert`: scores each legal action from memory, routes and tuned weights."""
+"""`expert`: scores each legal action from memory, routes and tuned weights.
+
+1. It turns its memory into beliefs: a probability for the holder of each card.
+2. It rates each square by what landing there would do now. Rivals who lead count for more.
+3. It adds what the square leads to: the best square after each of the six next rolls, and the
+   chance of reaching the lion, the dog, an exchange and its next goal, found by value iteration.
+4. It rates an ask by the probability of a hit times the worth of the card, and the crow and the
+   dogs by how far they set a rival back.
+5. It samples at a low temperature, so only near ties are left to chance.
+"""
 
 import math
 

@@ -1,4 +1,13 @@
-"""The lookahead of `search`: the best few actions of `expert`, raced on determinized games."""
+"""The lookahead of `search`: the best few actions of `expert`, raced on determinized games.
+
+1. It shortlists up to four actions, and plays at once one that is forced or far ahead.
+2. It deals the unseen cards to agree with its memory. Metropolis swaps lead on to further deals.
+3. On each deal it plays every candidate, then `expert` in all seats to the end of the next turn.
+   All candidates meet the same deals and dice, so luck mostly cancels.
+4. It scores the lead in episodes, plus a linear estimate of the lead still to come.
+5. After each third of the budget it drops the worst candidate, as in successive rejects (Audibert
+   et al., 2010). `expert`'s score tips close calls. A move may overrun by one round of six deals.
+"""
 
 from typing import NamedTuple
 

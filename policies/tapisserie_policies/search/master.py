@@ -1,4 +1,12 @@
-"""`master`: the champion, looking ahead with its critic on deals that agree with its memory."""
+"""`master`: the champion, looking ahead with its critic on deals that agree with its memory.
+
+1. It shortlists up to three moves. It plays at once one that is forced, wins or is far ahead, and
+   any ask, where search was not seen to help.
+2. On each deal it plays every candidate, and the champion plays the next 15 decisions.
+3. The critic, which sees the whole sampled game, gives the chance of winning after each, less the
+   luck of the rolls. The last 12 are averaged.
+4. It plays the best blend of that estimate (30%) and the champion's own chance for the move.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""The policy network: one for every board and table size, which scores only the legal actions."""
+"""The policy network: one for every board and table size, which scores only the legal actions.
+
+It pools the opponents' features, and joins them with its own into a summary. Three small heads
+score moves, sends and interactions. The summary shifts each head's first layer and weighs its last.
+"""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,11 @@
-"""The actor of `architecture = "episodes"`: it weighs each episode, then each way to serve one."""
+"""The actor of `architecture = "episodes"`: it weighs each episode, then each way to serve one.
+
+1. One layer reads each episode, and another each opponent. Their summary is handed back.
+2. From each episode it learns what its place and its zoom are worth, and from the summary the
+   other kinds of square: to stop on now, to roll onto next, and to be near.
+3. A move is worth its square, plus the mean over the die's faces of a soft maximum over what each
+   allows from there. An ask, a dog or a pick is scored from its columns, episode and opponent.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,8 @@
-"""The critic of `architecture = "episodes"`: it reads what each seat has of each episode."""
+"""The critic of `architecture = "episodes"`: it reads what each seat has of each episode.
+
+A soft maximum over each face of the die also gives the luck of a roll. Beside the shaped return it
+learns the plain chance of winning, whose λ-returns in self-play teach the actor's `win_chance`.
+"""
 
 import torch
 from torch import Tensor, nn
