@@ -140,7 +140,7 @@ def observation_space(
 ) -> spaces.Dict:
     if settings.observation == "compact":
         layout = layout_for(Shape.of(options, settings.memory))
-        seen = spaces.Box(0, 1, (layout.length,), np.float32)
+        seen: Any = spaces.Box(0, 1, (layout.length,), np.float32)
         # A trainer hands its policy nothing but the space, and ours must know these.
         vars(seen).update(board=options.board, memory=settings.memory)
     else:

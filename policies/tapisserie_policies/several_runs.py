@@ -22,14 +22,14 @@ def runs_of(given: Any) -> list[Any]:
     runs = list(given) if type(given) in (list, tuple) else _named_by(given)
     if not 1 <= len(runs) <= MAX_RUNS:
         raise InputError(f"give 1 to {MAX_RUNS:,} runs, not {len(runs):,}")
-    paths = [os.path.realpath(user_path(run)) for run in runs if isinstance(run, str | os.PathLike)]
+    paths = [str(user_path(run).absolute()) for run in runs if isinstance(run, str | os.PathLike)]
     if len(set(paths)) < len(paths):
         raise InputError(f"{quoted(max(paths, key=paths.count))} is among the runs twice")
     return runs
 
 
 def _named_by(given: Any) -> list[Any]:
-    if not isinstance(given, str | os.PathLike) or known_name(given):
+    if not isinstance(given, str | os.PathLike) or known_name(given) or given == "":
         return [given]
     path, word = user_path(given), os.fspath(given)
     if os.path.isdir(path) and not os.path.exists(path / "policy.onnx"):  # noqa: PTH110, PTH112

@@ -14,12 +14,12 @@ HALF_WAY = np.float32(7)  # the amount that is written as a half: a hand as it i
 
 
 class Run(NamedTuple):
-    """`count` bytes, `step` apart from `source` on, which fill the floats from `column` on."""
+    """`length` bytes, `step` apart from `source` on, which fill the floats from `column` on."""
 
     code: int
     source: int
     step: int  # 1, unless they are one-hot
-    count: int
+    length: int
     column: int
     width: int  # of a one-hot; 0 stands for a single flag
     first: int  # the value that sets its first float
@@ -27,7 +27,7 @@ class Run(NamedTuple):
     base: int  # 1 adds them up
 
 
-CODE, SOURCE, STEP, COUNT, COLUMN, WIDTH, FIRST, DIGITS, BASE = range(len(Run._fields))
+CODE, SOURCE, STEP, LENGTH, COLUMN, WIDTH, FIRST, DIGITS, BASE = range(len(Run._fields))
 
 
 @inlined
@@ -57,7 +57,7 @@ def write_rows(header: Floats, runs: Integers, standard: Bytes, compact: Floats)
 @inlined
 def _write(run: Integers, seen: Bytes, out: Floats) -> None:
     # Unsigned, so that no index is checked for counting from the end.
-    source, column, count = np.uint64(run[SOURCE]), np.uint64(run[COLUMN]), np.uint64(run[COUNT])
+    source, column, count = np.uint64(run[SOURCE]), np.uint64(run[COLUMN]), np.uint64(run[LENGTH])
     if run[CODE] == FLAG:
         for index in range(count):
             out[column + index] = seen[source + index]
@@ -70,7 +70,7 @@ def _write(run: Integers, seen: Bytes, out: Floats) -> None:
     else:
         width, step = np.uint64(max(run[WIDTH], 1)), np.uint64(run[STEP])
         first, digits, base = run[FIRST], run[DIGITS], run[BASE]
-        for _ in range(run[COUNT]):
+        for _ in range(run[LENGTH]):
             value = np.int64(seen[source])
             if digits > 1:
                 for digit in range(1, digits):
@@ -93,18 +93,18 @@ def read_rows(runs: Integers, compact: Floats, standard: Bytes) -> None:
 @inlined
 def _read(run: Integers, given: Floats, out: Bytes) -> None:
     if run[CODE] == FLAG:
-        for index in range(run[COUNT]):
+        for index in range(run[LENGTH]):
             out[index] = given[index] != 0
     elif run[CODE] == HELD_FLAG:
-        for index in range(run[COUNT]):
+        for index in range(run[LENGTH]):
             out[index] -= given[index] != 0
     elif run[CODE] == AMOUNT:
-        for index in range(run[COUNT]):
+        for index in range(run[LENGTH]):
             share = min(given[index], squashed(127)) if given[index] > 0 else np.float32(0)
             out[index] = HALF_WAY * share / (np.float32(1) - share) + np.float32(0.5)
     elif run[DIGITS] == 1 or run[BASE] > 1:  # a sum says nothing that its terms do not
         width, step, base = max(run[WIDTH], 1), run[STEP], run[BASE]
-        for index in range(run[COUNT]):
+        for index in range(run[LENGTH]):
             value, floats = -1, given[index * width :]
             for place in range(width):
                 value = place if floats[place] else value

@@ -69,7 +69,7 @@ def checked_rows(given: NDArray[Any], layout: CompactLayout) -> Floats:
         raise InputError(f"expected a row for each observation, not the shape {given.shape}")
     if (given[:, :HEADER_LENGTH] != layout.header).any():
         raise InputError(_MIXED)
-    return np.require(given, np.float32, "CAW")
+    return np.require(given, np.float32, ["C", "A", "W"])
 
 
 def standard_of(observations: ArrayLike) -> Bytes:

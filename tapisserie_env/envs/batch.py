@@ -52,11 +52,9 @@ class BatchEnv:
         # A caller who samples is likely to do so again, and `step` can do it for less.
         self._has_sampled = False
         self._samples = _NO_SAMPLES
-        self._forms = [
-            (
-                (self.size, *self.observation_space["observation"].shape),
-                np.dtype(self._settings.dtype),
-            ),
+        seen = self.observation_space["observation"]
+        self._forms: list[Any] = [
+            ((self.size, *(seen.shape or ())), seen.dtype),
             ((self.size, self.actions.size), np.dtype(np.int8)),
             ((self.size,), np.dtype(np.int64)),
             ((self.size, self.options.players), np.dtype(np.float64)),

@@ -13,7 +13,7 @@ from tapisserie_env.utils.files import user_path, write_atomically
 from tapisserie_policies.arena import Player, evaluate
 from tapisserie_training.export import export_policy
 from tapisserie_training.network.foreign import as_module
-from tapisserie_training.network.interface import sharpen, unsharpen
+from tapisserie_training.network.interface import interface_of, sharpen, unsharpen
 from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run.checkpoints import read_checkpoint, save_checkpoint
 from tapisserie_training.run.folder import RunFolder, differences, versions
@@ -43,6 +43,7 @@ class Experiment:
     ) -> None:
         self._folder, self._game = RunFolder(user_path(folder)), game
         self._module, self._options = as_module(network), split_keywords(game)[0]
+        interface_of(self._module)  # refuses what is no network
         self._weights = network if hasattr(network, "state_dict") else network.policy
         self._settings = json.loads(json.dumps(dict(settings), default=str))
         self._iteration, self.decisions = 0, 0

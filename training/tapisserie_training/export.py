@@ -136,7 +136,7 @@ def _with_every_sort(version: FeatureVersion, features: Any) -> dict[str, Any]:
 
 def _graph_example(memory: bool, players: int = 4, episodes: int = 7, side: int = 9) -> Any:
     """Two boards with five rows each. No open size is 1, which the tracer takes for fixed."""
-    game = {"players": players, "episodes": episodes, "maze_size": (9, side), "mazes": (0, 0)}
+    game: Any = {"players": players, "episodes": episodes, "maze_size": (9, side), "mazes": (0, 0)}
     env = BatchEnv(10, observation="compact", memory=memory, **game)
     step = env.reset(seed=0)
     arrays = graph_inputs(step.observation, step.action_mask, env.options.board)

@@ -17,6 +17,7 @@ Lanes: TypeAlias = Any  # it has +, -, * and /, also with a plain number on eith
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 _MANTISSA_BITS, _BITS_OF_ONE, _BITS_OF_ROOT_HALF = 23, 0x3F800000, 0x3F3504F3
 _LOG_2 = math.log(2)
+_INLINED: Any = {"forceinline": True, "_nrt": False}
 
 
 class _LanesType(types.Type):
@@ -25,7 +26,7 @@ class _LanesType(types.Type):
 
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 register_model(_LanesType)(_LanesModel)
@@ -63,8 +64,8 @@ def _instruction(build: Callable[..., Any], result: Any = _LANES) -> Callable[..
 
 def _define(name: str, *operators: Any) -> None:
     instruction = _instruction(lambda builder, a, b: getattr(builder, name)(a, b, "", ["contract"]))
-    for each in operators:
-        overload(each, jit_options={"forceinline": True, "_nrt": False})(
+    for symbol in operators:
+        overload(symbol, jit_options=_INLINED)(
             lambda a, b: (lambda a, b: instruction(a, b)) if _LANES in (a, b) else None
         )
 

@@ -31,7 +31,7 @@ def plan(
         return plan_by_products(seen, table, labels, mix, ends, hops)
     given = labels, seen.square, ends
     fixed = *seen._graph.roll_lists, seen._graph.board_of_row, *map(_array, given)
-    return Plan(*_CompiledPlan.apply(table, mix, fixed, hops))
+    return Plan(*_CompiledPlan.apply(table, mix, fixed, hops))  # type: ignore[no-untyped-call]
 
 
 def plan_by_products(
@@ -60,7 +60,7 @@ class _CompiledPlan(torch.autograd.Function):
         kept = rows if any(context.needs_input_grad) else 1
         sizes = (kept, hops + 1, squares), (table.shape[1], 2), *[(squares,)] * 3
         scratch = (_array(torch.empty(*size, CHANNELS)) for size in sizes)
-        context.job = planning_loops.Job(*fixed, _array(table), _array(mix), *scratch)
+        context.job = planning_loops.Job._make([*fixed, _array(table), _array(mix), *scratch])
         sizes = (rows, squares), (rows, seats, CHANNELS), (rows, CHANNELS)
         found = tuple(torch.zeros(size) for size in sizes)
         planning_loops.forward(context.job, *map(_array, found))
