@@ -32,6 +32,7 @@ from tapisserie_policies.sampling import NEGLIGIBLE, Keys, draw_action, list_leg
 RANDOM, NOVICE, EXPERT = range(3)
 MOST_AT_ONCE = 256  # decisions in one game, so that Ctrl-C and a progress bar get their turn
 CHUNK = 4  # games that a thread claims at a time
+SPACING = 4  # rows of scratch space for a thread, which uses one: so two share no cache line
 CLAIMED, DONE = range(2)  # the counters that threads share, in games
 _AFTER_DIE, _MY_SQUARE, _END = offset_of("die") + 1, offset_of("square"), OBSERVATION.itemsize
 
@@ -47,7 +48,7 @@ class _Job(NamedTuple):
     slots: Integers
     all_weights: Bytes
     counters: Integers
-    # Scratch space, with a row for each thread.
+    # Scratch space.
     readings: Bytes
     observations: Bytes
     last_read: Bytes
@@ -62,20 +63,21 @@ def play_scripts(
 ) -> None:
     """The `Autoplay` of our scripts."""
     pool = pool if len(rows) > 4 * CHUNK else ALONE
-    by_action = pool.threads, games.actions.size
-    seen = pool.threads, observation_length(games.options, memory=True)
+    spaces = SPACING * (pool.threads - 1) + 1
+    by_action = spaces, games.actions.size
+    seen = spaces, observation_length(games.options, memory=True)
     job = _Job(
         *(games.rules_array, games.data, rows, scripts, keys, paid),
         *ROUTE_LOOKUPS.of_games(games, rows),
         tuned_weights().view(np.int8),
         np.zeros(2, np.int64),
-        np.zeros((pool.threads, READING.itemsize), np.int8),
+        np.zeros((spaces, READING.itemsize), np.int8),
         np.empty(seen, np.int8),
         np.empty(seen, np.int8),
         np.empty(by_action, np.int8),
         np.empty(by_action, np.int64),
         np.empty(by_action, np.float32),
-        np.empty((pool.threads, SEATS)),
+        np.empty((spaces, SEATS)),
     )
     pool.join_in(_play, job)
 
@@ -87,46 +89,48 @@ def _play(job: _Job, thread: int) -> None:
         if start >= len(job.rows):
             break
         for index in range(start, min(start + CHUNK, len(job.rows))):
-            _play_game(job, index, thread)
+            _play_game(job, index, SPACING * thread)
         fetch_add(job.counters, DONE, CHUNK)
     while thread == LEADER and fetch(job.counters, DONE) < len(job.rows):
         pass
 
 
 @pasted
-def _play_game(job: _Job, index: int, thread: int) -> None:
+def _play_game(job: _Job, index: int, own: int) -> None:
     rules, row = rules_at(job.rules_array, 0), job.rows[index]
     game, routes = game_at(job.games, row), routes_at(job.all_routes, job.slots[index])
-    reading, weights = reading_at(job.readings, thread), weights_at(job.all_weights, rules.players)
-    legal, logits, has_read = job.legal[thread], job.logits[thread], False
+    reading, weights = reading_at(job.readings, own), weights_at(job.all_weights, rules.players)
+    legal, logits, has_read = job.legal[own], job.logits[own], False
+    key = job.keys[row]  # its neighbours are another thread's
     for _ in range(MOST_AT_ONCE):
         script = job.scripts[row, game.to_act]
         if script == NO_SCRIPT or game.phase == Phase.OVER.value:
             break
-        write_mask(rules, game, game.to_act, job.masks[thread])
-        found = list_legal(job.masks[thread], legal)
+        write_mask(rules, game, game.to_act, job.masks[own])
+        found = list_legal(job.masks[own], legal)
         if script == RANDOM or found == 1:
             for choice in range(found):
                 logits[legal[choice]] = 0
         else:
-            observe(rules, game, game.to_act, True, job.observations, thread)
+            observe(rules, game, game.to_act, True, job.observations, own)
             if script == NOVICE:
-                table = own_view_at(job.observations, thread)
+                table = own_view_at(job.observations, own)
                 novice.score(routes, table, reading, legal, found, logits)
                 has_read = False
             else:
-                seen = observation_at(job.observations, thread)
-                if _has_news(job.observations[thread], job.last_read[thread]) or not has_read:
+                seen = observation_at(job.observations, own)
+                if _has_news(job.observations[own], job.last_read[own]) or not has_read:
                     expert.read(weights, seen, reading)
                     has_read = True
                 expert.score(weights, routes, seen, reading, legal, found, logits, -NEGLIGIBLE)
-        open_accounts(rules, game, job.rewards[thread])
-        play(rules, game, draw_action(logits, legal, found, job.keys[row]))
-        job.keys[row] += np.uint64(1)
+        open_accounts(rules, game, job.rewards[own])
+        play(rules, game, draw_action(logits, legal, found, key))
+        key += np.uint64(1)
         if game.just_laid or rules.step_reward:
-            pay(rules, game, job.rewards[thread])
+            pay(rules, game, job.rewards[own])
             for seat in range(rules.players):
-                job.paid[row, seat] += job.rewards[thread, seat]
+                job.paid[row, seat] += job.rewards[own, seat]
+    job.keys[row] = key
 
 
 @compiled
