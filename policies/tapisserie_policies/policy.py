@@ -2,14 +2,14 @@
 
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.compact.layout import layout_shown
-from tapisserie_env.compact.view import checked_rows, compact_of, standard_of, to_standard
+from tapisserie_env.compact.view import checked_rows, compact_parts, standard_of, to_standard
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.queries import lead_wins
@@ -211,6 +211,13 @@ class Policy(ABC):
             given = np.empty((len(seen), 0), np.float32)
         else:
             given = self._checked_state(state, first, len(seen))
+        if seen.dtype == np.int8 and len(seen) and self._reads_compact():
+            groups, views = zip(*compact_parts(seen, self.options.board.size), strict=True)
+            parts = (
+                self._predict(view, legal[rows], given[rows], predict)
+                for rows, view in zip(groups, views, strict=True)
+            )
+            return joined(groups, parts)
         prediction = predict(seen, legal, given)
         if not isinstance(prediction, Prediction):
             found = type(prediction).__name__
@@ -259,7 +266,7 @@ class Policy(ABC):
         return given
 
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Any, Bytes]:
-        """The rows in the view that this policy reads, and their masks."""
+        """Compact rows if it is given them and reads them, or else standard ones; and the masks."""
         given, legal = np.asarray(observations), as_bytes(masks, "masks")
         lengths = lengths_read(self.options, self.memory, self._reads_mazes)
         if given.ndim == 2 and not len(given):  # with no header to tell the view by
@@ -267,13 +274,14 @@ class Policy(ABC):
         layout = layout_shown(given) if given.ndim == 2 else None
         seen = to_standard(given, layout) if layout else as_bytes(given, "observations")
         self._check_game(seen, legal, lengths)
-        if isinstance(self.observation, str) and self.observation == "compact":
-            if layout:
-                return checked_rows(given, layout), legal
-            return compact_of(seen, self.options.board.size) if len(seen) else seen, legal
+        if layout and self._reads_compact():
+            return checked_rows(given, layout), legal
         if layout and self.memory is False:
             raise InputError(f"{self.name} reads events, which the compact view only sums up")
         return seen, legal
+
+    def _reads_compact(self) -> bool:
+        return isinstance(self.observation, str) and self.observation == "compact"
 
     def _check_game(self, seen: Bytes, legal: Bytes, lengths: tuple[int, ...]) -> None:
         if seen.ndim != 2 or seen.shape[1] not in lengths:
@@ -294,6 +302,13 @@ class Policy(ABC):
         if no_legal_action:
             return InputError("the action mask is empty: this seat is not the one to act")
         return InputError(f"{self.name} gave logits that are not finite numbers")
+
+
+def joined(groups: Sequence[Integers], parts: Iterable[Prediction]) -> Prediction:
+    """From the predictions for some groups of rows, that for all the rows in their order."""
+    order = np.concatenate(groups).argsort()
+    by_field = zip(*parts, strict=True)
+    return Prediction._make(None if f[0] is None else np.concatenate(f)[order] for f in by_field)
 
 
 def _has_won(seen: Any) -> bool:

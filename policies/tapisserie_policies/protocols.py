@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,10 +62,10 @@ class Cell(Match):
     @property
     def rules(self) -> dict[str, Any]:
         """The options that differ from the default game's."""
-        options = fields(self)[len(fields(Match)) + 1 :]
-        return {
-            f.name: getattr(self, f.name) for f in options if getattr(self, f.name) != f.default
-        }
+        plain = vars(
+            Cell(self.opponent, self.players, self.games, self.seed, self.mazes, self.maze)
+        )
+        return {name: value for name, value in vars(self).items() if value != plain[name]}
 
     def _games(self) -> list[dict[str, Any]]:
         return [{"players": self.players, "board": generate_board(self.maze), **self.rules}]

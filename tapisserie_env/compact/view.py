@@ -1,5 +1,6 @@
 """From standard observations to the compact view, and back."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,13 @@ from tapisserie_env.compact.layout import (
     layout_for,
     layout_shown,
 )
-from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import OBSERVATION, as_bytes, fields, offset_of, plan_width
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError
 
 _SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
-_MIXED = "for the compact view, all rows of a batch must have the same seats and episodes"
 
 
 def present(seen: Bytes, options: Options, settings: Settings) -> NDArray[Any]:
@@ -68,7 +68,7 @@ def checked_rows(given: NDArray[Any], layout: CompactLayout) -> Floats:
     if given.ndim != 2:
         raise InputError(f"expected a row for each observation, not the shape {given.shape}")
     if (given[:, :HEADER_LENGTH] != layout.header).any():
-        raise InputError(_MIXED)
+        raise InputError("compact observations in one batch must have the same seats and episodes")
     return np.require(given, np.float32, ["C", "A", "W"])
 
 
@@ -80,15 +80,16 @@ def standard_of(observations: ArrayLike) -> Bytes:
     return to_standard(given, layout) if given.ndim == 2 else to_standard(given[None], layout)[0]
 
 
-def compact_of(seen: Bytes, squares: int) -> Floats:
-    """Standard observations that come with no options. They must be of one kind of game."""
+def compact_parts(seen: Bytes, squares: int) -> Iterator[tuple[Integers, Floats]]:
+    """Standard observations that come with no options: the rows of each kind of game, rewritten."""
     named, maze = fields(seen), plan_width(seen.shape[1])
     in_play = (named["open"] | named["laid"].any(axis=1)) != 0
-    players = np.count_nonzero(named["seated"], axis=1)
-    if (players != players[0]).any() or (in_play != in_play[0]).any():
-        raise InputError(_MIXED)
-    if players[0] < 2 or not in_play.any():
-        raise InputError("an observation shows no game: pass it as the environment gave it")
+    games = np.column_stack([np.count_nonzero(named["seated"], axis=1), in_play])
     memory = seen.shape[1] - maze == OBSERVATION.itemsize
-    episodes = tuple(np.flatnonzero(in_play[0]).tolist())
-    return to_compact(seen, layout_for(Shape(int(players[0]), episodes, squares, memory, maze > 0)))
+    for game in games[:1] if (games == games[0]).all() else np.unique(games, axis=0):
+        players, episodes = int(game[0]), tuple(np.flatnonzero(game[1:]).tolist())
+        if players < 2 or not episodes:
+            raise InputError("an observation shows no game: pass it as the environment gave it")
+        rows = np.flatnonzero((games == game).all(axis=1))
+        layout = layout_for(Shape(players, episodes, squares, memory, maze > 0))
+        yield rows, to_compact(seen[rows], layout)

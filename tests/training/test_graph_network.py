@@ -62,6 +62,33 @@ def test_a_stored_file_plays_any_game_as_its_stored_weights_do(game, tmp_path):
     assert policy.act_batch(seen[0][:0], seen[1][:0]).shape == (0,)
 
 
+def test_standard_rows_of_several_tables_may_share_a_call():
+    steps = [BatchEnv(2, players=n, episodes=n).reset(seed=0) for n in (5, 2, 5)]
+    policy, apart = load_policy(RUN), [(step.observation, step.action_mask) for step in steps]
+    together = policy.probabilities_batch(*map(np.concatenate, zip(*apart, strict=True)))
+    expected = np.concatenate([policy.probabilities_batch(*each) for each in apart])
+    assert together == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.slow  # a second export of the graph
+def test_a_module_of_ones_own_may_read_the_boards_and_keep_a_state(tmp_path):
+    class Roomy(nn.Module):
+        reads = "graph"
+
+        def initial_state(self):
+            return torch.ones(1)
+
+        def forward(self, seen, state):
+            by_square = seen.walks.sum((2, 3)) / 50 + seen.passages.sum(2)
+            return nn.functional.pad(by_square * state, (0, 291)), state / 2
+
+    seen = in_play(**GAMES[3])
+    policy = load_policy(export_policy(Roomy(), tmp_path / "roomy.onnx"))
+    logits = Roomy()(GraphInput(*seen), 1)[0].masked_fill(torch.tensor(seen[1]) == 0, -1e8)
+    found = policy.probabilities_batch(*seen, np.zeros((40, 1), np.float32))
+    assert found == pytest.approx(logits.softmax(1), abs=1e-5)
+
+
 def test_luck_is_nothing_on_average_and_is_all_that_the_die_changes(tmp_path):
     network, env, judged = trained(tmp_path)[0], started(task="mazes"), []
     for die in range(1, 7):

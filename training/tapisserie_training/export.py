@@ -45,9 +45,8 @@ def export_policy(
     The file is written only if it plays as the module does on positions from real games.
     The module keeps its mode and device. `memory` replaces its attribute of that name.
     """
-    return write_policy_file(
-        as_module(module), path, split_keywords(game_options)[0], record, memory
-    )
+    options = split_keywords(game_options)[0]
+    return write_policy_file(as_module(module), path, options, record, memory)
 
 
 def write_policy_file(

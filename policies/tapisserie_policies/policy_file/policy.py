@@ -21,7 +21,7 @@ from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.feature_versions import V2, FeatureVersion
 from tapisserie_policies.features_v2 import lean_features
-from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.policy import Policy, Prediction, State, joined
 from tapisserie_policies.policy_file.graph_inputs import graph_inputs, runs_by_board
 from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
@@ -139,11 +139,7 @@ class PolicyFile(Policy):
             return Prediction(by_action, state, np.zeros(0), by_action)
         chunks = self._chunks(observations, np.arange(len(masks)))
         found = [self._run(observations[c], masks[c], state[c], chances) for c in chunks]
-        parts, order = zip(*found, strict=True), np.concatenate(chunks).argsort()
-        joined: list[Any] = [
-            None if part[0] is None else np.concatenate(part)[order] for part in parts
-        ]
-        return Prediction(*joined)
+        return joined(chunks, found)
 
     def _chunks(self, observations: Any, rows: Integers) -> list[Integers]:
         step = 1 if self._ports.one_at_a_time else CHUNK_ROWS
