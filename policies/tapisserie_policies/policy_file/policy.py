@@ -26,7 +26,7 @@ from tapisserie_policies.policy_file.graph_inputs import graph_inputs, runs_by_b
 from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.policy_file.outputs import WORTH, prediction_of, write_logits
-from tapisserie_policies.policy_file.ports import Ports, feature_inputs, shapes_by_row
+from tapisserie_policies.policy_file.ports import Ports, input_shapes
 from tapisserie_policies.sampling import settle_forced
 
 MAX_BYTES = 256 * 2**20
@@ -117,11 +117,11 @@ class PolicyFile(Policy):
 
     def _checked_ports(self, version: FeatureVersion | None, *openings: Bytes) -> Ports:
         if version and self._view:
-            offered = feature_inputs(self._view(*openings), version.by_candidate)
+            offered = input_shapes(self._view(*openings)._asdict(), version.by_candidate)
             if version is V2 and "landings" in self._model.outputs:
                 return Ports(self._model, offered, dict.fromkeys(WORTH))
             return Ports(self._model, offered, {"scores": ("candidates",)})
-        offered = shapes_by_row(self._plain_inputs(*openings))
+        offered = input_shapes(self._plain_inputs(*openings))
         return Ports(self._model, offered, {"logits": ("batch", self._actions)})
 
     def _plain_inputs(self, observations: Any, masks: Bytes) -> dict[str, Any]:

@@ -29,16 +29,12 @@ _TYPES: dict[str, Mapping[str, Any]] = {  # any other input is floats
 _GRAPH_TYPES = _TYPES | {"kinds": _INDICES, "episodes": _INDICES}
 
 
-def feature_inputs(features: Any, by_candidate: Container[str]) -> dict[str, Shape]:
-    """The shapes of a version's arrays, in their order, from any batch of them."""
+def input_shapes(arrays: Mapping[str, Any], by_candidate: Container[str] = ()) -> dict[str, Shape]:
+    """The shapes of what a model is offered, in their order, from any batch of it."""
     return {
         name: ("candidates" if name in by_candidate else "batch", *array.shape[1:])
-        for name, array in features._asdict().items()
+        for name, array in arrays.items()
     }
-
-
-def shapes_by_row(arrays: Mapping[str, Any]) -> dict[str, Shape]:
-    return {name: ("batch", *array.shape[1:]) for name, array in arrays.items()}
 
 
 class Ports:

@@ -41,9 +41,10 @@ def build_actor(config: Config, network: nn.Module | None = None) -> nn.Module:
         network = _built(config.network, config.network_arguments or {})
         unsharpen(network)
     assert network is not None
-    if interface_of(network).stateful:
+    interface = interface_of(network)
+    if interface.stateful:
         raise InputError("the league trains no network with a state: see examples/gru_memory.py")
-    if interface_of(network).reads != "standard":
+    if interface.reads != "standard":
         raise InputError(
             "the league trains no network on the compact view: see examples/self_play.py"
         )
