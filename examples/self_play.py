@@ -53,7 +53,7 @@ class Rollout(NamedTuple):
     truncated: Tensor
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def collect(env: BatchEnv, network: GraphNetwork, steps: int, old: Rollout | None) -> Rollout:
     """It writes over the `old` one, since fresh memory is slow."""
     rollout = old

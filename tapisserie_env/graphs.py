@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,23 +15,25 @@ from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import plans_in
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Integers
-from tapisserie_env.kernel.state import FACES, Kind
+from tapisserie_env.kernel.state import FACES
 from tapisserie_env.layout import as_bytes, fields, plan_width
 from tapisserie_env.utils.errors import InputError
 
 __all__ = ["Graph", "graph_of"]
 
-CACHED_BOARDS = 4096  # about 12 KB each, at 9 by 9
+CACHED_BOARDS = 4096  # about 16 KB each, at 9 by 9
+BLOCK = 4  # rolls that compiled code takes at once
 
 
-class _Drawn(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class _Drawn:
     """One board, under one rule of walking."""
 
     kinds: Bytes
     episodes: Bytes
     doors: NDArray[np.uint8]
     packed_walks: NDArray[np.uint8]
-    rolls: NDArray[np.uint8]
+    rolls: NDArray[np.uint16]
 
 
 class Graph:
@@ -46,12 +49,12 @@ class Graph:
     @functools.cached_property
     def kinds(self) -> Integers:
         """[game, square]: its `Kind`."""
-        return self._by_row(np.array([board.kinds for board in self._boards], np.int64))
+        return self._by_row(self._stacked([board.kinds for board in self._boards]))
 
     @functools.cached_property
     def episodes(self) -> Integers:
         """[game, square]: the episode of a place or a zoom, and -1 elsewhere."""
-        return self._by_row(np.array([board.episodes for board in self._boards], np.int64))
+        return self._by_row(self._stacked([board.episodes for board in self._boards]))
 
     @functools.cached_property
     def passages(self) -> NDArray[np.bool_]:
@@ -69,10 +72,12 @@ class Graph:
         return self._by_row(flags.view(np.bool_).reshape(-1, *shape))
 
     @functools.cached_property
-    def roll_lists(self) -> tuple[NDArray[np.uint8], Integers]:
+    def roll_lists(self) -> tuple[NDArray[np.uint16], Integers]:
         """For our own code: every board's `_rolls`, end to end, and where each board's begin."""
-        lists = [board.rolls for board in self._boards]
-        return np.concatenate(lists), np.cumsum([0, *map(len, lists)])
+        return _joined_rolls(tuple(self._boards))
+
+    def _stacked(self, by_board: Sequence[Bytes]) -> Integers:
+        return np.concatenate(by_board).reshape(-1, self.squares).astype(np.int64)
 
     def _by_row(self, by_board: NDArray[Any]) -> NDArray[Any]:
         if len(by_board) == 1:
@@ -126,20 +131,29 @@ def _drawn(source: Board | bytes, exact_roll: bool) -> _Drawn:
     kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)
     doors = door_table(board.neighbours).astype(np.uint8)
     episodes = np.array(board.episodes, np.int8)
-    return _Drawn(kinds, episodes, doors, np.packbits(walks), _rolls(walks, kinds == Kind.LION))
+    return _Drawn(kinds, episodes, doors, np.packbits(walks), _rolls(walks))
 
 
-def _rolls(walks: NDArray[np.bool_], is_lion: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """For each roll: its start, how many faces give it, its number of ends, and those.
+@functools.lru_cache(1)  # a batch's boards seldom change from one step to the next
+def _joined_rolls(boards: tuple[_Drawn, ...]) -> tuple[NDArray[np.uint16], Integers]:
+    lists = [board.rolls for board in boards]
+    return np.concatenate(lists), np.cumsum([0, *map(len, lists)])
 
-    A lion has one roll, to anywhere else. The shortest come first, so that loops are foreseeable.
+
+def _rolls(walks: NDArray[np.bool_]) -> NDArray[np.uint16]:
+    """The rolls in blocks, the shortest first, so that loops over them are foreseeable.
+
+    A block is its number of ends, each of its rolls as start * 6 + face, and then their ends in
+    turn. Gaps are filled with the roll, or the square, that would follow the last.
     """
-    leads = walks & ~is_lion[:, None, None]
-    leads[is_lion, 0] = ~is_lion
-    by_roll = leads.reshape(-1, len(is_lion))
-    counts = by_roll.sum(axis=1, dtype=np.uint8)
-    order = counts.argsort(kind="stable")[np.count_nonzero(counts == 0) :]
-    starts, counts = order // FACES, counts[order]
-    heads = np.column_stack([starts, np.where(is_lion[starts], FACES, 1), counts])
-    ends = (np.flatnonzero(by_roll[order]) % len(is_lion)).astype(np.uint8)
-    return np.insert(ends, np.repeat(counts.cumsum(dtype=np.int64) - counts, 3), heads.ravel())
+    squares, by_roll = len(walks), walks.reshape(-1, len(walks))
+    counts = np.append(np.count_nonzero(by_roll, axis=1), 0)
+    order = counts.argsort(kind="stable")
+    order = np.concatenate([order[:1].repeat(-len(by_roll) % BLOCK), order[1:]]).reshape(-1, BLOCK)
+    rolls, squares_reached = np.divmod(np.flatnonzero(by_roll), squares)
+    ends = np.full((len(counts), counts.max()), squares, np.uint16)
+    ends[rolls, np.arange(len(rolls)) - (counts.cumsum() - counts)[rolls]] = squares_reached
+    longest = counts[order[:, -1:]]
+    blocks = np.hstack([longest, order, ends[order].transpose(0, 2, 1).reshape(len(order), -1)])
+    listed: NDArray[Any] = blocks[np.arange(blocks.shape[1]) <= BLOCK * (1 + longest)]
+    return listed.astype(np.uint16)

@@ -1,5 +1,6 @@
 """A batch of compact observations and their boards, as tensors."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -33,10 +34,13 @@ class GraphInput:
                 'a GraphInput needs the compact view: a task, or observation="compact"'
             )
         self._graph, self._device = graph_of(rows, board), seen.device
+        shapes = {name: shape for name, shape in layout.shapes.items() if name not in MAZE_FIELDS}
+        sizes = [*map(math.prod, shapes.values())]
+        # Without the maze, rows lie close together and stay in the cache.
+        parts = seen[:, : sum(sizes)].float().contiguous().split(sizes, 1)
         self._tensors = {
-            name: seen[:, layout.columns[name]].float().reshape(len(rows), *shape)
-            for name, shape in layout.shapes.items()
-            if name not in MAZE_FIELDS
+            name: part.view(len(rows), *shape)
+            for (name, shape), part in zip(shapes.items(), parts, strict=True)
         }
         self._tensors["action_mask"] = torch.as_tensor(masks, device=seen.device)
 

@@ -119,6 +119,16 @@ def _nearest_power(builder: Any, lanes: Any) -> Any:
     return builder.sitofp(builder.ashr(bits, _all(_WORDS, _MANTISSA_BITS)), _FLOATS)
 
 
+def _exponent_of(builder: Any, lanes: Any) -> Any:
+    bits = builder.sub(builder.bitcast(lanes, _WORDS), _all(_WORDS, _BITS_OF_ONE))
+    return builder.sitofp(builder.ashr(bits, _all(_WORDS, _MANTISSA_BITS)), _FLOATS)
+
+
+def _mantissa_of(builder: Any, lanes: Any) -> Any:
+    bits = builder.and_(builder.bitcast(lanes, _WORDS), _all(_WORDS, (1 << _MANTISSA_BITS) - 1))
+    return builder.bitcast(builder.or_(bits, _all(_WORDS, _BITS_OF_ONE)), _FLOATS)
+
+
 load: Callable[..., Lanes] = intrinsic(_load)
 """`(floats, i)`: the i-th eight of a contiguous array of float32."""
 
@@ -130,6 +140,7 @@ clamp, total = _instruction(_clamp), _instruction(_total, types.float32)
 is_equal = _instruction(lambda to, a, b: to.uitofp(to.fcmp_ordered("==", a, b), _FLOATS))
 _truncated = _instruction(lambda to, lanes: to.sitofp(to.fptosi(lanes, _WORDS), _FLOATS))
 _two_to, _log2_rounded = _instruction(_power_of_two), _instruction(_nearest_power)
+_exponent, _mantissa = _instruction(_exponent_of), _instruction(_mantissa_of)
 
 
 @inlined
@@ -151,3 +162,13 @@ def log(x: Lanes) -> Lanes:
     twos = _log2_rounded(x)
     r = (x - _two_to(twos)) / (x + _two_to(twos))
     return twos * _LOG_2 + r * (2 + r * r * (2 / 3 + r * r * (2 / 5)))
+
+
+@inlined
+def sum_of_logs(floats: Any, first: int, count: int) -> Lanes:
+    """Of a few in a row, for the price of one: exponents add up, and mantissas multiply."""
+    twos, product = each(0), each(1)
+    for index in range(count):
+        lanes = load(floats, first + index)
+        twos, product = twos + _exponent(lanes), product * _mantissa(lanes)
+    return twos * _LOG_2 + log(product)

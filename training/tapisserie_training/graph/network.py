@@ -78,7 +78,7 @@ class GraphNetwork(nn.Module):
         planned = plan(seen, table, _labels(seen, slots), mix[:, :2], ends, self.hops)
         under_pawns = planned.under_pawns / GAIN
 
-        rivals = (rivals + episodes[:, None]).relu()
+        rivals = (rivals + episodes[:, None]).relu_()
         logits = torch.cat(
             [
                 planned.by_square,
@@ -118,15 +118,15 @@ class GraphNetwork(nn.Module):
         known += [seen.at_least, seen.at_most] if self.memory else []
         shared = mine[:, None], seats[:, 1:, None]
         known += [part.expand(*cards.shape[:3], -1) for part in shared]
-        rivals = self.rival(torch.cat(known, 3)).relu()
-        episodes = self.episode(torch.cat([rivals.mean(1), mine], 2)).relu()
+        rivals = self.rival(torch.cat(known, 3)).relu_()
+        episodes = self.episode(torch.cat([rivals.mean(1), mine], 2)).relu_()
 
         target = seen.episodes_to_win.cumsum(1).sum(1) / 8
         rules = seen.exact_roll, seen.draw_needs_place, seen.crow_robs_self, target
         sizes = seen.pile_size, seen.open.sum(1) / 8, turn_order[:, -1]
         table = seats[:, 0], seats[:, 1:].mean(1), seen.phase, torch.stack([*rules, *sizes], 1)
         summary = self.summary(torch.cat([episodes.sum(1) / 4, *table], 1))
-        episodes = (self.second_look(episodes) + self.hand_back(summary)[:, None]).relu()
+        episodes = (self.second_look(episodes) + self.hand_back(summary)[:, None]).relu_()
         return rivals, episodes, summary
 
     def _asks(self, rivals: Tensor, cards: Tensor, slots: Tensor) -> Tensor:
@@ -161,4 +161,4 @@ def _layers(*sizes: int) -> nn.Sequential:
     layers = [nn.Linear(inputs, outputs) for inputs, outputs in itertools.pairwise(sizes)]
     for layer in layers:
         nn.init.kaiming_normal_(layer.weight)
-    return nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU())))
+    return nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU(inplace=True))))

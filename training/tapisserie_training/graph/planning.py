@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from tapisserie_env.kernel.state import FACES
 from tapisserie_training.graph import planning_loops
 from tapisserie_training.graph.inputs import LIMIT, GraphInput
-from tapisserie_training.graph.planning_loops import CHANNELS, GAIN
+from tapisserie_training.graph.planning_loops import CHANNELS, GAIN, Results
 
 
 class Plan(NamedTuple):
     by_square: Tensor  # [row, square]: a logit
     under_pawns: Tensor  # [row, seat, channel]: what lies ahead of each
     this_roll: Tensor  # [row, channel]: the last hop's term for `ends`, as if they were one face's
+    ahead: Tensor  # [row, square, channel]
 
 
 def plan(
@@ -29,7 +31,7 @@ def plan(
     """
     if seen._graph is None or table.device.type != "cpu" or table.dtype != torch.float32:
         return plan_by_products(seen, table, labels, mix, ends, hops)
-    given = labels, seen.square, ends
+    given = seen.kinds, labels, seen.square, ends
     fixed = *seen._graph.roll_lists, seen._graph.board_of_row, *map(_array, given)
     return Plan(*_CompiledPlan.apply(table, mix, fixed, hops))  # type: ignore[no-untyped-call]
 
@@ -48,7 +50,7 @@ def plan_by_products(
         if hop == hops - 1:
             this_roll = (ends[:, None] @ landing.clamp(-LIMIT, LIMIT).exp())[:, 0].log()
     by_square = ((worth + gates * ahead) * mix[:, :1] + ahead * mix[:, 1:]).sum(2)
-    return Plan(by_square, seen.square @ ahead, this_roll)
+    return Plan(by_square, seen.square @ ahead, this_roll, ahead)
 
 
 class _CompiledPlan(torch.autograd.Function):
@@ -58,18 +60,21 @@ class _CompiledPlan(torch.autograd.Function):
     def forward(context: Any, table: Tensor, mix: Tensor, fixed: Any, hops: int) -> Any:
         rows, seats, squares = fixed[-2].shape
         kept = rows if any(context.needs_input_grad) else 1
-        sizes = (kept, hops + 1, squares), (table.shape[1], 2), *[(squares,)] * 3
-        scratch = (_array(torch.empty(*size, CHANNELS)) for size in sizes)
-        context.job = planning_loops.Job._make([*fixed, _array(table), _array(mix), *scratch])
-        sizes = (rows, squares), (rows, seats, CHANNELS), (rows, CHANNELS)
-        found = tuple(torch.zeros(size) for size in sizes)
-        planning_loops.forward(context.job, *map(_array, found))
+        given = table, mix, torch.empty(kept, hops + 1, squares, CHANNELS)
+        lengths = 2 * table.shape[1], FACES * squares, squares, squares, squares
+        scratch = (torch.zeros(length + 1, CHANNELS) for length in lengths)
+        context.job = planning_loops.Job._make([*fixed, *map(_array, (*given, *scratch))])
+        sizes = (squares,), (seats, CHANNELS), (CHANNELS,), (squares, CHANNELS)
+        found = tuple(torch.empty(rows, *size) for size in sizes)
+        planning_loops.forward(context.job, Results._make(map(_array, found)))
         return found
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> Any:
         found = [torch.zeros(given.shape) for given in (context.job.table, context.job.mix)]
-        planning_loops.backward(context.job, *map(_array, (*slopes, *found)))
+        planning_loops.backward(
+            context.job, Results._make(map(_array, slopes)), *map(_array, found)
+        )
         return *found, None, None
 
 

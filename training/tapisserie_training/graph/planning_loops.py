@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_env.graphs import BLOCK
 from tapisserie_env.jit.decorators import entry, inlined
 from tapisserie_env.jit.structs import Floats, Integers
-from tapisserie_env.kernel.state import FACES
+from tapisserie_env.kernel.state import FACES, Kind
 from tapisserie_training.graph.inputs import LIMIT
 from tapisserie_training.graph.lanes import (
     WIDTH,
@@ -20,77 +21,90 @@ from tapisserie_training.graph.lanes import (
     load,
     log,
     store,
+    sum_of_logs,
     total,
 )
 
 CHANNELS = WIDTH  # plans that are made side by side
 GAIN = 4  # on a square's worth, so that a hop soon tells the best end from the sum of them all
-Rolls = NDArray[np.uint8]
-_ONE, _TWO, _THREE = map(np.uint64, (1, 2, 3))  # unsigned indices need no check for a minus sign
+Rolls = NDArray[np.uint16]
+_ONE, _TWO, _THREE, _BLOCK = map(np.uint64, (1, 2, 3, BLOCK))  # unsigned: no check for a minus
 
 
 class Job(NamedTuple):
     rolls: Rolls  # see `Graph.roll_lists`
     starts: Integers
     boards: Integers
+    kinds: Integers
     labels: Integers
     pawns: Floats
     ends: Floats
     table: Floats
     mix: Floats
     ahead: Floats  # [row, hop, square, channel]; one row serves all, unless a gradient follows
-    # Scratch space for one row.
+    # Scratch space for one row. It starts as zeros, and has a spare entry for a block's gaps.
     by_label: Floats  # the worth, and the gate
+    by_roll: Floats  # the sum of its ends' weights
     weights: Floats  # by square: the exponential of what a landing is worth
     slopes: Floats  # by square: the gradient of what lies ahead
     found: Floats  # by square: that of its weight
 
 
+class Results(NamedTuple):
+    """Those of a `Plan`, or their gradients."""
+
+    by_square: Floats
+    under_pawns: Floats
+    this_roll: Floats
+    ahead: Floats
+
+
 @entry
-def forward(job: Job, by_square: Floats, under_pawns: Floats, this_roll: Floats) -> None:
+def forward(job: Job, out: Results) -> None:
     for row in range(len(job.labels)):
         _read_table(job, job.table[row])
         rolls = job.rolls[job.starts[job.boards[row]] : job.starts[job.boards[row] + 1]]
-        ahead = job.ahead[row % len(job.ahead)]
-        _clear(ahead)
+        ahead, kinds = job.ahead[row % len(job.ahead)], job.kinds[row]
+        _clear(ahead[0])
         for hop in range(len(ahead) - 1):
-            _weigh(job, row, ahead[hop])
-            _hop(rolls, job.weights, ahead[hop + 1])
-        if len(ahead) > 1:
-            store(this_roll, row, log(_weighted_sum(job.ends[row], job.weights)))
+            jumped, hopped = log(_weigh(job, row, ahead[hop])), ahead[hop + 1]
+            _sum_rolls(rolls, job.weights, job.by_roll)
+            for square in range(len(kinds)):
+                walked = sum_of_logs(job.by_roll, FACES * square, FACES) * (1 / FACES)
+                store(hopped, square, jumped if kinds[square] == Kind.LION.value else walked)
+        has_hops = len(ahead) > 1
+        store(out.this_roll, row, log(_dot(job.ends[row], job.weights)) if has_hops else each(0))
         for seat in range(job.pawns.shape[1]):
-            store(under_pawns[row], seat, _weighted_sum(job.pawns[row, seat], ahead[-1]))
+            store(out.under_pawns[row], seat, _dot(job.pawns[row, seat], ahead[-1]))
         to_land, to_roll, last = load(job.mix[row], 0), load(job.mix[row], 1), ahead[-1]
         for square in range(len(last)):
             landing = _landing(job, job.labels[row, square], load(last, square))
-            by_square[row, square] = total(landing * to_land + load(last, square) * to_roll)
+            out.by_square[row, square] = total(landing * to_land + load(last, square) * to_roll)
+            store(out.ahead[row], square, load(last, square))
 
 
 @entry
-def backward(
-    job: Job, by_square: Floats, under_pawns: Floats, this_roll: Floats, table: Floats, mix: Floats
-) -> None:
-    """From the gradients of the three outputs to those of `table` and `mix`, which start at 0."""
+def backward(job: Job, given: Results, table: Floats, mix: Floats) -> None:
+    """From the gradients of the results to those of `table` and `mix`, which start at 0."""
     for row in range(len(job.labels)):
         _read_table(job, job.table[row])
         rolls = job.rolls[job.starts[job.boards[row]] : job.starts[job.boards[row] + 1]]
         ahead, labels = job.ahead[row], job.labels[row]
         to_land, to_roll, last = load(job.mix[row], 0), load(job.mix[row], 1), ahead[-1]
         for square in range(len(labels)):
-            slope, beyond = by_square[row, square], load(last, square)
+            slope, beyond = given.by_square[row, square], load(last, square)
             add_to(mix[row], 0, slope * _landing(job, labels[square], beyond))
             add_to(mix[row], 1, slope * beyond)
             passed = _share_out(job, labels[square], beyond, slope * to_land, table[row])
             for seat in range(job.pawns.shape[1]):
-                passed += job.pawns[row, seat, square] * load(under_pawns[row], seat)
-            store(job.slopes, square, passed + slope * to_roll)
+                passed += job.pawns[row, seat, square] * load(given.under_pawns[row], seat)
+            store(job.slopes, square, passed + slope * to_roll + load(given.ahead[row], square))
 
         for hop in range(len(ahead) - 2, -1, -1):
-            _weigh(job, row, ahead[hop])
-            _hop_back(rolls, job.weights, job.slopes, job.found)
+            _hop_back(job, rolls, job.kinds[row], _weigh(job, row, ahead[hop]))
             of_ends = each(0)
             if hop == len(ahead) - 2:
-                of_ends = load(this_roll, row) / _weighted_sum(job.ends[row], job.weights)
+                of_ends = load(given.this_roll, row) / _dot(job.ends[row], job.weights)
             for square in range(len(labels)):
                 beyond = load(ahead[hop], square)
                 landing = _landing(job, labels[square], beyond)
@@ -124,50 +138,72 @@ def _share_out(job: Job, label: int, ahead: Lanes, slope: Lanes, table: Floats) 
 
 
 @inlined
-def _weigh(job: Job, row: int, ahead: Floats) -> None:
+def _weigh(job: Job, row: int, ahead: Floats) -> Lanes:
+    """Returns the sum of the weights of the squares that a lion leads to."""
+    anywhere, labels, kinds = each(0), job.labels[row], job.kinds[row]
     for square in range(len(ahead)):
-        landing = _landing(job, job.labels[row, square], load(ahead, square))
-        store(job.weights, square, exp(clamp(landing, LIMIT)))
+        weight = exp(clamp(_landing(job, labels[square], load(ahead, square)), LIMIT))
+        store(job.weights, square, weight)
+        if kinds[square] != Kind.LION.value:
+            anywhere += weight
+    return anywhere
 
 
 @inlined
-def _hop(rolls: Rolls, weights: Floats, ahead: Floats) -> None:
+def _sum_rolls(rolls: Rolls, weights: Floats, by_roll: Floats) -> None:
     at = np.uint64(0)
     while at < len(rolls):
-        start, faces, stop = rolls[at], rolls[at + _ONE], at + _THREE + rolls[at + _TWO]
-        share = np.float32(faces) * np.float32(1 / FACES)
-        add_to(ahead, start, share * log(_sum_over(rolls, at + _THREE, stop, weights)))
-        at = stop
-
-
-@inlined
-def _hop_back(rolls: Rolls, weights: Floats, slopes: Floats, found: Floats) -> None:
-    _clear(found)
-    at = np.uint64(0)
-    while at < len(rolls):
-        start, faces, stop = rolls[at], rolls[at + _ONE], at + _THREE + rolls[at + _TWO]
-        share = np.float32(faces) * np.float32(1 / FACES)
-        slope = share * load(slopes, start) / _sum_over(rolls, at + _THREE, stop, weights)
-        at += _THREE
+        named, at, stop = _block(rolls, at)
+        a = b = c = d = each(0)
         while at < stop:
-            add_to(found, rolls[at], slope)
-            at += _ONE
+            a, b = a + load(weights, rolls[at]), b + load(weights, rolls[at + _ONE])
+            c, d = c + load(weights, rolls[at + _TWO]), d + load(weights, rolls[at + _THREE])
+            at += _BLOCK
+        store(by_roll, rolls[named], a)
+        store(by_roll, rolls[named + _ONE], b)
+        store(by_roll, rolls[named + _TWO], c)
+        store(by_roll, rolls[named + _THREE], d)
 
 
 @inlined
-def _sum_over(rolls: Rolls, at: np.uint64, stop: np.uint64, weights: Floats) -> Lanes:
-    found = each(0)
-    while at < stop:
-        found += load(weights, rolls[at])
-        at += _ONE
-    return found
+def _hop_back(job: Job, rolls: Rolls, kinds: Integers, anywhere: Lanes) -> None:
+    """From `slopes` to `found`."""
+    by_roll, found, jumped = job.by_roll, job.found, each(0)
+    _sum_rolls(rolls, job.weights, by_roll)
+    for square in range(len(kinds)):
+        slope = load(job.slopes, square) * (1 / FACES)
+        if kinds[square] == Kind.LION.value:
+            jumped, slope = jumped + load(job.slopes, square) / anywhere, each(0)
+        for roll in range(FACES * square, FACES * (square + 1)):
+            store(by_roll, roll, slope / load(by_roll, roll))
+    for square in range(len(kinds)):
+        store(found, square, each(0) if kinds[square] == Kind.LION.value else jumped)
+    at = np.uint64(0)
+    while at < len(rolls):
+        named, at, stop = _block(rolls, at)
+        a, b = load(by_roll, rolls[named]), load(by_roll, rolls[named + _ONE])
+        c, d = load(by_roll, rolls[named + _TWO]), load(by_roll, rolls[named + _THREE])
+        while at < stop:
+            add_to(found, rolls[at], a)
+            add_to(found, rolls[at + _ONE], b)
+            add_to(found, rolls[at + _TWO], c)
+            add_to(found, rolls[at + _THREE], d)
+            at += _BLOCK
 
 
 @inlined
-def _weighted_sum(shares: Floats, by_square: Floats) -> Lanes:
+def _block(rolls: Rolls, at: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """Where its rolls are named, where their ends begin, and where they stop."""
+    first = at + _ONE + _BLOCK
+    return at + _ONE, first, first + _BLOCK * rolls[at]
+
+
+@inlined
+def _dot(shares: Floats, by_square: Floats) -> Lanes:
     found = each(0)
     for square in range(len(shares)):
-        found += shares[square] * load(by_square, square)
+        if shares[square]:
+            found += shares[square] * load(by_square, square)
     return found
 
 
