@@ -15,7 +15,6 @@ from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import plans_in
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Integers
-from tapisserie_env.kernel.state import FACES
 from tapisserie_env.layout import as_bytes, fields, plan_width
 from tapisserie_env.utils.errors import InputError
 
@@ -66,15 +65,31 @@ class Graph:
     @functools.cached_property
     def walks(self) -> NDArray[np.bool_]:
         """[game, square, die - 1, end]: whether that roll may lead there."""
-        shape = self.squares, FACES, self.squares
         packed = np.array([board.packed_walks for board in self._boards])
-        flags = np.unpackbits(packed, axis=1, count=int(np.prod(shape)))
-        return self._by_row(flags.view(np.bool_).reshape(-1, *shape))
+        return self._by_row(np.unpackbits(packed, axis=3, count=self.squares).view(np.bool_))
 
     @functools.cached_property
     def roll_lists(self) -> tuple[NDArray[np.uint16], Integers]:
         """For our own code: every board's `_rolls`, end to end, and where each board's begin."""
         return _joined_rolls(tuple(self._boards))
+
+    def once_if_shared(self, name: str) -> NDArray[Any]:
+        """For our own code: that array, with a single row if all games are on one board."""
+        array: NDArray[Any] = getattr(self, name)
+        return array[:1] if len(self._boards) == 1 else array
+
+    def ends_from(self, squares: Integers) -> NDArray[np.bool_]:
+        """For our own code: `walks` from one square in each game."""
+        pairs = zip(self.board_of_row.tolist(), squares.tolist(), strict=True)
+        packed = np.array([self._boards[board].packed_walks[square] for board, square in pairs])
+        return np.unpackbits(packed, axis=2, count=self.squares).view(np.bool_)
+
+    @staticmethod
+    def joined(graphs: Sequence["Graph"]) -> "Graph":
+        """For our own code. Their boards must be of one size."""
+        starts = np.cumsum([0, *(len(graph._boards) for graph in graphs)])
+        by_row = [graph.board_of_row + start for graph, start in zip(graphs, starts, strict=False)]
+        return Graph([board for graph in graphs for board in graph._boards], np.concatenate(by_row))
 
     def _stacked(self, by_board: Sequence[Bytes]) -> Integers:
         return np.concatenate(by_board).reshape(-1, self.squares).astype(np.int64)
@@ -131,10 +146,10 @@ def _drawn(source: Board | bytes, exact_roll: bool) -> _Drawn:
     kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)
     doors = door_table(board.neighbours).astype(np.uint8)
     episodes = np.array(board.episodes, np.int8)
-    return _Drawn(kinds, episodes, doors, np.packbits(walks), _rolls(walks))
+    return _Drawn(kinds, episodes, doors, np.packbits(walks, axis=2), _rolls(walks))
 
 
-@functools.lru_cache(1)  # a batch's boards seldom change from one step to the next
+@functools.lru_cache(16)  # a batch's boards seldom change from one step to the next
 def _joined_rolls(boards: tuple[_Drawn, ...]) -> tuple[NDArray[np.uint16], Integers]:
     lists = [board.rolls for board in boards]
     return np.concatenate(lists), np.cumsum([0, *map(len, lists)])

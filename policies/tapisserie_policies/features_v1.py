@@ -10,8 +10,8 @@ from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_policies.features import layout
 from tapisserie_policies.features.beliefs import WORKSPACE
-from tapisserie_policies.features.entries import count_candidates, write_features
 from tapisserie_policies.features.squares import SQUARE_LOOKUPS
+from tapisserie_policies.features.v1.entries import count_candidates, write_features
 from tapisserie_policies.features.view import BoardView, without_maze
 
 __all__ = ["COLUMNS", "FeatureView", "Features"]

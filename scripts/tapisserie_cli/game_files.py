@@ -10,8 +10,7 @@ from tapisserie_cli.outputs import output_path
 from tapisserie_env.records import save_record
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path, write_atomically
-from tapisserie_policies.arena import GameResult
-from tapisserie_policies.game_results import SeatResult
+from tapisserie_policies.evaluation.game_results import GameResult, SeatResult
 
 _ABSENT: Any = SeatResult._make(dict.fromkeys(SeatResult._fields).values())
 

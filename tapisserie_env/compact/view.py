@@ -82,14 +82,23 @@ def standard_of(observations: ArrayLike) -> Bytes:
 
 def compact_parts(seen: Bytes, squares: int) -> Iterator[tuple[Integers, Floats]]:
     """Standard observations that come with no options: the rows of each kind of game, rewritten."""
+    for rows, shape in shapes_in(seen, squares):
+        yield rows, to_compact(seen[rows], layout_for(shape))
+
+
+def shapes_in(
+    seen: Bytes, squares: int, every_episode: bool = False
+) -> Iterator[tuple[Integers, Shape]]:
+    """The rows of each kind of game. With `every_episode`, only the players tell kinds apart."""
     named, maze = fields(seen), plan_width(seen.shape[1])
-    in_play = (named["open"] | named["laid"].any(axis=1)) != 0
+    in_play = ((named["open"] | named["laid"].any(axis=1)) != 0) | every_episode
     games = np.column_stack([np.count_nonzero(named["seated"], axis=1), in_play])
     memory = seen.shape[1] - maze == OBSERVATION.itemsize
-    for game in games[:1] if (games == games[0]).all() else np.unique(games, axis=0):
+    codes = games @ (1 << np.arange(games.shape[1]))[::-1]
+    for code in sorted(set(codes.tolist())):
+        rows = np.flatnonzero(codes == code)
+        game = games[rows[0]]
         players, episodes = int(game[0]), tuple(np.flatnonzero(game[1:]).tolist())
         if players < 2 or not episodes:
             raise InputError("an observation shows no game: pass it as the environment gave it")
-        rows = np.flatnonzero((games == game).all(axis=1))
-        layout = layout_for(Shape(players, episodes, squares, memory, maze > 0))
-        yield rows, to_compact(seen[rows], layout)
+        yield rows, Shape(players, episodes, squares, memory, maze > 0)

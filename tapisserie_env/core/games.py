@@ -20,12 +20,14 @@ from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.bit_sets import episode_set
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel import entries
+from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     CACHE_LINE,
     GAME,
     NO_LION,
+    PILE,
     RULES,
     SHOWN_RULES,
     Phase,
@@ -166,6 +168,15 @@ class Games:
         states = np.empty((len(rows), STATE.itemsize + self.options.plan_bytes), np.int8)
         entries.reveal_rows(self.rules_array, self.data, rows, states)
         return states
+
+    def holders(self, rows: Integers, seats: Integers) -> Bytes:
+        """[row, card]: who truly has it, counted from `seats[i]`; or the pile, 6, or nobody, -1."""
+        players, sets = self.options.players, self.records["cards"][rows]
+        flags = np.unpackbits(sets[:, :, None].view(np.uint8), axis=2, bitorder="little")
+        codes = np.full(sets.shape, PILE + 1, np.uint8)
+        codes[:, :players] = 1 + (np.arange(players) - seats[:, None]) % players
+        found: Bytes = np.einsum("rh,rhc->rc", codes, flags)[:, :CARDS].view(np.int8) - 1
+        return found
 
     def outcomes(self, row: int, seat: int) -> tuple[int, ...]:
         """For each square, the `Outcome` that stopping there would have for this seat."""

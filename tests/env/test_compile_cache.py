@@ -12,7 +12,7 @@ import tapisserie_env
 from tapisserie_env.jit import cache
 from tapisserie_env.jit import decorators as jit
 from tapisserie_policies.features import routes
-from tapisserie_training.network import critic_features as critic
+from tapisserie_training.architectures.actions import critic_features as critic
 
 CALLEE = """
 from tapisserie_env.jit.decorators import compiled

@@ -11,7 +11,7 @@ from tapisserie_policies.features_v2 import FeatureView
 from tapisserie_policies.search import Master, master
 from tapisserie_policies.search.rollouts import Judge, chances_after
 from tapisserie_policies.shipped import shipped_file
-from tapisserie_training.network.privileged import WIN
+from tapisserie_training.architectures.critics import WIN
 from tapisserie_training.pretrained import load_critic
 
 

@@ -13,7 +13,7 @@ from tapisserie_env import InputError
 from tapisserie_env.records import load_record, replay
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import GameResult, evaluate
-from tapisserie_policies.game_results import SeatResult
+from tapisserie_policies.evaluation.game_results import SeatResult
 
 SHORT = {"players": 3, "episodes": 5, "hand_size": 4, "max_turns": 120}
 FLAGS = ["--episodes", "5", "--hand-size", "4", "--max-turns", "120", "--games", "6"]

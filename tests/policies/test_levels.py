@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from support.played_games import random_game
-from tapisserie_policies import arena, load_policy
+from tapisserie_policies import load_policy
+from tapisserie_policies.evaluation import arena
 from tapisserie_policies.levels import LEVELS
 
 

@@ -13,7 +13,14 @@ from tapisserie_env import InputError
 from tapisserie_env.mazes import TEST_SEEDS, TRAINING_SEEDS, generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.protocols import PROTOCOLS, Cell, Match, all_cells, score, standing
+from tapisserie_policies.evaluation.protocols import (
+    PROTOCOLS,
+    Cell,
+    Match,
+    all_cells,
+    score,
+    standing,
+)
 
 DUEL, MAZES = Match("novice", 2, 4, 50), Match("expert", 3, 4, 60, mazes=2)
 

@@ -17,7 +17,7 @@ from tapisserie_policies.heuristic.policies import weighted_logits
 from tapisserie_policies.heuristic.weights import tuned_weights
 from tapisserie_policies.search.lookahead import sample_games, search_rows
 from tapisserie_policies.search.policy import Search, evaluation_weights, make_workspace
-from tapisserie_training.fit_search import describe, fit
+from tapisserie_training.tools.fit_search import describe, fit
 
 TABLES = [
     *({"players": players} for players in range(2, 7)),

@@ -12,9 +12,9 @@ from support.paths import SAMPLES
 from tapisserie_env.mazes import board_of, generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
+from tapisserie_training.architectures.interface import sharpen
 from tapisserie_training.config import load_config
 from tapisserie_training.league.recipe import League
-from tapisserie_training.network.interface import sharpen
 from tapisserie_training.recipes import train
 from tapisserie_training.workers import TaskRunner
 

@@ -7,8 +7,8 @@ import torch
 
 from support.league_tools import descend_evenly, tiny_config
 from tapisserie_env import InputError
+from tapisserie_training.architectures.precision import has_bfloat16, reduced_precision
 from tapisserie_training.league.learner import Learner
-from tapisserie_training.network.precision import has_bfloat16, reduced_precision
 from tapisserie_training.ray_internals import pack
 from tapisserie_training.run.devices import pick_device, repeatable
 

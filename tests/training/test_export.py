@@ -10,9 +10,9 @@ from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.export import export_policy
 from tapisserie_training.network import Scorer
-from tapisserie_training.network.policy import NetworkPolicy
 
 
 class Sparse(nn.Module):

@@ -5,11 +5,11 @@ import pytest
 
 from support.league_tools import flat_weights, recorded_traces, tiny_config
 from tapisserie_policies.arena import evaluate
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.league import rollout
 from tapisserie_training.league.gae import gae
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.workers import TaskRunner
 
 HERE = TaskRunner()

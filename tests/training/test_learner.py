@@ -9,17 +9,18 @@ import torch
 from support.league_tools import descend_evenly, flat_weights, tiny_config
 from tapisserie_env import InputError
 from tapisserie_env.core.games import Games
+from tapisserie_training.architectures.building import architecture_of
+from tapisserie_training.architectures.critics import PrivilegedCritic, Values
 from tapisserie_training.league.experience import Choices, Experience, Targets, share_of
 from tapisserie_training.league.gradients import Objective
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.league.recipe import League
-from tapisserie_training.network.privileged import Values
 from tapisserie_training.workers import TaskRunner
 
 ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))
 
 
-class Tabular(torch.nn.Module):
+class Tabular(PrivilegedCritic):
     """An actor or a critic whose outputs are its weights, so that gradients are easy to work."""
 
     def __init__(self, weights):
@@ -46,12 +47,17 @@ def gradients(before=(0.6,), advantages=(0.0,), cloning=False, progress=0.0, **s
     actor, critic = Tabular([math.log(0.6), math.log(0.4)]), Tabular([[0.1, 0.2], [0.5, 0.3]])
     drawn = np.arange(len(before))[None], np.log(np.float32([before])), np.float32([advantages])
     choices = Choices(
-        np.zeros((1, 1), np.int8), np.ones((1, 2), np.int8), *drawn, 0 * drawn[2], np.float32([1])
+        np.zeros((1, 1), np.int8),
+        np.ones((1, 2), np.int8),
+        *drawn,
+        0 * drawn[2],
+        *[np.float32([1])] * 5,
     )
     game = Games(1, config.options).data
     targets = Targets(game, np.zeros((1, 2), np.bool_), np.float32([[[0.8], [0.2]]]))
     experience = Experience({"board": choices}, [(config.options, targets)])
-    objective = Objective(actor, critic, config.league, {"board": None}, progress, cloning)
+    views, architecture = {"board": None}, architecture_of(actor, "actions")
+    objective = Objective(architecture, actor, critic, config.league, views, progress, cloning)
     by_logits, by_values = objective.gradients([experience], 0)
     return (
         by_logits.slopes[0].numpy(),

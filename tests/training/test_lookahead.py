@@ -8,6 +8,9 @@ from support.games_in_play import positions, seen_by_movers
 from support.league_tools import recorded_traces, resumed_and_unbroken, tiny_config
 from tapisserie_env import InputError
 from tapisserie_policies import load_policy
+from tapisserie_training.architectures.decisions import RawDecisions, join
+from tapisserie_training.architectures.episodes.actor import EpisodeScorer
+from tapisserie_training.architectures.interface import interface_of
 from tapisserie_training.config import Config, load_config
 from tapisserie_training.config.league import Mazes
 from tapisserie_training.league.advantages import (
@@ -18,9 +21,6 @@ from tapisserie_training.league.advantages import (
 )
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.sampling import NO_ACTION, sample
-from tapisserie_training.network.decisions import RawDecisions, join
-from tapisserie_training.network.episode_actor import EpisodeScorer
-from tapisserie_training.network.interface import interface_of
 from tapisserie_training.recipes import train
 
 SECOND = {"architecture": "episodes", "lookahead": 2, "optimiser": "soap"}

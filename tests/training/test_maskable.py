@@ -13,8 +13,8 @@ from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.options import make_options
 from tapisserie_policies.arena import evaluate
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import load_config
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run import loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder

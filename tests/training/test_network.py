@@ -9,10 +9,9 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.features_v1 import FeatureView
-from tapisserie_training.league.sampling import sample
-from tapisserie_training.network import ActionScorer, Scorer
-from tapisserie_training.network.critic import Critic
-from tapisserie_training.network.decisions import (
+from tapisserie_training.architectures.actions.critic import ActionCritic
+from tapisserie_training.architectures.actions.twin.beliefs import believe, split_fields
+from tapisserie_training.architectures.decisions import (
     FeatureDecisions,
     RawDecisions,
     as_tensors,
@@ -20,10 +19,11 @@ from tapisserie_training.network.decisions import (
     log_softmax,
     spread,
 )
-from tapisserie_training.network.episode_critic import EpisodeCritic
-from tapisserie_training.network.interface import sharpen
-from tapisserie_training.network.precision import gather_rows
-from tapisserie_training.network.twin.beliefs import believe, split_fields
+from tapisserie_training.architectures.episodes.critic import EpisodeCritic
+from tapisserie_training.architectures.interface import sharpen
+from tapisserie_training.architectures.precision import gather_rows
+from tapisserie_training.league.sampling import sample
+from tapisserie_training.network import ActionScorer, Scorer
 
 
 def played(steps=240, **options):
@@ -138,7 +138,7 @@ def test_the_quick_gather_has_the_gradient_of_indexing():
     torch.testing.assert_close(ours, plain)
 
 
-@pytest.mark.parametrize("kind", [Critic, EpisodeCritic])
+@pytest.mark.parametrize("kind", [ActionCritic, EpisodeCritic])
 def test_the_luck_of_a_roll_averages_zero(kind):
     batch = BatchEnv(6, players=3)
     batch.reset(seed=4)

@@ -12,10 +12,10 @@ from tapisserie_env import InputError
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.policy_file import PolicyFile
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config
 from tapisserie_training.league.recipe import League
 from tapisserie_training.network import ActionScorer, Scorer
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import load_actor
 from tapisserie_training.recipes import train
 from tapisserie_training.workers import TaskRunner

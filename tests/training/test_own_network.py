@@ -17,9 +17,9 @@ from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config, load_config
 from tapisserie_training.league.recipe import League
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import load_actor
 from tapisserie_training.recipes import train
 from tapisserie_training.workers import TaskRunner

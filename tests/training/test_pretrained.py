@@ -12,9 +12,9 @@ from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
+from tapisserie_training.architectures.interface import interface_of
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config, load_config
-from tapisserie_training.network.interface import interface_of
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import load_actor, load_critic
 from tapisserie_training.recipes import train
 

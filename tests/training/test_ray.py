@@ -166,7 +166,7 @@ def test_tensors_are_packed_whole_and_a_slice_without_its_parent():
 
 def test_the_meter_counts_what_each_shard_sends():
     from tapisserie_training.config import Config
-    from tapisserie_training.measure_scaling import measure
+    from tapisserie_training.tools.measure_scaling import measure
 
     league = {"tables": [{"games": 8}], "shards": 2, "steps": 3, "outsider_share": 0}
     found = measure(Config(recipe="league", league=league), iterations=2)

@@ -16,9 +16,9 @@ from support.paths import SAMPLES
 from tapisserie_cli.main import main
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import load_config
 from tapisserie_training.league.recipe import League, train_league
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run import logs, loop
 from tapisserie_training.run.checkpoints import load_checkpoint
 from tapisserie_training.run.folder import RunFolder

@@ -2,7 +2,7 @@
 
 from tapisserie_policies.heuristic.policies import tuned_weights
 from tapisserie_policies.heuristic.weights import WEIGHTS
-from tapisserie_training import tune_expert
+from tapisserie_training.tools import tune_expert
 
 
 def test_a_spoiled_weight_recovers(monkeypatch):

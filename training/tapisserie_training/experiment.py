@@ -10,11 +10,11 @@ from typing import Any
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.files import user_path, write_atomically
-from tapisserie_policies.arena import Player, evaluate
+from tapisserie_policies.evaluation.arena import Player, evaluate
+from tapisserie_training.architectures.foreign import as_module
+from tapisserie_training.architectures.interface import interface_of, sharpen, unsharpen
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.export import export_policy
-from tapisserie_training.network.foreign import as_module
-from tapisserie_training.network.interface import interface_of, sharpen, unsharpen
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.run.checkpoints import read_checkpoint, save_checkpoint
 from tapisserie_training.run.folder import RunFolder, differences, versions
 from tapisserie_training.run.logs import MetricsLog, best_effort

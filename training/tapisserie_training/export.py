@@ -19,11 +19,11 @@ from tapisserie_policies.feature_versions import FeatureVersion
 from tapisserie_policies.policy import Policy, State
 from tapisserie_policies.policy_file import PolicyFile, policy_metadata
 from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, graph_inputs
+from tapisserie_training.architectures.foreign import as_module
+from tapisserie_training.architectures.interface import Interface, NamedOutputs, device_of
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.graph import GraphInput
-from tapisserie_training.network.forecaster import Forecaster
-from tapisserie_training.network.foreign import as_module
-from tapisserie_training.network.interface import Interface, device_of
-from tapisserie_training.network.policy import NetworkPolicy, logits_of
+from tapisserie_training.graph.network import logits_of
 from tapisserie_training.onnx_graph import traced
 
 __all__ = ["export_policy"]
@@ -70,7 +70,7 @@ def policy_bytes(
     memory: bool | None = None,
 ) -> bytes:
     original = NetworkPolicy(module, options, memory)
-    features, memory, stateful, view = original.interface
+    features, memory, stateful, view, _ = original.interface
     reads = features.name if features else False
     metadata = policy_metadata(options, memory=memory, record=record, features=reads, view=view)
     observations, masks = _sample_positions(options, memory, original.observation)
@@ -90,7 +90,7 @@ def policy_bytes(
         arrays |= {"state": state[:rows]} if stateful else {}
         inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         outputs = ["scores" if features else "logits", *["next_state"] * stateful]
-        if isinstance(module, Forecaster):
+        if isinstance(module, NamedOutputs):
             outputs = module.outputs
         flat = _Flat(module, original.interface, optional, torch.from_numpy(first).to(device))
         axes = _open_axes(arrays) if view == "graph" else None
@@ -116,8 +116,8 @@ class _Flat(nn.Module):
         inputs: Any = [self.features.features._make(seen)] if self.features else seen
         if self.reads_graph:
             inputs = [GraphInput._of_ports(dict(zip(self.names, seen, strict=True)))]
-        if isinstance(self.module, Forecaster):
-            return tuple(self.module(*inputs))[: len(self.module.outputs)]
+        if isinstance(self.module, NamedOutputs):
+            return tuple(map(self.module(*inputs).get, self.module.outputs))
         if not stateful:
             return logits_of(self.module(*inputs))
         logits, state = self.module(*inputs, state=ports[-1] + self.first_state)

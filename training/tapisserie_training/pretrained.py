@@ -11,16 +11,17 @@ from torch import nn
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.shipped import champion_named
+from tapisserie_training.architectures.actions.value_head import ObservingCritic
+from tapisserie_training.architectures.building import ARCHITECTURES
+from tapisserie_training.architectures.critics import ActorAsCritic
+from tapisserie_training.architectures.interface import sharpen
 from tapisserie_training.config.loading import config_from, read_config
-from tapisserie_training.network.building import ACTORS, CRITICS
-from tapisserie_training.network.interface import sharpen
-from tapisserie_training.network.value_head import ObservingCritic
+from tapisserie_training.config.model import FIRST_ARCHITECTURE
 from tapisserie_training.run.checkpoints import Tensors, read_checkpoint
 from tapisserie_training.run.folder import RunFolder
 
 __all__ = ["load_actor", "load_critic"]
 
-_OWN_KEYS = {"actions": "heads.2.weigh.weight", "episodes": "moves.of_kinds.weight"}
 Source = str | os.PathLike[str]
 
 
@@ -33,7 +34,7 @@ def load_actor(source: Source, network: nn.Module | None = None) -> nn.Module:
     if network is None:
         if weights.width is None:
             raise InputError(f"{weights.name} trained a network of your own: pass one as network")
-        network = ACTORS[weights.architecture](weights.width)
+        network = ARCHITECTURES[weights.architecture].actor(weights.width)
     weights.fill_actor(network)
     return sharpen(network, weights.inverse_temperature).eval()
 
@@ -41,10 +42,16 @@ def load_actor(source: Source, network: nn.Module | None = None) -> nn.Module:
 def load_critic(source: Source) -> nn.Module:
     """The critic of "champion" or of a run's folder. `values(batch)` applies it to a `BatchEnv`."""
     weights = Pretrained.read(source)
+    architecture = ARCHITECTURES[weights.architecture]
     if weights.critic_width is not None:
-        critic = CRITICS[weights.architecture](weights.critic_width)
+        critic = architecture.critic(weights.critic_width, nn.Identity())
         weights.fill_critic(critic)
         return critic.eval()
+    if weights.width is not None and not weights.critic and not weights.value_head:
+        critic = architecture.critic(weights.width, architecture.actor(weights.width))
+        if isinstance(critic, ActorAsCritic):
+            weights.fill_actor(critic.actor)
+            return critic
     if weights.width is None or not weights.value_head:
         raise InputError(f"{weights.name} holds no critic")
     observing = ObservingCritic(weights.width)
@@ -62,7 +69,7 @@ class Pretrained:
     critic: Tensors  # the league's, or none
     value_head: Tensors  # MaskablePPO's, or none
     inverse_temperature: float
-    architecture: str = "actions"
+    architecture: str = FIRST_ARCHITECTURE
 
     @classmethod
     def read(cls, source: Source) -> Self:
@@ -87,12 +94,7 @@ class Pretrained:
     @property
     def width(self) -> int | None:
         """Of our actor, or None for a user's network."""
-        is_ours = self.actor.keys() >= {
-            "rival.weight",
-            "summary.bias",
-            _OWN_KEYS[self.architecture],
-        }
-        return len(self.actor["summary.bias"]) // 2 if is_ours else None
+        return ARCHITECTURES[self.architecture].width_of(self.actor)
 
     @property
     def critic_width(self) -> int | None:

@@ -10,12 +10,19 @@ import torch
 from tapisserie_env.render.charts import load_matplotlib
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
+from tapisserie_training.architectures.building import ARCHITECTURES
+from tapisserie_training.architectures.interface import unsharpened
 from tapisserie_training.config import Config
-from tapisserie_training.config.ignored import of_our_network
-from tapisserie_training.network.episode_actor import EpisodeScorer
-from tapisserie_training.network.interface import unsharpened
+from tapisserie_training.config.ignored import of_our_network, unread_by
+from tapisserie_training.config.model import FIRST_ARCHITECTURE
 from tapisserie_training.pretrained import Pretrained
-from tapisserie_training.run.devices import enough_memory, pick_device, prepare_process, repeatable
+from tapisserie_training.run.devices import (
+    enough_memory,
+    pick_device,
+    prepare_process,
+    repeatable,
+    without_denormals,
+)
 from tapisserie_training.run.folder import RunFolder
 from tapisserie_training.run.loop import OnIteration
 
@@ -42,13 +49,19 @@ def train(
             raise InputError('only recipe = "league" trains a network of your own')
         for message in of_our_network(config):
             warnings.warn(message, stacklevel=2)
-        if type(network) is EpisodeScorer and "architecture" not in config.model_fields_set:
-            config = config.model_copy(update={"architecture": "episodes"})
+        config = _suited_to(network, config)
     if is_saved := resume and folder.checkpoint.exists():
         config = folder.continuing(config)
     if config.init is not None:
         config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)
-    with enough_memory(config, device), repeatable(device), unsharpened(network):
+    for message in unread_by(ARCHITECTURES[config.architecture].unread_settings, config):
+        warnings.warn(message, stacklevel=2)
+    with (
+        enough_memory(config, device),
+        repeatable(device),
+        without_denormals(),
+        unsharpened(network),
+    ):
         if config.recipe == "league":
             from tapisserie_training.league.recipe import train_league
 
@@ -61,6 +74,15 @@ def train(
     return folder.policy
 
 
+def _suited_to(network: torch.nn.Module, config: Config) -> Config:
+    """An architecture that the config leaves out is that of the network, if it is one of ours."""
+    with unsharpened(network):
+        owners = [name for name, each in ARCHITECTURES.items() if each.owns(network)]
+    if owners and "architecture" not in config.model_fields_set:
+        return config.model_copy(update={"architecture": owners[0]})
+    return config
+
+
 def _shaped_as(weights: Pretrained, config: Config) -> Config:
     """An architecture or width that the config leaves out is that of the weights."""
     league, theirs = config.league, {"architecture": weights.architecture, "width": weights.width}
@@ -69,9 +91,9 @@ def _shaped_as(weights: Pretrained, config: Config) -> Config:
     }
     if weights.critic_width and "critic_width" not in league.model_fields_set:
         changes["league"] = league.model_copy(update={"critic_width": weights.critic_width})
-    if config.recipe != "league" and weights.architecture == "episodes":
+    if config.recipe != "league" and weights.architecture != FIRST_ARCHITECTURE:
         raise InputError(
-            f'{weights.name} has architecture = "episodes", which only the league trains: '
-            'for this recipe, start from "champion-1"'
+            f'{weights.name} has architecture = "{weights.architecture}", which only the league '
+            'trains: for this recipe, start from "champion-1"'
         )
     return config.model_copy(update=changes)

@@ -1,1 +1,1 @@
-"""What players compute from a board and an observation: routes, beliefs, features of actions."""
+"""Routes and beliefs, which the scripts and every version of the features share."""

@@ -19,13 +19,12 @@ MIXED_ROWS = 16  # the walks of more boards than this outgrow the cache
 
 def graph_inputs(observations: Floats, masks: Bytes, board: Board) -> dict[str, NDArray[Any]]:
     named, graph = fields(observations), graph_of(observations, board)
-    boards = slice(None if graph.board_of_row.any() else 1)
     return {
         **{name: named[name] for name in named.dtype.names if name not in MAZE_FIELDS},
         "action_mask": masks,
         "kinds": graph.kinds,
         "episodes": graph.episodes,
-        **{name: getattr(graph, name)[boards] for name in BY_BOARD},
+        **{name: graph.once_if_shared(name) for name in BY_BOARD},
     }
 
 

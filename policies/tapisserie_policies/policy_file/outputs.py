@@ -19,7 +19,7 @@ from tapisserie_policies.features.v2.scoring import (
 from tapisserie_policies.policy import Prediction, State
 
 WORTH = (*Worth._fields, "interaction_scores")  # in place of `scores`
-CHANCES = ("win_chance", "chance_slope")
+CHANCES = ("win_chance", "chance_slope", "move_chances")
 
 
 def prediction_of(
@@ -29,9 +29,9 @@ def prediction_of(
     logits = _logits(found, features, masks)
     after = _floats(found, "next_state", state.shape) if "next_state" in found else None
     win_chance = np.ravel(found["win_chance"]) if "win_chance" in found else None
-    move_chances = None
+    move_chances = _floats(found, "move_chances", masks.shape) if "move_chances" in found else None
     if win_chance is not None and "chance_slope" in found:
-        by_row = (_floats(found, name, (len(masks),))[:, None] for name in CHANCES)
+        by_row = (_floats(found, name, (len(masks),))[:, None] for name in CHANCES[:2])
         move_chances = _move_chances(logits, masks, *by_row)
     if "landings" in found and (ranks := winning_ranks(features)).any():
         winning = features.rows[ranks > 0], features.actions[ranks > 0]

@@ -20,11 +20,17 @@ from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies import ratings
-from tapisserie_policies.arena import MeanResult, Result, caveats, mean_result, play_match
+from tapisserie_policies.evaluation import ratings
+from tapisserie_policies.evaluation.arena import (
+    MeanResult,
+    Result,
+    caveats,
+    mean_result,
+    play_match,
+)
+from tapisserie_policies.evaluation.ratings import Tournament
+from tapisserie_policies.evaluation.several_runs import runs_of
 from tapisserie_policies.loader import build_policy
-from tapisserie_policies.ratings import Tournament
-from tapisserie_policies.several_runs import runs_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

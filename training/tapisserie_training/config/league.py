@@ -10,7 +10,7 @@ from tapisserie_env.mazes import TRAINING_SEEDS
 from tapisserie_env.options import MAZE_OPTIONS, Options, make_options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.parsing import fold_keys
-from tapisserie_policies.arena import MAX_GAMES
+from tapisserie_policies.evaluation.arena import MAX_GAMES
 from tapisserie_training.config.section import AnyCase, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -37,6 +37,7 @@ class Mazes(Section):
     ]
     rows: int = 9
     columns: int = 9
+    varied: Share = 0.0  # of them are redrawn, as people might draw a board
     at_once: Count = 8  # these two serve only to read a checkpoint of format 2
     iterations: Count = 100
 
@@ -153,6 +154,11 @@ class LeagueSettings(Section):
     def by_stage(self) -> list["LeagueSettings"]:
         """The settings at the start, and from each stage on."""
         return [self.at(after) for after in (0, *(stage.after for stage in self.stages))]
+
+    def plays_itself(self, iterations: int) -> bool:
+        """Whether it does in any stage of so many iterations."""
+        begun = (0, *(stage.after for stage in self.stages if stage.after < iterations))
+        return any(self.at(start).fixed_opponent_share < 1 for start in begun)
 
     def discount_and_time_cost(self, setting: int) -> tuple[float, float]:
         own = self.tables[setting]

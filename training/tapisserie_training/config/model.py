@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 import tomli_w
 from pydantic import Field, field_validator, model_validator
@@ -25,6 +25,7 @@ from tapisserie_training.config.section import AnyCase, Section
 from tapisserie_training.config.sources import Change, change_sources, file_of, found_from
 
 FORMAT = 1
+FIRST_ARCHITECTURE: Final = "actions"  # the default, and the only one for any recipe
 USERS_OWN = "network_arguments"  # its keys stay as they are spelled
 # Either name is read. The released one is written, since programs may read a run's config.
 RENAMED_KEYS = {
@@ -47,7 +48,7 @@ class Config(Section):
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
     processes: Annotated[int, Field(ge=1, le=256)] = 1
     ray: str | None = None
-    architecture: Annotated[Literal["actions", "episodes"], AnyCase] = "actions"
+    architecture: Annotated[Literal["actions", "episodes", "graph"], AnyCase] = FIRST_ARCHITECTURE
     width: Annotated[int, Field(ge=4, le=2048)] = 64
     compiled_features: bool = True
     network: str | None = None  # only training imports it: to read a config runs no code
@@ -100,11 +101,12 @@ class Config(Section):
             raise InputError(
                 f"each process needs a shard, and league.shards is {self.league.shards}"
             )
-        if self.architecture == "episodes" and not (
+        if self.architecture != FIRST_ARCHITECTURE and not (
             self.recipe == "league" and self.compiled_features
         ):
             raise InputError(
-                'architecture = "episodes" is for recipe = "league", on compiled features'
+                f'architecture = "{self.architecture}" is for recipe = "league", '
+                "with compiled_features = true"
             )
         if self.network is not None and self.recipe != "league":
             raise InputError('only recipe = "league" trains a network of your own')

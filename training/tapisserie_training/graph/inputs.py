@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tapisserie_env.board import Board, Kind
-from tapisserie_env.compact.layout import MAZE_FIELDS, layout_shown
+from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_shown
 from tapisserie_env.graphs import Graph, graph_of
 from tapisserie_env.kernel.state import FACES
 from tapisserie_env.utils.errors import InputError
@@ -24,6 +24,7 @@ class GraphInput:
     Unless the observations show mazes, they are on `board`, or on the built-in one.
     """
 
+    _tensors: dict[str, Tensor]
     _graph: Graph | None = None  # None while a network is traced
 
     def __init__(self, observations: Any, masks: Any, board: Board | None = None) -> None:
@@ -33,16 +34,26 @@ class GraphInput:
             raise InputError(
                 'a GraphInput needs the compact view: a task, or observation="compact"'
             )
-        self._graph, self._device = graph_of(rows, board), seen.device
+        self._hold(seen, torch.as_tensor(masks, device=seen.device), layout, graph_of(rows, board))
+
+    @classmethod
+    def _of_graph(cls, compact: Tensor, masks: Tensor, layout: CompactLayout, graph: Graph) -> Self:
+        """For rows that show no maze, and yet may be on several boards."""
+        seen = cls.__new__(cls)
+        seen._hold(compact, masks, layout, graph)
+        return seen
+
+    def _hold(self, seen: Tensor, masks: Tensor, layout: CompactLayout, graph: Graph) -> None:
+        self._graph, self._device = graph, seen.device
         shapes = {name: shape for name, shape in layout.shapes.items() if name not in MAZE_FIELDS}
         sizes = [*map(math.prod, shapes.values())]
         # Without the maze, rows lie close together and stay in the cache.
         parts = seen[:, : sum(sizes)].float().contiguous().split(sizes, 1)
         self._tensors = {
-            name: part.view(len(rows), *shape)
+            name: part.view(len(seen), *shape)
             for (name, shape), part in zip(shapes.items(), parts, strict=True)
         }
-        self._tensors["action_mask"] = torch.as_tensor(masks, device=seen.device)
+        self._tensors["action_mask"] = masks
 
     @classmethod
     def _of_ports(cls, ports: Mapping[str, Tensor]) -> Self:
@@ -79,9 +90,10 @@ class GraphInput:
 
     def _stored(self, name: str) -> Tensor:
         if name not in self._tensors and self._graph and name in ("kinds", "episodes", *BY_BOARD):
-            is_shared = name in BY_BOARD and not self._graph.board_of_row.any()
-            array = getattr(self._graph, name)[: 1 if is_shared else None]
-            tensor = torch.from_numpy(np.array(array, np.float32 if name in BY_BOARD else None))
+            if name in BY_BOARD:
+                tensor = torch.from_numpy(self._graph.once_if_shared(name).astype(np.float32))
+            else:
+                tensor = torch.from_numpy(np.array(getattr(self._graph, name)))
             self._tensors[name] = tensor.to(self._device)
         if name not in self._tensors:
             raise AttributeError(f"these observations have no field {name!r}")

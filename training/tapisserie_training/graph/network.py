@@ -4,7 +4,7 @@ No weight belongs to one square, episode, card or seat, so one network plays any
 """
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -141,6 +141,10 @@ class GraphNetwork(nn.Module):
         both = self.pick(torch.cat([rivals.mean(2), under_pawns[:, 1:]], 2))
         scores = torch.where(seen.phase[:, Phase.CROW.value, None] != 0, both[..., 0], both[..., 1])
         return pad(scores, (0, OPPONENTS - scores.shape[1]))
+
+
+def logits_of(returned: Any) -> Any:
+    return returned.logits if isinstance(returned, Judgement) else returned
 
 
 def _labels(seen: GraphInput, slots: Tensor) -> Tensor:

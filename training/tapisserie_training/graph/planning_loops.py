@@ -68,7 +68,7 @@ def forward(job: Job, out: Results) -> None:
         _clear(ahead[0])
         for hop in range(len(ahead) - 1):
             jumped, hopped = log(_weigh(job, row, ahead[hop])), ahead[hop + 1]
-            _sum_rolls(rolls, job.weights, job.by_roll)
+            sum_rolls(rolls, job.weights, job.by_roll)
             for square in range(len(kinds)):
                 walked = sum_of_logs(job.by_roll, FACES * square, FACES) * (1 / FACES)
                 store(hopped, square, jumped if kinds[square] == Kind.LION.value else walked)
@@ -150,7 +150,7 @@ def _weigh(job: Job, row: int, ahead: Floats) -> Lanes:
 
 
 @inlined
-def _sum_rolls(rolls: Rolls, weights: Floats, by_roll: Floats) -> None:
+def sum_rolls(rolls: Rolls, weights: Floats, by_roll: Floats) -> None:
     at = np.uint64(0)
     while at < len(rolls):
         named, at, stop = _block(rolls, at)
@@ -169,7 +169,7 @@ def _sum_rolls(rolls: Rolls, weights: Floats, by_roll: Floats) -> None:
 def _hop_back(job: Job, rolls: Rolls, kinds: Integers, anywhere: Lanes) -> None:
     """From `slopes` to `found`."""
     by_roll, found, jumped = job.by_roll, job.found, each(0)
-    _sum_rolls(rolls, job.weights, by_roll)
+    sum_rolls(rolls, job.weights, by_roll)
     for square in range(len(kinds)):
         slope = load(job.slopes, square) * (1 / FACES)
         if kinds[square] == Kind.LION.value:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.jit.structs import Floats
+from tapisserie_training.architectures.critics import RETURN
 from tapisserie_training.league.gae import gae
 from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.trace import History, Trace
 from tapisserie_training.league.valuation import Valuation
-from tapisserie_training.network.privileged import RETURN
 
 Flags = NDArray[np.bool_]
 DOUBT_WEIGHT = 0.5  # what lookahead is likely to find, in spreads of the advantage

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.options import Options
+from tapisserie_training.architectures.critics import RETURN
 from tapisserie_training.league.advantages import (
     Estimates,
     estimates,
@@ -21,7 +22,6 @@ from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.shard import Shard
 from tapisserie_training.league.trace import History, Trace
 from tapisserie_training.league.valuation import Valuation
-from tapisserie_training.network.privileged import RETURN
 
 CRITIC_SHARE = 0.4  # neighbouring positions of a game teach the critic nearly the same
 
@@ -35,7 +35,11 @@ class Choices(NamedTuple):
     log_probs: Floats
     advantages: Floats
     gains: Floats  # in the critic's last outlook, over the played one
-    weights: Floats  # by decision
+    weights: Floats  # by decision, as are the rest; `Lesson` explains them
+    returns: Floats
+    spreads: Floats
+    holders: Bytes
+    is_self_play: NDArray[np.bool_]
 
 
 class Targets(NamedTuple):
@@ -66,7 +70,7 @@ def experience_of(
     own, played, surprise = (
         np.concatenate(parts, axis=1) for parts in list(zip(*by_group, strict=True))[1:]
     )
-    mean, spread = _by_table(own, trace, shard)
+    mean, spread = by_table(own, trace, shard)
     gains = np.zeros((*trace.actions.shape, played.shape[2]), np.float32)
     weights = np.ones_like(own)
     if cloning:
@@ -95,12 +99,16 @@ def experience_of(
             advantages[where],
             gains[where][:, :, -1],
             weights[where],
+            np.zeros_like(played[where]),
+            spread[where[1]],
+            trace.holders(*where),
+            trace.is_learner[where].all(axis=1),
         )
     pairs = zip(trace.histories, by_group, strict=True)
     return Experience(choices, [_targets(history, found, rng) for history, found in pairs])
 
 
-def _by_table(advantages: Floats, trace: Trace, shard: Shard) -> Floats:
+def by_table(advantages: Floats, trace: Trace, shard: Shard) -> Floats:
     """For each game, the mean and the spread at its table: values are smaller with more players."""
     moments = np.zeros((2, advantages.shape[1]), np.float32)
     moments[1] = 1

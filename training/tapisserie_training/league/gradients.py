@@ -1,5 +1,6 @@
 """The gradients of the two networks on a minibatch of one process's experience."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,17 +15,16 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Floats
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.feature_versions import View
+from tapisserie_training.architectures.architecture import Architecture, Lesson, Loss
+from tapisserie_training.architectures.critics import WIN, Critic, PrivilegedCritic
+from tapisserie_training.architectures.decisions import Decisions, join
+from tapisserie_training.architectures.interface import device_of, interface_of
+from tapisserie_training.architectures.precision import reduced_precision
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.league import losses
 from tapisserie_training.league.experience import Experience, share_of
 from tapisserie_training.league.grounds import Ground, ground_of
 from tapisserie_training.league.shard import REWARD
-from tapisserie_training.network.building import is_ours, learns_chances
-from tapisserie_training.network.decisions import Decisions, join
-from tapisserie_training.network.episode_actor import EpisodeScorer, taking_wins
-from tapisserie_training.network.interface import device_of, interface_of
-from tapisserie_training.network.precision import reduced_precision
-from tapisserie_training.network.privileged import WIN, PrivilegedCritic
 
 OBSERVED_ONE_IN = 8  # of the critic's positions, which also teach the actor its chance
 
@@ -49,8 +49,9 @@ Gradients = tuple[Gradient | None, Gradient | None]  # the actor's and the criti
 class Objective:
     """What all processes minimise in one iteration."""
 
+    architecture: Architecture
     actor: nn.Module
-    critic: PrivilegedCritic
+    critic: Critic
     settings: LeagueSettings
     views: Mapping[Ground, View]
     progress: float
@@ -72,6 +73,7 @@ class Objective:
         return samples
 
     def _of_critic(self, samples: Sequence[Sample]) -> Gradient:
+        assert isinstance(self.critic, PrivilegedCritic)  # no other is given samples
         by_players, device, pairs = defaultdict(list), device_of(self.critic), []
         for games, fixed_seats, returns in samples:
             by_players[games.options.players].append(
@@ -79,7 +81,7 @@ class Objective:
             )
         for parts in by_players.values():
             *positions, returns = share_of(parts, 0, 1)
-            with reduced_precision(device, self.settings.bfloat16):
+            with reduced_precision(device, self.settings.bfloat16 and self.critic.bears_bfloat16):
                 values = self.critic.judge(positions)
             predicted = values.after_roll if self.settings.cancel_dice else values.before_roll
             pairs.append(
@@ -101,22 +103,24 @@ class Objective:
         decisions: Any = join(read).to(device)
         if not decisions.size:
             return None
-        actions, log_probs, advantages, gains, weights = (
+        actions, log_probs, advantages, gains, weights, *truth = (
             torch.from_numpy(each).to(device) for each in share_of(played, 0, 1)
         )
-        drawn, side_tasks = losses.candidates_of(decisions, actions), []
-        with reduced_precision(device, self.settings.bfloat16 and is_ours(actor)):
-            if learns_chances(actor, self.critic):
-                reading = actor.read(decisions.features)
-                scores = actor.score(decisions.features, reading)
-                if self.settings.lookahead and not self.cloning:
-                    outlook = actor.outlook(decisions.features, reading)
-                    side_tasks = [losses.gain_loss(outlook, scores[drawn], gains)]
-                side_tasks += self._chance_loss(actor, samples)
-                scores = scores if self.cloning else taking_wins(scores, decisions.features)
-            else:
-                # In the mode that it played in, or PPO would correct moves that it never made.
-                scores = decisions.scores(actor)
+        returns, spreads, holders, is_self_play = truth
+        lesson = Lesson(
+            decisions=decisions,
+            drawn=(drawn := losses.candidates_of(decisions, actions)),
+            gains=gains if actions.shape[1] > 1 and not self.cloning else None,
+            weights=weights,
+            returns=returns,
+            spreads=spreads,
+            holders=holders,
+            is_self_play=is_self_play,
+            cloning=self.cloning,
+            onlookers=functools.partial(self._onlookers, samples),
+        )
+        with reduced_precision(device, self.settings.bfloat16 and self.architecture.bears_bfloat16):
+            scores, side_tasks = self.architecture.study(actor, lesson)
         now, entropy = losses.log_probs_and_entropy(decisions, scores, weights)
         if self.cloning:
             loss = losses.cloning_loss(now[drawn[:, 0]], entropy)
@@ -125,25 +129,24 @@ class Objective:
             advantages = advantages * weights[:, None]
             loss = losses.ppo_loss(now[drawn] - log_probs, advantages, entropy, clip, bonus)
         gradient = _gradient(actor, losses.total(loss, *side_tasks))
-        if minibatch == self.settings.minibatches - 1 and not is_ours(actor):
+        if minibatch == self.settings.minibatches - 1 and self.architecture.is_foreign:
             _note_batch_statistics(actor, decisions)
         return gradient
 
-    def _chance_loss(self, actor: EpisodeScorer, samples: Sequence[Sample]) -> list[losses.Loss]:
-        """On what any seat sees of a game of self-play, whether or not it is to act."""
-        read, wins, interface = [], [], interface_of(actor)
+    def _onlookers(self, samples: Sequence[Sample]) -> tuple[Decisions, Tensor] | None:
+        """What any seat sees of a game of self-play, whether or not it is to act."""
+        read, wins, interface = [], [], interface_of(self.actor)
         for games, fixed_seats, returns in samples:
             rows = np.flatnonzero(~fixed_seats.any(axis=1))[::OBSERVED_ONE_IN].copy()
             seats = np.arange(len(rows)) % games.options.players
-            observations, masks = games.observe(rows, seats)
+            observations, masks = games.observe(rows, seats, interface.memory)
             view = self.views[ground_of(games.options)]
             read.append(interface.read(view, observations, 0 * masks))
             wins.append(returns[rows, seats, WIN])
         if not sum(map(len, wins)):
-            return []
-        features: Any = join(read).to(device_of(actor)).inputs[0]
-        log_odds = actor.outlook(features, actor.read(features)).log_odds
-        return [losses.chance_loss(log_odds, torch.from_numpy(np.concatenate(wins)).to(log_odds))]
+            return None
+        device = device_of(self.actor)
+        return join(read).to(device), torch.from_numpy(np.concatenate(wins)).to(device)
 
 
 def trained(*networks: nn.Module) -> list[nn.Parameter]:
@@ -160,7 +163,7 @@ def _note_batch_statistics(actor: nn.Module, decisions: Decisions) -> None:
             actor.eval()
 
 
-def _gradient(network: nn.Module, loss: losses.Loss) -> Gradient:
+def _gradient(network: nn.Module, loss: Loss) -> Gradient:
     total, measured = loss
     if not total.isfinite():
         raise InputError("training has diverged: lower league.learning_rate")

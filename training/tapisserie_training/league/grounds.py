@@ -8,8 +8,8 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_policies import Policy
 from tapisserie_policies.feature_versions import View
 from tapisserie_policies.loader import build_policy
+from tapisserie_training.architectures.interface import Interface
 from tapisserie_training.config.league import LeagueSettings
-from tapisserie_training.network.interface import Interface
 
 Ground = Board | tuple[int, int]
 """The board that games share, or the size of the mazes that they carry."""

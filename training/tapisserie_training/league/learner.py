@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import nn
 
+from tapisserie_training.architectures.building import architecture_of, build_actor
+from tapisserie_training.architectures.critics import ActorAsCritic
+from tapisserie_training.architectures.interface import interface_of
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
 from tapisserie_training.league.gradients import Gradient, Gradients, trained
 from tapisserie_training.league.optimisers import OPTIMISERS
-from tapisserie_training.network.building import build_actor, build_critic, learns_chances
-from tapisserie_training.network.forecaster import Forecaster
-from tapisserie_training.network.interface import interface_of, sharpen
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import Tensors
 
@@ -30,11 +30,16 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self.actor = build_actor(config, network).to(device).eval()
-            self.critic = build_critic(config).to(device)
+            self.architecture = architecture_of(self.actor, config.architecture)
+            self.critic = self.architecture.critic(config.league.critic_width, self.actor).to(
+                device
+            )
         self.interface = interface_of(self.actor)
         self.actor_ema = self.frozen_copy()  # it is what we export
         # Advantages are small differences, which the jitter of the latest update would drown.
-        self.critic_ema = copy.deepcopy(self.critic).requires_grad_(False)
+        self.critic_ema = self.critic
+        if not isinstance(self.critic, ActorAsCritic):
+            self.critic_ema = copy.deepcopy(self.critic).requires_grad_(False)
         weights = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimiser = OPTIMISERS[config.league.optimiser](weights)
 
@@ -43,10 +48,9 @@ class Learner:
 
     def player(self, untrained: Collection[str] = ()) -> nn.Module:
         """The policy that we evaluate and ship: it explores less than the actor must."""
-        actor = copy.deepcopy(self.actor_ema)
-        if learns_chances(actor, self.critic):
-            return Forecaster(actor, self.settings.inverse_temperature, untrained)
-        return sharpen(actor, self.settings.inverse_temperature)
+        actor, sharpness = copy.deepcopy(self.actor_ema), self.settings.inverse_temperature
+        player: nn.Module = self.architecture.player(actor, sharpness, untrained)
+        return player
 
     def start_from(self, weights: Pretrained) -> None:
         for actor in (self.actor, self.actor_ema):
@@ -83,7 +87,7 @@ class Learner:
 
     def load_tensors(self, parts: dict[str, Tensors]) -> None:
         for name, network in self._networks().items():
-            network.load_state_dict(parts[name])
+            network.load_state_dict(parts.get(name, {}))
         self.optimiser.load_tensors(parts.get("optimiser", {}))
 
     def _networks(self) -> dict[str, nn.Module]:

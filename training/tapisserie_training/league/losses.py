@@ -3,14 +3,11 @@
 import torch
 from torch import Tensor
 
-from tapisserie_training.network.decisions import Decisions, log_softmax
-from tapisserie_training.network.episode_actor import Outlook
-from tapisserie_training.network.privileged import RETURN
+from tapisserie_training.architectures.architecture import Loss
+from tapisserie_training.architectures.critics import RETURN
+from tapisserie_training.architectures.decisions import Decisions, log_softmax
 
 VALUE_WEIGHT = 100.0  # lifts the critic's tiny errors above Adam's epsilon
-CHANCE_WEIGHT = 0.3
-GAIN_WEIGHT = 100.0
-Loss = tuple[Tensor, dict[str, Tensor]]  # and what was measured on the way
 
 
 def critic_loss(predicted: Tensor, returns: Tensor) -> Loss:
@@ -55,23 +52,9 @@ def ppo_loss(shift: Tensor, advantages: Tensor, entropy: Tensor, clip: float, bo
     return -gain - bonus * entropy, measured
 
 
-def chance_loss(log_odds: Tensor, wins: Tensor) -> Loss:
-    """`wins` are lambda-returns of the win alone, which luck may have taken past 0 or 1."""
-    error = (torch.nn.functional.softplus(log_odds) - log_odds * wins.clamp(0, 1)).mean()
-    return CHANCE_WEIGHT * error, {
-        "win_chance_error": (log_odds.sigmoid() - wins).std(correction=0)
-    }
-
-
-def gain_loss(outlook: Outlook, scores: Tensor, gains: Tensor) -> Loss:
-    """How well scores [decision, draw] tell each action's gain in chance over the first's."""
-    log_odds = outlook.log_odds.detach()[:, None]
-    shortfall = scores.detach().amax(1, keepdim=True) - scores
-    chances = (log_odds - outlook.slope[:, None] * shortfall).sigmoid()
-    error = (chances - chances[:, :1] - gains).square().mean()
-    return GAIN_WEIGHT * error, {"move_chance_error": error.sqrt()}
-
-
 def total(*losses: Loss) -> Loss:
-    measured = {name: value for _, its in losses for name, value in its.items()}
+    """Measures of one name are shares of it."""
+    measured: dict[str, Tensor] = {}
+    for name, value in (pair for _, its in losses for pair in its.items()):
+        measured[name] = measured.get(name, 0) + value
     return torch.stack([loss for loss, _ in losses]).sum(), measured

@@ -13,9 +13,10 @@ from torch import nn
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.arena import Schedule, play_match
+from tapisserie_policies.evaluation.arena import Schedule, play_match
 from tapisserie_policies.loader import build_policy
-from tapisserie_policies.policy_file.outputs import CHANCES
+from tapisserie_training.architectures.critics import ActorAsCritic
+from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings, ramp
 from tapisserie_training.export import policy_bytes
@@ -34,7 +35,6 @@ from tapisserie_training.league.shard import (
 )
 from tapisserie_training.league.team import Team, check_helpers
 from tapisserie_training.league.valuation import Valuation
-from tapisserie_training.network.policy import NetworkPolicy
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import read_checkpoint, save_checkpoint
 from tapisserie_training.run.devices import pick_device
@@ -98,7 +98,8 @@ class League:
     def result(self) -> tuple[nn.Module, dict[str, Any]]:
         length = {"iterations": self.iteration, "decisions": self.decisions}
         own = {} if self._is_ours else {"network": type(self.learner.actor).__qualname__}
-        player = self.learner.player(self._untrained_chances())
+        untrained = self.learner.architecture.untrained_chances(self.config, self.iteration)
+        player = self.learner.player(untrained)
         return player, {**length, "seconds": round(self.seconds), **own}
 
     def iterate(self, map_tasks: TaskRunner) -> dict[str, float]:
@@ -217,25 +218,17 @@ class League:
     def _is_cloning(self) -> bool:
         return self.iteration < self.settings.imitation_iterations and self.config.init is None
 
-    def _untrained_chances(self) -> Sequence[str]:
-        """A position's is learned from self-play, and then a move's from lookahead."""
-        league, done = self.config.league, self.iteration
-        begun = (0, *(stage.after for stage in league.stages if stage.after < done))
-        plays_itself = any(league.at(start).fixed_opponent_share < 1 for start in begun)
-        if done <= league.critic_warmup or (league.critic_sees_fixed and not plays_itself):
-            return CHANCES
-        only_cloned = done <= league.imitation_iterations and self.config.init is None
-        return CHANCES[1:] if only_cloned or not league.lookahead else ()
-
     def _rehearse(self) -> None:
         """Refuse now what would fail in a later stage, or at the export."""
         config, interface = self.config, self.learner.interface
         starts = (0, *(stage.after for stage in config.league.stages))
         tables = [options for start in starts for options in config.game_options(start)]
-        if not interface.features and any(ground_of(each) != self.options.board for each in tables):
+        if not interface.plays_any_board and any(
+            ground_of(each) != self.options.board for each in tables
+        ):
             raise InputError(
                 "a network that reads observations has a logit for each square of one board: "
-                "train on one board, or let the network read features"
+                "train on one board, or let the network read features or the graph"
             )
         players_by_ground(tables, config.league, interface, cloning=True)
         if not self._is_ours:
@@ -253,6 +246,7 @@ class League:
             seed=self.config.seed,
             iteration=self.iteration,
             critic_trust=ramp(self.settings.critic_trust, self.progress),
+            architecture=self.learner.architecture,
             actor=self.learner.actor,
             interface=self.learner.interface,
             valuation=Valuation(self.learner.critic_ema, self.settings, lay_reward),
@@ -263,14 +257,16 @@ class League:
         )
 
     def _objective(self, cloning: bool) -> Objective:
+        has_critic = not isinstance(self.learner.critic, ActorAsCritic)
         return Objective(
+            architecture=self.learner.architecture,
             actor=self.learner.actor,
             critic=self.learner.critic,
             settings=self.settings,
             views={ground: here.view for ground, here in self.players.items()},
             progress=self.progress,
             cloning=cloning,
-            critic_only=self.iteration < self.settings.critic_warmup,
+            critic_only=self.iteration < self.settings.critic_warmup and has_critic,
         )
 
     def _pool(self) -> list[int]:

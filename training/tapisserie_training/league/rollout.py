@@ -11,17 +11,19 @@ from torch import nn
 
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import NOBODY
+from tapisserie_training.architectures.architecture import Architecture
+from tapisserie_training.architectures.critics import ActorAsCritic
+from tapisserie_training.architectures.decisions import Decisions, join
+from tapisserie_training.architectures.interface import Interface, device_of
+from tapisserie_training.architectures.precision import reduced_precision
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.league.experience import Experience, experience_of
 from tapisserie_training.league.grounds import Ground, Players
+from tapisserie_training.league.own_values import experience_by_own_values
 from tapisserie_training.league.sampling import sample
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER, Group, Shard
 from tapisserie_training.league.trace import Trace
 from tapisserie_training.league.valuation import Valuation
-from tapisserie_training.network.building import is_ours
-from tapisserie_training.network.decisions import join
-from tapisserie_training.network.interface import Interface, device_of
-from tapisserie_training.network.precision import reduced_precision
 
 _FORCED = 0  # in place of a player, where there is no choice; no snapshot is of iteration 0
 
@@ -36,6 +38,7 @@ class RolloutPlan:
     seed: int
     iteration: int
     critic_trust: float
+    architecture: Architecture
     actor: nn.Module
     interface: Interface
     valuation: Valuation
@@ -53,13 +56,16 @@ class RolloutResult(NamedTuple):
 
 def collect(plan: RolloutPlan, shard: Shard) -> RolloutResult:
     rollout, settings = _Rollout(plan, shard), plan.settings
-    with torch.no_grad(), reduced_precision(rollout.device, settings.bfloat16):
+    is_reduced = settings.bfloat16 and plan.valuation.critic.bears_bfloat16
+    with torch.no_grad(), reduced_precision(rollout.device, is_reduced):
         for step in range(settings.steps):
             rollout.play(step)
         rollout.trace.note_positions(settings.steps, rollout.fixed_seats())
-        experience = experience_of(
-            rollout.trace, plan.valuation, shard, plan.cloning, plan.critic_trust, rollout.rng
-        )
+        given = rollout.trace, plan.valuation, shard
+        if rollout.appraiser:
+            experience = experience_by_own_values(*given, plan.cloning, rollout.rng)
+        else:
+            experience = experience_of(*given, plan.cloning, plan.critic_trust, rollout.rng)
     return RolloutResult(shard, experience, rollout.counts)
 
 
@@ -67,9 +73,11 @@ class _Rollout:
     def __init__(self, plan: RolloutPlan, shard: Shard) -> None:
         self.plan, self.shard = plan, shard
         self.rng = np.random.default_rng([plan.seed, shard.number, plan.iteration + 1])
-        self.device, self.draws = device_of(plan.valuation.critic), 1 + plan.settings.lookahead
-        outlooks = plan.valuation.critic.outlooks
-        self.trace = Trace(shard, plan.settings.steps, plan.interface.memory, self.draws, outlooks)
+        critic, self.device = plan.valuation.critic, device_of(plan.actor)
+        self.appraiser = critic if isinstance(critic, ActorAsCritic) else None
+        self.draws = 1 if self.appraiser else 1 + plan.settings.lookahead
+        memory = plan.interface.memory
+        self.trace = Trace(shard, plan.settings.steps, memory, self.draws, critic.outlooks)
         self.counts: Counter[str] = Counter()
         self.networks = {LEARNER: plan.actor, **plan.snapshots}
 
@@ -85,7 +93,8 @@ class _Rollout:
             [group.batch.to_act for group in shard.groups], out=trace.movers[step]
         )
         players = np.where(movers == shard.seat, LEARNER, shard.opponent)
-        self.counts["decisions"] += int(np.count_nonzero(players == LEARNER))
+        trace.is_learner[step], is_own = shard.learners_seats(), players == LEARNER
+        self.counts["decisions"] += int(np.count_nonzero(is_own))
         for seen in trace.seen.values():
             seen.note(step)
             trace.actions[step, seen.games, 0] = seen.masks[step].argmax(axis=1)
@@ -95,24 +104,42 @@ class _Rollout:
         for player in np.unique(players[players != _FORCED]).tolist():
             if player <= FIRST_FIXED or (player == LEARNER and self.plan.cloning):
                 self._ask(step, player, players == player)
-            else:
+            elif player != LEARNER or not self.appraiser:
                 self._sample(step, player, players == player)
+        if self.appraiser and is_own.any():
+            self._appraise(step, self.appraiser, is_own)
         for group in shard.groups:
             self._move(step, group)
 
-    def _sample(self, step: int, player: int, chosen: Flags) -> None:
-        """The moves of the learner or of a snapshot, on all grounds at once."""
-        by_ground, parts, network = [], [], self.networks[player]
+    def _read(self, step: int, chosen: Flags) -> tuple[Integers, Decisions]:
+        """Those games, in a new order, and their decisions on all grounds at once."""
+        by_ground, parts = [], []
         for ground, seen in self.trace.seen.items():
             if len(rows := np.flatnonzero(chosen[seen.games])):
                 arrays = seen.observations[step, rows], seen.masks[step, rows]
                 parts.append(self.plan.interface.read(self.plan.players[ground].view, *arrays))
                 by_ground.append(seen.games[rows])
-        games, decisions = np.concatenate(by_ground), join(parts).to(self.device)
+        return np.concatenate(by_ground), join(parts).to(self.device)
+
+    def _appraise(self, step: int, critic: ActorAsCritic, chosen: Flags) -> None:
+        """The learner's moves, unless a teacher made them, and their values: forced ones too."""
+        (games, decisions), trace = self._read(step, chosen), self.trace
+        appraised = critic.appraise(decisions)
+        if not self.plan.cloning:
+            drawn = sample(decisions, appraised.logits, self.rng)
+            trace.actions[step, games], trace.log_probs[step, games] = drawn
+        holders = trace.holders(np.full_like(games, step), games)
+        found = appraised.values(trace.actions[step, games, 0], holders)
+        for stored, values in zip(trace.own_values, found, strict=True):
+            stored[step, games] = values
+
+    def _sample(self, step: int, player: int, chosen: Flags) -> None:
+        """The moves of the learner or of a snapshot."""
+        games, decisions = self._read(step, chosen)
         # A snapshot has too few rows to gain by bfloat16.
-        is_reduced = self.plan.settings.bfloat16 and player == LEARNER and is_ours(network)
-        with reduced_precision(self.device, is_reduced):
-            scores = decisions.scores(network)
+        is_reduced = self.plan.settings.bfloat16 and self.plan.architecture.bears_bfloat16
+        with reduced_precision(self.device, is_reduced and player == LEARNER):
+            scores = decisions.scores(self.networks[player])
         drawn = sample(decisions, scores, self.rng, self.draws)
         self.trace.actions[step, games], self.trace.log_probs[step, games] = drawn
 
@@ -153,5 +180,5 @@ class _Rollout:
             self.counts[f"{group.table}/{kind}/wins"] += int(winner == shard.seat[game])
             self.counts[f"{group.table}/{kind}/truncated"] += int(winner == NOBODY)
             self.counts[f"{group.table}/{kind}/turns"] += int(turns)
-        batch.deal(rows)
+        group.deal(rows, self.rng)
         shard.match(games, batch.options.players, self.plan.settings, self.plan.featured, self.rng)

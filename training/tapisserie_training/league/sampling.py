@@ -9,7 +9,7 @@ from torch import Tensor
 from tapisserie_env.jit.decorators import compiled, entry
 from tapisserie_env.jit.structs import Floats, Integers
 from tapisserie_env.utils.errors import InputError
-from tapisserie_training.network.decisions import Decisions
+from tapisserie_training.architectures.decisions import Decisions
 
 NO_ACTION = -1
 

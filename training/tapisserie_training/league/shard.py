@@ -17,6 +17,7 @@ from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.options import Options
 from tapisserie_training.config.league import LeagueSettings
+from tapisserie_training.league.varied_mazes import vary
 from tapisserie_training.run.checkpoints import Tensors
 
 # A player is the learner, a snapshot (by the iteration that froze it), or a fixed opponent.
@@ -42,6 +43,11 @@ class Group:
     table: int  # its place in `league.tables`
     span: slice
     batch: BatchEnv
+    varied: float = 0.0  # the share of its mazes that are redrawn
+
+    def deal(self, rows: Integers, rng: np.random.Generator) -> None:
+        self.batch.deal(rows)
+        vary(self.batch.raw_games(), rows, self.varied, rng)
 
 
 @dataclass
@@ -57,6 +63,12 @@ class Shard:
         """[game, seat]: who is neither the learner nor a snapshot."""
         others: NDArray[np.bool_] = np.arange(SEATS) != self.seat[:, None]
         return others & (self.opponent <= FIRST_FIXED)[:, None]
+
+    def learners_seats(self) -> NDArray[np.bool_]:
+        """[game, seat]. In self-play that includes the seats that the table lacks."""
+        its_own = np.arange(SEATS) == self.seat[:, None]
+        seats: NDArray[np.bool_] = its_own | (self.opponent == LEARNER)[:, None]
+        return seats
 
     def match(
         self,
@@ -119,10 +131,14 @@ def new_shard(
         if games := len(range(number, settings.tables[table].games, settings.shards)):
             # It keeps a finished game, so that the critic can value one that was truncated.
             batch = BatchEnv(games, autoreset=False, reward=REWARD, **options.keywords())
-            groups.append(Group(table, slice(size, size + games), batch))
+            mazes = settings.tables[table].mazes
+            groups.append(
+                Group(table, slice(size, size + games), batch, mazes.varied if mazes else 0)
+            )
             size += games
     shard = Shard(number, groups, np.zeros(size, np.int64), np.zeros(size, np.int64))
     for group in groups:
         group.batch.reset(FIRST_TRAINING_SEED + int(rng.integers(2**62)))
+        vary(group.batch.raw_games(), group.batch.raw_games().rows, group.varied, rng)
         shard.match(np.r_[group.span], group.batch.options.players, settings, None, rng)
     return shard

@@ -18,7 +18,6 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_training.league.gradients import Gradient, Gradients, Objective, trained
 from tapisserie_training.league.rollout import RolloutPlan, collect
 from tapisserie_training.league.shard import Shard
-from tapisserie_training.network.building import is_ours
 from tapisserie_training.run.helpers import Helper
 from tapisserie_training.workers import TaskRunner
 
@@ -92,7 +91,7 @@ def _collect(
 
 def _gradients(kept: dict[str, Any], minibatch: int) -> Gradients:
     objective: Objective = kept["objective"]
-    if is_ours(objective.actor):
+    if not objective.architecture.is_foreign:
         return objective.gradients(kept["experience"], minibatch)
     with torch.random.fork_rng(devices=[]):  # a user's network may have dropout
         torch.manual_seed(kept["seed"] + minibatch)

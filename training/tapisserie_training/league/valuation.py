@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Floats, Integers
 from tapisserie_env.kernel.state import NOBODY
+from tapisserie_training.architectures.critics import Critic
 from tapisserie_training.config.league import LeagueSettings
-from tapisserie_training.network.privileged import PrivilegedCritic
 
 CRITIC_ROWS = 2048  # positions at once: a power of two, which `steady_rows` leaves as it is
 
@@ -19,7 +19,7 @@ CRITIC_ROWS = 2048  # positions at once: a power of two, which `steady_rows` lea
 class Valuation:
     """Its arrays end with an axis of outlooks. Only the return is shaped and discounted."""
 
-    critic: PrivilegedCritic
+    critic: Critic
     settings: LeagueSettings
     lay_reward: float
 
@@ -28,8 +28,7 @@ class Valuation:
         found = []
         for start in range(0, len(games), CRITIC_ROWS):
             rows = slice(start, start + CRITIC_ROWS)
-            positions = self.critic.read(games.holding(games.data[rows]), fixed_seats[rows])
-            found.append(self.critic.judge(positions))
+            found.append(self.critic.assess(games.holding(games.data[rows]), fixed_seats[rows]))
         before, after = (torch.cat(parts).cpu().numpy() for parts in zip(*found, strict=True))
         return before, after if self.settings.cancel_dice else before
 

@@ -49,6 +49,17 @@ def repeatable(device: torch.device) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def without_denormals() -> Iterator[None]:
+    """A CPU is many times slower on the tiny numbers that unlikely moves give."""
+    was_flushing = not torch.tensor(1e-40).mul(1).item()
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
+@contextlib.contextmanager
 def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
     """Refuse a run that cannot fit, and say what to change if one runs out all the same."""
     remedy = f"lower the games or {config.recipe}.steps, or raise {config.recipe}.minibatches"
@@ -80,6 +91,11 @@ def _least_bytes(config: Config, device: torch.device) -> float:
         held, stages = EXPERIENCE_BYTES + TRACE_BYTES * playing, config.league.by_stage()
         return max(stage.rollout * (held + learning / stage.minibatches) for stage in stages)
     return config.maskable_ppo.rollout * (BUFFER_BYTES + learning / config.maskable_ppo.minibatches)
+
+
+def prepare_helper(threads: int) -> None:
+    prepare_process(threads)
+    torch.set_flush_denormal(True)  # as `without_denormals` does for the first process
 
 
 def prepare_process(threads: int) -> None:

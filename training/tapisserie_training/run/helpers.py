@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from tapisserie_training.run import helper_main
-from tapisserie_training.run.devices import prepare_process
+from tapisserie_training.run.devices import prepare_helper
 
 
 class Helper:
@@ -31,7 +31,7 @@ class Helper:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._send(pickle.dumps(sys.path))
-        self._send(pickle.dumps((prepare_process, threads)))
+        self._send(pickle.dumps((prepare_helper, threads)))
 
     def ask(self, function: Callable[..., Any], *arguments: Any) -> None:
         self._send(cloudpickle.dumps((function, arguments)))

@@ -6,9 +6,9 @@ import torch
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from tapisserie_training.architectures.actions.value_head import value_head
 from tapisserie_training.config import Config
 from tapisserie_training.network import Scorer
-from tapisserie_training.network.value_head import value_head
 from tapisserie_training.sb3.judging import JudgingPolicy
 
 

@@ -13,9 +13,9 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from tapisserie_env.utils.errors import InputError
+from tapisserie_training.architectures.building import build_actor
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
-from tapisserie_training.network.building import build_actor
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.checkpoints import (
     load_checkpoint,

@@ -1,1 +1,1 @@
-"""What a critic reads: features of whole games, with every card face up."""
+"""Frozen: what the critic of `champion-2` reads. Tests hold it; build nothing on it."""

@@ -1,1 +1,1 @@
-"""The compiled code behind `features_v2`."""
+"""Frozen: `features_v2`, which `champion-2` reads. Tests hold it; build nothing on it."""

@@ -1,0 +1,1 @@
+"""Measuring players: the arena, comparisons, ratings and protocols."""

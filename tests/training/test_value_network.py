@@ -1,0 +1,176 @@
+"""`architecture = "graph"`: what holds of its values whatever the weights, and how it learns."""
+
+import numpy as np
+import pytest
+import torch
+
+from support.games_in_play import positions, seen_by_movers, wins_at_once
+from support.league_tools import resumed_and_unbroken, tiny_config
+from tapisserie_env import BatchEnv, fields
+from tapisserie_env.board.generator import maze_plan
+from tapisserie_env.board.plans import board_from
+from tapisserie_env.kernel.state import Phase
+from tapisserie_policies.arena import evaluate
+from tapisserie_training.architectures.building import ARCHITECTURES
+from tapisserie_training.architectures.graph_decisions import GraphDecisions
+from tapisserie_training.architectures.policy import NetworkPolicy
+from tapisserie_training.graph.nearness import nearness, nearness_by_products
+from tapisserie_training.league import rollout
+from tapisserie_training.league.own_values import returns_of
+from tapisserie_training.league.recipe import League
+from tapisserie_training.league.varied_mazes import varied
+from tapisserie_training.workers import TaskRunner
+
+GRAPH = ARCHITECTURES["graph"]
+ODD_BOARD = board_from(varied(np.frombuffer(maze_plan(0, 6, 7), np.int8), np.random.default_rng(5)))
+GAMES = {
+    "two": {"players": 2},
+    "four, short": {"players": 4, "episodes": [1, 4, 9], "mazes": (0, 5)},
+    "strict": {"players": 3, "crow_victim": "self", "exact_roll": False, "board": ODD_BOARD},
+}
+
+
+@pytest.fixture(scope="module")
+def actor():
+    actor, generator = GRAPH.actor(8), torch.Generator().manual_seed(0)
+    for weights in actor.parameters():
+        torch.nn.init.normal_(weights, std=0.15, generator=generator)
+    return actor.requires_grad_(False)
+
+
+def policy_of(actor, games):
+    return NetworkPolicy(GRAPH.player(actor, 1, ()), games.options)
+
+
+def decisions_of(games, **keywords):
+    return GraphDecisions.read(*seen_by_movers(games), games.options.board, **keywords)
+
+
+@pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
+def test_a_move_that_leads_to_another_choice_has_the_chance_of_that_position(actor, game):
+    games = positions(steps=120, every=10, **game)
+    policy, seen = policy_of(actor, games), seen_by_movers(games)
+    rows, actions = np.nonzero(seen[1])
+    after = games.select(rows)
+    after.play(after.rows, actions.copy())
+    phases = after.records["phase"]
+    goes_on = np.flatnonzero((phases != Phase.MOVE) & (phases != Phase.OVER))
+    assert set(phases[goes_on]) >= {Phase.ASK, Phase.LION, Phase.DOG}
+    promised = policy.move_chances_batch(*seen)[rows[goes_on], actions[goes_on]]
+    found = policy.win_chance_batch(*seen_by_movers(after.select(goes_on)))
+    assert promised.std() > 0.005
+    np.testing.assert_allclose(found, promised, atol=1e-5)
+
+
+@pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
+def test_the_best_move_has_the_best_chance_and_no_sure_miss_beats_another_ask(actor, game):
+    games = positions(**game)
+    policy, seen = policy_of(actor, games), seen_by_movers(games)
+    chances, best = policy.move_chances_batch(*seen), policy.probabilities_batch(*seen).argmax(1)
+    np.testing.assert_allclose(chances[games.rows, best], policy.win_chance_batch(*seen), atol=1e-6)
+    asks = slice(games.actions.ask(0, 0), games.actions.pick(0))
+    may_hit = fields(seen[0])["may_hold"].reshape(len(games), -1) * seen[1][:, asks]
+    (mixed,) = np.nonzero(may_hit.any(axis=1) & (may_hit != seen[1][:, asks]).any(axis=1))
+    assert len(mixed) > 10
+    assert may_hit[mixed, best[mixed] - asks.start].all()
+
+
+@pytest.mark.parametrize(
+    "game", [{"players": 6, "episodes_to_win": 1}, {"players": 3, "episodes": 4}], ids=str
+)
+def test_a_move_is_a_sure_thing_just_where_it_wins(actor, game):
+    games = positions(steps=700, every=1, **game)
+    games = games.select(
+        np.flatnonzero(
+            fields(seen_by_movers(games)[0])["hand"].reshape(-1, 11, 5).all(axis=2).any(axis=1)
+        )
+    )
+    policy, seen, wins = policy_of(actor, games), seen_by_movers(games), wins_at_once(games)
+    is_sure = policy.move_chances_batch(*seen) == 1
+    is_sure[:, games.options.board.kinds.index(6)] = False  # the lion leads to the zoom
+    assert wins.sum() > 5
+    assert (is_sure == wins).all()
+    assert (policy.probabilities_batch(*seen)[wins] == 1).all()
+
+
+def test_a_short_game_scores_the_same_among_closed_episodes(actor):
+    games = positions(steps=100, **GAMES["four, short"])
+    plain, padded = (decisions_of(games, every_episode=each).scores(actor) for each in (0, 1))
+    torch.testing.assert_close(padded, plain, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
+def test_compiled_nearness_is_that_of_the_products(game):
+    ((seen, *_),) = decisions_of(positions(steps=30, **game)).parts
+    labels = torch.randint(20, seen.kinds.shape, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(nearness(seen, labels, 20), nearness_by_products(seen, labels, 20))
+
+
+def test_the_luck_of_a_roll_averages_zero(actor):
+    batch = BatchEnv(6, players=3)
+    batch.reset(seed=0)
+    position = batch.snapshot(0)
+    for face in range(6):
+        batch.restore(face, position | {"die": face + 1})
+    before, after = GRAPH.critic(0, actor).assess(batch.raw_games(), False)
+    assert after[:, 0].std(0).min() > 1e-5
+    torch.testing.assert_close(before, after.mean(0).expand_as(before), atol=1e-6, rtol=0)
+
+
+def test_an_ask_is_worth_its_hit_and_its_miss_by_their_chances(actor):
+    games = positions(steps=60, players=3)
+    games = games.select(np.flatnonzero(games.records["phase"] == Phase.ASK))
+    appraised = GRAPH.critic(0, actor).appraise(decisions_of(games, every_episode=True))
+    actions = seen_by_movers(games)[1].argmax(axis=1)
+    opponents, cards = np.divmod(actions - games.actions.ask(0, 0), 55)
+    hit, miss = (
+        appraised.values(actions, np.int8(holder[:, None] + np.zeros(55)))
+        for holder in (opponents + 1, 0 * opponents + 6)
+    )
+    beliefs = appraised.found[0].beliefs.flatten(2).numpy()[games.rows, opponents, cards, None]
+    assert (hit.answered > miss.answered)[beliefs[:, 0] > 0].all()
+    mean = beliefs * hit.answered + (1 - beliefs) * miss.answered
+    np.testing.assert_allclose(mean, hit.chosen, atol=0.05 * (hit.answered - miss.answered).max())
+
+
+def test_at_lambda_one_a_return_is_the_outcome_less_the_luck_on_the_way(monkeypatch):
+    settings = {"pool_share": 0, "outsider_share": 0, "gae_lambda": 1, "imitation_iterations": 1}
+    game = {"players": 2, "episodes": 1}
+    config = tiny_config(game, architecture="graph", tables=[{"games": 6}], steps=150, **settings)
+    found, made = [], rollout.experience_by_own_values
+
+    def spy(trace, valuation, *others):
+        found.extend([trace, returns_of(trace, valuation)[:, :, 0, 1]])
+        return made(trace, valuation, *others)
+
+    monkeypatch.setattr(rollout, "experience_by_own_values", spy)
+    League(config).iterate(TaskRunner())
+    trace, returns = found
+    luck = (trace.own_values.answered - trace.own_values.before_roll)[:, :, 1]
+    assert trace.ended.any()
+    for game in np.flatnonzero(trace.ended.any(axis=0)):
+        last = trace.ended[:, game].argmax()
+        mine = (luck * np.where(trace.movers == 0, 1, -1))[1 : last + 1, game].sum()
+        assert returns[0, game] == pytest.approx(trace.rewards[last, game, 0, 1] - mine, abs=1e-4)
+
+
+def test_it_learns_from_the_policy_that_played_and_resumes_exactly(tmp_path):
+    still = League(tiny_config(architecture="graph", learning_rate=[0, 0]))
+    assert still.iterate(TaskRunner())["kl"] == pytest.approx(0, abs=1e-6)
+    config = tiny_config(architecture="graph", imitation_iterations=1, optimiser="soap")
+    np.testing.assert_array_equal(*resumed_and_unbroken(lambda: League(config), tmp_path / "run"))
+
+
+def test_a_short_league_learns_to_beat_random():
+    game = {"players": 2, "episodes": 2}
+    shape = {"tables": [{"games": 64}], "steps": 12, "minibatches": 4, "stages": []}
+    pace = {"learning_rate": [0.01, 0.003], "average": 0.5, "pool_share": 0, "outsider_share": 0}
+    league = League(tiny_config(game, 8, architecture="graph", iterations=20, **shape, **pace))
+
+    def win_rate():
+        policy = NetworkPolicy(league.learner.player(), league.config.options)
+        return evaluate(policy, "random", games=60, max_turns=300, **game).win_rate
+
+    while league.progress < 1:
+        league.iterate(TaskRunner())
+    assert win_rate() >= 0.8

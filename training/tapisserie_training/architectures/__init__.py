@@ -1,0 +1,1 @@
+"""A folder for each of our architectures, and what they share. Start at `architecture.py`."""

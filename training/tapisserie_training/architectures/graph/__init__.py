@@ -1,0 +1,1 @@
+"""The architecture of `champion-3`: it reads only the compact view and the graph."""

@@ -1,0 +1,166 @@
+"""A network that values each move, by planning on the board. Its logits are those values.
+
+1. It reads each opponent and episode, and sums them up.
+2. From those it says what each square is worth, and plans some rolls ahead.
+3. To stop on a square scores what the square does, and what lies ahead of it. Where the seat would
+   choose again (an exchange, the lion, the crow, a dog), the best of those choices is added.
+4. One rising curve turns a score into a return, another into a chance, and a factor into a logit.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, softplus
+
+from tapisserie_training.architectures.graph import reading
+from tapisserie_training.architectures.graph.reading import KINDS, Shown, shown
+from tapisserie_training.architectures.graph.scoring import Choices, scores_of
+from tapisserie_training.graph import GraphInput
+from tapisserie_training.graph.planning import Plan, plan
+from tapisserie_training.graph.planning_loops import CHANNELS, GAIN
+
+HOPS = 4
+_TERMS = 1 + CHANNELS  # of a landing's score: a constant, and a weight for each channel
+
+
+class Curves(NamedTuple):
+    """[row, 1]: from a score to what it means."""
+
+    gain: Tensor
+    slope: Tensor
+    tilt: Tensor
+    win_slope: Tensor
+    level: Tensor
+    haste: Tensor
+    extra: Tensor
+    win_level: Tensor
+
+    def returns(self, scores: Tensor) -> Tensor:
+        chance = (self.level + self.slope * scores).sigmoid()
+        return chance * self.haste.sigmoid() + 0.1 * self.extra + self.tilt * scores.clamp(max=30)
+
+    def chances(self, scores: Tensor) -> Tensor:
+        return (self.level + self.win_level + self.win_slope * scores).sigmoid()
+
+    def values(self, scores: Tensor) -> Tensor:
+        """[row, score, outlook]."""
+        return torch.stack([self.returns(scores), self.chances(scores)], 2)
+
+
+class Appraisal(NamedTuple):
+    scores: Tensor  # these three are as `scores_of` returns them
+    landings: Tensor
+    here: Tensor
+    waiting: Tensor  # [row, 1]: the score of the position, if another seat is to act
+    curves: Curves
+    beliefs: Tensor  # [row, opponent, episode, card]: the chance that it holds the card
+
+    def logits(self) -> Tensor:
+        return self.curves.gain * self.scores
+
+
+class _Reading(NamedTuple):
+    pairs: Tensor  # [row, opponent, episode, unit]
+    episodes: Tensor  # [row, episode, unit]
+    rivals: Tensor  # [row, opponent, unit]
+    summary: Tensor  # [row, unit]
+
+
+class ValueNetwork(nn.Module):
+    """`forward(GraphInput) -> logits`. No weight belongs to one square, episode, card or seat."""
+
+    reads, _ignores_closed = "graph", True
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        wide = 3 * width
+        self.pair = nn.Linear(reading.OF_A_PAIR, width, bias=False)
+        self.own_episode = nn.Linear(reading.OF_AN_EPISODE, 2 * width)
+        self.seat = nn.Linear(reading.OF_A_SEAT, 2 * width)
+        self.episode = nn.Linear(width, width, bias=False)
+        self.rival = nn.Linear(width, width, bias=False)
+        self.summary = nn.Linear(3 * width + reading.OF_A_SEAT + reading.OF_THE_TABLE, wide)
+        self.deeper = nn.Linear(wide, wide)
+        self.hand_back = nn.Linear(wide, width)
+        self.second_look = nn.Linear(width, width, bias=False)
+
+        self.plan_kinds = nn.Linear(wide, (KINDS + 1) * 2 * CHANNELS)
+        self.plan_episodes = nn.Linear(width, 2 * 2 * CHANNELS)
+        self.under_rival = nn.Linear(CHANNELS, width)
+        self.informed = nn.Linear(wide + width + CHANNELS, wide)
+
+        self.of_kinds = nn.Linear(wide, (KINDS + 1) * _TERMS)
+        self.of_episodes = nn.Linear(width, 3 * _TERMS + 1)
+        self.of_pairs = nn.Linear(width, 2)
+        self.of_rivals = nn.Linear(width, 1 + CHANNELS)
+        self.curves = nn.Linear(wide, len(Curves._fields))
+        self.scales = nn.Buffer(torch.tensor([3, 0.1, 0.002, 0.1]), persistent=False)
+        for name, layer in self.named_children():
+            if name.startswith("of_") or name == "curves":
+                nn.init.normal_(layer.get_parameter("weight"), std=0.01)
+            elif not name.startswith("plan_"):
+                nn.init.kaiming_normal_(layer.get_parameter("weight"), a=0.7)
+
+    def forward(self, seen: GraphInput) -> Tensor:
+        return self.appraise(seen).logits()
+
+    def appraise(self, seen: GraphInput) -> Appraisal:
+        given = shown(seen)
+        read = self._read(given, seen.open[..., None])
+        planned = self._plan(seen, given.labels, read)
+        usual = planned.ahead.mean(1, keepdim=True)
+        # [row, term, square]: a constant, and how each channel's plan differs from its mean.
+        basis = pad((planned.ahead - usual).transpose(1, 2) / GAIN, (0, 0, 1, 0), value=1.0)
+        under_pawns = seen.square @ basis.transpose(1, 2)
+
+        rivals = (read.rivals + self.under_rival(under_pawns[:, 1:, 1:])).relu()
+        found = torch.cat([read.summary, rivals.mean(1), usual[:, 0] / (2 * GAIN)], 1)
+        summary = read.summary + self.informed(found).relu()
+        waiting, of_kinds = self.of_kinds(summary).split([_TERMS, KINDS * _TERMS], 1)
+        own, asking, dogs = self.of_episodes(read.episodes).split([2 * _TERMS, _TERMS, 1], 2)
+        by_label = torch.cat([of_kinds, own.flatten(1)], 1).unflatten(1, (-1, _TERMS))
+        stops = (by_label @ basis).gather(1, given.labels[:, None])[:, 0]
+        stops = stops + (planned.by_square - planned.by_square.mean(1, keepdim=True))
+
+        of_pairs = self.of_pairs((read.pairs + read.episodes[:, None]).relu_())
+        leaning, appetite = of_pairs.split(1, 3)
+        held = given.counted * leaning.clamp(-8, 8).exp()
+        beliefs = held / (held + 1 - given.counted)
+        crows, sending = self.of_rivals(rivals).split([1, CHANNELS], 2)
+        sends = sending @ basis[:, 1:]
+        choices = Choices(
+            stops=stops,
+            asks=beliefs.detach() * (4 * softplus(appetite)),
+            askings=(asking @ basis).sigmoid(),
+            crows=softplus(crows[:, :, 0]),
+            dogs=softplus(dogs[:, :, 0]),
+            sends=sends - (sends * seen.square[:, 1:]).sum(2, keepdim=True),
+        )
+        positive, others = self.curves(summary).chunk(2, 1)
+        curves = torch.cat([(softplus(positive) + 0.1) * self.scales, others], 1)
+        return Appraisal(
+            *scores_of(choices, seen, given),
+            waiting=(waiting * under_pawns[:, 0]).sum(1, keepdim=True),
+            curves=Curves._make(curves.split(1, 1)),
+            beliefs=beliefs,
+        )
+
+    def _plan(self, seen: GraphInput, labels: Tensor, read: _Reading) -> Plan:
+        heads = self.plan_kinds(read.summary), self.plan_episodes(read.episodes).flatten(1)
+        both = torch.cat(heads, 1).unflatten(1, (-1, 2, CHANNELS))
+        mix, no_roll = (both[:, 0] + 1) / (CHANNELS * GAIN), seen.square[:, 0]
+        return plan(seen, both[:, 1:], labels, mix, no_roll, HOPS)
+
+    def _read(self, given: Shown, is_open: Tensor) -> _Reading:
+        for_pairs, alone = self.own_episode(given.episodes).chunk(2, 2)
+        of_rivals, seats = self.seat(given.seats[:, 1:]).chunk(2, 2)
+        pairs = self.pair(given.pairs).add_(for_pairs[:, None]).add_(of_rivals[:, :, None]).relu_()
+        episodes = self.episode(pairs.mean(1)).add_(alone).relu_() * is_open
+        weights = is_open.transpose(1, 2) / 4
+        rivals = (self.rival((weights[:, None] @ pairs)[:, :, 0]) + seats).relu_()
+        pooled = (weights @ episodes)[:, 0], rivals.mean(1), rivals.amax(1)
+        summary = self.summary(torch.cat([*pooled, given.seats[:, 0], given.table], 1)).relu_()
+        summary = summary + self.deeper(summary).relu_()
+        episodes = self.second_look(episodes).add_(self.hand_back(summary)[:, None]).relu_()
+        return _Reading(pairs, episodes, rivals, summary)
