@@ -14,7 +14,7 @@ from tapisserie_env.board.walks import door_table
 from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import plans_in
 from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.layout import as_bytes, fields, plan_width
 from tapisserie_env.utils.errors import InputError
 
@@ -73,10 +73,19 @@ class Graph:
         """For our own code: every board's `_rolls`, end to end, and where each board's begin."""
         return _joined_rolls(tuple(self._boards))
 
-    def once_if_shared(self, name: str) -> NDArray[Any]:
+    def floats(self, name: str) -> Floats:
         """For our own code: that array, with a single row if all games are on one board."""
-        array: NDArray[Any] = getattr(self, name)
-        return array[:1] if len(self._boards) == 1 else array
+        if len(self._boards) == 1:
+            return _floats_of(self._boards[0], name)
+        found: Floats = getattr(self, name).astype(np.float32)
+        return found
+
+    def select(self, rows: Integers | slice) -> "Graph":
+        """For our own code: some of the games."""
+        used = self.board_of_row[rows].tolist()
+        numbers = {board: number for number, board in enumerate(dict.fromkeys(used))}
+        by_row = np.array([numbers[board] for board in used])
+        return Graph([self._boards[board] for board in numbers], by_row)
 
     def ends_from(self, squares: Integers) -> NDArray[np.bool_]:
         """For our own code: `walks` from one square in each game."""
@@ -95,9 +104,12 @@ class Graph:
         return np.concatenate(by_board).reshape(-1, self.squares).astype(np.int64)
 
     def _by_row(self, by_board: NDArray[Any]) -> NDArray[Any]:
+        if len(by_board) == len(self):
+            return by_board
         if len(by_board) == 1:
             return np.broadcast_to(by_board, (len(self), *by_board.shape[1:]))
-        return by_board if len(by_board) == len(self) else by_board[self.board_of_row]
+        by_row: NDArray[Any] = by_board[self.board_of_row]
+        return by_row
 
 
 def graph_of(observations: ArrayLike, board: Board | None = None) -> Graph:
@@ -147,6 +159,12 @@ def _drawn(source: Board | bytes, exact_roll: bool) -> _Drawn:
     doors = door_table(board.neighbours).astype(np.uint8)
     episodes = np.array(board.episodes, np.int8)
     return _Drawn(kinds, episodes, doors, np.packbits(walks, axis=2), _rolls(walks))
+
+
+@functools.lru_cache(64)  # `walks` takes 157 KB at 9 by 9, and 1.6 MB at most
+def _floats_of(board: _Drawn, name: str) -> Floats:
+    found: Floats = getattr(Graph([board], np.zeros(1, np.int64)), name).astype(np.float32)
+    return found
 
 
 @functools.lru_cache(16)  # a batch's boards seldom change from one step to the next

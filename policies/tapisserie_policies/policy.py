@@ -48,6 +48,7 @@ class Policy(ABC):
     """The view that `predict` reads: this one or "compact". A caller may pass either."""
 
     _knows_a_board = False  # whether it plans on that of its options, and so would lose on another
+    _takes_either_view = False  # whether `predict` does, and so need not be given the compact one
     _reads_mazes = False  # whether it plays on any maze of that size, with or without the option
 
     def __init__(
@@ -211,7 +212,12 @@ class Policy(ABC):
             given = np.empty((len(seen), 0), np.float32)
         else:
             given = self._checked_state(state, first, len(seen))
-        if seen.dtype == np.int8 and len(seen) and self._reads_compact():
+        if (
+            seen.dtype == np.int8
+            and len(seen)
+            and self._reads_compact()
+            and not self._takes_either_view
+        ):
             groups, views = zip(*compact_parts(seen, self.options.board.size), strict=True)
             parts = (
                 self._predict(view, legal[rows], given[rows], predict)
@@ -305,7 +311,9 @@ class Policy(ABC):
 
 
 def joined(groups: Sequence[Integers], parts: Iterable[Prediction]) -> Prediction:
-    """From the predictions for some groups of rows, that for all the rows in their order."""
+    """From the predictions for some groups of rising rows, that for all the rows in their order."""
+    if len(groups) == 1:
+        return next(iter(parts))
     order = np.concatenate(groups).argsort()
     by_field = zip(*parts, strict=True)
     return Prediction._make(None if f[0] is None else np.concatenate(f)[order] for f in by_field)

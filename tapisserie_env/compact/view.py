@@ -1,5 +1,6 @@
 """From standard observations to the compact view, and back."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,12 +17,22 @@ from tapisserie_env.compact.layout import (
     layout_shown,
 )
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import OBSERVATION, as_bytes, fields, offset_of, plan_width
+from tapisserie_env.layout import OBSERVATION, as_bytes, offset_of, plan_width
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError
 
 _SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
+# An episode in play is open, or laid by one seat. So a game's code is a bit for each, under the
+# number of seats.
+_SHAPE_COLUMNS = np.r_[
+    _SEATED,
+    offset_of("open") + np.arange(EPISODES),
+    offset_of("laid") + np.arange(SEATS * EPISODES),
+]
+_SHAPE_CODES = 1 << np.r_[[EPISODES] * SEATS, np.tile(np.arange(EPISODES), 1 + SEATS)]
+_EVERY_EPISODE = (1 << EPISODES) - 1
 
 
 def present(seen: Bytes, options: Options, settings: Settings) -> NDArray[Any]:
@@ -90,15 +101,16 @@ def shapes_in(
     seen: Bytes, squares: int, every_episode: bool = False
 ) -> Iterator[tuple[Integers, Shape]]:
     """The rows of each kind of game. With `every_episode`, only the players tell kinds apart."""
-    named, maze = fields(seen), plan_width(seen.shape[1])
-    in_play = ((named["open"] | named["laid"].any(axis=1)) != 0) | every_episode
-    games = np.column_stack([np.count_nonzero(named["seated"], axis=1), in_play])
+    maze = plan_width(seen.shape[1])
     memory = seen.shape[1] - maze == OBSERVATION.itemsize
-    codes = games @ (1 << np.arange(games.shape[1]))[::-1]
+    codes = (seen[:, _SHAPE_COLUMNS] != 0) @ _SHAPE_CODES | _EVERY_EPISODE * every_episode
     for code in sorted(set(codes.tolist())):
-        rows = np.flatnonzero(codes == code)
-        game = games[rows[0]]
-        players, episodes = int(game[0]), tuple(np.flatnonzero(game[1:]).tolist())
-        if players < 2 or not episodes:
-            raise InputError("an observation shows no game: pass it as the environment gave it")
-        yield rows, Shape(players, episodes, squares, memory, maze > 0)
+        yield np.flatnonzero(codes == code), _shape_of(code, squares, memory, maze > 0)
+
+
+@functools.lru_cache(maxsize=256)
+def _shape_of(code: int, squares: int, memory: bool, own_maze: bool) -> Shape:
+    episodes = tuple(episode for episode in range(EPISODES) if code >> episode & 1)
+    if not (2 <= code >> EPISODES <= SEATS and episodes):
+        raise InputError("an observation shows no game: pass it as the environment gave it")
+    return Shape(code >> EPISODES, episodes, squares, memory, own_maze)

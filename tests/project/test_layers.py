@@ -1,6 +1,7 @@
 """Each package imports only those below it, and play needs no torch."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -50,3 +51,37 @@ def test_a_thin_script_is_its_command(name):
     script = ROOT / "scripts" / f"{name}.py"
     ran = subprocess.run([sys.executable, script, "--help"], capture_output=True, text=True)
     assert ran.stdout.startswith(f"usage: tapisserie {name}")
+
+
+def modules_importing(pattern):
+    """By their paths from their package."""
+    return {
+        source.relative_to(package).as_posix()
+        for package in (
+            ROOT / "training/tapisserie_training",
+            ROOT / "policies/tapisserie_policies",
+        )
+        for source in package.rglob("*.py")
+        if re.search(rf"(?m)^\s*from tapisserie_\w+\.({pattern})\b", source.read_text("utf-8"))
+    }
+
+
+def test_the_league_knows_no_architecture():
+    users = modules_importing(r"architectures\.(actions|episodes|graph|own)")
+    assert "architectures/building.py" in users
+    assert not [path for path in users if path.startswith(("league/", "run/", "config/"))]
+
+
+def test_only_released_players_and_their_names_import_what_is_frozen():
+    frozen = (
+        "architectures/actions/",
+        "architectures/episodes/",
+        "features/v",
+        "features/privileged/",
+    )
+    users = modules_importing(r"architectures\.(actions|episodes)|features\.(v1|v2|privileged)")
+    assert {path for path in users if not path.startswith(frozen)} == {
+        *("architectures/building.py", "network.py", "pretrained.py", "sb3/policy.py"),
+        *("features_v1.py", "features_v2.py", "policy_file/outputs.py"),
+        *("search/rollouts.py", "tools/ship_champion.py"),
+    }

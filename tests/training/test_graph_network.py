@@ -169,6 +169,8 @@ def test_determinize_answers_in_the_view_that_it_is_given():
     assert (determinize(seen, 3).observe(0)["observation"] == seen["observation"]).all()
 
 
-def test_the_league_says_where_to_train_such_a_network(tmp_path):
-    with pytest.raises(InputError, match=r"examples/self_play\.py"):
-        train(load_config("five_minutes"), tmp_path / "run", network=GraphNetwork())
+def test_the_league_says_how_it_takes_the_compact_view(tmp_path):
+    flat = nn.Linear(1, 1)
+    flat.reads = "compact"
+    with pytest.raises(InputError, match='reads = "graph"'):
+        train(load_config("five_minutes"), tmp_path / "run", network=flat)

@@ -161,6 +161,7 @@ def test_it_learns_from_the_policy_that_played_and_resumes_exactly(tmp_path):
     np.testing.assert_array_equal(*resumed_and_unbroken(lambda: League(config), tmp_path / "run"))
 
 
+@pytest.mark.slow
 def test_a_short_league_learns_to_beat_random():
     game = {"players": 2, "episodes": 2}
     shape = {"tables": [{"games": 64}], "steps": 12, "minibatches": 4, "stages": []}

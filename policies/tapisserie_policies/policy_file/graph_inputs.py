@@ -1,39 +1,75 @@
 """What a model that reads the graph is given: the compact view by field, and the boards."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.board import Board
-from tapisserie_env.compact.layout import MAZE_FIELDS
-from tapisserie_env.graphs import graph_of
+from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for, layout_shown
+from tapisserie_env.compact.view import shapes_in, to_compact
+from tapisserie_env.graphs import Graph, graph_of
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_env.layout import fields
 
 BY_BOARD = ("passages", "walks")  # of one board that all rows share, or of one for each row
-OWN_RUN = 8  # rows on one board, from which it is quicker to run them by themselves
+OWN_RUN = 4  # rows on one board, from which it is quicker to run them by themselves
 MIXED_ROWS = 16  # the walks of more boards than this outgrow the cache
+SHARED_ROWS = 64  # and so do the plans of more rows than this
+
+Inputs = dict[str, NDArray[Any]]
 
 
-def graph_inputs(observations: Floats, masks: Bytes, board: Board) -> dict[str, NDArray[Any]]:
-    named, graph = fields(observations), graph_of(observations, board)
-    return {
-        **{name: named[name] for name in named.dtype.names if name not in MAZE_FIELDS},
-        "action_mask": masks,
-        "kinds": graph.kinds,
-        "episodes": graph.episodes,
-        **{name: graph.once_if_shared(name) for name in BY_BOARD},
-    }
+def graph_calls(
+    observations: NDArray[Any], masks: Bytes, board: Board, read: Container[str], most: int
+) -> Iterator[tuple[Integers, Inputs]]:
+    """Every row once, of either view, in groups that are worth running together.
+
+    Of the arrays that are dear to make, only those that the model `read`s are given.
+    """
+    for rows, compact, layout, graph in _by_shape(observations, board):
+        for run in _runs_by_board(graph.board_of_row, most):
+            part, places = graph.select(run), rows[run]
+            dear = {name: part.floats(name) for name in BY_BOARD if name in read}
+            given = {"action_mask": masks[places], "kinds": part.kinds, "episodes": part.episodes}
+            yield places, _by_field(compact[run], layout) | given | dear
 
 
-def runs_by_board(observations: Floats, board: Board, most: int) -> Iterator[Integers]:
-    """Every row once, in groups of at most so many that are worth running together."""
-    boards = graph_of(observations, board).board_of_row
+def graph_inputs(observations: NDArray[Any], masks: Bytes, board: Board) -> Inputs:
+    """All that is offered for the first call."""
+    return next(graph_calls(observations, masks, board, BY_BOARD, len(masks)))[1]
+
+
+def _by_shape(
+    seen: NDArray[Any], board: Board
+) -> Iterator[tuple[Integers, Floats, CompactLayout, Graph]]:
+    if layout := layout_shown(seen):
+        yield np.arange(len(seen)), seen, layout, graph_of(seen, board)
+        return
+    for rows, shape in shapes_in(seen, board.size):
+        alike, layout = seen[rows], layout_for(shape._replace(own_maze=False))
+        yield rows, to_compact(alike, layout), layout, graph_of(alike, board)
+
+
+def _runs_by_board(boards: Integers, most: int) -> Iterator[Integers | slice]:
+    if len(boards) == 1:
+        yield slice(None)
+        return
     sizes = np.bincount(boards)
-    groups = [(np.flatnonzero(boards == each), most) for each in np.flatnonzero(sizes >= OWN_RUN)]
+    shared = np.flatnonzero(sizes >= OWN_RUN)
+    groups = [(np.flatnonzero(boards == each), min(most, SHARED_ROWS)) for each in shared]
     groups.append((np.flatnonzero(sizes[boards] < OWN_RUN), min(most, MIXED_ROWS)))
     for rows, step in groups:
         for start in range(0, len(rows), step):
             yield rows[start : start + step]
+
+
+def _by_field(compact: Floats, layout: CompactLayout) -> Inputs:
+    return {name: compact[:, at].reshape(shape) for name, at, shape in _fields_of(layout)}
+
+
+@functools.lru_cache(maxsize=256)
+def _fields_of(layout: CompactLayout) -> list[tuple[str, slice, tuple[int, ...]]]:
+    shapes = layout.shapes.items()
+    return [(n, layout.columns[n], (-1, *shape)) for n, shape in shapes if n not in MAZE_FIELDS]

@@ -22,7 +22,7 @@ from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.feature_versions import V2, FeatureVersion
 from tapisserie_policies.features_v2 import lean_features
 from tapisserie_policies.policy import Policy, Prediction, State, joined
-from tapisserie_policies.policy_file.graph_inputs import graph_inputs, runs_by_board
+from tapisserie_policies.policy_file.graph_inputs import Inputs, graph_calls, graph_inputs
 from tapisserie_policies.policy_file.metadata import read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.policy_file.outputs import WORTH, prediction_of, write_logits
@@ -55,7 +55,7 @@ class PolicyFile(Policy):
             self._model = OnnxModel(path if isinstance(path, bytes) else _read(Path(path)))
             version, self.memory, self.record, view = read_metadata(self._model.metadata, options)
             self.observation = "standard" if view == "standard" else "compact"
-            self._reads_graph = view == "graph"
+            self._reads_graph = self._takes_either_view = view == "graph"
             self._view = version.view(board=options.board) if version else None
             self._version, self._reads_mazes = version, version is not None or self._reads_graph
             openings = _openings(options, self.memory, self.observation)
@@ -93,18 +93,20 @@ class PolicyFile(Policy):
                 return self._in_chunks(observations, masks, state, [])
             logits, choices = np.empty(masks.shape, np.float32), np.empty(len(masks), np.int64)
             choices = choices[: settle_forced(masks, logits, choices)]
-            for rows in self._chunks(observations, choices):
-                seen = observations.take(rows, 0), masks.take(rows, 0), state.take(rows, 0)
-                if self._view is None:
-                    logits[rows] = self._run(*seen, []).logits
-                    continue
+            if self._view is None:
+                if len(choices):
+                    seen = observations.take(choices, 0), masks.take(choices, 0), state[choices]
+                    logits[choices] = self._in_chunks(*seen, []).logits
+                return Prediction(logits)
+            for rows in self._chunks(choices):
+                shown = observations.take(rows, 0), masks.take(rows, 0)
                 features, outlooks = (
-                    lean_features(self._view, *seen[:2])
+                    lean_features(self._view, *shown)
                     if self._is_lean
-                    else (self._view(*seen[:2]), None)
+                    else (self._view(*shown), None)
                 )
                 write_logits(
-                    self._outputs((*features, seen[2]), []), features, outlooks, rows, logits
+                    self._outputs(features._asdict(), []), features, outlooks, rows, logits
                 )
         return Prediction(logits)
 
@@ -115,18 +117,18 @@ class PolicyFile(Policy):
         except InputError as error:
             raise type(error)(f"policy file {self.name}: {error}") from None
 
-    def _checked_ports(self, version: FeatureVersion | None, *openings: Bytes) -> Ports:
+    def _checked_ports(self, version: FeatureVersion | None, *openings: Any) -> Ports:
         if version and self._view:
             offered = input_shapes(self._view(*openings)._asdict(), version.by_candidate)
             if version is V2 and "landings" in self._model.outputs:
                 return Ports(self._model, offered, dict.fromkeys(WORTH))
             return Ports(self._model, offered, {"scores": ("candidates",)})
-        offered = input_shapes(self._plain_inputs(*openings))
+        seen, masks = openings
+        given = graph_inputs(seen, masks, self.options.board) if self._reads_graph else None
+        offered = input_shapes(given or self._flat_inputs(*openings))
         return Ports(self._model, offered, {"logits": ("batch", self._actions)})
 
-    def _plain_inputs(self, observations: Any, masks: Bytes) -> dict[str, Any]:
-        if self._reads_graph:
-            return graph_inputs(observations, masks, self.options.board)
+    def _flat_inputs(self, observations: Any, masks: Bytes) -> Inputs:
         if self._header is not None and (observations[0, :HEADER_LENGTH] != self._header).any():
             raise OtherGameError("it was made for a game with other players or episodes")
         return {"observation": observations, "action_mask": masks}
@@ -137,28 +139,36 @@ class PolicyFile(Policy):
         if not len(masks):
             by_action = np.zeros(masks.shape, np.float32)
             return Prediction(by_action, state, np.zeros(0), by_action)
-        chunks = self._chunks(observations, np.arange(len(masks)))
-        found = [self._run(observations[c], masks[c], state[c], chances) for c in chunks]
-        return joined(chunks, found)
+        groups, parts = [], []
+        for rows, offered, features in self._calls(observations, masks):
+            found = self._outputs(offered | {"state": state[rows]}, chances)
+            groups.append(rows)
+            parts.append(prediction_of(found, features, masks[rows], state[rows]))
+        return joined(groups, parts)
 
-    def _chunks(self, observations: Any, rows: Integers) -> list[Integers]:
-        step = 1 if self._ports.one_at_a_time else CHUNK_ROWS
-        if self._reads_graph and len(rows) > 1:
-            runs = runs_by_board(observations[rows], self.options.board, step)
-            return [rows[run] for run in runs]
+    def _calls(self, observations: Any, masks: Bytes) -> Iterator[tuple[Integers, Inputs, Any]]:
+        """Each run of the model: its rows, what it is offered, and that as features, if it is."""
+        if self._reads_graph:
+            board, read = self.options.board, self._ports.inputs
+            for rows, offered in graph_calls(observations, masks, board, read, self._most_rows):
+                yield rows, offered, None
+            return
+        for rows in self._chunks(np.arange(len(masks))):
+            seen = observations[rows], masks[rows]
+            features = self._view and self._view(*seen)
+            yield rows, features._asdict() if features else self._flat_inputs(*seen), features
+
+    @property
+    def _most_rows(self) -> int:
+        return 1 if self._ports.one_at_a_time else CHUNK_ROWS
+
+    def _chunks(self, rows: Integers) -> list[Integers]:
+        step = self._most_rows
         return [rows[start : start + step] for start in range(0, len(rows), step)]
 
-    def _run(
-        self, observations: Bytes, masks: Bytes, state: State, chances: list[str]
-    ) -> Prediction:
-        features = self._view and self._view(observations, masks)
-        offered = features or self._plain_inputs(observations, masks).values()
-        found = self._outputs((*offered, state), chances)
-        return prediction_of(found, features, masks, state)
-
-    def _outputs(self, offered: tuple[Any, ...], chances: list[str]) -> dict[str, Any]:
+    def _outputs(self, offered: Inputs, chances: list[str]) -> dict[str, Any]:
         ports = self._ports
-        feed = {name: offered[at].astype(kind, copy=False) for name, at, kind in ports.inputs}
+        feed = {name: offered[name].astype(kind, copy=False) for name, kind in ports.inputs.items()}
         names = ports.outputs + chances
         return dict(zip(names, self._model.run(names, feed), strict=True))
 

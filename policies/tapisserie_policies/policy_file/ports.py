@@ -59,9 +59,8 @@ class Ports:
                 _check_shape(model.outputs[name], shape)
         for name, port in inputs.items():
             _check_shape(port, offered[name])
-        order = [*offered, "state"]  # each input is listed with its place in this, and its type
         types = _GRAPH_TYPES if "walks" in offered else _TYPES
-        self.inputs = [(n, order.index(n), _type_of(p, types)) for n, p in model.inputs.items()]
+        self.inputs = {name: _type_of(port, types) for name, port in model.inputs.items()}
         self.outputs = [*outputs, *["next_state"] * ("state" in model.inputs)]
         self.chances = [name for name in CHANCES if name in model.outputs]
         self.one_at_a_time = any(port.shape[:1] == [1] for port in model.inputs.values())

@@ -79,22 +79,23 @@ class GraphInput:
 
         It is the mean over the faces of the log-sum-exp over their ends. A lion leads anywhere.
         """
-        (rows, squares, channels), walks = numbers.shape, self._stored("walks")
-        weights = numbers.clamp(-LIMIT, LIMIT).exp().transpose(1, 2)
+        return self._hop_by_channel(numbers.transpose(1, 2)).transpose(1, 2)
+
+    def _hop_by_channel(self, numbers: Tensor) -> Tensor:
+        """The same on [row, channel, square]."""
+        (rows, channels, squares), walks = numbers.shape, self._stored("walks")
+        weights = numbers.clamp(-LIMIT, LIMIT).exp()
         # There is one board for all rows, or one for each.
         sums = weights.reshape(walks.shape[0], -1, squares) @ walks.flatten(1, 2).transpose(1, 2)
         walked = sums.log().reshape(rows, channels, squares, FACES).mean(3)
-        is_lion = self.kinds[:, None] == Kind.LION.value
-        jumped = torch.where(is_lion, 0, weights).sum(2, keepdim=True).log()
-        return torch.where(is_lion, jumped, walked).transpose(1, 2)
+        # Products, since onnxruntime's `where` is many times slower.
+        lions = (self.kinds[:, None] == Kind.LION.value).to(numbers.dtype)
+        return walked * (1 - lions) + (weights @ (1 - lions).transpose(1, 2)).log() * lions
 
     def _stored(self, name: str) -> Tensor:
         if name not in self._tensors and self._graph and name in ("kinds", "episodes", *BY_BOARD):
-            if name in BY_BOARD:
-                tensor = torch.from_numpy(self._graph.once_if_shared(name).astype(np.float32))
-            else:
-                tensor = torch.from_numpy(np.array(getattr(self._graph, name)))
-            self._tensors[name] = tensor.to(self._device)
+            array = self._graph.floats(name) if name in BY_BOARD else getattr(self._graph, name)
+            self._tensors[name] = torch.from_numpy(np.array(array)).to(self._device)
         if name not in self._tensors:
             raise AttributeError(f"these observations have no field {name!r}")
         return self._tensors[name]

@@ -33,7 +33,8 @@ def nearness_by_products(seen: GraphInput, labels: Tensor, count: int) -> Tensor
     """What the compiled loop computes, for any device and for export."""
     offers = seen._stored("walks").mean(2)
     shares = torch.cat([torch.ones_like(seen.square[:, :1]), seen.square[:, 1:]], 1)
-    by_label = (labels[:, :, None] == torch.arange(count, device=labels.device)).to(shares.dtype)
+    is_labelled = labels[:, None] == torch.arange(count, device=labels.device)[:, None]
+    by_label = is_labelled.to(shares.dtype).transpose(1, 2)
     steps = []
     for _ in range(STEPS):
         by_board = (shares / shares.sum(2, keepdim=True)).reshape(

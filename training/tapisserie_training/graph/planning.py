@@ -40,16 +40,17 @@ def plan_by_products(
     seen: GraphInput, table: Tensor, labels: Tensor, mix: Tensor, ends: Tensor, hops: int
 ) -> Plan:
     """What the compiled loops compute, for any device and for export."""
-    spread = labels[..., None].expand(-1, -1, CHANNELS)
-    worth = GAIN * table[:, :, 0].gather(1, spread)
-    gates = table[:, :, 1].sigmoid().gather(1, spread)
-    ahead, this_roll = torch.zeros_like(worth), torch.zeros_like(mix[:, 0])
+    is_labelled = labels[:, None] == torch.arange(table.shape[1], device=labels.device)[:, None]
+    by_label = torch.cat([GAIN * table[:, :, 0], table[:, :, 1].sigmoid()], 2).transpose(1, 2)
+    worth, gates = (by_label @ is_labelled.to(table.dtype)).split(CHANNELS, 1)
+    landing, ahead, this_roll = worth, torch.zeros_like(worth), torch.zeros_like(mix[:, 0])
     for hop in range(hops):
-        landing = worth + gates * ahead
-        ahead = seen.hop(landing)
         if hop == hops - 1:
-            this_roll = (ends[:, None] @ landing.clamp(-LIMIT, LIMIT).exp())[:, 0].log()
-    by_square = ((worth + gates * ahead) * mix[:, :1] + ahead * mix[:, 1:]).sum(2)
+            this_roll = (landing.clamp(-LIMIT, LIMIT).exp() @ ends[..., None])[:, :, 0].log()
+        ahead = seen._hop_by_channel(landing)
+        landing = worth + gates * ahead
+    by_square = (mix.flatten(1)[:, None] @ torch.cat([landing, ahead], 1))[:, 0]
+    ahead = ahead.transpose(1, 2)
     return Plan(by_square, seen.square @ ahead, this_roll, ahead)
 
 

@@ -1,6 +1,6 @@
 """Turn a league's run into the files of a champion: `python -m tapisserie_training.ship_champion`.
 
-NAME.onnx and NAME-critic.onnx belong in `tapisserie_policies/data`, and NAME.safetensors in
+NAME.onnx and any NAME-critic.onnx belong in `tapisserie_policies/data`, and NAME.safetensors in
 `tapisserie_training/data`.
 """
 
@@ -14,7 +14,7 @@ from tapisserie_env import BatchEnv
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.features.privileged.view import read_positions
 from tapisserie_policies.search.rollouts import OUTPUTS
-from tapisserie_training.architectures.critics import WIN
+from tapisserie_training.architectures.critics import WIN, PrivilegedCritic
 from tapisserie_training.onnx_graph import traced
 from tapisserie_training.pretrained import load_critic
 from tapisserie_training.run.checkpoints import read_checkpoint, save_checkpoint
@@ -44,14 +44,16 @@ def critic_bytes(critic: nn.Module) -> bytes:
 def ship(run: Path, name: Path) -> None:
     folder = RunFolder(run)
     parts, header = read_checkpoint(folder.checkpoint)
-    weights = {part: parts[part] for part in ("average", "steady_critic")}
+    weights = {part: parts[part] for part in parts.keys() & {"average", "steady_critic"}}
     save_checkpoint(Path(f"{name}.safetensors"), weights, {}, header["config"])
     write_atomically(f"{name}.onnx", folder.policy.read_bytes())
-    write_atomically(f"{name}-critic.onnx", critic_bytes(load_critic(run)))
+    critic = load_critic(run)
+    if isinstance(critic, PrivilegedCritic) and critic.outlooks > WIN:
+        write_atomically(f"{name}-critic.onnx", critic_bytes(critic))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help='the folder of a run of architecture = "episodes"')
+    parser.add_argument("run", type=Path, help="the folder of a league's run")
     parser.add_argument("name", type=Path, help="of the files, without a suffix")
     ship(**vars(parser.parse_args()))

@@ -11,7 +11,7 @@ from tapisserie_training.architectures.architecture import Architecture, Lesson,
 from tapisserie_training.architectures.critics import RETURN, WIN
 from tapisserie_training.architectures.graph.critic import (
     Appraised,
-    OwnCritic,
+    ValueCritic,
     best_score,
     outcome_of,
 )
@@ -37,8 +37,8 @@ class OnTheGraph(Architecture):
     def actor(self, width: int) -> nn.Module:
         return ValueNetwork(width)
 
-    def critic(self, width: int, actor: nn.Module) -> OwnCritic:
-        return OwnCritic(actor)
+    def critic(self, width: int, actor: nn.Module) -> ValueCritic:
+        return ValueCritic(actor)
 
     def owns(self, actor: nn.Module) -> bool:
         return type(actor) is ValueNetwork and not has_hooks(actor)

@@ -19,7 +19,7 @@ from tapisserie_training.graph import GraphInput
 LEAST_BELIEF = 1e-4
 
 
-class OwnCritic(ActorAsCritic):
+class ValueCritic(ActorAsCritic):
     actor: ValueNetwork
 
     def appraise(self, decisions: Decisions) -> "Appraised":
