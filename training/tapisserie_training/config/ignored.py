@@ -47,6 +47,7 @@ def unread_by(keys: Iterable[str], config: Config) -> Iterator[str]:
 def _of_the_league(league: LeagueSettings) -> Iterator[str]:
     stages, budget = league.by_stage(), league.budget
     tables = [table for stage in stages for table in stage.tables]
+    is_guided = any(stage.guidance for stage in stages)
     idle = (  # the keys, whether nothing will read them, and why
         (("iterations",), budget is None, "league.minutes is the budget"),
         (("pool_size", "pool_every"), not any(s.pool_share for s in stages), "pool_share is 0"),
@@ -55,7 +56,8 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
             not any(s.fixed_opponent_share for s in stages),
             "fixed_opponent_share is 0",
         ),
-        (("teacher",), not league.imitation_iterations, "imitation_iterations is 0"),
+        (("teacher",), not (league.imitation_iterations or is_guided), "imitation_iterations is 0, and so is guidance"),
+        (("guidance_half_life", "teacher_temperature"), not is_guided, "guidance is 0"),
         (("critic_trust",), not league.lookahead, "lookahead is 0"),
         (("evaluation_games",), not league.evaluate_every, "evaluate_every is 0"),
         (("evaluate_every",), budget and league.evaluate_every > budget, "the run ends first"),

@@ -100,6 +100,9 @@ class LeagueSettings(Section):
     critic_sees_fixed: bool = True
     imitation_iterations: Annotated[int, Field(ge=0)] = 0
     teacher: str = "expert"
+    guidance: Annotated[float, Field(ge=0, le=100)] = 0.0
+    guidance_half_life: Count = 50
+    teacher_temperature: Annotated[float, Field(gt=0, le=100)] = 1.0
     critic_warmup: Annotated[int, Field(ge=0)] = 0
 
     critic_width: Annotated[int, Field(ge=4, le=2048)] = 64
@@ -159,6 +162,9 @@ class LeagueSettings(Section):
         """Whether it does in any stage of so many iterations."""
         begun = (0, *(stage.after for stage in self.stages if stage.after < iterations))
         return any(self.at(start).fixed_opponent_share < 1 for start in begun)
+
+    def guidance_at(self, iteration: int) -> float:
+        return float(self.guidance * 0.5 ** (iteration / self.guidance_half_life))
 
     def discount_and_time_cost(self, setting: int) -> tuple[float, float]:
         own = self.tables[setting]

@@ -3,17 +3,19 @@
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Floats
+from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.utils.errors import InputError
+from tapisserie_policies import Policy
 from tapisserie_policies.feature_versions import View
 from tapisserie_training.architectures.architecture import Architecture, Lesson, Loss
 from tapisserie_training.architectures.critics import WIN, Critic, PrivilegedCritic
@@ -57,6 +59,8 @@ class Objective:
     progress: float
     cloning: bool = False
     critic_only: bool = False
+    guidance: float = 0.0
+    teachers: Mapping[Ground, Policy] = field(default_factory=dict)  # while there is guidance
 
     def gradients(self, experience: Sequence[Experience], minibatch: int) -> Gradients:
         """None for a network that has nothing to learn from."""
@@ -94,12 +98,14 @@ class Objective:
         self, experience: Sequence[Experience], minibatch: int, samples: Sequence[Sample]
     ) -> Gradient | None:
         actor, device, interface = self.actor, device_of(self.actor), interface_of(self.actor)
-        read, played = [], []
+        read, played, taught = [], [], []
         for ground, view in self.views.items():
             if its := [each.choices[ground] for each in experience if ground in each.choices]:
                 observations, masks, *others = share_of(its, minibatch, self.settings.minibatches)
                 read.append(interface.read(view, observations, masks))
                 played.append(others)
+                if self.teachers:
+                    taught.append(self._taught(self.teachers[ground], observations, masks))
         decisions: Any = join(read).to(device)
         if not decisions.size:
             return None
@@ -128,10 +134,20 @@ class Objective:
             clip, bonus = self.settings.clip, ramp(self.settings.entropy, self.progress)
             advantages = advantages * weights[:, None]
             loss = losses.ppo_loss(now[drawn] - log_probs, advantages, entropy, clip, bonus)
+        if taught:
+            widest = max(part.shape[1] for part in taught)  # larger boards have more actions
+            wanted = torch.cat([pad(part, (0, widest - part.shape[1])) for part in taught])
+            guided = losses.guidance_loss(decisions, now, wanted.to(device), weights, self.guidance)
+            loss = losses.total(loss, guided)
         gradient = _gradient(actor, losses.total(loss, *side_tasks))
         if minibatch == self.settings.minibatches - 1 and self.architecture.is_foreign:
             _note_batch_statistics(actor, decisions)
         return gradient
+
+    def _taught(self, teacher: Policy, observations: Bytes, masks: Bytes) -> Tensor:
+        found = teacher.probabilities_batch(observations, masks)
+        found **= 1 / self.settings.teacher_temperature
+        return torch.from_numpy(found / found.sum(axis=1, keepdims=True)).float()
 
     def _onlookers(self, samples: Sequence[Sample]) -> tuple[Decisions, Tensor] | None:
         """What any seat sees of a game of self-play, whether or not it is to act."""

@@ -28,13 +28,13 @@ class Players(NamedTuple):
 
 
 def players_by_ground(
-    tables: list[Options], settings: LeagueSettings, interface: Interface, cloning: bool
+    tables: list[Options], settings: LeagueSettings, interface: Interface, is_taught: bool
 ) -> dict[Ground, Players]:
     return {
         ground: Players(
             interface.view(options),
             [_stateless(name, options) for name in settings.fixed_opponents],
-            _stateless(settings.teacher, options) if cloning else None,
+            _stateless(settings.teacher, options) if is_taught else None,
         )
         for ground, options in {ground_of(each): each for each in tables}.items()
     }

@@ -39,6 +39,16 @@ def cloning_loss(taken: Tensor, entropy: Tensor) -> Loss:
     return -taken.mean(), {"entropy": entropy, "imitation_loss": -taken.mean()}
 
 
+def guidance_loss(
+    decisions: Decisions, log_probs: Tensor, taught: Tensor, weights: Tensor, strength: float
+) -> Loss:
+    """The divergence from a teacher's probabilities [decision, action] (Schmitt et al., 2018)."""
+    wanted = taught[decisions.rows, decisions.actions]
+    terms = torch.xlogy(wanted, wanted) - wanted * log_probs
+    divergence = terms @ weights.index_select(0, decisions.rows) / decisions.size
+    return strength * divergence, {"teacher_kl": divergence}
+
+
 def ppo_loss(shift: Tensor, advantages: Tensor, entropy: Tensor, clip: float, bonus: float) -> Loss:
     """`shift` [decision, draw] is how far each log-probability has risen since the rollout."""
     ratio = shift.clamp(max=10).exp()

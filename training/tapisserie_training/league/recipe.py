@@ -207,11 +207,10 @@ class League:
 
     def _seat_players(self) -> None:
         """Again only for a new stage, or when the teacher leaves."""
-        if not self.players or any(
-            bool(each.teacher) != self._is_cloning for each in self.players.values()
-        ):
+        is_taught = self._is_cloning or self.settings.guidance > 0
+        if {bool(each.teacher) for each in self.players.values()} != {is_taught}:
             self.players = players_by_ground(
-                self.game_options, self.settings, self.learner.interface, self._is_cloning
+                self.game_options, self.settings, self.learner.interface, is_taught
             )
 
     @property
@@ -230,7 +229,7 @@ class League:
                 "a network that reads observations has a logit for each square of one board: "
                 "train on one board, or let the network read features or the graph"
             )
-        players_by_ground(tables, config.league, interface, cloning=True)
+        players_by_ground(tables, config.league, interface, is_taught=True)
         if not self._is_ours:
             policy_bytes(self.learner.player(), self.options)
 
@@ -258,6 +257,7 @@ class League:
 
     def _objective(self, cloning: bool) -> Objective:
         has_critic = not isinstance(self.learner.critic, ActorAsCritic)
+        guides = self.players.items() if self.settings.guidance else ()
         return Objective(
             architecture=self.learner.architecture,
             actor=self.learner.actor,
@@ -267,6 +267,8 @@ class League:
             progress=self.progress,
             cloning=cloning,
             critic_only=self.iteration < self.settings.critic_warmup and has_critic,
+            guidance=self.settings.guidance_at(self.iteration),
+            teachers={ground: here.teacher for ground, here in guides if here.teacher},
         )
 
     def _pool(self) -> list[int]:
