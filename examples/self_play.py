@@ -60,9 +60,10 @@ def collect(env: BatchEnv, network: GraphNetwork, steps: int, old: Rollout | Non
     (observations, masks), movers = env.observe().values(), env.to_act
     for t in range(steps):
         logits, values, luck = network(GraphInput(observations, masks, env.options.board))
-        totals = logits.softmax(1).cumsum(1)  # far quicker than torch.multinomial
+        chances = logits.softmax(1)
+        totals = chances.cumsum(1)  # far quicker than torch.multinomial
         actions = torch.searchsorted(totals, (1 - torch.rand(len(env), 1)) * totals[:, -1:])
-        log_probs = logits.log_softmax(1).gather(1, actions)[:, 0]
+        log_probs = chances.gather(1, actions)[:, 0].log()
         step = env.step(actions[:, 0])
         outcome = step.rewards.astype("float32"), step.terminated, step.truncated
         parts = observations, masks, movers, actions, log_probs, values, luck, *outcome

@@ -20,26 +20,24 @@ from tapisserie_env.utils.errors import InputError
 
 __all__ = ["Graph", "graph_of"]
 
-CACHED_BOARDS = 4096  # about 16 KB each, at 9 by 9
-BLOCK = 4  # rolls that compiled code takes at once
+CACHED_BOARDS = 4096  # about 6 KB each, at 9 by 9
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class _Drawn:
+class Drawn:
     """One board, under one rule of walking."""
 
     kinds: Bytes
     episodes: Bytes
     doors: NDArray[np.uint8]
     packed_walks: NDArray[np.uint8]
-    rolls: NDArray[np.uint16]
 
 
 class Graph:
     """Each array has a row for each game. Do not write in them: games on one board share theirs."""
 
-    def __init__(self, boards: Sequence[_Drawn], board_of_row: Integers) -> None:
-        self._boards, self.board_of_row = boards, board_of_row
+    def __init__(self, boards: Sequence[Drawn], board_of_row: Integers) -> None:
+        self.boards, self.board_of_row = boards, board_of_row
         self.squares = len(boards[0].kinds)
 
     def __len__(self) -> int:
@@ -48,35 +46,30 @@ class Graph:
     @functools.cached_property
     def kinds(self) -> Integers:
         """[game, square]: its `Kind`."""
-        return self._by_row(self._stacked([board.kinds for board in self._boards]))
+        return self._by_row(self._stacked([board.kinds for board in self.boards]))
 
     @functools.cached_property
     def episodes(self) -> Integers:
         """[game, square]: the episode of a place or a zoom, and -1 elsewhere."""
-        return self._by_row(self._stacked([board.episodes for board in self._boards]))
+        return self._by_row(self._stacked([board.episodes for board in self.boards]))
 
     @functools.cached_property
     def passages(self) -> NDArray[np.bool_]:
         """[game, square, square]: whether one step leads from the one to the other."""
-        joined = np.zeros((len(self._boards), self.squares, self.squares), np.bool_)
-        np.put_along_axis(joined, np.array([board.doors for board in self._boards]), True, axis=2)
+        joined = np.zeros((len(self.boards), self.squares, self.squares), np.bool_)
+        np.put_along_axis(joined, np.array([board.doors for board in self.boards]), True, axis=2)
         return self._by_row(joined & ~np.eye(self.squares, dtype=np.bool_))
 
     @functools.cached_property
     def walks(self) -> NDArray[np.bool_]:
         """[game, square, die - 1, end]: whether that roll may lead there."""
-        packed = np.array([board.packed_walks for board in self._boards])
+        packed = np.array([board.packed_walks for board in self.boards])
         return self._by_row(np.unpackbits(packed, axis=3, count=self.squares).view(np.bool_))
-
-    @functools.cached_property
-    def roll_lists(self) -> tuple[NDArray[np.uint16], Integers]:
-        """For our own code: every board's `_rolls`, end to end, and where each board's begin."""
-        return _joined_rolls(tuple(self._boards))
 
     def floats(self, name: str) -> Floats:
         """For our own code: that array, with a single row if all games are on one board."""
-        if len(self._boards) == 1:
-            return _floats_of(self._boards[0], name)
+        if len(self.boards) == 1:
+            return _floats_of(self.boards[0], name)
         found: Floats = getattr(self, name).astype(np.float32)
         return found
 
@@ -85,20 +78,20 @@ class Graph:
         used = self.board_of_row[rows].tolist()
         numbers = {board: number for number, board in enumerate(dict.fromkeys(used))}
         by_row = np.array([numbers[board] for board in used])
-        return Graph([self._boards[board] for board in numbers], by_row)
+        return Graph([self.boards[board] for board in numbers], by_row)
 
     def ends_from(self, squares: Integers) -> NDArray[np.bool_]:
         """For our own code: `walks` from one square in each game."""
         pairs = zip(self.board_of_row.tolist(), squares.tolist(), strict=True)
-        packed = np.array([self._boards[board].packed_walks[square] for board, square in pairs])
+        packed = np.array([self.boards[board].packed_walks[square] for board, square in pairs])
         return np.unpackbits(packed, axis=2, count=self.squares).view(np.bool_)
 
     @staticmethod
     def joined(graphs: Sequence["Graph"]) -> "Graph":
         """For our own code. Their boards must be of one size."""
-        starts = np.cumsum([0, *(len(graph._boards) for graph in graphs)])
+        starts = np.cumsum([0, *(len(graph.boards) for graph in graphs)])
         by_row = [graph.board_of_row + start for graph, start in zip(graphs, starts, strict=False)]
-        return Graph([board for graph in graphs for board in graph._boards], np.concatenate(by_row))
+        return Graph([board for graph in graphs for board in graph.boards], np.concatenate(by_row))
 
     def _stacked(self, by_board: Sequence[Bytes]) -> Integers:
         return np.concatenate(by_board).reshape(-1, self.squares).astype(np.int64)
@@ -153,40 +146,15 @@ def _on_mazes(plans: Bytes, exact_roll: NDArray[np.bool_]) -> Graph:
 
 
 @functools.lru_cache(CACHED_BOARDS)
-def _drawn(source: Board | bytes, exact_roll: bool) -> _Drawn:
+def _drawn(source: Board | bytes, exact_roll: bool) -> Drawn:
     board = board_from(source) if isinstance(source, bytes) else source
     kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)
     doors = door_table(board.neighbours).astype(np.uint8)
     episodes = np.array(board.episodes, np.int8)
-    return _Drawn(kinds, episodes, doors, np.packbits(walks, axis=2), _rolls(walks))
+    return Drawn(kinds, episodes, doors, np.packbits(walks, axis=2))
 
 
 @functools.lru_cache(64)  # `walks` takes 157 KB at 9 by 9, and 1.6 MB at most
-def _floats_of(board: _Drawn, name: str) -> Floats:
+def _floats_of(board: Drawn, name: str) -> Floats:
     found: Floats = getattr(Graph([board], np.zeros(1, np.int64)), name).astype(np.float32)
     return found
-
-
-@functools.lru_cache(16)  # a batch's boards seldom change from one step to the next
-def _joined_rolls(boards: tuple[_Drawn, ...]) -> tuple[NDArray[np.uint16], Integers]:
-    lists = [board.rolls for board in boards]
-    return np.concatenate(lists), np.cumsum([0, *map(len, lists)])
-
-
-def _rolls(walks: NDArray[np.bool_]) -> NDArray[np.uint16]:
-    """The rolls in blocks, the shortest first, so that loops over them are foreseeable.
-
-    A block is its number of ends, each of its rolls as start * 6 + face, and then their ends in
-    turn. Gaps are filled with the roll, or the square, that would follow the last.
-    """
-    squares, by_roll = len(walks), walks.reshape(-1, len(walks))
-    counts = np.append(np.count_nonzero(by_roll, axis=1), 0)
-    order = counts.argsort(kind="stable")
-    order = np.concatenate([order[:1].repeat(-len(by_roll) % BLOCK), order[1:]]).reshape(-1, BLOCK)
-    rolls, squares_reached = np.divmod(np.flatnonzero(by_roll), squares)
-    ends = np.full((len(counts), counts.max()), squares, np.uint16)
-    ends[rolls, np.arange(len(rolls)) - (counts.cumsum() - counts)[rolls]] = squares_reached
-    longest = counts[order[:, -1:]]
-    blocks = np.hstack([longest, order, ends[order].transpose(0, 2, 1).reshape(len(order), -1)])
-    listed: NDArray[Any] = blocks[np.arange(blocks.shape[1]) <= BLOCK * (1 + longest)]
-    return listed.astype(np.uint16)

@@ -105,9 +105,9 @@ def _read(run: Integers, given: Floats, out: Bytes) -> None:
     elif run[DIGITS] == 1 or run[BASE] > 1:  # a sum says nothing that its terms do not
         width, step, base = max(run[WIDTH], 1), run[STEP], run[BASE]
         for index in range(run[LENGTH]):
-            value, floats = -1, given[index * width :]
+            value, first = -1, np.uint64(index * width)
             for place in range(width):
-                value = place if floats[place] else value
+                value = place if given[first + np.uint64(place)] else value
             value += run[FIRST]
             if run[DIGITS] == 1:
                 out[index * step] = value

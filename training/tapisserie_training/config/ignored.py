@@ -56,7 +56,11 @@ def _of_the_league(league: LeagueSettings) -> Iterator[str]:
             not any(s.fixed_opponent_share for s in stages),
             "fixed_opponent_share is 0",
         ),
-        (("teacher",), not (league.imitation_iterations or is_guided), "imitation_iterations is 0, and so is guidance"),
+        (
+            ("teacher",),
+            not (league.imitation_iterations or is_guided),
+            "imitation_iterations is 0, and so is guidance",
+        ),
         (("guidance_half_life", "teacher_temperature"), not is_guided, "guidance is 0"),
         (("critic_trust",), not league.lookahead, "lookahead is 0"),
         (("evaluation_games",), not league.evaluate_every, "evaluate_every is 0"),

@@ -11,7 +11,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from tapisserie_env.jit.decorators import inlined
 
-WIDTH = 8
+WIDTH, STRIDE = 8, 4
 Lanes: TypeAlias = Any  # it has +, -, * and /, also with a plain number on either side
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
@@ -76,24 +76,27 @@ _define("fmul", operator.mul)
 _define("fdiv", operator.truediv)
 
 
-def _address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, given[0]).data
-    return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [given[1]])
+def _accessors(unit: Any) -> tuple[Callable[..., Lanes], Callable[..., None]]:
+    """A load and a store, whose index counts in that type."""
 
+    def address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, given[0]).data
+        found = builder.gep(builder.bitcast(data, unit.as_pointer()), [given[1]])
+        return builder.bitcast(found, _FLOATS.as_pointer())
 
-def _load(_context: Any, floats: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.load(_address(context, builder, signature, given), align=4)
+    def read(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return builder.load(address(context, builder, signature, given), align=4)
 
-    return _LANES(floats, types.intp), generate
-
-
-def _store(_context: Any, floats: Any, index: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        builder.store(given[2], _address(context, builder, signature, given), align=4)
+    def write(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        builder.store(given[2], address(context, builder, signature, given), align=4)
         return context.get_dummy_value()
 
-    return types.none(floats, types.intp, _LANES), generate
+    return (
+        intrinsic(lambda _context, floats, index: (_LANES(floats, types.intp), read)),
+        intrinsic(
+            lambda _context, floats, index, lanes: (types.none(floats, types.intp, _LANES), write)
+        ),
+    )
 
 
 def _clamp(builder: Any, lanes: Any, limit: Any) -> Any:
@@ -129,11 +132,10 @@ def _mantissa_of(builder: Any, lanes: Any) -> Any:
     return builder.bitcast(builder.or_(bits, _all(_WORDS, _BITS_OF_ONE)), _FLOATS)
 
 
-load: Callable[..., Lanes] = intrinsic(_load)
-"""`(floats, i)`: the i-th eight of a contiguous array of float32."""
-
-store: Callable[..., None] = intrinsic(_store)
-"""`(floats, i, lanes)`."""
+# `load(floats, i)` is the i-th eight of a contiguous array of float32; `store` takes lanes too.
+load, store = _accessors(_FLOATS)
+# The same at i * STRIDE. A processor scales that index for nothing, so it suits a stored one.
+load_at, store_at = _accessors(ir.ArrayType(ir.FloatType(), WIDTH // STRIDE))
 
 each = _instruction(lambda _builder, number: number)
 clamp, total = _instruction(_clamp), _instruction(_total, types.float32)

@@ -9,7 +9,7 @@ from tapisserie_env.jit.structs import Floats, Integers
 from tapisserie_env.kernel.state import FACES
 from tapisserie_training.graph.inputs import GraphInput
 from tapisserie_training.graph.lanes import WIDTH, add_to, each, load, store
-from tapisserie_training.graph.planning_loops import Rolls, sum_rolls
+from tapisserie_training.graph.roll_lists import Rolls, new_sums, roll_lists, sum_rolls
 
 STEPS = 2
 
@@ -23,9 +23,10 @@ def nearness(seen: GraphInput, labels: Tensor, count: int) -> Tensor:
         return nearness_by_products(seen, labels, count)
     (rows, seats, squares), graph = seen.square.shape, seen._graph
     found = np.zeros((rows, STEPS, count, WIDTH), np.float32)
-    shares, by_roll = (np.zeros((n + 1, WIDTH), np.float32) for n in (squares, FACES * squares))
     pawns = seen.square.argmax(2).numpy()
-    _spread(*graph.roll_lists, graph.board_of_row, labels.numpy(), pawns, shares, by_roll, found)
+    _spread(
+        *roll_lists(graph), graph.board_of_row, labels.numpy(), pawns, *new_sums(squares), found
+    )
     return torch.from_numpy(found[..., :seats]).permute(0, 3, 2, 1).contiguous()
 
 
@@ -52,8 +53,8 @@ def _spread(
     boards: Integers,
     labels: Integers,
     pawns: Integers,
+    sums: Floats,
     shares: Floats,
-    by_roll: Floats,
     found: Floats,
 ) -> None:
     """Each seat has a lane."""
@@ -67,12 +68,12 @@ def _spread(
             shares[pawns[row, seat], seat] = 1
         whole = each(1)
         for step in range(STEPS):
-            sum_rolls(rolls, shares, by_roll)
+            sum_rolls(rolls, sums)
             scale, whole = 1 / (FACES * whole), each(1e-30)
             for square in range(squares):
                 share = each(0)
                 for face in range(FACES):
-                    share += load(by_roll, FACES * square + face)
+                    share += load(sums, FACES * square + face)
                 store(shares, square, share * scale)
                 add_to(found[row, step], labels[row, square], share * scale)
                 whole += share * scale

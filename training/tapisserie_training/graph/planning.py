@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from tapisserie_env.kernel.state import FACES
 from tapisserie_training.graph import planning_loops
 from tapisserie_training.graph.inputs import LIMIT, GraphInput
 from tapisserie_training.graph.planning_loops import CHANNELS, GAIN, Results
+from tapisserie_training.graph.roll_lists import new_sums, roll_lists
 
 
 class Plan(NamedTuple):
@@ -32,7 +32,7 @@ def plan(
     if seen._graph is None or table.device.type != "cpu" or table.dtype != torch.float32:
         return plan_by_products(seen, table, labels, mix, ends, hops)
     given = seen.kinds, labels, seen.square, ends
-    fixed = *seen._graph.roll_lists, seen._graph.board_of_row, *map(_array, given)
+    fixed = *roll_lists(seen._graph), seen._graph.board_of_row, *map(_array, given)
     return Plan(*_CompiledPlan.apply(table, mix, fixed, hops))  # type: ignore[no-untyped-call]
 
 
@@ -61,10 +61,10 @@ class _CompiledPlan(torch.autograd.Function):
     def forward(context: Any, table: Tensor, mix: Tensor, fixed: Any, hops: int) -> Any:
         rows, seats, squares = fixed[-2].shape
         kept = rows if any(context.needs_input_grad) else 1
-        given = table, mix, torch.empty(kept, hops + 1, squares, CHANNELS)
-        lengths = 2 * table.shape[1], FACES * squares, squares, squares, squares
-        scratch = (torch.zeros(length + 1, CHANNELS) for length in lengths)
-        context.job = planning_loops.Job._make([*fixed, *map(_array, (*given, *scratch))])
+        shapes = (kept, hops + 1, squares), (2 * table.shape[1],), (squares,)
+        tensors = table, mix, *(torch.empty(*shape, CHANNELS) for shape in shapes)
+        sums = *new_sums(squares), *new_sums(squares)
+        context.job = planning_loops.Job._make([*fixed, *map(_array, tensors), *sums])
         sizes = (squares,), (seats, CHANNELS), (CHANNELS,), (squares, CHANNELS)
         found = tuple(torch.empty(rows, *size) for size in sizes)
         planning_loops.forward(context.job, Results._make(map(_array, found)))

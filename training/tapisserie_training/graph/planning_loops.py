@@ -2,10 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tapisserie_env.graphs import BLOCK
 from tapisserie_env.jit.decorators import entry, inlined
 from tapisserie_env.jit.structs import Floats, Integers
 from tapisserie_env.kernel.state import FACES, Kind
@@ -24,15 +20,14 @@ from tapisserie_training.graph.lanes import (
     sum_of_logs,
     total,
 )
+from tapisserie_training.graph.roll_lists import Rolls, spread_rolls, sum_rolls
 
 CHANNELS = WIDTH  # plans that are made side by side
 GAIN = 4  # on a square's worth, so that a hop soon tells the best end from the sum of them all
-Rolls = NDArray[np.uint16]
-_ONE, _TWO, _THREE, _BLOCK = map(np.uint64, (1, 2, 3, BLOCK))  # unsigned: no check for a minus
 
 
 class Job(NamedTuple):
-    rolls: Rolls  # see `Graph.roll_lists`
+    rolls: Rolls
     starts: Integers
     boards: Integers
     kinds: Integers
@@ -42,12 +37,13 @@ class Job(NamedTuple):
     table: Floats
     mix: Floats
     ahead: Floats  # [row, hop, square, channel]; one row serves all, unless a gradient follows
-    # Scratch space for one row. It starts as zeros, and has a spare entry for a block's gaps.
+    # Scratch space for one row.
     by_label: Floats  # the worth, and the gate
-    by_roll: Floats  # the sum of its ends' weights
-    weights: Floats  # by square: the exponential of what a landing is worth
     slopes: Floats  # by square: the gradient of what lies ahead
-    found: Floats  # by square: that of its weight
+    sums: Floats  # see `roll_lists`
+    weights: Floats  # its part by square: the exponential of what a landing is worth
+    slopes_of_sums: Floats
+    found: Floats  # its part by square
 
 
 class Results(NamedTuple):
@@ -68,9 +64,9 @@ def forward(job: Job, out: Results) -> None:
         _clear(ahead[0])
         for hop in range(len(ahead) - 1):
             jumped, hopped = log(_weigh(job, row, ahead[hop])), ahead[hop + 1]
-            sum_rolls(rolls, job.weights, job.by_roll)
+            sum_rolls(rolls, job.sums)
             for square in range(len(kinds)):
-                walked = sum_of_logs(job.by_roll, FACES * square, FACES) * (1 / FACES)
+                walked = sum_of_logs(job.sums, FACES * square, FACES) * (1 / FACES)
                 store(hopped, square, jumped if kinds[square] == Kind.LION.value else walked)
         has_hops = len(ahead) > 1
         store(out.this_roll, row, log(_dot(job.ends[row], job.weights)) if has_hops else each(0))
@@ -150,52 +146,19 @@ def _weigh(job: Job, row: int, ahead: Floats) -> Lanes:
 
 
 @inlined
-def sum_rolls(rolls: Rolls, weights: Floats, by_roll: Floats) -> None:
-    at = np.uint64(0)
-    while at < len(rolls):
-        named, at, stop = _block(rolls, at)
-        a = b = c = d = each(0)
-        while at < stop:
-            a, b = a + load(weights, rolls[at]), b + load(weights, rolls[at + _ONE])
-            c, d = c + load(weights, rolls[at + _TWO]), d + load(weights, rolls[at + _THREE])
-            at += _BLOCK
-        store(by_roll, rolls[named], a)
-        store(by_roll, rolls[named + _ONE], b)
-        store(by_roll, rolls[named + _TWO], c)
-        store(by_roll, rolls[named + _THREE], d)
-
-
-@inlined
 def _hop_back(job: Job, rolls: Rolls, kinds: Integers, anywhere: Lanes) -> None:
     """From `slopes` to `found`."""
-    by_roll, found, jumped = job.by_roll, job.found, each(0)
-    sum_rolls(rolls, job.weights, by_roll)
+    jumped = each(0)
+    sum_rolls(rolls, job.sums)
     for square in range(len(kinds)):
         slope = load(job.slopes, square) * (1 / FACES)
         if kinds[square] == Kind.LION.value:
             jumped, slope = jumped + load(job.slopes, square) / anywhere, each(0)
         for roll in range(FACES * square, FACES * (square + 1)):
-            store(by_roll, roll, slope / load(by_roll, roll))
+            store(job.slopes_of_sums, roll, slope / load(job.sums, roll))
     for square in range(len(kinds)):
-        store(found, square, each(0) if kinds[square] == Kind.LION.value else jumped)
-    at = np.uint64(0)
-    while at < len(rolls):
-        named, at, stop = _block(rolls, at)
-        a, b = load(by_roll, rolls[named]), load(by_roll, rolls[named + _ONE])
-        c, d = load(by_roll, rolls[named + _TWO]), load(by_roll, rolls[named + _THREE])
-        while at < stop:
-            add_to(found, rolls[at], a)
-            add_to(found, rolls[at + _ONE], b)
-            add_to(found, rolls[at + _TWO], c)
-            add_to(found, rolls[at + _THREE], d)
-            at += _BLOCK
-
-
-@inlined
-def _block(rolls: Rolls, at: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
-    """Where its rolls are named, where their ends begin, and where they stop."""
-    first = at + _ONE + _BLOCK
-    return at + _ONE, first, first + _BLOCK * rolls[at]
+        store(job.found, square, each(0) if kinds[square] == Kind.LION.value else jumped)
+    spread_rolls(rolls, job.slopes_of_sums)
 
 
 @inlined
