@@ -9,7 +9,7 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.options import Options
 from tapisserie_env.text import words
-from tapisserie_env.text.advice import cards_of, goal_squares, outcome, tone
+from tapisserie_env.text.advice import WALKS, cards_of, goal_squares, outcome, tone
 from tapisserie_env.text.victory import about_to_win
 from tapisserie_env.text.words import say
 
@@ -26,22 +26,52 @@ def reason_text(view: SeatView, action: int, names: Sequence[str], language: str
             return say("reason.free_for_me", language, count=count)
         return say("reason.stop_asking", language, name=names[view.places[choice.episode] or 0])
     assert choice.opponent is not None
-    other = (view.to_act + choice.opponent + 1) % view.options.players
+    other = _seat_of(view, choice.opponent)
+    if all(is_sure_miss(view, each) for each in view.legal):
+        return say("reason.all_miss", language, name=names[other])
     if choice.card is not None:
         return say(f"reason.{_knowledge(view, other, choice.card)}", language, name=names[other])
     threat = _threat(view, other)
     return say(f"reason.{threat}", language, name=names[other], count=view.hand_sizes[other])
 
 
+def wins(view: SeatView, action: int) -> bool:
+    """Whether a legal action wins the game: at once, or by way of the lion."""
+    if view.phase not in WALKS or view.seat not in about_to_win(view):
+        return False
+    result = outcome(view, action)
+    return result is Outcome.LAY or (result is Outcome.JUMP and Outcome.LAY in view.outcomes)
+
+
+def is_sure_miss(view: SeatView, action: int) -> bool:
+    """Whether a legal action is an ask that the notebook rules out."""
+    choice = Actions(view.options.board.size).decode(action)
+    if choice.card is None or choice.opponent is None:
+        return False
+    return choice.card not in view.may_hold[_seat_of(view, choice.opponent)]
+
+
+def _seat_of(view: SeatView, opponent: int) -> int:
+    return (view.to_act + opponent + 1) % view.options.players
+
+
 def _for_walking(view: SeatView, square: int, language: str) -> str:
     result = outcome(view, square)
-    if result is Outcome.LAY and view.seat in about_to_win(view):
+    if result is Outcome.JUMP and Outcome.LAY in view.outcomes:
+        zoom = words.square_name(view.outcomes.index(Outcome.LAY), view.options, language)
+        key = "reason.lion_wins" if wins(view, square) else "reason.lion_lays"
+        return say(key, language, square=zoom)
+    if wins(view, square):
         return say("reason.wins", language)
     effect = words.square_effect(view, square, language).rstrip("! ")
     if tone(result) == "none":
         effect = say("outcome.nothing", language)
     for squares in _aims(view) if result is not Outcome.JUMP else ():
-        if square not in squares and (count := _rolls(view.options, square, squares)):
+        # It is no gain to come near a prize that could be had now.
+        is_at_hand = any(s in view.legal and tone(outcome(view, s)) == "great" for s in squares)
+        if is_at_hand or square in squares:
+            continue
+        if count := _rolls(view.options, square, squares):
             aim = words.square_name(squares[0], view.options, language)
             return say("reason.and_next", language, effect=effect, count=count, square=aim)
     return effect

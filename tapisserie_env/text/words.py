@@ -53,14 +53,17 @@ def square_rule(kind: Kind, options: Options, language: str = "en") -> str:
     return say("rule.crow_self" if is_trap else f"rule.{kind.name.lower()}", language)
 
 
+def onlookers_effect(square: int, options: Options, language: str = "en") -> str:
+    if is_absent(square, options):
+        return say("outcome.not_in_game", language)
+    return square_rule(options.board.kinds[square], options, language)
+
+
 def square_effect(view: SeatView, square: int, language: str = "en") -> str:
     """What the square would do for the view's seat now. An onlooker gets the general rule."""
-    board = view.options.board
-    if view.seat is None and is_absent(square, view.options):
-        return say("outcome.not_in_game", language)
     if view.seat is None:
-        return square_rule(board.kinds[square], view.options, language)
-    count = len(cards_of(view, board.episodes[square]))
+        return onlookers_effect(square, view.options, language)
+    count = len(cards_of(view, view.options.board.episodes[square]))
     return say(f"outcome.{outcome(view, square).name.lower()}", language, count=count)
 
 

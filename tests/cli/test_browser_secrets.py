@@ -14,6 +14,7 @@ from support.browser_tools import (
     reveal,
     settle,
     shows_a_hand,
+    square,
     tap,
 )
 from support.hosted_games import hosted_game, in_phase, may, square_for
@@ -34,10 +35,6 @@ CLICK_ON_SIGHT = """(selector) => new MutationObserver((_, observer) => {
 WATCH_FOR = """(selector) => new MutationObserver(() => {
     window.wasSeen ||= Boolean(document.querySelector(selector));
 }).observe(document.body, { childList: true, subtree: true, attributes: true })"""
-
-
-def square(number):
-    return f"[data-square='{number}']"
 
 
 def moves_saved(hosted):
@@ -152,3 +149,22 @@ def test_the_first_tap_tells_and_the_second_plays(page, saves):
     tap(page, square(draw))
     settle(page, hosted.moves + 1)
     assert load_record(hosted.path).actions[-1] == draw
+
+
+def test_a_row_too_needs_two_taps_and_plays_only_what_is_described(page, saves):
+    hosted = hosted_game(saves, "human", "human:Bo", until=lambda game: len(game.view().legal) > 2)
+    first, second, *_ = hosted.view().legal
+    open_game(page, hosted)
+    reveal(page)
+    page.mouse.move(0, 0)
+    tap(page, square(first))
+    for event in ("pointerenter", "pointerleave"):  # as from a finger that scrolls the list
+        page.dispatch_event(f"[data-target='{second}']", event, {"pointerType": "touch"})
+    expect(page.locator(f".pointed{square(first)}")).to_be_visible()
+    tap(page, f"[data-target='{second}']")
+    expect(page.locator(f".pointed{square(second)}")).to_be_visible()
+    expect(page.locator(".tap-again")).to_be_in_viewport(ratio=1)
+    assert moves_saved(hosted) == hosted.moves
+    tap(page, f"[data-target='{second}']")
+    settle(page, hosted.moves + 1)
+    assert load_record(hosted.path).actions[-1] == second

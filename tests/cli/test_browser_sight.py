@@ -7,7 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from support.browser_tools import READY, click, click_in_place, moves_shown, open_game
+from support.browser_tools import READY, click, click_in_place, moves_shown, new_page, open_game
 from support.hosted_games import (
     hosted_game,
     in_phase,
@@ -49,6 +49,9 @@ HAS_VISIBLE_FOCUS = """() => {
     const isOutlined = outlineStyle === "solid" && parseFloat(outlineWidth) >= 2;
     return node !== document.body && isOutlined && height > 8 && top >= 0 && bottom <= innerHeight;
 }"""
+OVERFLOWING = """(selector) => [...document.querySelectorAll(selector)]
+    .filter((node) => node.scrollHeight > node.clientHeight || node.scrollWidth > node.clientWidth)
+    .map((node) => node.className || node.textContent)"""
 BOXES = "(nodes) => nodes.map((node) => node.getBoundingClientRect().toJSON())"
 ESSENTIALS = [".board", ".prompt h2", ".hand .strip", ".hint"]
 
@@ -82,6 +85,47 @@ def test_board_question_and_hand_are_in_sight_at_each_kind_of_decision(page, dec
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+@pytest.mark.parametrize("size", [(360, 640), (640, 360), (820, 1180)], ids=str)
+def test_the_whole_board_shows_and_only_lists_scroll(size, browsers, address, decisions):
+    with new_page(browsers("chromium"), address) as page:
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        open_game(page, decisions[PHASES.index("move")])
+        assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, ".decision button", ".caption"]) == []
+        assert page.evaluate(OVERFLOWING, "html, .scroller, .bar button, .tabs button") == []
+        for tab, panel in (("scores", "players"), ("log", "log"), ("notebook", "notebook")):
+            page.click(f"#show-{tab}")
+            expect(page.locator(f".{panel}")).to_be_in_viewport(ratio=0.5)
+        page.click("#show-notebook")
+        expect(page.locator(".prompt h2")).to_be_visible()
+
+
+@pytest.mark.also_on("chromium", "laptop")
+def test_at_six_players_the_notebook_shows_cards_and_that_it_goes_on(page, saves):
+    open_game(page, hosted_game(saves, "human", *["easy"] * 5))
+    page.click("#show-notebook")
+    expect(page.locator(".notebook table").first).to_be_in_viewport(ratio=0.99)
+    page.wait_for_selector(".notebook.has-more")
+    page.eval_on_selector(".notebook", "(list) => list.scrollTo(0, list.scrollHeight)")
+    page.wait_for_selector(".notebook:not(.has-more)")
+
+
+def test_each_hint_is_lettered_on_the_board_and_can_be_closed(page, decisions):
+    open_game(page, decisions[PHASES.index("send_where")])
+    held = []
+    page.route("**/hint?*", lambda route: held.append(route))
+    with page.expect_request("**/hint?*"):
+        click(page, ".hint")
+    expect(page.locator(".hint")).to_have_text("Je cherche…")
+    held[0].continue_()
+    page.wait_for_selector(".odds")
+    rows = page.locator(".odds .words > span").all_inner_texts()
+    assert sorted(row[0] for row in rows) == sorted(page.locator(".mark .letter").all_inner_texts())
+    assert len(rows) == 3
+    assert all("colonne" in row for row in rows)
+    click(page, ".hint")
+    expect(page.locator(".odds, .percentage")).to_have_count(0)
+
+
 def test_six_pawns_on_a_square_and_labels_past_z_are_legible(page, saves):
     def has_many_choices(hosted):
         return hosted.view().phase == "move" and len(hosted.view().legal) > 27
@@ -90,7 +134,7 @@ def test_six_pawns_on_a_square_and_labels_past_z_are_legible(page, saves):
     pawns = page.eval_on_selector_all(".pawn svg", BOXES)
     assert len(pawns) == 6
     for one, other in itertools.combinations(pawns, 2):
-        assert one["width"] > 16
+        assert one["width"] > 0.49 * page.locator(".square").first.bounding_box()["width"]
         assert max(abs(one[axis] - other[axis]) for axis in "xy") > 0.95 * one["width"]
     open_game(page, hosted_game(saves, "human", "easy", until=has_many_choices, exact_roll=False))
     labels = page.locator(".letter", has_text="AB")
@@ -145,8 +189,9 @@ def test_axe_finds_nothing_serious_on_any_screen(page, saves, decisions):
     open_game(page, hosted_game(saves, "human", "human:Bo"))
     check(".reveal")
     open_game(page, decisions[PHASES.index("ask")])
-    click(page, "#show-notebook")
     check(".wanted")
+    click(page, "#show-notebook")
+    check(".notebook")
     open_game(page, decisions[PHASES.index("move")])
     click(page, ".hint")
     check(".odds")

@@ -6,8 +6,10 @@ import pytest
 
 from support.hosted_games import hosted_game, is_over, may, play_until, square_for, wanderer
 from support.played_games import random_play
-from tapisserie_cli.hosting.coach import JUDGE, Coach
+from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
+from tapisserie_cli.hosting.explanations import explanation, in_teaching_order, worth_showing
 from tapisserie_cli.hosting.game import HostedGame
+from tapisserie_cli.hosting.numbering import moves_played
 from tapisserie_cli.hosting.review import Review
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env import InputError
@@ -16,7 +18,8 @@ from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import make_options
 from tapisserie_env.records import RecordedGame, load_record, replay, save_record
-from tapisserie_env.text.reasons import reason_text
+from tapisserie_env.text.reasons import is_sure_miss, reason_text
+from tapisserie_env.text.words import square_name
 from tapisserie_policies import load_policy
 
 
@@ -70,6 +73,64 @@ def test_every_legal_move_has_a_short_reason_in_each_language():
     assert not any(left.values())
 
 
+def advice_for(view, chances):
+    """As if the coach ranked these moves first, in this order."""
+    others = dict.fromkeys((action for action in view.legal if action not in chances), 0.1)
+    ranked = [Advice(action, 0.0, chance) for action, chance in (chances | others).items()]
+    return in_teaching_order(ranked, view)
+
+
+def view_where(is_wanted, folder, **options):
+    def is_reached(hosted):
+        return not hosted.over and is_wanted(hosted, hosted.view())
+
+    hosted = hosted_game(folder, "human", "random", until=is_reached, **options)
+    return hosted, hosted.view()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_advice_that_is_not_the_obvious_move_is_compared_with_it(language, tmp_path):
+    hosted, view = view_where(lambda game, _: may(Outcome.LAY)(game), tmp_path)
+    lay = square_for(hosted, Outcome.LAY)
+    zoom, other = square_name(lay, view.options, language), min(set(view.legal) - {lay})
+    better, equal = {"en": ("Better", "About as"), "fr": ("Mieux", "À peu près")}[language]
+    for chance, comparison in ((0.7, better), (0.61, equal)):
+        advice = advice_for(view, dict.fromkeys([other, *view.legal], chance) | {lay: 0.6})
+        told = explanation(advice[0], advice, view, "AB", language)
+        assert comparison in told
+        assert told.count(zoom) == 1  # and not also as a square to come near
+        assert lay in [each.action for each in worth_showing(advice, view)]
+    assert advice_for(view, {other: 0.6, lay: 0.6})[0].action == lay
+
+
+def test_an_ask_that_the_notebook_rules_out_is_not_advised_or_says_why(tmp_path):
+    def misses(view):
+        return {is_sure_miss(view, action) for action in view.legal}
+
+    _, view = view_where(lambda _, view: len(misses(view)) == 2, tmp_path)
+    ruled_out = tuple(action for action in view.legal if is_sure_miss(view, action))
+    advice = advice_for(view, dict.fromkeys(ruled_out, 0.9))
+    assert not {each.action for each in worth_showing(advice, view)} & set(ruled_out)
+    hopeless = replace(view, legal=ruled_out)
+    assert "no ask can succeed" in reason_text(hopeless, ruled_out[0], "AB", "en")
+
+
+@pytest.mark.parametrize("way", [Outcome.LAY, Outcome.JUMP])
+def test_a_move_that_wins_comes_first_and_says_so(way, tmp_path):
+    hosted, view = view_where(lambda game, _: may(Outcome.LAY)(game), tmp_path, episodes_to_win=1)
+    wolf, winning = view.outcomes.index(Outcome.MISS_TURN), view.outcomes.index(way)
+    view = replace(view, legal=(wolf, winning))
+    advice = advice_for(view, {wolf: 0.9, winning: 0.8})
+    assert advice[0].action == winning
+    assert explanation(advice[0], advice, view, hosted.names, "en").startswith("this wins the game")
+
+
+@pytest.mark.parametrize("crow_victim", ["opponent", "self"])
+def test_the_log_counts_moves_as_the_review_does(crow_victim):
+    for game in random_play(400, players=3, crow_victim=crow_victim):
+        assert [*moves_played(game.env.history(None))][-1] == len(game.actions)
+
+
 def test_a_take_back_returns_to_the_last_choice_and_marks_the_save(tmp_path):
     hosted = hosted_game(tmp_path, "human", "random", until=may(Outcome.MISS_TURN))
     before, view, hint = hosted.record(), hosted.view(), hosted.hint()
@@ -108,9 +169,9 @@ def test_a_planted_blunder_is_the_reviews_first_finding(blunder):
 def test_the_command_draws_the_graph_and_the_better_move(blunder, terminal):
     hosted, move, *_ = blunder
     assert terminal.run("review", hosted.path) == 0
-    assert "Chance of winning: Ada" in terminal.output
+    assert "Estimated chance of winning: Ada" in terminal.output
     assert "█" in terminal.output
-    assert f"Move {move} cost" in terminal.output
+    assert f"Move {move} cut the chance from 100% to " in terminal.output
     assert "Better · 100% · " in terminal.output
     assert ">1<" in terminal.output
     assert max(map(len, terminal.output.splitlines())) < 80

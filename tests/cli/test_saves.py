@@ -8,10 +8,11 @@ import pytest
 from support.hosted_games import hosted_game, is_over, play_until, wanderer
 from support.web_tools import accepted
 from tapisserie_cli.hosting.game import HostedGame
-from tapisserie_cli.hosting.ladder import one_level_up, suggested_level
+from tapisserie_cli.hosting.ladder import step_up, suggested_game
 from tapisserie_cli.hosting.saves import read_saves
 from tapisserie_cli.hosting.seats import make_seats, policy_labels
 from tapisserie_cli.web.lobby import game_id
+from tapisserie_env.options import make_options
 from tapisserie_policies.levels import LEVELS
 
 
@@ -80,15 +81,32 @@ def test_files_of_one_name_get_different_labels():
     assert policy_labels(sources, "fr") == labels
 
 
-@pytest.mark.parametrize(("level", "has_won", "offered"), [(2, True, 3), (12, False, 12)])
-def test_a_win_leads_to_the_next_level(level, has_won, offered, tmp_path):
-    assert suggested_level([]) == "level-1"
+@pytest.mark.parametrize(
+    ("level", "has_won", "offered"),
+    [(2, True, ("level-3", "middling")), (12, False, ("level-12", "short"))],
+)
+def test_a_win_leads_to_the_next_level_and_length(level, has_won, offered, tmp_path):
+    assert suggested_game([]) == ("level-1", "first")
     hosted = hosted_game(tmp_path, "human", f"level-{level}", episodes=4)
     play_until(hosted, is_over, *([] if has_won else [wanderer()]))
     assert (hosted.view().winner == 0) == has_won
-    assert suggested_level(read_saves(tmp_path)) == f"level-{offered}"
+    assert suggested_game(list(read_saves(tmp_path))) == offered
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"episodes": 6, "episodes_to_win": 1}, {"episodes": 4}),
+        ({"episodes": 2, "exact_roll": False}, {"episodes": 4, "exact_roll": False}),
+        ({"episodes": 4, "hand_size": 2}, {"episodes": 6, "hand_size": 2}),
+        ({"episodes": 11}, {"episodes": 11}),
+    ],
+)
+def test_a_step_up_is_longer_and_keeps_the_other_rules(before, after):
+    options, seats = step_up(make_options(players=2, **before), make_seats(["human", "level-1"]))
+    assert (options, seats) == (make_options(players=2, **after), make_seats(["human", "level-2"]))
 
 
 @pytest.mark.parametrize("players", [("human", LEVELS[-1]), ("human", "hard"), LEVELS[:2]])
 def test_no_next_level_is_offered_at_the_top_off_the_ladder_or_to_a_watcher(players):
-    assert one_level_up(make_seats(players)) is None
+    assert step_up(make_options(players=2), make_seats(players)) is None

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.hosted_games import hosted_game, is_over, play_until, wanderer
 from support.played_games import Typist
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
@@ -153,6 +154,29 @@ def test_a_keyboard_is_offered_another_game_with_a_new_deal(terminal, monkeypatc
     assert (first.finished, second.finished) == (True, True)
     assert first.seed != second.seed
     assert terminal.output.count("How to play") == 1
+
+
+@pytest.mark.parametrize(("player", "is_offered_more"), [(None, True), (wanderer, False)])
+def test_a_won_game_asks_before_it_reopens_and_only_a_win_offers_more(
+    player, is_offered_more, terminal, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Typist, "isatty", lambda _: True)
+    hosted = hosted_game(
+        tmp_path, "human", "level-1" if is_offered_more else "level-12", episodes=2
+    )
+    play_until(hosted, is_over, *([player()] if player else []))
+    terminal.play("--resume", hosted.path, answers=["t", "n", "t", "y", "l"])
+    offer, question, _, _, reopened, log, *_ = terminal.screens
+    assert ("+ try level" in offer) == is_offered_more
+    assert "reopen it?" in question
+    assert "Your move was taken back." in reopened
+    assert f"[{len(load_record(hosted.path).actions)}] " in log
+    assert load_record(hosted.path).take_backs == 1
+
+
+def test_the_questions_can_seat_the_champion(terminal):
+    terminal.play(answers=["", "", "", "", "0"])
+    assert load_record(terminal.saves[0]).seats[1].policy == "champion-2"
 
 
 def test_the_default_opponent_is_champion(terminal):

@@ -109,6 +109,13 @@ def test_a_newcomers_first_game_with_a_reload_its_review_and_the_next_level(page
         expect(page.locator(".decision")).to_contain_text("Well played!")
         click(page, ".harder")
         expect(page.locator(".players")).to_contain_text("level 2")
+        expect(page.locator(".standing")).to_have_text("The first to lay 2 episodes wins.")
+        click(page, "#tools a")
+        for come_back in (lambda: None, page.reload):
+            come_back()
+            expect(page.locator("#length-short")).to_be_checked()
+            expect(page.locator("#player-1")).to_have_value("level-2")
+            expect(page.locator("form h2")).to_be_focused()
 
 
 def test_every_kind_of_decision_can_be_clicked(page, saves):
@@ -165,14 +172,43 @@ def test_a_french_game_resumes_in_french_and_is_played_by_keyboard(page, saves):
     settle(page, 1)
 
 
-def test_a_save_is_deleted_only_once_that_is_confirmed(page, saves):
-    hosted = hosted_game(saves, "human:Doomed", "easy", until=lambda hosted: hosted.moves)
+def test_a_refused_field_is_named_and_the_champion_can_be_seated(page):
+    page.goto(page.address)
+    page.check("#length-middling")
+    click(page, "form summary")
+    page.fill("#episodes_to_win", "5")
+    click(page, ".start")
+    expect(page.locator("#trouble")).to_have_text(
+        "“Episodes needed to win” must be a whole number from 1 to 3."
+    )
+    expect(page.locator("#episodes_to_win")).to_be_focused()
+    page.fill("#episodes_to_win", "3")
+    start(page, "human", "hard")
+    expect(page.locator(".players")).to_contain_text("champion")
+
+
+def test_a_damaged_save_is_explained_in_french(page, saves):
+    (save := saves / "game-damaged.json").write_text("{")
+    on_arrival(page, "localStorage.language = 'fr'")
+    page.goto(f"{page.address}#{game_id(save)}")
+    expect(page.locator("#trouble > p")).to_contain_text("le fichier est incomplet")
+    expect(page.locator("#trouble > p")).to_be_focused()
+    refused(page, 400)
+
+
+def test_a_save_is_deleted_only_once_that_is_confirmed_and_the_list_stays_put(page, saves):
+    hosted, *_ = (
+        hosted_game(saves, f"human:{name}", "easy", until=lambda hosted: hosted.moves)
+        for name in ("Doomed", *"ABCDEFG")
+    )
     page.goto(page.address)
     for answer, left in (("first", 1), ("last", 0)):
         click(page, f"[href='#{game_id(hosted.path)}'] + .delete")
         click(page, f"dialog button:{answer}-child")
         expect(page.locator(".saved a", has_text="Doomed")).to_have_count(left)
         assert hosted.path.exists() == bool(left)
+    expect(page.locator(".saved a:focus")).to_be_in_viewport()
+    assert page.eval_on_selector(".saved ul", "(list) => list.scrollTop") > 0
 
 
 def test_watching_on_a_board_that_a_restart_brought(page, tmp_path):
@@ -186,6 +222,7 @@ def test_watching_on_a_board_that_a_restart_brought(page, tmp_path):
         click(page, ".start")
         expect(page.locator("#trouble")).to_contain_text("restarted with other settings")
         refused(page, 409)
+        expect(page.get_by_label("Use my own board (1×60)")).to_be_visible()
         start(page, "level-9", "level-1")
         assert page.locator(".square").count() == 60
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

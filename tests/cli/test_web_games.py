@@ -29,6 +29,7 @@ def test_a_whole_game_is_saved_at_every_move_and_never_shows_its_seed(site, tmp_
     while state["phase"] != "over":
         assert state["save"] is None
         assert not state.get("thought")
+        assert not state["weighs"]
         assert state["hand"] == sorted(site.game(state).env.snapshot()["hands"][0])
         state = site.step(state)
         assert str(SEED) not in json.dumps(state)
@@ -91,8 +92,9 @@ def test_watching_shows_the_odds_and_the_hand_of_the_policy_to_act(site):
     for _ in range(10):
         seat, legal = state["to_act"], site.game(state).legal
         assert state["hand"] == sorted(site.game(state).env.snapshot()["hands"][seat])
-        state = site.step(state)
+        weighed, state = state["weighs"], site.step(state)
         odds = state["thought"]["odds"]
+        assert odds[: len(weighed)] == weighed != []
         assert state["thought"]["seat"] == seat
         assert {each["action"] for each in odds} <= set(legal)
         assert 0 < sum(each["probability"] for each in odds) <= 1 + 1e-9
@@ -271,3 +273,17 @@ def test_the_pages_files_have_their_types_whatever_the_system_says(tmp_path, mon
         ".json": "application/json",
         ".svg": "image/svg+xml",
     }
+
+
+@pytest.mark.parametrize(("language", "cause"), [("en", "board.txt, line 1"), ("fr", "une erreur")])
+def test_a_typo_in_the_board_leaves_the_saved_games_on_the_page(language, cause, tmp_path):
+    (board := tmp_path / "board.txt").write_text(corridor(40))
+    site = Site(tmp_path / "saves", Offer({"board": str(board)}))
+    site.step(site.start("human", "easy", files=["board"]))
+    board.write_text(corridor(40).replace("EXC", "EXX"))
+    form = accepted(site.client.get("/api/setup", params={"language": language}))
+    assert len(form["unfinished"]) == 1
+    assert cause in form["faults"]["board"]["error"]
+    assert str(tmp_path) not in json.dumps(form)
+    assert "board.txt" in site.try_to_start("human", "easy", files=["board"]).json()["error"]
+    assert site.start("human", "easy")["moves"] == 0

@@ -23,7 +23,7 @@ OFFLINE_FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
-SIZES = {"phone": {"width": 390, "height": 844}, "laptop": {"width": 1280, "height": 800}}
+SIZES = {"phone": {"width": 390, "height": 664}, "laptop": {"width": 1280, "height": 800}}
 PATIENCE_MS = 30_000
 READY = "html:not(.settling) .game:not(.busy)"
 
@@ -80,6 +80,10 @@ def click_in_place(page, selector):
     """In Firefox, Playwright's own click may scroll a control that is already in sight."""
     box = page.locator(selector).bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+
+def square(number):
+    return f"[data-square='{number}']"
 
 
 def reveal(page):

@@ -10,7 +10,7 @@ from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.hosting.advisers import checked_source, warm_up
 from tapisserie_cli.hosting.coach import JUDGE
 from tapisserie_cli.hosting.game import HostedGame
-from tapisserie_cli.hosting.ladder import LENGTHS, level_faced, one_level_up
+from tapisserie_cli.hosting.ladder import LENGTHS, is_won_by_a_person, level_faced, step_up
 from tapisserie_cli.hosting.phrases import RefusalError
 from tapisserie_cli.hosting.saves import default_folder, find_save, latest_unfinished, read_saves
 from tapisserie_cli.hosting.seats import (
@@ -92,8 +92,11 @@ def run(arguments: argparse.Namespace) -> int:
         with errors_in_language(arguments):
             following: HostedGame | None = _open_game(arguments, console)
             while following:
+                session = Session(following, console, arguments.pause, arguments.ask_forced)
+                if following is hosted:
+                    session.note_take_back()
                 is_first, hosted = hosted is None, following
-                Session(hosted, console, arguments.pause, arguments.ask_forced).play(is_first)
+                session.play(is_first)
                 following = _what_follows(hosted, arguments, console)
     except KeyboardInterrupt:
         console.write("")
@@ -189,9 +192,10 @@ def _what_follows(
     hosted: HostedGame, arguments: argparse.Namespace, console: Console
 ) -> HostedGame | None:
     """The game to play after a finished one, if a person at a keyboard wants one."""
-    harder = one_level_up(hosted.seats)
+    harder = step_up(hosted.options, hosted.seats)
+    level = level_faced(harder[1]) if harder else None
     question = console.say("prompt.again")
-    if harder and (level := level_faced(harder)) is not None:
+    if level is not None and is_won_by_a_person(hosted.seats, hosted.winner):
         (label,) = policy_labels([LEVELS[level]], console.language)
         question = console.say("prompt.again_or_harder", level=label)
     while console.has_keyboard and hosted.people:
@@ -199,10 +203,11 @@ def _what_follows(
             case "review":
                 show_review(console, hosted.record())
             case "take_back" if hosted.can_take_back:
-                hosted.take_back()
-                return hosted
+                if hosted.winner is None or console.agrees(console.say("prompt.reopen")):
+                    hosted.take_back()
+                    return hosted
             case "harder" if harder:
-                return _deal(arguments, console, hosted.options, harder)
+                return _deal(arguments, console, *harder)
             case "yes":
                 return _deal(arguments, console, hosted.options, hosted.seats)
             case _:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from tapisserie_cli.hosting.advisers import Adviser
 from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
+from tapisserie_cli.hosting.explanations import TOP_MOVES, in_teaching_order
+from tapisserie_cli.hosting.numbering import BLOWS, is_move
 from tapisserie_cli.hosting.phrases import RefusalError, refused_as
 from tapisserie_cli.hosting.review import Review
 from tapisserie_cli.hosting.saves import SaveFile
@@ -30,10 +32,7 @@ from tapisserie_env.records import (
 )
 from tapisserie_env.utils.errors import InputError, printable
 
-TOP_MOVES = 3
 SEED_BITS = 53  # the most that every JSON reader keeps exactly
-_BLOWS = ("hit", "crow", "dog", "send")
-_DECISIONS = (*_BLOWS, "move", "jump", "miss", "pick")  # each move logs exactly one of these
 
 
 class UnsavedMoveError(OSError):
@@ -160,6 +159,10 @@ class HostedGame:
         return self.to_act if self.to_act in self.people and self.to_act != self.viewer else None
 
     @property
+    def winner(self) -> int | None:
+        return self._game.view(None).winner
+
+    @property
     def can_take_back(self) -> bool:
         return len(self.people) == 1 and self.people[0] in self._game.choosers
 
@@ -194,6 +197,12 @@ class HostedGame:
             raise InputError("hands are secret while a person plays")
         return self._game.view(seat)
 
+    def weigh(self) -> tuple[RankedMove, ...]:
+        """The likeliest moves of the policy that is to act, at a table with no person."""
+        if self.people:
+            raise InputError("a policy's probabilities are secret while a person plays")
+        return _top(self._policy_to_act()[1])
+
     def events(self) -> list[Event]:
         """All that `viewer` has seen happen."""
         if self.viewer not in self._events:
@@ -204,11 +213,9 @@ class HostedGame:
         """What others have done to `viewer` since that person last had a choice."""
         if self.viewer is None:
             return []
-        moves = (event for event in reversed(self.events()) if _is_decision(event))
-        since = islice(moves, self._moves_since_choice(self.viewer))
-        return [event for event in since if event.other == self.viewer and event.kind in _BLOWS][
-            ::-1
-        ]
+        moves = filter(is_move, reversed(self.events()))
+        since = [*islice(moves, self._moves_since_choice(self.viewer))][::-1]
+        return [event for event in since if event.other == self.viewer and event.kind in BLOWS]
 
     def play(self, action: int) -> None:
         """Play for the person who has the screen. An illegal action changes nothing."""
@@ -238,11 +245,7 @@ class HostedGame:
 
     def play_policy(self) -> PolicyMove:
         """Let the policy that is to act make one move."""
-        seat = self.to_act
-        source = None if seat is None else self.seats[seat].policy
-        if seat is None or source is None:
-            raise RefusalError("no_policy")
-        probabilities = self._policies[source].probabilities(self._game.actions)
+        seat, probabilities = self._policy_to_act()
         # A stream for each move: a resumed game goes on as it would have without the break.
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
         action = int(stream.choice(len(probabilities), p=probabilities))
@@ -258,7 +261,7 @@ class HostedGame:
         self._require_person()
         if self._coach is None:
             self._coach = Coach(self.hint_policy, self.record(), self.people)
-        return self._coach.advise(self._game.actions)
+        return in_teaching_order(self._coach.advise(self._game.actions), self.view())
 
     def review(self, seat: int) -> Review:
         """It shows what that seat held, so it waits for the end."""
@@ -267,6 +270,13 @@ class HostedGame:
         if seat not in self._reviews:
             self._reviews[seat] = Review(self.record(), seat)
         return self._reviews[seat]
+
+    def _policy_to_act(self) -> tuple[int, NDArray[np.float64]]:
+        seat = self.to_act
+        source = None if seat is None else self.seats[seat].policy
+        if seat is None or source is None:
+            raise RefusalError("no_policy")
+        return seat, self._policies[source].probabilities(self._game.actions)
 
     def _require_person(self) -> None:
         if self.over:
@@ -294,10 +304,6 @@ class HostedGame:
     def _derived_seed(self, purpose: str) -> int:
         """Hashed, since the game's own seed would give away every hand."""
         return int.from_bytes(hashlib.sha256(f"{self._seed} {purpose}".encode()).digest()[:4])
-
-
-def _is_decision(event: Event) -> bool:
-    return event.kind in _DECISIONS and event.other != event.seat  # the crow as a trap is none
 
 
 def _top(probabilities: NDArray[np.float64]) -> tuple[RankedMove, ...]:

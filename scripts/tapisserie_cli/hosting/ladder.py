@@ -1,12 +1,15 @@
 """Which game, and which level, to offer a person."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from tapisserie_cli.hosting.saves import Save
 from tapisserie_cli.hosting.seats import level_of
 from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import Seat
+from tapisserie_env.text.victory import episodes_needed
 from tapisserie_policies.levels import LEVELS
 
 LENGTHS: dict[str, dict[str, Any]] = {
@@ -17,6 +20,11 @@ LENGTHS: dict[str, dict[str, Any]] = {
 }
 
 
+class Suggestion(NamedTuple):
+    level: str
+    length: str  # one of LENGTHS
+
+
 def level_faced(seats: Sequence[Seat]) -> int | None:
     """The place in `LEVELS` of the best one that people play against."""
     policies = [seat.policy for seat in seats]
@@ -24,19 +32,47 @@ def level_faced(seats: Sequence[Seat]) -> int | None:
     return max(faced) if faced and None in policies else None
 
 
-def one_level_up(seats: Sequence[Seat]) -> tuple[Seat, ...] | None:
-    """The same table against the next level, if there is one."""
+def step_up(options: Options, seats: Sequence[Seat]) -> tuple[Options, tuple[Seat, ...]] | None:
+    """The same table against the next level, if there is one, in the next length of game."""
     level = level_faced(seats)
     if level is None or level + 1 == len(LEVELS):
         return None
-    harder = LEVELS[level + 1]
-    return tuple(s if level_of(s.policy) is None else Seat(s.name, harder) for s in seats)
+    harder = tuple(
+        seat if level_of(seat.policy) is None else Seat(seat.name, LEVELS[level + 1])
+        for seat in seats
+    )
+    longer = _longer(options)
+    return _at_length(options, longer) if longer else options, harder
 
 
-def suggested_level(saves: Iterable[Save]) -> str:
-    """That of the latest game finished on the ladder, or the next if a person won it."""
+def suggested_game(saves: Sequence[Save]) -> Suggestion:
+    """The latest game finished on the ladder again, or a step up if a person won it."""
     for save in saves:
-        if save.finished and (level := level_faced(save.seats)) is not None:
-            has_won = save.winner is not None and save.seats[save.winner].policy is None
-            return LEVELS[min(level + has_won, len(LEVELS) - 1)]
-    return LEVELS[0]
+        if save.options and save.finished and (level := level_faced(save.seats)) is not None:
+            needed = episodes_needed(save.options)
+            length = [name for name in LENGTHS if _needed(name) <= needed][-1]
+            if is_won_by_a_person(save.seats, save.winner) and level + 1 < len(LEVELS):
+                return Suggestion(LEVELS[level + 1], _longer(save.options) or length)
+            return Suggestion(LEVELS[level], length)
+    return Suggestion(LEVELS[0], "short" if any(save.finished for save in saves) else "first")
+
+
+def is_won_by_a_person(seats: Sequence[Seat], winner: int | None) -> bool:
+    return winner is not None and seats[winner].policy is None
+
+
+def _longer(options: Options) -> str | None:
+    return next((name for name in LENGTHS if _needed(name) > episodes_needed(options)), None)
+
+
+def _needed(length: str) -> int:
+    return episodes_needed(make_options(**LENGTHS[length]))
+
+
+def _at_length(options: Options, length: str) -> Options:
+    """A hand of the usual size stays the usual size."""
+    usual = make_options(**options.keywords() | {"hand_size": None})
+    found = make_options(**options.keywords() | LENGTHS[length] | {"hand_size": None})
+    if options.hand_size == usual.hand_size:
+        return found
+    return replace(found, hand_size=min(options.hand_size, found.hand_size))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
-from tapisserie_cli.hosting.phrases import RefusalError, say
+from tapisserie_cli.hosting.explanations import in_teaching_order
+from tapisserie_cli.hosting.phrases import RefusalError, percent, say
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.records import Record, RecordedGame, replay_game
 
@@ -19,14 +20,19 @@ class Mistake:
     move: int
     view: SeatView
     played: Advice
-    better: Advice
+    advice: tuple[Advice, ...]
+
+    @property
+    def better(self) -> Advice:
+        return self.advice[0]
 
     @property
     def cost(self) -> float:
         return self.better.chance - self.played.chance
 
     def heading(self, language: str) -> str:
-        return say("coach.mistake", language, move=self.move, count=round(100 * self.cost))
+        before, after = (percent(each.chance, language) for each in (self.better, self.played))
+        return say("coach.mistake", language, move=self.move, before=before, after=after)
 
 
 class Review:
@@ -51,12 +57,13 @@ class Review:
             next(self._replay, None)  # a record that claims more moves is refused at its end
 
     def _judge(self, game: RecordedGame) -> None:
-        advice = self._coach.advise(game.actions)
+        view = game.view(self.seat)
+        advice = in_teaching_order(self._coach.advise(game.actions), view)
         self.chances.append((self.judged, advice[0].chance))
         action = self._actions[self.judged] if self.judged < len(self._actions) else None
         played = next((each for each in advice if each.action == action), None)
         if played and advice[0].chance - played.chance >= LEAST_COST:
-            found = Mistake(self.judged + 1, game.view(self.seat), played, advice[0])
+            found = Mistake(self.judged + 1, view, played, advice)
             ranked = sorted([*self.mistakes, found], key=lambda mistake: -mistake.cost)
             self.mistakes = ranked[:MOST_MISTAKES]
 

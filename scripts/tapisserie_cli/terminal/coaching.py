@@ -7,7 +7,7 @@ from rich.progress import Progress
 from rich.text import Text
 
 from tapisserie_cli.hosting.coach import Advice
-from tapisserie_cli.hosting.game import TOP_MOVES
+from tapisserie_cli.hosting.explanations import explanation, worth_showing
 from tapisserie_cli.hosting.phrases import percent, say
 from tapisserie_cli.hosting.review import Mistake, Review
 from tapisserie_cli.hosting.seats import seats_of, shown_names
@@ -18,7 +18,6 @@ from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.records import Record
 from tapisserie_env.text import words
-from tapisserie_env.text.reasons import reason_text
 
 HINT_LINES = 6
 GRAPH_ROWS = 10
@@ -29,10 +28,10 @@ def hint_lines(screen: Screen, view: SeatView, menu: Menu, advice: Sequence[Advi
     """The best moves that fit under the board, each with its chance, its keys and its reason."""
     console, language = screen.console, screen.language
     lines = [Text(say("coach.title", language), "bold yellow")]
-    for each in advice[:TOP_MOVES]:
+    for each in worth_showing(advice, view):
         keys = console.say("screen.type", keys=", ".join(map(str, menu.keys_to(each.action))))
-        what = reason_text(view, each.action, screen.names, language)
-        if each.action >= view.options.board.size:  # the board shows which square it is
+        what = explanation(each, advice, view, screen.names, language)
+        if each.action not in menu.marks:  # or else the board shows which square it is
             what = f"{words.move_text(view, each.action, screen.names, language)} · {what}"
         text = Text(f"{percent(each.chance, language):>5} [{keys}] {what}", "yellow")
         more = console.wrap(text, indent=6)
@@ -96,7 +95,8 @@ def _show_mistake(screen: Screen, mistake: Mistake) -> None:
         text = f"{say(f'coach.{key}', language)} · {chance} · "
         text += words.move_text(view, action, names, language)
         items.append(Item(text, action, action if action < view.options.board.size else None, tone))
-        reasons.append(Text(f"{len(items):>2}  {reason_text(view, action, names, language)}"))
+        reason = explanation(advice, mistake.advice, view, names, language)
+        reasons.append(Text(f"{len(items):>2}  {reason}"))
     menu = Menu(
         f"{mistake.heading(language)}. {words.question_text(view, names, language)}", tuple(items)
     )

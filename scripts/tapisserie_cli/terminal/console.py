@@ -127,6 +127,9 @@ class Console:
             elif command(self.ask(self.say("prompt.next_page"))) == "back":
                 return
 
+    def agrees(self, question: str) -> bool:
+        return command(self.ask(question, is_new=True)) == "yes"
+
     def complaint(self, answer: str, low: int, high: int) -> str:
         """What to say to an answer that is not a number from `low` to `high`."""
         key = "prompt.typo" if answer else "prompt.empty"

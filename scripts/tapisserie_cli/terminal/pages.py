@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from tapisserie_cli.hosting.numbering import is_move, moves_played
 from tapisserie_cli.hosting.seats import titles
 from tapisserie_cli.terminal.screen import Screen
 from tapisserie_env.board import Kind
@@ -75,12 +76,13 @@ def show_notebook(screen: Screen, view: SeatView) -> None:
 
 
 def show_log(screen: Screen, options: Options, events: Sequence[Event]) -> None:
-    """A paragraph for each roll, the newest first."""
+    """A paragraph for each roll, the newest first. Moves have the numbers that a review names."""
     rolls: list[list[str]] = []
-    for event in events:
+    for event, move in zip(events, moves_played(events), strict=True):
         if event.kind == "roll" or not rolls:
             rolls.append([])
-        rolls[-1].append(words.log_text(event, options, screen.names, screen.language))
+        text = words.log_text(event, options, screen.names, screen.language)
+        rolls[-1].append(f"[{move}] {text}" if is_move(event) else text)
     paragraphs = [" " + " ".join(sentences) for sentences in reversed(rolls)]
     screen.console.page(screen.console.say("page.log"), paragraphs)
 

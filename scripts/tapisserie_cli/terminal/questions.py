@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from tapisserie_cli.hosting.ladder import LENGTHS, suggested_level
+from tapisserie_cli.hosting.ladder import LENGTHS, suggested_game
 from tapisserie_cli.hosting.saves import Save
-from tapisserie_cli.hosting.seats import PERSON
+from tapisserie_cli.hosting.seats import DEFAULT_OPPONENT, PERSON
 from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_env.records import MAX_NAME
 from tapisserie_env.text.words import default_names
@@ -27,7 +27,7 @@ def ask_game(console: Console, saves: Sequence[Save]) -> str:
     if saves:
         texts["saved"] = console.say("setup.saved", count=len(saves))
     games = list(texts)
-    default = games.index("short" if any(save.finished for save in saves) else "first")
+    default = games.index(suggested_game(saves).length)
     return games[_ask_from_list(console, console.say("setup.game"), [*texts.values()], default)]
 
 
@@ -42,9 +42,9 @@ def ask_players(console: Console, saves: Sequence[Save]) -> list[str]:
     opponents = most and _ask_number(console, console.say("setup.opponents"), fewest, most, fewest)
     seats = [f"{PERSON}:{name}" for name in names]
     if opponents:
-        suggested = LEVELS.index(suggested_level(saves)) + 1
-        level = _ask_number(console, console.say("setup.level"), 1, len(LEVELS), suggested)
-        seats += [LEVELS[level - 1]] * opponents
+        suggested = LEVELS.index(suggested_game(saves).level) + 1
+        level = _ask_number(console, console.say("setup.level"), 0, len(LEVELS), suggested)
+        seats += [(DEFAULT_OPPONENT, *LEVELS)[level]] * opponents
     return seats
 
 

@@ -35,7 +35,7 @@ def choose_save(console: Console, folder: Path | None) -> Save | None:
         if command(word) == "delete" and (number := number_in(rest, 1, len(saves))):
             save = saves[number - 1]
             question = console.say("prompt.delete", players=save.players(console.language))
-            if command(console.ask(question, is_new=True)) == "yes":
+            if console.agrees(question):
                 save.path.unlink(missing_ok=True)
         else:
             console.write(console.complaint(answer, 1, len(saves)))

@@ -63,6 +63,11 @@ class Session:
                 self._tell_anecdote(laying)
         self._show_result()
 
+    def note_take_back(self) -> None:
+        self._count_all_as_told()
+        told = Text(self.console.say("screen.taken_back"), "bold")
+        self.notice = [told, *self._reminders(self.hosted.view(), NOTICE_LINES - 1)]
+
     def _count_all_as_told(self) -> None:
         self.told = len(self.hosted.events())
         self.seen = dict.fromkeys((None, *self.hosted.people), self.told)  # events, by viewer
@@ -73,7 +78,7 @@ class Session:
         news_from = self.seen[self.hosted.viewer]
         self.screen.show(view, events, news_from=news_from, menu=menu, panel=panel, notice=notice)
 
-    def _reminders(self, view: SeatView) -> list[Text]:
+    def _reminders(self, view: SeatView, room: int = NOTICE_LINES) -> list[Text]:
         """What was done to the viewer, how near the end is, and the goal, as far as they fit."""
         if self.hosted.over:
             return []
@@ -87,7 +92,7 @@ class Session:
         blows = [Text(f"! {text}", "bold red") for text in told]
 
         def fits(*texts: Text) -> bool:
-            return sum(len(wrap(text, indent=2)) for text in texts) <= NOTICE_LINES
+            return sum(len(wrap(text, indent=2)) for text in texts) <= room
 
         if not fits(*blows, *foot):
             foot.insert(0, Text(self.console.say("screen.more_blows"), "bold red"))
@@ -197,7 +202,7 @@ class Session:
                     self.notice = hint_lines(self.screen, view, menu, self.hosted.hint())
                 case "take_back":
                     self.hosted.take_back()
-                    self._count_all_as_told()
+                    self.note_take_back()
                 case "hide" if self.is_shared:
                     self._put_cards_away([])
                 case "cards":

@@ -45,12 +45,16 @@ class ForeignRequestError(InputError):
 
 
 def refusal(error: InputError, language: str = "en") -> Response:
-    """`detail` has the cause in English, where the sentence in `language` leaves it out."""
     status = error.status if isinstance(error, ForeignRequestError) else HTTPStatus.BAD_REQUEST
     told = error if isinstance(error, RefusalError) else RefusalError("bad_request", str(error))
-    sentence = told.said(language)
-    detail = {} if told.detail in sentence else {"detail": printable(told.detail)}
-    return JSONResponse({"error": printable(sentence)} | detail, _STATUSES.get(told.key, status))
+    return JSONResponse(complaint(told, language), _STATUSES.get(told.key, status))
+
+
+def complaint(error: RefusalError, language: str) -> dict[str, str]:
+    """`detail` has the cause in English, where the sentence in `language` leaves it out."""
+    sentence = error.said(language)
+    detail = {} if error.detail in sentence else {"detail": printable(error.detail)}
+    return {"error": printable(sentence)} | detail
 
 
 def is_loopback(host: str) -> bool:

@@ -4,12 +4,21 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.hosting.ladder import LENGTHS
+from tapisserie_cli.hosting.phrases import RefusalError
 from tapisserie_cli.hosting.seats import ALIASES, PERSON, make_seats, policy_labels, policy_source
-from tapisserie_cli.web.guard import checked
-from tapisserie_env.options import FILE_OPTIONS, MAZE_OPTIONS, OPTIONS, Options, make_options
+from tapisserie_cli.web.guard import checked, complaint
+from tapisserie_env.options import (
+    FILE_OPTIONS,
+    MAZE_OPTIONS,
+    OPTIONS,
+    Options,
+    make_options,
+    read_piece,
+)
 from tapisserie_env.records import MAX_NAME, Seat
 from tapisserie_env.text import words
 from tapisserie_env.utils.errors import InputError, unknown_key
@@ -29,7 +38,7 @@ class Offer:
     policies: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        self.options()  # a wrong flag stops the command, not the first game
+        _ = self.fingerprint  # a wrong flag stops the command, not the first game
 
     def options(self) -> Options:
         return make_options(**(SHORT_DUEL | dict(self.game)))
@@ -42,7 +51,13 @@ class Offer:
 
     def form(self, language: str) -> dict[str, Any]:
         """The set-up form's choices, and the values that it starts with."""
-        options = self.options()
+        game, faults = SHORT_DUEL | dict(self.game), {}
+        for name in self._files():
+            try:
+                game[name] = self._piece(name)
+            except RefusalError as error:  # it was edited since: the rest of the page still serves
+                game[name], faults[name] = None, complaint(error, language)
+        options = make_options(**game)
         values = {name: getattr(options, name) for name in PAGE_OPTIONS}
         labels = policy_labels(map(policy_source, self.policies), language)
         return {
@@ -57,7 +72,9 @@ class Offer:
             "levels": list(ALIASES),
             "ladder": list(LEVELS),
             "policies": dict(zip(self._extras(), labels, strict=True)),
-            "files": [name for name in FILE_OPTIONS if name in self.game],
+            "files": self._files(),
+            "faults": faults,
+            "board_size": [options.board.rows, options.board.columns],
             "champion_fits": True,  # on any board; a client may still read it
             "longest_name": MAX_NAME,
         }
@@ -67,13 +84,26 @@ class Offer:
         form = checked(body, seats=list, options=dict, files=list)
         for name in form["options"].keys() - set(PAGE_OPTIONS):
             raise unknown_key(name, PAGE_OPTIONS, what="option")
-        offered = {name: self.game[name] for name in FILE_OPTIONS if name in self.game}
-        if any(name not in list(offered) for name in form["files"]):
+        if any(name not in self._files() for name in form["files"]):
             raise InputError("only a board or a deck named on the command line can be used")
-        files = {name: offered[name] for name in form["files"]}
+        files = {name: self._piece(name) for name in form["files"]}
         mazes = {name: self.game[name] for name in MAZE_OPTIONS if name in self.game}
         options = make_options(players=len(form["seats"]), **form["options"], **files, **mazes)
         return options, make_seats([self._player(s) for s in form["seats"]], language)
+
+    def _files(self) -> list[str]:
+        return [name for name in FILE_OPTIONS if name in self.game]
+
+    def _piece(self, name: str) -> Any:
+        """The board or the deck as its file is now. The page is not told the file's folder."""
+        given = self.game[name]
+        try:
+            return read_piece(name, given)
+        except InputError as error:
+            file = Path(str(given)).name
+            raise RefusalError(
+                "bad_file", str(error).replace(str(given), file), name=file
+            ) from None
 
     def _extras(self) -> dict[str, str]:
         return {f"extra-{number}": policy for number, policy in enumerate(self.policies)}

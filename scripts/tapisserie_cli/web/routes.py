@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tapisserie_cli.hosting.game import HostedGame
-from tapisserie_cli.hosting.ladder import one_level_up, suggested_level
+from tapisserie_cli.hosting.ladder import step_up, suggested_game
 from tapisserie_cli.hosting.phrases import RefusalError
 from tapisserie_cli.hosting.saves import read_saves
 from tapisserie_cli.web.coaching import hint, review
@@ -66,7 +66,7 @@ def _setup(call: Call) -> Answer:
     saves = list(read_saves(call.lobby.folder))
     games = [listed(save, call.language) for save in saves]
     return call.offer.form(call.language) | {
-        "level": suggested_level(saves),
+        **suggested_game(saves)._asdict(),
         "has_played": any(save.finished for save in saves),
         "unfinished": [game for game in games if not game["finished"]],
         "finished": [game for game in games if game["finished"]],
@@ -81,8 +81,9 @@ def _start(call: Call) -> Answer:
 
 def _again(call: Call) -> Answer:
     harder, hosted = checked(call.body, harder=bool)["harder"], call.hosted()
-    seats = (harder and one_level_up(hosted.seats)) or hosted.seats
-    return call.state(call.lobby.start(hosted.options, seats, call.language))
+    same = hosted.options, hosted.seats
+    options, seats = (harder and step_up(*same)) or same
+    return call.state(call.lobby.start(options, seats, call.language))
 
 
 def _delete(call: Call) -> Answer:

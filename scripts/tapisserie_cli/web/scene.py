@@ -3,7 +3,7 @@
 from typing import Any
 
 from tapisserie_cli.hosting.game import HostedGame
-from tapisserie_cli.hosting.ladder import one_level_up
+from tapisserie_cli.hosting.ladder import step_up
 from tapisserie_cli.hosting.seats import policy_labels
 from tapisserie_env.board import Kind
 from tapisserie_env.kernel.cards import EPISODE_SIZE
@@ -19,7 +19,8 @@ def scene(hosted: HostedGame, language: str) -> dict[str, Any]:
     present = [s for s in range(board.size) if not words.is_absent(s, options)]
     examples = {board.kinds[square]: square for square in reversed(present)}
     labels = policy_labels((seat.policy for seat in hosted.seats), language)
-    harder = policy_labels((seat.policy for seat in one_level_up(hosted.seats) or ()), language)
+    next_options, next_seats = step_up(options, hosted.seats) or (options, ())
+    harder = policy_labels((seat.policy for seat in next_seats), language)
     return {
         "language": hosted.language,
         "board": {"width": width, "height": height, "tile": art.TILE, "floor": art.floor(board)},
@@ -32,6 +33,7 @@ def scene(hosted: HostedGame, language: str) -> dict[str, Any]:
         "next_level": next(
             (new for old, new in zip(labels, harder, strict=False) if new != old), None
         ),
+        "next_is_longer": next_options != options,
         "victory": victory_text(options, language),
         "episodes_to_win": options.episodes_to_win,
         "how_to_play": words.how_to_play(language),
@@ -55,6 +57,7 @@ def _square(square: int, options: Options, language: str) -> dict[str, Any]:
         "episode": episode,
         "neighbours": board.neighbours[square],
         "name": words.square_name(square, options, language),
+        "rule": words.onlookers_effect(square, options, language),
         "emblem": [] if words.is_absent(square, options) else art.emblem(kind, episode),
     }
 

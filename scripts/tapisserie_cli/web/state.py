@@ -5,7 +5,8 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from tapisserie_cli.hosting.game import HostedGame, PolicyMove
+from tapisserie_cli.hosting.game import HostedGame, PolicyMove, RankedMove
+from tapisserie_cli.hosting.numbering import is_move, moves_played
 from tapisserie_cli.hosting.seats import titles
 from tapisserie_cli.hosting.walks import path_to, walks
 from tapisserie_cli.web.lobby import game_id
@@ -38,6 +39,7 @@ def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
     view = hosted.view() if hosted.people or hosted.to_act is None else hosted.watch(hosted.to_act)
     is_my_turn = hosted.viewer is not None and hosted.viewer == hosted.to_act
     options, names = hosted.options, hosted.names
+    weighed = hosted.weigh() if hosted.policy_to_act and not hosted.people else ()
     return {
         "id": game_id(hosted.path),
         "moves": hosted.moves,
@@ -46,29 +48,31 @@ def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
         "to_act": hosted.to_act,
         "policy_to_act": hosted.policy_to_act,
         "next_person": hosted.next_person,
-        **table(view, language),
-        "notebook": None if view.seat is None else _notebook(view),
+        **table(view, names, language),
+        "weighs": _odds(weighed, view, names, language),
         "targets": _targets(view) if hosted.viewer is not None and view.phase in WALKS else [],
         "question": words.question_text(view, names, language) if is_my_turn else "",
         "goal": "" if hosted.viewer is None else words.goal_text(view, language),
         "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
         "log": list(_log(hosted, language, log_from)),
         "blows": [words.log_text(event, options, names, language) for event in hosted.blows()],
-        "standing": (ending_text if hosted.over else standing_text)(view, names, language),
-        "is_close": any(view.laid) and bool(about_to_win(view)),
         "verdict": hosted.over and status_line(view, titles(hosted.seats, language), language),
         "save": hosted.path.name if hosted.over else None,
     }
 
 
-def table(view: SeatView, language: str) -> dict[str, Any]:
-    """What the page needs to draw the board and the hand."""
+def table(view: SeatView, names: Sequence[str], language: str) -> dict[str, Any]:
+    """What every panel shows of one position."""
+    standing = ending_text if view.phase == "over" else standing_text
     squares = range(view.options.board.size)
     return {
         **{name: getattr(view, name) for name in _OPEN_FIELDS},
         "seat": view.seat,
         "hand": view.hand,
         "effects": [words.square_effect(view, square, language) for square in squares],
+        "notebook": None if view.seat is None else _notebook(view),
+        "standing": standing(view, names, language),
+        "is_close": any(view.laid) and bool(about_to_win(view)),
     }
 
 
@@ -78,16 +82,26 @@ def described(view: SeatView, action: int, names: Sequence[str], language: str) 
     square = Actions(options.board.size).decode(action).square
     if square is None:
         return {"square": None, "text": words.move_text(view, action, names, language)}
-    name = words.square_name(square, options, language)
-    return {"square": square, "text": name, "path": path_to(view, square)}
+    return {
+        "square": square,
+        "text": words.square_name(square, options, language),
+        "located": words.located_square(square, options, language),
+        "path": path_to(view, square),
+    }
 
 
 def thought(
     move: PolicyMove, before: SeatView, names: Sequence[str], language: str
 ) -> dict[str, Any] | None:
     """What a watched policy weighed. None while a person plays."""
-    top = [asdict(each) | described(before, each.action, names, language) for each in move.top]
+    top = _odds(move.top, before, names, language)
     return {"seat": move.seat, "action": move.action, "odds": top} if top else None
+
+
+def _odds(
+    moves: Sequence[RankedMove], view: SeatView, names: Sequence[str], language: str
+) -> list[dict[str, Any]]:
+    return [asdict(each) | described(view, each.action, names, language) for each in moves]
 
 
 def _targets(view: SeatView) -> list[int]:
@@ -125,18 +139,24 @@ def _choice(view: SeatView, action: int) -> dict[str, Any]:
 
 def _log(hosted: HostedGame, language: str, first: int) -> Iterator[dict[str, Any]]:
     options, events = hosted.options, hosted.events()
-    numbered = enumerate(zip(events, walks(options, events), strict=True))
-    for number, (event, walk) in islice(numbered, min(first, len(events)), None):
+    numbered = enumerate(zip(events, walks(options, events), moves_played(events), strict=True))
+    for number, (event, walk, moves) in islice(numbered, min(first, len(events)), None):
         walked = {"pawn": walk.pawn, "path": walk.path(options)} if walk else {}
-        yield _line(number, event, hosted, language) | walked
+        yield {"number": number, "moves": moves} | _line(event, hosted, language) | walked
 
 
-def _line(number: int, event: Event, hosted: HostedGame, language: str) -> dict[str, Any]:
+def _line(event: Event, hosted: HostedGame, language: str) -> dict[str, Any]:
+    """A secret comes with what the others saw, so that the page can hide it at once."""
+    is_secret = event.kind in ("draw", "crow") and event.card is not None
+    told = {"text": event} | ({"public_text": event._replace(card=None)} if is_secret else {})
     return {
-        "number": number,
         "kind": event.kind,
         "seat": event.seat,
         "episode": event.episode,
-        "is_secret": event.kind in ("draw", "crow") and event.card is not None,
-        "text": words.log_text(event, hosted.options, hosted.names, language),
+        "is_move": is_move(event),
+        "is_secret": is_secret,
+        **{
+            key: words.log_text(e, hosted.options, hosted.names, language)
+            for key, e in told.items()
+        },
     }

@@ -1,6 +1,6 @@
 // Talks to the server, one request at a time, and shows what went wrong.
 
-import { button, fill, html } from "./dom.js";
+import { button, fill, html, keepFocus } from "./dom.js";
 import { say, setting } from "./settings.js";
 
 export const STALE = 409;
@@ -36,14 +36,28 @@ export function request(path, body, query) {
 /** A game as a page that opens must see it: with its whole log, and on a shared screen no hand. */
 export const openGame = (id) => request(`games/${id}`, null, { shown: "", log_from: 0 });
 
-export function showTrouble({ message, detail }, retry) {
+export function troubleText({ message, detail }) {
   const summary = html("summary", {}, say("detail"));
-  fill(
-    document.getElementById("trouble"),
-    html("p", {}, message),
+  return [
+    html("p", { tabindex: "-1" }, message),
     detail && html("details", {}, summary, html("p", { lang: "en" }, detail)),
-    retry && button(".steady", retry, say("retry")),
-  );
+  ];
 }
 
-export const clearTrouble = () => fill(document.getElementById("trouble"));
+export function showTrouble(error, retry) {
+  const onclick = () => {
+    clearTrouble();
+    retry();
+  };
+  fill(
+    document.getElementById("trouble"),
+    troubleText(error),
+    retry && button(".steady", onclick, say("retry")),
+  );
+  keepFocus();
+}
+
+export function clearTrouble() {
+  fill(document.getElementById("trouble"));
+  keepFocus();
+}

@@ -1,7 +1,7 @@
 // The labyrinth: its squares as buttons, and the pawns that walk on it.
 
 import { capitalised, fill, html, picture, refill, stamps, svg } from "./dom.js";
-import { isByTouch } from "./input.js";
+import { pointing } from "./input.js";
 import { paced, say } from "./settings.js";
 
 const STEP_MS = 190;
@@ -12,10 +12,9 @@ const DIRECTIONS = { "-1,0": "up", "1,0": "down", "0,-1": "left", "0,1": "right"
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Board {
-  /** `play(action)` is called when a reachable square is chosen. */
-  constructor(scene, play) {
+  constructor(scene, game) {
     const { width, height, tile, floor } = scene.board;
-    Object.assign(this, { scene, play, choices: new Map() });
+    Object.assign(this, { scene, game, choices: new Map() });
     this.squares = scene.squares.map((_, square) => this.#square(square));
     this.squares[0].tabIndex = 0;
     // Pictures have a layer of their own, so that marking a square does not paint them again.
@@ -51,11 +50,9 @@ export class Board {
     this.node = html("section.labyrinth", {}, this.scroller, this.caption);
   }
 
-  /** `choices` are lettered squares, `odds` numbers to write on squares. A past one plays nothing. */
-  show(state, choices, odds = [], { isPast = false, caption } = {}) {
-    Object.assign(this, { state, isPast, tapped: null });
-    this.restingCaption =
-      caption ?? say(state.targets.length ? "aim_for_a_star" : "point_at_a_square");
+  /** `choices` are lettered squares, `odds` numbers to write on squares. */
+  show(state, choices, odds) {
+    this.state = state;
     this.choices = new Map(choices.map((choice) => [choice.square, choice]));
     const percentages = new Map(odds.map(({ square, percentage }) => [square, percentage]));
     this.node.classList.toggle("anywhere", state.phase !== "move");
@@ -67,20 +64,22 @@ export class Board {
         "closed",
         episode >= 0 && !state.open_episodes.includes(episode),
       );
-      node.setAttribute("aria-disabled", !choice || isPast);
+      node.setAttribute("aria-disabled", !choice || Boolean(state.isPast));
       node.setAttribute("aria-label", this.#label(square));
     });
     refill(
       this.marks,
       this.squares.map((_, square) => this.#mark(square, percentages.get(square))),
     );
-    this.pawns.forEach((node, seat) => this.#stand(node, seat));
-    this.point(null);
+  }
+
+  stand(state) {
+    this.pawns.forEach((node, seat) => this.#stand(node, seat, state));
     this.#follow(this.pawns[state.to_act]);
   }
 
   /** Traces a walk or a leap, from a ring on the square that the pawn left. */
-  markLastMove(path, kind = "last") {
+  markWalk(path, kind) {
     const [cx, cy] = path ? this.#centre(path[0]) : [];
     this.lastMove.setAttribute("class", `walk ${kind}`);
     fill(
@@ -90,16 +89,17 @@ export class Board {
   }
 
   /** Names a square under the board, and traces the walk to it. */
-  point(square) {
+  point(square, isSure) {
     const choice = this.choices.get(square);
     this.trail.setAttribute("points", this.#points(choice?.path ?? []));
     this.squares.forEach((node, each) => node.classList.toggle("pointed", each === square));
-    if (square === null) return void fill(this.caption, this.restingCaption);
+    const resting = this.state.targets.length ? "aim_for_a_star" : "point_at_a_square";
+    if (square === null) return void fill(this.caption, say(resting));
     fill(
       this.caption,
       html("b", {}, this.scene.squares[square].name),
       ` — ${this.state.effects[square]}`,
-      choice && this.tapped === square && html("b.again", {}, ` ${say("tap_again")}`),
+      isSure && html("b.tap-again", {}, ` ${say("tap_again")}`),
     );
   }
 
@@ -119,22 +119,11 @@ export class Board {
       tabindex: "-1",
       "data-square": square,
       style: this.#corner(square),
-      onclick: () => this.#choose(square),
-      onpointerenter: () => this.point(square),
-      onpointerleave: (event) => event.pointerType === "mouse" && this.point(null),
+      ...pointing(this.game, square),
       onfocus: () => this.#focused(square),
       onkeydown: (event) => this.#steer(event, square),
     };
     return html("button.square", attributes);
-  }
-
-  /** A finger cannot hover: its first tap tells what a square does, and its second plays. */
-  #choose(square) {
-    const isSure = !isByTouch() || this.tapped === square;
-    const choice = !this.isPast && this.choices.get(square);
-    if (choice && isSure) return this.play(choice.action);
-    this.tapped = choice ? square : null;
-    this.point(square);
   }
 
   /** A board too large for the screen scrolls by itself; the page never does. */
@@ -171,8 +160,7 @@ export class Board {
   }
 
   /** Pawns that share a square stand in rows, so that none hides another. */
-  #stand(node, seat) {
-    const { positions, to_act } = this.state;
+  #stand(node, seat, { positions, to_act }) {
     const crowd = [...positions.keys()].filter((other) => positions[other] === positions[seat]);
     const scale = CROWD_SCALES[crowd.length - 1] ?? 0.5;
     const across = Math.ceil(Math.sqrt(crowd.length));
@@ -210,7 +198,7 @@ export class Board {
   /** The board is one stop for the Tab key: arrows move within it. */
   #focused(square) {
     this.squares.forEach((node, each) => (node.tabIndex = each === square ? 0 : -1));
-    this.point(square);
+    this.game.point(square);
   }
 
   #steer(event, square) {

@@ -1,7 +1,7 @@
 // The buttons for the decision at hand: a square, a card and a player, an opponent or a place card.
 
-import { button, capitalised, fill, html, pawn, picture } from "./dom.js";
-import { controlsChanged } from "./input.js";
+import { button, capitalised, html, pawn, picture } from "./dom.js";
+import { pointing } from "./input.js";
 import { say } from "./settings.js";
 
 const TONE_SIGNS = { great: "★ ", bad: "⚠\ufe0e " };
@@ -16,20 +16,22 @@ function groupBy(items, key) {
   return groups;
 }
 
-/** The choices of a square, best first. Where any square will do, only the finest get a letter. */
-export function squareChoices(scene, state) {
+/** The choices of a square, best first. Where any square will do, only the finest and the hinted
+    get a letter. */
+export function squareChoices(scene, state, hint) {
   const name = (choice) => scene.squares[choice.square].name;
+  const isLettered = ({ tone, action }) =>
+    state.phase === "move" || tone === "great" || hint?.odds.some((each) => each.action === action);
+  let letters = 0;
   return state.choices
     .filter((choice) => "square" in choice)
     .sort((a, b) => a.rank - b.rank || name(a).localeCompare(name(b)))
-    .map((choice, index) => ({
-      ...choice,
-      letter: (state.phase === "move" || choice.tone === "great") && letterFor(index),
-    }));
+    .map((choice) => ({ ...choice, letter: isLettered(choice) && letterFor(letters++) }));
 }
 
-function squareRows(scene, state, { play, point }) {
-  const lettered = squareChoices(scene, state).filter((choice) => choice.letter);
+function squareRows(game, state, squares) {
+  const { scene } = game;
+  const lettered = squares.filter((choice) => choice.letter);
   const rows = [...groupBy(lettered, (choice) => scene.squares[choice.square].name).values()].map(
     (alike) => {
       const { square, tone } = alike[0];
@@ -47,10 +49,8 @@ function squareRows(scene, state, { play, point }) {
             row: row + 1,
             column: column + 1,
           }),
-          onclick: () => play(action),
-          onpointerenter: () => point(square),
-          onpointerleave: () => point(null),
-          onfocus: () => point(square),
+          "data-target": square,
+          ...pointing(game, square),
         };
         return html(`button.letter.${tone}`, attributes, letter);
       });
@@ -94,34 +94,14 @@ function placeButton(scene, state, { episode, action }, play) {
   );
 }
 
-/** First a card, then whom to ask. With one player to ask, the card is enough. */
-function askForm(scene, state, play) {
-  const asks = groupBy(state.choices, (choice) => choice.card);
-  const chooseCard = (chosen, card) => {
-    const choices = asks.get(card.id);
-    if (choices.length === 1) return play(choices[0].action);
-    const players = choices.map((choice) => playerButton(scene, state, choice, play));
-    const heading = html("h3", { tabindex: "-1" }, say("ask_whom", { card: card.name }));
-    const back = button(".other-card", () => replace(episodes, chosen), say("other_card"));
-    replace([heading, html("div.picks", {}, players, back)], heading);
-  };
-  const replace = (content, focused) => {
-    fill(form, content);
-    focused.focus();
-    controlsChanged();
-  };
-  const episodes = Object.entries(scene.episodes).map(([episode, { place, cards }]) => {
+function cardsToAskFor({ scene, chooseCard }, state) {
+  const asked = new Set(state.choices.map((choice) => choice.card));
+  return Object.entries(scene.episodes).map(([episode, { place, cards }]) => {
     const wanted = cards
-      .filter((card) => asks.has(card.id))
-      .map((card) => {
-        const node = button(
-          ".card",
-          () => chooseCard(node, card),
-          picture(`episode-${episode}`),
-          card.name,
-        );
-        node.dataset.card = card.id;
-        return node;
+      .filter(({ id }) => asked.has(id))
+      .map(({ id, name }) => {
+        const attributes = { type: "button", "data-card": id, onclick: () => chooseCard(id) };
+        return html("button.card", attributes, picture(`episode-${episode}`), name);
       });
     return (
       wanted.length > 0 && [
@@ -130,19 +110,25 @@ function askForm(scene, state, play) {
       ]
     );
   });
-  const form = html("div", {}, episodes);
-  return form;
 }
 
-/** `controls` has `play(action)` and `point(square)`. */
-export function decision(scene, state, controls) {
+function playersToAsk({ scene, chooseCard, play }, state, card) {
+  const cards = Object.values(scene.episodes).flatMap((episode) => episode.cards);
+  const question = say("ask_whom", { card: cards.find(({ id }) => id === card).name });
+  const players = state.choices
+    .filter((choice) => choice.card === card)
+    .map((choice) => playerButton(scene, state, choice, play));
+  const back = button(".other-card", () => chooseCard(null), say("other_card"));
+  return [html("h3.whom", { tabindex: "-1" }, question), html("div.picks", {}, players, back)];
+}
+
+/** `squares` are the `squareChoices`. An ask is first a card, then a player. */
+export function decision(game, { state, card }, squares) {
   if (!state.choices.length) return null;
-  if ("square" in state.choices[0]) return squareRows(scene, state, controls);
-  if (state.phase === "ask") return askForm(scene, state, controls.play);
+  if (squares.length) return squareRows(game, state, squares);
+  if (state.phase === "ask")
+    return card === null ? cardsToAskFor(game, state) : playersToAsk(game, state, card);
   const make = state.phase === "dog" ? placeButton : playerButton;
-  return html(
-    "div.picks",
-    {},
-    state.choices.map((choice) => make(scene, state, choice, controls.play)),
-  );
+  const buttons = state.choices.map((choice) => make(game.scene, state, choice, game.play));
+  return html("div.picks", {}, buttons);
 }

@@ -1,6 +1,7 @@
 // Moves with a number beside them: a hint's chances of winning, and a watched policy's habits.
 
 import { capitalised, html } from "./dom.js";
+import { pointing } from "./input.js";
 import { say, setting } from "./settings.js";
 
 export function withPercentages(odds) {
@@ -12,12 +13,12 @@ export function withPercentages(odds) {
 }
 
 /** A move's number, its name after `prefix`, and the coach's reason if it has one. */
-export const moveLine = ({ percentage, text, reason }, prefix) => [
+export const moveLine = ({ percentage, text, located, reason }, prefix) => [
   html("b.number", {}, percentage),
   html(
     "span.words",
     {},
-    html("span", {}, prefix && `${prefix} · `, capitalised(text)),
+    html("span", {}, prefix && `${prefix} · `, capitalised(located ?? text)),
     reason && html("small", {}, capitalised(reason)),
   ),
 ];
@@ -29,17 +30,19 @@ function list(title, rows) {
   return html("div.odds", {}, html("h3", { tabindex: "-1" }, title), html("ol", {}, items));
 }
 
-/** The best moves as buttons. `choices` give the letters of squares. */
-export function adviceList({ title, odds }, choices, { play, point }) {
+export const chancesOnSquares = (hint, squares) =>
+  squares
+    .filter(({ letter }) => letter)
+    .map(({ square, action }) => ({ square, percentage: hint.chances[action] }));
+
+/** The best moves as buttons. `squares` give the letters that they have on the board. */
+export function adviceList(game, { title, odds }, squares) {
   const rows = odds.map((advice) => {
     const { action, square, chance } = advice;
-    const attributes = {
-      type: "button",
-      onclick: () => play(action),
-      onpointerenter: () => point(square),
-      onfocus: () => point(square),
-    };
-    const letter = choices.find((choice) => choice.action === action)?.letter;
+    const handlers =
+      square === null ? { onclick: () => game.play(action) } : pointing(game, square);
+    const attributes = { type: "button", "data-action": action, "data-target": square, ...handlers };
+    const letter = squares.find((choice) => choice.action === action)?.letter;
     return [chance, html("button", attributes, moveLine(advice, letter))];
   });
   return list(title, rows);

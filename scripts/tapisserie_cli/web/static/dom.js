@@ -1,7 +1,5 @@
 // Builds elements. Text only ever enters the page as a text node, never as markup.
 
-import { controlsChanged } from "./input.js";
-
 const SVG = "http://www.w3.org/2000/svg";
 
 function dress(node, attributes, children) {
@@ -24,10 +22,12 @@ export function fill(node, ...children) {
   return node;
 }
 
-/** As `fill`, but leaves the node alone if it would look the same: pictures are slow to paint. */
+/** As `fill`, unless the node would look the same: pictures are slow to paint. Says if it filled. */
 export function refill(node, ...children) {
   const draft = fill(node.cloneNode(), children);
-  if (!draft.isEqualNode(node)) fill(node, [...draft.childNodes]);
+  const differs = !draft.isEqualNode(node);
+  if (differs) fill(node, [...draft.childNodes]);
+  return differs;
 }
 
 /** `html("p.note", {id: "x"}, "text")` */
@@ -64,22 +64,11 @@ export const pawn = (seat) => picture(`pawn-${seat}`, "small-pawn");
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** Shows a dialog with a button for each label. Resolves to the one pressed, or "" for Escape. */
-export function showDialog(title, content, ...labels) {
-  const buttons = labels.map((label, index) =>
-    button(index ? "" : ".primary", () => dialog.close(label), label),
-  );
-  const heading = html("h2", { id: "dialog-title", tabindex: "-1", autofocus: true }, title);
-  const actions = html("div.actions", {}, buttons);
-  const dialog = html("dialog.panel", { "aria-labelledby": heading.id }, heading, content, actions);
-  document.body.append(dialog);
-  dialog.showModal();
-  controlsChanged();
-  return new Promise((resolve) =>
-    dialog.addEventListener("close", () => {
-      controlsChanged();
-      dialog.remove();
-      resolve(dialog.returnValue);
-    }),
-  );
+/** A control that goes takes the focus with it. Put that where a screen reader should start. */
+export function keepFocus() {
+  const focused = document.activeElement;
+  if (focused !== document.body && !focused.matches(":disabled, [inert] *")) return;
+  const starts = "#trouble > p, main :is(h2[tabindex], .loading, .tabs [aria-pressed=true])";
+  const start = [...document.querySelectorAll(starts)].find((node) => !node.closest("[inert]"));
+  start?.focus({ preventScroll: true });
 }

@@ -1,6 +1,7 @@
 // The hand: a strip that always shows all of it, and under it or in a dialog each card by name.
 
-import { button, html, picture, showDialog, spoken } from "./dom.js";
+import { showDialog } from "./dialog.js";
+import { button, html, picture, spoken } from "./dom.js";
 import { episodesOf } from "./panels.js";
 import { say } from "./settings.js";
 
@@ -34,7 +35,7 @@ function namedCards(sets, state) {
     );
     return html("li", {}, heading, html("ul.cards", {}, faces));
   });
-  return html("ul.sets.secret", {}, groups);
+  return html("ul.sets", {}, groups);
 }
 
 export function hand(scene, state) {
@@ -52,5 +53,5 @@ export function hand(scene, state) {
     ),
   );
   const open = () => showDialog(title, namedCards(sets, state), say("close"));
-  return [html("h2", {}, title), button(".strip.secret", open, chips), namedCards(sets, state)];
+  return [html("h2", {}, title), button(".strip", open, chips), namedCards(sets, state)];
 }

@@ -18,6 +18,14 @@ export function controlsChanged() {
 
 export const isByTouch = () => dataset.input === "touch";
 
+/** The handlers of any control that stands for a square. A finger that scrolls points at nothing. */
+export const pointing = ({ point, chooseSquare }, square) => ({
+  onclick: () => chooseSquare(square),
+  onfocus: () => point(square),
+  onpointerenter: (event) => event.pointerType !== "touch" && point(square),
+  onpointerleave: (event) => event.pointerType === "mouse" && point(null),
+});
+
 function onClick(event) {
   const isEarly = classList.contains("settling") || (event.detail > 1 && hasChanged);
   if (isEarly && !event.target.closest(".steady")) {

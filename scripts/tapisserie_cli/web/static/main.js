@@ -1,7 +1,8 @@
 // Starts the page, and shows the set-up or the game that the address names.
 
 import { clearTrouble, openGame, request, showTrouble } from "./api.js";
-import { button, fill, html, picture, showDialog } from "./dom.js";
+import { showDialog } from "./dialog.js";
+import { button, fill, html, keepFocus, picture } from "./dom.js";
 import { Game } from "./game.js";
 import { controlsChanged } from "./input.js";
 import { showRules } from "./reading.js";
@@ -78,7 +79,8 @@ async function show(hasChosenLanguage = false) {
   game = null;
   clearTrouble();
   showTools(id);
-  fill(main, html("p.loading", {}, say("loading")));
+  fill(main, html("p.loading", { tabindex: "-1" }, say("loading")));
+  keepFocus();
   try {
     const answer = await (id ? loadGame(id, hasChosenLanguage) : request("setup"));
     if (visit !== visits) return;
@@ -88,6 +90,7 @@ async function show(hasChosenLanguage = false) {
     } else fill(main, setupScreen(answer, show));
     controlsChanged();
     scrollTo(0, 0);
+    keepFocus();
   } catch (error) {
     if (visit !== visits) return;
     fill(main);

@@ -98,7 +98,7 @@ export function notebook(scene, state) {
     .map(({ id, place, cards }) => {
       const heads = [
         ...others.map((seat) => [pawn(seat), spoken(scene.players[seat].name)]),
-        say("the_pile"),
+        html("span", { title: say("the_pile") }, picture("draw"), spoken(say("the_pile"))),
       ];
       const counts = others.map((seat) => range(at_least[seat][id], at_most[seat][id]));
       return html(

@@ -29,10 +29,10 @@ function news(state) {
   if (state.blows.length) {
     const attributes = { tabindex: "0", "aria-label": say("blows") };
     const blows = state.blows.map((text) => html("li", {}, text));
-    return html("ul.blows.secret", attributes, blows);
+    return html("ul.blows.scrolls", attributes, blows);
   }
   const line = state.log.slice(-4).findLast(({ kind }) => kind !== "roll" && kind !== "move");
-  return line && html("p.news.secret", { "aria-hidden": "true" }, pawn(line.seat), line.text);
+  return line && html("p.news", { "aria-hidden": "true" }, pawn(line.seat), line.text);
 }
 
 export function prompt(scene, state, secret) {
@@ -41,15 +41,19 @@ export function prompt(scene, state, secret) {
     return headline(emblem, state.verdict, html("p.standing", {}, state.standing));
   }
   const { name } = scene.players[state.to_act];
+  const emblem = PHASE_PICTURES[state.phase] ?? `die-${state.die}`;
+  if (state.isPast) {
+    const when = html("p.goal", {}, say("before_move", { number: state.moves + 1 }));
+    return headline(emblem, state.question, when);
+  }
   if (secret && state.seat !== state.to_act)
-    return headline(`pawn-${state.to_act}`, say("next_up", { name }), html("p.secret", {}, secret));
+    return headline(`pawn-${state.to_act}`, say("next_up", { name }), html("p", {}, secret));
   const standing = html(
     state.is_close ? "p.standing.close" : "p.standing",
     {},
     state.moves < OPENING_MOVES ? scene.victory : state.standing,
   );
-  const emblem = PHASE_PICTURES[state.phase] ?? `die-${state.die}`;
-  const goal = state.goal && html("p.goal.secret", {}, state.goal);
+  const goal = state.goal && html("p.goal", {}, state.goal);
   const top =
     state.next_person === null
       ? headline(emblem, state.question || say("is_playing", { name }), goal)

@@ -1,39 +1,56 @@
 // The list of saved games: those that can go on, and those that can be reviewed.
 
-import { request, showTrouble } from "./api.js";
-import { capitalised, html, showDialog } from "./dom.js";
+import { clearTrouble, request, showTrouble } from "./api.js";
+import { isConfirmed } from "./dialog.js";
+import { capitalised, fill, html, keepFocus } from "./dom.js";
 import { say, setting } from "./settings.js";
 
-function list(games, reload) {
-  const dates = new Intl.DateTimeFormat(setting("language"), {
-    dateStyle: "medium",
-    timeStyle: "short",
-  });
-  const rows = games.map(({ id, players, facts, saved }) => {
-    const details = capitalised([...facts, dates.format(saved * 1000)].join(" · "));
-    const summary = () => [html("b.name", {}, players), html("small", {}, details)];
-    const onclick = async () => {
-      const question = html("p.words", {}, summary());
-      const answer = await showDialog(say("delete_title"), question, say("keep"), say("delete"));
-      if (answer === say("delete"))
-        await request(`games/${id}/delete`, {}).then(() => reload(), showTrouble);
-    };
-    const label = say("delete_game", { players });
-    return html(
-      "li",
-      {},
-      html("a.button.words", { href: `#${id}` }, summary()),
-      html("button.delete", { type: "button", "aria-label": label, title: label, onclick }, "×"),
-    );
-  });
-  return html("ul", {}, rows);
+/** A row goes without a reload, so that the list keeps its place. `removed()` follows. */
+function row({ id, players, facts, saved }, removed) {
+  const style = { dateStyle: "medium", timeStyle: "short" };
+  const date = new Date(saved * 1000).toLocaleString(setting("language"), style);
+  const details = capitalised([...facts, date].join(" · "));
+  const summary = () => [html("b.name", {}, players), html("small", {}, details)];
+  const remove = async () => {
+    await request(`games/${id}/delete`, {});
+    const neighbour = node.nextElementSibling ?? node.previousElementSibling;
+    node.remove();
+    neighbour?.firstChild.focus({ preventScroll: true });
+    removed();
+  };
+  const onclick = async () => {
+    const question = html("p.words", {}, summary());
+    if (!(await isConfirmed(say("delete_title"), question, say("keep"), say("delete")))) return;
+    clearTrouble();
+    await remove().catch(showTrouble);
+  };
+  const label = say("delete_game", { players });
+  const node = html(
+    "li",
+    {},
+    html("a.button.words", { href: `#${id}` }, summary()),
+    html("button.delete", { type: "button", "aria-label": label, title: label, onclick }, "×"),
+  );
+  return node;
 }
 
-export function savedGames({ unfinished, finished }, reload) {
-  const summary = html("summary", {}, say("finished", { count: finished.length }));
-  const parts = [
-    unfinished.length > 0 && [html("h2", {}, say("go_on")), list(unfinished, reload)],
-    finished.length > 0 && html("details", {}, summary, list(finished, reload)),
-  ];
-  return parts.some(Boolean) && html("section.panel.saved", {}, parts);
+export function savedGames({ unfinished, finished }) {
+  const [toGoOn, toReview] = [unfinished, finished].map((games) =>
+    html("ul", {}, ...games.map((game) => row(game, recount))),
+  );
+  const summary = html("summary");
+  const node = html(
+    "section.panel.saved",
+    {},
+    html("div", {}, html("h2", {}, say("go_on")), toGoOn),
+    html("details", {}, summary, toReview),
+  );
+  function recount() {
+    fill(summary, say("finished", { count: toReview.children.length }));
+    for (const list of [toGoOn, toReview]) list.parentNode.hidden = !list.children.length;
+    node.hidden = !node.querySelector("li");
+    keepFocus();
+  }
+  recount();
+  return node;
 }

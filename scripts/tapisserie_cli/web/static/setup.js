@@ -1,12 +1,14 @@
 // The form that starts a game.
 
-import { clearTrouble, request, showTrouble, STALE } from "./api.js";
-import { fill, html, pawn, picture } from "./dom.js";
+import { clearTrouble, request, showTrouble, STALE, troubleText } from "./api.js";
+import { capitalised, fill, html, pawn, picture } from "./dom.js";
 import { savedGames } from "./saves.js";
 import { choose, say } from "./settings.js";
 
 const PERSON = "human";
 const [FEWEST_PLAYERS, MOST_PLAYERS] = [2, 6];
+const CHAMPION = "hard";
+const MOST_TURNS = 10 ** 9;
 const LENGTH_PICTURES = { first: 0, short: 3, middling: 5, whole: 8 };
 let draft = null; // outlives the form, so that a new game and a change of language keep it
 
@@ -77,7 +79,7 @@ function seatRow(offer, seat, index, redraw) {
     const phrase = { 0: "first_level", [offer.ladder.length - 1]: "last_level" }[index] ?? "level";
     return [key, say(phrase, { number: index + 1 })];
   });
-  const players = [[PERSON, say("person")], ...levels];
+  const players = [[PERSON, say("person")], ...levels, [CHAMPION, say("champion")]];
   const options = [...players, ...Object.entries(offer.policies)].map(([value, label]) =>
     html("option", { value, selected: value === seat.player }, label),
   );
@@ -132,6 +134,29 @@ function seats(offer, redraw) {
   ];
 }
 
+/** The board and the deck that the command line named, and what is wrong with either. */
+function ownFiles({ files, faults, board_size: [rows, columns] }, redraw) {
+  return files.map((name) => {
+    const { error, detail } = faults[name] ?? {};
+    const size = name === "board" && !error ? ` (${rows}×${columns})` : "";
+    return [
+      checkbox(say(`own_${name}`) + size, draft.files.includes(name), (isIn) => {
+        draft.files = toggled(draft.files, name, isIn);
+        redraw();
+      }),
+      error && html("div.fault", {}, troubleText({ message: capitalised(error), detail })),
+    ];
+  });
+}
+
+/** Says which field is wrong, in the page's language, and shows it. */
+function refuse(field) {
+  const { id, min, max } = field;
+  field.closest("details").open = true;
+  showTrouble(new Error(say("out_of_range", { field: say(id), min, max })));
+  field.focus();
+}
+
 function moreOptions(offer, redraw) {
   const { options } = draft;
   const episodes = offer.places.map((place, episode) =>
@@ -140,26 +165,19 @@ function moreOptions(offer, redraw) {
       redraw();
     }),
   );
-  const files = offer.files.map((name) =>
-    checkbox(say(`own_${name}`), draft.files.includes(name), (isIn) => {
-      draft.files = toggled(draft.files, name, isIn);
-      redraw();
-    }),
-  );
   const fields = [
     html("fieldset.episodes", {}, html("legend", {}, say("which_episodes")), episodes),
-    numberField("episodes_to_win", say("the_most"), options.episodes.length),
+    numberField("episodes_to_win", say("the_most"), Math.ceil(options.episodes.length / 2)),
     numberField(
       "hand_size",
       say("usual"),
       Math.floor((5 * options.episodes.length) / draft.seats.length),
     ),
-    numberField("max_turns"),
-    numberField("max_extra_rolls"),
+    numberField("max_turns", null, MOST_TURNS),
+    numberField("max_extra_rolls", null, MOST_TURNS),
     offer.switches.map(({ name, label, on, off }) =>
       checkbox(label, options[name] === on, (isOn) => (options[name] = isOn ? on : off)),
     ),
-    files,
   ];
   const ontoggle = (event) => (draft.isUnfolded = event.target.open);
   return html(
@@ -176,6 +194,8 @@ async function start(event, reload) {
   if (submit.disabled) return;
   clearTrouble();
   if (!draft.options.episodes.length) return showTrouble(new Error(say("no_episode")));
+  const wrong = event.target.querySelector("input:invalid");
+  if (wrong) return refuse(wrong);
   submit.disabled = true;
   submit.textContent = say("loading");
   try {
@@ -191,15 +211,14 @@ async function start(event, reload) {
 }
 
 function newGameForm(offer, reload) {
-  // A wrong field inside the folded options could not show its message.
-  const form = html("form.panel", { onsubmit: (event) => start(event, reload) });
-  form.addEventListener("invalid", () => (form.querySelector("details").open = true), true);
+  const form = html("form.panel", { novalidate: true, onsubmit: (event) => start(event, reload) });
   const controls = () => [...form.elements];
   const redraw = (focusId) => {
     const focused = controls().indexOf(document.activeElement);
     fill(
       form,
-      html("h2", {}, say("new_game")),
+      html("h2", { tabindex: "-1" }, say("new_game")),
+      ownFiles(offer, redraw),
       html("fieldset.lengths", {}, html("legend", {}, say("how_long")), lengths(offer, redraw)),
       html("fieldset", {}, html("legend", {}, say("players")), seats(offer, redraw)),
       moreOptions(offer, redraw),
@@ -227,20 +246,26 @@ function welcome() {
 }
 
 function newDraft(offer) {
-  const isNewcomer = !offer.has_played && !offer.length_is_given;
   const seats = first(offer.players).map((index) => ({
     player: index ? defaultOpponent(offer) : PERSON,
     name: draft?.seats[index]?.name ?? "",
   }));
-  const options = { ...offer.options, ...(isNewcomer && optionsOf(offer.lengths.first)) };
-  return { offer: offer.offer, level: offer.level, seats, options, files: offer.files };
+  return { offer: offer.offer, seats, options: { ...offer.options }, files: offer.files };
+}
+
+/** The next game on offer follows from the last one finished, with or without a reload. */
+function followTheLadder(offer) {
+  const latest = offer.finished[0]?.saved ?? null;
+  if (draft.latest === latest) return;
+  draft.latest = latest;
+  for (const seat of draft.seats) if (offer.ladder.includes(seat.player)) seat.player = offer.level;
+  if (!offer.length_is_given) Object.assign(draft.options, optionsOf(offer.lengths[offer.length]));
 }
 
 /** `reload()` fetches the offer again, and redraws the screen. */
 export function setupScreen(offer, reload) {
   if (draft?.offer !== offer.offer) draft = newDraft(offer);
-  for (const seat of draft.seats) if (seat.player === draft.level) seat.player = offer.level;
-  draft.level = offer.level;
-  const aside = html("div", {}, savedGames(offer, reload), welcome());
+  followTheLadder(offer);
+  const aside = html("div", {}, savedGames(offer), welcome());
   return html("div.setup", {}, newGameForm(offer, reload), aside);
 }

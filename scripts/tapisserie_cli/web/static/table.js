@@ -1,141 +1,167 @@
-// Lays a game out on the screen, and draws its state. `game` has the commands that buttons give.
+// Lays a game out, and draws all of it from one `screen`. `game` has the commands of its buttons.
 
 import { Board } from "./board.js";
 import { decision, squareChoices } from "./choices.js";
-import { adviceList, oddsList, withPercentages } from "./coach.js";
-import { button, fill, html, refill } from "./dom.js";
+import { adviceList, chancesOnSquares, oddsList, withPercentages } from "./coach.js";
+import { commands, nextGames, pageTabs } from "./commands.js";
+import { closeDialogs } from "./dialog.js";
+import { button, fill, html, keepFocus, refill } from "./dom.js";
 import { hand } from "./hand.js";
-import { controlsChanged } from "./input.js";
+import { Log } from "./log.js";
 import { notebook, players, tapestry } from "./panels.js";
 import { prompt } from "./prompt.js";
-import { Journal } from "./reading.js";
+import { mistakeMarks, reviewPanel } from "./review.js";
+import { before, mistakeShown } from "./screen.js";
 import { say } from "./settings.js";
 
+// Here the scores, the log and the notebook have no column, and open over the choices.
+const compact = matchMedia("(max-width: 1180px), (max-height: 600px)");
+
+const region = (label) => ({ role: "region", tabindex: "0", "aria-label": say(label) });
+
+function markIfCutOff(node) {
+  node.classList.toggle("has-more", node.scrollHeight - node.scrollTop - node.clientHeight > 8);
+}
+
 export class Table {
+  #screen;
+  #made = new Map();
+  #sizes = new ResizeObserver(() => this.#fit());
+  #redraw = () => this.draw(this.#screen);
+
   constructor(main, scene, game) {
-    Object.assign(this, { scene, game });
-    this.board = new Board(scene, game.play);
-    this.journal = new Journal(scene);
-    const region = (label) => ({ tabindex: "0", "aria-label": say(label) });
+    Object.assign(this, { scene, game, board: new Board(scene, game), log: new Log(scene) });
     const parts = (this.parts = {
-      prompt: html("section.panel.prompt"),
-      decision: html("section.panel.decision", region("choices")),
-      hand: html("section.panel.hand", region("hand")),
+      prompt: html("section.panel.prompt.scrolls", region("question")),
+      decision: html("section.panel.decision.scrolls", region("choices")),
+      hand: html("section.panel.hand.scrolls", region("hand")),
       bar: html("div.actions.bar"),
-      players: html("section.panel.players", region("players")),
+      tabs: html("div.tabs.steady"),
+      players: html("section.panel.players.scrolls", region("players")),
       tapestry: html("section.tapestry", region("which_episodes")),
+      notebook: html("div.notebook.scrolls", region("notebook")),
+      notice: html("p.spoken", { role: "status" }),
     });
-    const mine = html("div.column.mine", {}, parts.prompt, parts.decision, parts.hand, parts.bar);
-    const shared = html("div.column.shared", {}, parts.players, this.journal.node);
-    const inSight = html("div.in-sight", {}, mine, this.board.node);
-    this.node = html("div.game", {}, inSight, shared, parts.tapestry);
-    this.watchControls = game.isWatched && this.#watchControls();
+    parts.mine = html("div.mine", {}, parts.prompt, parts.decision, parts.hand);
+    parts.scores = html("div.scores.scrolls", {}, parts.players, parts.tapestry);
+    parts.journal = html("section.panel.journal", {}, this.log.node, parts.notebook);
+    const { mine, bar, tabs, scores, journal, notice } = parts;
+    this.node = html("div.game", {}, mine, bar, this.board.node, tabs, scores, journal, notice);
     fill(main, this.node);
+    this.node.querySelectorAll(".scrolls").forEach((node) => this.#sizes.observe(node));
+    this.node.addEventListener("scroll", ({ target }) => markIfCutOff(target), true);
+    compact.addEventListener("change", this.#redraw);
   }
 
-  /** `secret` is what the person who has just played is to read before passing the screen. */
-  draw(state, secret) {
+  close() {
+    this.#sizes.disconnect();
+    compact.removeEventListener("change", this.#redraw);
+  }
+
+  get isCompact() {
+    return compact.matches;
+  }
+
+  /** The focus goes to what `focused` selects, or else stays on its control if that does. */
+  draw(screen, focused) {
     const { scene, parts } = this;
-    this.state = state;
-    Object.assign(this.node.dataset, { moves: state.moves, phase: state.phase });
-    this.node.classList.remove("covered", "hinted", "reviewed");
-    this.board.show(state, squareChoices(scene, state));
-    this.board.markLastMove(state.log.findLast((line) => line.path)?.path);
-    fill(parts.prompt, prompt(scene, state, secret));
-    fill(parts.decision, this.#decision());
-    parts.decision.scrollTop = 0;
-    if (!this.watchControls || state.verdict) fill(parts.bar, this.#commands());
-    else if (!parts.bar.contains(this.watchControls[0])) fill(parts.bar, this.watchControls);
-    this.drawHand(state);
-    refill(parts.players, players(scene, state));
-    refill(parts.tapestry, tapestry(scene, state));
-    refill(this.journal.notebook, notebook(scene, state));
-    this.journal.show(state.log);
+    const { id } = document.activeElement;
+    const mistake = mistakeShown(screen);
+    const shown = this.#once("moment", [screen.state, mistake], () =>
+      mistake ? before(mistake, screen.state) : screen.state,
+    );
+    this.#screen = screen;
+    this.#drawLayout(screen, shown);
+    this.#drawBoard(screen, shown, mistake);
+    this.#drawDecision(screen);
+    this.#once("panels", [shown], () => {
+      refill(parts.prompt, prompt(scene, shown, screen.secret));
+      if (refill(parts.hand, hand(scene, shown))) closeDialogs(":has(.sets)");
+      refill(parts.players, players(scene, shown));
+      refill(parts.tapestry, tapestry(scene, shown));
+      refill(parts.notebook, notebook(scene, shown));
+      this.log.show(shown.log, { isReadOut: !screen.state.verdict });
+    });
+    refill(parts.bar, commands(this.game, screen));
+    refill(parts.notice, screen.notice);
+    this.#fit();
+    const wanted = focused ? this.node.querySelector(focused) : document.getElementById(id);
+    wanted?.focus({ preventScroll: true });
+    keepFocus();
   }
 
-  drawHand(state) {
-    refill(this.parts.hand, hand(this.scene, state));
+  /** `make()`, unless `inputs` are those of the last time: a pointer moves often. */
+  #once(name, inputs, make) {
+    const last = this.#made.get(name);
+    if (last?.inputs.every((input, index) => input === inputs[index])) return last.made;
+    const made = make();
+    this.#made.set(name, { inputs, made });
+    return made;
   }
 
-  cover() {
-    this.node.classList.add("covered");
-    document.querySelector("dialog")?.close();
+  #drawLayout({ work, hint, review, page: chosen }, shown) {
+    const { node, parts, isCompact } = this;
+    const page = isCompact || chosen === "notebook" ? chosen : "log";
+    Object.assign(node.dataset, { moves: shown.moves, phase: shown.phase, page: page ?? "" });
+    const classes = { busy: work, hinted: hint, reviewed: review, compact: isCompact };
+    Object.entries(classes).forEach(([name, is]) => node.classList.toggle(name, Boolean(is)));
+    this.#once("page", [page, isCompact], () => {
+      fill(parts.tabs, pageTabs(page, isCompact, this.game.openPage));
+      parts.mine.inert = isCompact && page !== null;
+      parts.scores.hidden = isCompact && page !== "scores";
+      parts.notebook.hidden = page !== "notebook";
+      parts.journal.classList.toggle("spoken", page !== "log" && page !== "notebook");
+      this.log.open(page === "log");
+    });
   }
 
-  /** Clears the choices from the board. `thought` is what a watched policy has weighed. */
-  startMove(thought) {
-    this.thought = thought;
-    this.board.show(this.state, [], withPercentages(thought?.odds ?? []));
-    if (thought) fill(this.parts.decision, this.#decision());
+  #drawBoard({ hint, isMoving, pointed, isSure }, shown, mistake) {
+    const { scene, board } = this;
+    this.#once("pawns", [shown.positions, shown.to_act], () => board.stand(shown));
+    this.#once("squares", [shown, hint, isMoving], () => {
+      if (mistake) {
+        board.show(shown, mistakeMarks(mistake), mistakeMarks(mistake));
+        return board.markWalk(mistake.better.path, "better");
+      }
+      const choices = isMoving ? [] : squareChoices(scene, shown, hint);
+      const numbers = hint ? chancesOnSquares(hint, choices) : withPercentages(shown.weighs);
+      board.show(shown, choices, numbers);
+      board.markWalk(shown.log.findLast((line) => line.path)?.path, "last");
+    });
+    board.point(pointed, isSure);
   }
 
-  /** Redrawing drops the focus. Put it on the question, where a screen reader then starts. */
-  keepFocus() {
-    const focused = document.activeElement;
-    if (focused === document.body || this.board.node.contains(focused))
-      this.parts.prompt.querySelector("h2").focus({ preventScroll: true });
+  #drawDecision(screen) {
+    const { state, hint, card, review, thought, pointed } = screen;
+    const node = this.parts.decision;
+    this.#once("decision", [state, hint, card, review, thought], () =>
+      refill(node, this.#decision(screen)),
+    );
+    this.#once("scroll", [state, hint, card, review?.seat], () => node.scrollTo(0, 0));
+    for (const control of node.querySelectorAll("[data-target]"))
+      control.classList.toggle("pointed", control.dataset.target === String(pointed));
   }
 
-  showHint(hint) {
-    const { decision } = this.parts;
-    const choices = squareChoices(this.scene, this.state);
-    const chances = choices
-      .filter(({ letter, action }) => letter || hint.odds.some((each) => each.action === action))
-      .map(({ square, action }) => ({ square, percentage: hint.chances[action] }));
-    this.board.show(this.state, choices, chances);
-    this.node.classList.add("hinted");
-    fill(decision, adviceList(hint, choices, this.#controls()), this.#decision());
-    decision.scrollTop = 0;
-    decision.querySelector("h3").focus({ preventScroll: true });
-    controlsChanged();
-  }
-
-  #controls = () => ({ play: this.game.play, point: (square) => this.board.point(square) });
-
-  #decision() {
-    const { scene, state, thought, game } = this;
-    if (state.verdict) return html("p.note", {}, say("saved_as", { file: state.save }));
-    if (thought) return oddsList(thought, scene.players[thought.seat].name);
-    if (state.next_person === null || state.seat !== null)
-      return decision(scene, state, this.#controls());
-    const { name } = scene.players[state.next_person];
-    return html("div.actions", {}, button(".primary.reveal", game.reveal, say("reveal", { name })));
-  }
-
-  #commands() {
-    const { scene, state, game } = this;
-    const command = (classes, key, onclick, isOn = true) =>
-      Object.assign(button(classes, onclick, say(key)), { disabled: !isOn });
-    const isAlone = !game.isWatched && !game.isShared;
-    const mayTakeBack = state.can_take_back && !state.policy_to_act;
-    const takeBack = isAlone && command(".take-back", "take_back", game.takeBack, mayTakeBack);
-    if (!state.verdict) {
-      const hide = state.choices.length ? ".hide.steady" : ".hide.steady.primary";
-      return [
-        command(".hint", "hint", game.hint, state.choices.length > 1),
-        takeBack || command(hide, "hide", game.hide, state.seat !== null),
-      ];
+  #decision(screen) {
+    const { scene, game } = this;
+    const { state, hint, review, thought } = screen;
+    if (state.verdict) {
+      const saved = html("p.note", {}, say("saved_as", { file: state.save }));
+      return [review && reviewPanel(game, review), nextGames(game, state), saved];
     }
-    const hasWon = state.winner !== null && !scene.players[state.winner].policy;
-    const harder = () => game.again(true);
-    const level = scene.next_level && say("next_level", { level: scene.next_level });
-    return [
-      command(".review", "review", game.review),
-      takeBack,
-      command(level && hasWon ? ".again" : ".again.primary", "play_again", () => game.again(false)),
-      level && button(hasWon ? ".harder.primary" : ".harder", harder, level),
-    ];
+    if (game.isWatched)
+      return oddsList(thought ?? { odds: state.weighs }, scene.players[state.to_act].name);
+    if (state.next_person !== null && state.seat === null) {
+      const label = say("reveal", { name: scene.players[state.next_person].name });
+      return html("div.actions", {}, button(".primary.reveal", game.reveal, label));
+    }
+    const squares = squareChoices(scene, state, hint);
+    return [hint && adviceList(game, hint, squares), decision(game, screen, squares)];
   }
 
-  #watchControls() {
-    const { game } = this;
-    const step = button(".step.steady", game.step, say("step"));
-    const toggle = button(".pause.steady", () => label(game.togglePause()));
-    const label = () => {
-      toggle.textContent = say(game.isPaused ? "resume" : "pause");
-      step.disabled = !game.isPaused;
-    };
-    label();
-    return [toggle, step];
+  /** Any panel may have changed its size, and so those of the others. */
+  #fit() {
+    this.log.follow();
+    this.node.querySelectorAll(".scrolls").forEach(markIfCutOff);
   }
 }
