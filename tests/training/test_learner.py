@@ -1,6 +1,8 @@
 """Each term of the learner's loss, against values worked by hand."""
 
 import math
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -37,7 +39,9 @@ class Tabular(PrivilegedCritic):
         return Values(*self.weights[:, None, :, None])
 
 
-def gradients(before=(0.6,), advantages=(0.0,), cloning=False, progress=0.0, **settings):
+def gradients(
+    before=(0.6,), advantages=(0.0,), cloning=False, progress=0.0, taught=None, **settings
+):
     """One update, on one decision between two actions that the actor now gives 0.6 and 0.4.
 
     Two seats are valued at 0.1 and 0.2 before the roll, 0.5 and 0.3 after, and earn 0.8 and 0.2.
@@ -58,6 +62,10 @@ def gradients(before=(0.6,), advantages=(0.0,), cloning=False, progress=0.0, **s
     experience = Experience({"board": choices}, [(config.options, targets)])
     views, architecture = {"board": None}, architecture_of(actor, "actions")
     objective = Objective(architecture, actor, critic, config.league, views, progress, cloning)
+    if taught:
+        teacher = SimpleNamespace(probabilities_batch=lambda *_: np.array([taught]))
+        guidance = config.league.guidance_at(10)
+        objective = replace(objective, guidance=guidance, teachers={"board": teacher})
     by_logits, by_values = objective.gradients([experience], 0)
     return (
         by_logits.slopes[0].numpy(),
@@ -103,6 +111,14 @@ def test_the_entropy_bonus_pulls_towards_even_probabilities_and_follows_its_sche
     assert pull > 0
     assert by_logits == pytest.approx([pull, -pull], abs=1e-6)
     assert measured["entropy"] == pytest.approx(ENTROPY)
+
+
+def test_guidance_pulls_towards_the_tempered_teacher_and_fades():
+    settings = {"guidance": 8.0, "guidance_half_life": 5, "teacher_temperature": 2.0}
+    by_logits, _, measured = gradients(taught=[0.9, 0.1], **settings)  # tempered: 0.75 and 0.25
+    assert by_logits == pytest.approx([2 * (0.6 - 0.75), 2 * (0.4 - 0.25)])
+    divergence = 0.75 * math.log(0.75 / 0.6) + 0.25 * math.log(0.25 / 0.4)
+    assert measured["teacher_kl"] == pytest.approx(divergence, abs=1e-6)
 
 
 def test_imitation_is_the_cross_entropy_and_ignores_advantages():

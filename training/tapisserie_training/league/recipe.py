@@ -229,7 +229,13 @@ class League:
                 "a network that reads observations has a logit for each square of one board: "
                 "train on one board, or let the network read features or the graph"
             )
-        players_by_ground(tables, config.league, interface, is_taught=True)
+        for here in players_by_ground(tables, config.league, interface, is_taught=True).values():
+            reads_alike = here.teacher and here.teacher.memory in (None, interface.memory)
+            if not reads_alike and any(stage.guidance for stage in config.league.by_stage()):
+                raise InputError(
+                    f"guidance needs a teacher that reads memory={interface.memory}, "
+                    "as the network does"
+                )
         if not self._is_ours:
             policy_bytes(self.learner.player(), self.options)
 
