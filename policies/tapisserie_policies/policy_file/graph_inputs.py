@@ -32,8 +32,8 @@ def graph_calls(
         for run in _runs_by_board(graph.board_of_row, most):
             part, places = graph.select(run), rows[run]
             dear = {name: part.floats(name) for name in BY_BOARD if name in read}
-            given = {"action_mask": masks[places], "kinds": part.kinds, "episodes": part.episodes}
-            yield places, _by_field(compact[run], layout) | given | dear
+            given: Inputs = {"kinds": part.kinds, "episodes": part.episodes, **dear}
+            yield places, _by_field(compact[run], layout) | given | {"action_mask": masks[places]}
 
 
 def graph_inputs(observations: NDArray[Any], masks: Bytes, board: Board) -> Inputs:

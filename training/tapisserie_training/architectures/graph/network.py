@@ -78,7 +78,7 @@ class ValueNetwork(nn.Module):
         self.pair = nn.Linear(reading.OF_A_PAIR, width, bias=False)
         self.own_episode = nn.Linear(reading.OF_AN_EPISODE, 2 * width)
         self.seat = nn.Linear(reading.OF_A_SEAT, 2 * width)
-        self.episode = nn.Linear(width, width, bias=False)
+        self.episode = nn.Linear(2 * width, width, bias=False)
         self.rival = nn.Linear(width, width, bias=False)
         self.summary = nn.Linear(3 * width + reading.OF_A_SEAT + reading.OF_THE_TABLE, wide)
         self.deeper = nn.Linear(wide, wide)
@@ -92,7 +92,7 @@ class ValueNetwork(nn.Module):
 
         self.of_kinds = nn.Linear(wide, (KINDS + 1) * _TERMS)
         self.of_episodes = nn.Linear(width, 3 * _TERMS + 1)
-        self.of_pairs = nn.Linear(width, 2)
+        self.of_pairs = nn.Linear(width, 4)
         self.of_rivals = nn.Linear(width, 1 + CHANNELS)
         self.curves = nn.Linear(wide, len(Curves._fields))
         self.scales = nn.Buffer(torch.tensor([3, 0.1, 0.002, 0.1]), persistent=False)
@@ -124,14 +124,17 @@ class ValueNetwork(nn.Module):
         stops = stops + (planned.by_square - planned.by_square.mean(1, keepdim=True))
 
         of_pairs = self.of_pairs((read.pairs + read.episodes[:, None]).relu_())
-        leaning, appetite = of_pairs.split(1, 3)
+        leaning, appetite, by_belief, by_proof = of_pairs.split(1, 3)
         held = given.counted * leaning.clamp(-8, 8).exp()
         beliefs = held / (held + 1 - given.counted)
+        # A card that is sure to be there is half won already, so its hit may gain less.
+        likely = beliefs.detach()
+        gains = 4 * softplus(appetite + by_belief * (3 * likely) + by_proof * (3 * seen.shown_held))
         crows, sending = self.of_rivals(rivals).split([1, CHANNELS], 2)
         sends = sending @ basis[:, 1:]
         choices = Choices(
             stops=stops,
-            asks=beliefs.detach() * (4 * softplus(appetite)),
+            asks=likely * gains,
             askings=(asking @ basis).sigmoid(),
             crows=softplus(crows[:, :, 0]),
             dogs=softplus(dogs[:, :, 0]),
@@ -156,7 +159,8 @@ class ValueNetwork(nn.Module):
         for_pairs, alone = self.own_episode(given.episodes).chunk(2, 2)
         of_rivals, seats = self.seat(given.seats[:, 1:]).chunk(2, 2)
         pairs = self.pair(given.pairs).add_(for_pairs[:, None]).add_(of_rivals[:, :, None]).relu_()
-        episodes = self.episode(pairs.mean(1)).add_(alone).relu_() * is_open
+        of_anyone = torch.cat([pairs.mean(1), pairs.amax(1)], 2)
+        episodes = self.episode(of_anyone).add_(alone).relu_() * is_open
         weights = is_open.transpose(1, 2) / 4
         rivals = (self.rival((weights[:, None] @ pairs)[:, :, 0]) + seats).relu_()
         pooled = (weights @ episodes)[:, 0], rivals.mean(1), rivals.amax(1)
