@@ -58,8 +58,10 @@ def export_dataset(
     seed = whole_number(seed, "seed", 0, MAX_SEED - games + 1)
     opponents = policy if opponents is None else opponents
     options, settings = split_keywords(game_options)
-    views = SingleAgentGames(min(games, GAMES_AT_ONCE), opponents, seat, options, settings)
-    player = PolicyAdapter(policy, options, settings)
+    player, size = PolicyAdapter(policy, options, settings), min(games, GAMES_AT_ONCE)
+    views = SingleAgentGames(
+        size, opponents, seat, options, settings, keeps_history=player.is_agent
+    )
 
     def mean_return(other: Any, count: int) -> float:
         played = _episodes(views, PolicyAdapter(other, options, settings), range(count), Counter())

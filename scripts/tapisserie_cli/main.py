@@ -21,6 +21,7 @@ COMMANDS = {
     "evaluate": "measure one policy among others, or rate several",
     "compare": "find whether one policy is better than another",
     "score": "run a fixed evaluation protocol on a policy",
+    "beliefs": "score a predictor of the hidden cards",
     "replay": "step through a saved game, or write it as a GIF",
     "review": "show where a saved game was won or lost",
     "saves": "list the saved games, or delete some",

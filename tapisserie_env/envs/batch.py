@@ -16,7 +16,7 @@ from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.envs.thread_pool import MAX_THREADS, ThreadPool
 from tapisserie_env.envs.time_step import Endings, TimeStep
 from tapisserie_env.graphs import Graph, graph_of_games
-from tapisserie_env.jit.structs import Integers
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.batch import ENDED, REFUSED, Job
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import split_keywords
@@ -141,16 +141,16 @@ class BatchEnv:
         """
         kind = self._settings.memory if memory is None else flag(memory, "memory")
         with self._lock:
-            started, rows = self._started(), self._rows(games, "games")
-            if seats is None:
-                observers = started.to_act(rows)
-            else:
-                each = np.full(len(rows), seats) if np.ndim(seats) == 0 else seats
-                observers = index_array(each, "seats", self.options.players)
-            if len(observers) != len(rows):
-                raise InputError(f"expected one seat or {len(rows)}, not {len(observers)}")
-            seen, masks = started.observe(rows, observers, kind)
+            seen, masks = self._started().observe(*self._observers(seats, games), kind)
         return {"observation": present(seen, self.options, self._settings), "action_mask": masks}
+
+    def holders(self, seats: ArrayLike | None = None, *, games: ArrayLike | None = None) -> Bytes:
+        """[game, card]: who truly has it, counted from the seat that `observe` would choose.
+
+        The pile is 6, and a card that is laid or not in the game is -1.
+        """
+        with self._lock:
+            return self._started().holders(*self._observers(seats, games))
 
     def graph(self) -> Graph:
         """The board of each game."""
@@ -221,6 +221,16 @@ class BatchEnv:
         ):
             raise InputError(f"{name} names a game twice")
         return rows
+
+    def _observers(self, seats: Any, games: ArrayLike | None) -> tuple[Integers, Integers]:
+        rows = self._rows(games, "games")
+        if seats is None:
+            return rows, self._games.to_act(rows)
+        each = np.full(len(rows), seats) if np.ndim(seats) == 0 else seats
+        observers = index_array(each, "seats", self.options.players)
+        if len(observers) != len(rows):
+            raise InputError(f"expected one seat or {len(rows)}, not {len(observers)}")
+        return rows, observers
 
     def _step_some(self, actions: Integers, rows: Integers) -> TimeStep:
         games, settings = self._started(), self._settings

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games, action_array
+from tapisserie_env.core.journal import Journal
+from tapisserie_env.envs.agents import decisions, is_agent
 from tapisserie_env.envs.thread_pool import ThreadPool
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.options import DEFAULT_SETTINGS, OBSERVATIONS, Options, Settings
@@ -58,9 +60,11 @@ class PolicyAdapter:
         self.memory = reads if isinstance(reads, bool) else settings.memory
         self.settings = _with_view_of(self.policy, settings)
         self._batched = hasattr(self.policy, "act_batch")
-        parameters = _parameters(self.policy.act_batch if self._batched else self.policy.act)
+        self.is_agent = is_agent(self.policy)
+        method = getattr(self.policy, "act_batch" if self._batched else "act", None)
+        parameters = _parameters(method) if method else ()
         self._takes_keys = self._batched and "keys" in parameters
-        self.stateful = _keeps_state(self.policy, parameters)
+        self.stateful = not self.is_agent and _keeps_state(self.policy, parameters)
 
     @property
     def script(self) -> Script | None:
@@ -143,10 +147,16 @@ class SeatedPolicy:
         except InputError as error:
             raise self.adapter.blamed(error) from None
 
-    def choose(self, games: Games, rows: Integers, keys: Keys) -> Integers:
-        """A legal action for the seat to act in each of these games."""
+    def choose(
+        self, games: Games, rows: Integers, keys: Keys, journal: Journal | None = None
+    ) -> Integers:
+        """A legal action for the seat to act in each of these games. An agent needs the journal."""
         seats = games.to_act(rows)
-        actions = self.act(*games.observe(rows, seats, self.adapter.memory), rows, seats, keys)
+        if self.adapter.is_agent:
+            assert journal is not None
+            actions = self._ask_agent(journal, rows, seats)
+        else:
+            actions = self.act(*games.observe(rows, seats, self.adapter.memory), rows, seats, keys)
         try:
             legal, replaced = games.checked(rows, actions, self.adapter.settings.illegal_action)
         except InputError as error:
@@ -154,6 +164,16 @@ class SeatedPolicy:
         if legal is not actions:
             self.replaced[rows, seats] += replaced
         return legal
+
+    def _ask_agent(self, journal: Journal, rows: Integers, seats: Integers) -> Integers:
+        """Where it answers None, a random move is played and counted."""
+        try:
+            answers = decisions(self.adapter.policy, journal, rows, self.adapter.memory)
+            self.replaced[rows, seats] += [answer is None for answer in answers]
+            pairs = zip(answers, journal.games.sample(rows).tolist(), strict=True)
+            return action_array([lot if own is None else own for own, lot in pairs], len(rows))
+        except InputError as error:
+            raise self.adapter.blamed(error) from None
 
 
 class Lineup:
@@ -185,9 +205,10 @@ def _resolved(policy: Any, options: Options) -> Any:
     """Load a name or a path; check that an object can play this game."""
     if isinstance(policy, str | os.PathLike):
         return plugin("load_policy")(policy, **options.keywords())
-    if isinstance(policy, type) or not (hasattr(policy, "act") or hasattr(policy, "act_batch")):
+    acts = hasattr(policy, "act") or hasattr(policy, "act_batch")
+    if isinstance(policy, type) or not (acts or is_agent(policy)):
         raise InputError(
-            "a policy is a name, a path, or an object with an act method or an act_batch one, "
+            "a policy is a name, a path, or an object with an act method, or act_batch or decide, "
             f"not {quoted(policy)}"
         )
     made_for = getattr(policy, "options", None)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env import layout
 from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games, action_array
+from tapisserie_env.core.journal import Journal
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.envs.policy_adapter import (
@@ -59,6 +60,7 @@ class SingleAgentGames:
         settings: Settings,
         max_episode_steps: int | None = None,
         threads: int = 1,
+        keeps_history: bool = False,
     ) -> None:
         size = whole_number(size, "the number of games", 1, MAX_GAMES)
         self.options, self._settings = options, settings
@@ -73,6 +75,8 @@ class SingleAgentGames:
         self._lineup = Lineup(opponents, self.options, self._settings)
         self._seated = [SeatedPolicy(opponent, size) for opponent in self._lineup.opponents]
         self._games = Games(size, self.options, self._settings.reward)
+        keeps_history |= any(opponent.is_agent for opponent in self._lineup.opponents)
+        self.journal = Journal(self._games) if keeps_history else None
         self._lock, self._workers = GameLock(), Workers(threads)
         self.rows, self.actions = self._games.rows, self._games.actions
         self.labels = self._games.labels
@@ -107,7 +111,7 @@ class SingleAgentGames:
                 self._take_seats(row, seed)
             self._owed[rows] = self.returns[rows] = self.lengths[rows] = 0
             self._replaced[rows] = NOT_REPLACED
-            self._games.deal(rows)
+            (self.journal or self._games).deal(rows)
             for opponent in self._seated:
                 opponent.begin(rows)
             self._play_opponents(rows)
@@ -155,7 +159,7 @@ class SingleAgentGames:
         actions = np.full(len(self.rows), PASS, np.int64)
         rows = self.rows[~self._games.over(self.rows)]
         if len(rows):
-            actions[rows] = policy.choose(self._games, rows, keys[rows])
+            actions[rows] = policy.choose(self._games, rows, keys[rows], self.journal)
         return actions
 
     def observe(self, rows: Integers) -> Observation:
@@ -221,12 +225,14 @@ class SingleAgentGames:
             ) from None
 
     def _play(self, rows: Integers, actions: Integers) -> None:
-        rewards = self._games.play(rows, actions)
+        rewards = (self.journal or self._games).play(rows, actions)
         if np.count_nonzero(rewards):
             self._owed[rows] += rewards
 
     def _play_opponents(self, rows: Integers) -> None:
         autoplay, numbers = scripts_among(self._lineup.opponents)
+        if self.journal:  # which must see every move
+            autoplay, numbers = None, np.full_like(numbers, NO_SCRIPT)
         play = partial(self._play_rounds, autoplay, numbers)
         if NO_SCRIPT in numbers.tolist()[:-1]:
             self._workers.share(partial(play, ALONE), rows)
@@ -251,7 +257,7 @@ class SingleAgentGames:
                 if len(its_rows) and numbers[index] == NO_SCRIPT:
                     keys = self._keys[its_rows]
                     self._keys[its_rows] = keys + np.uint64(1)
-                    self._play(its_rows, opponent.choose(games, its_rows, keys))
+                    self._play(its_rows, opponent.choose(games, its_rows, keys, self.journal))
 
     def _outcome(self, rows: Integers) -> Outcome:
         rewards, self._owed[rows] = self._owed[rows, self.seats[rows]], 0

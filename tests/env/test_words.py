@@ -19,12 +19,13 @@ from tapisserie_env.options import make_options
 from tapisserie_env.render.text import render_text
 from tapisserie_env.text import words
 from tapisserie_env.text.advice import outcome, tone
+from tapisserie_policies.text import prompts
 
 NAMES = ("Ann", "Bob", "Cid")
 OPTIONS = make_options(players=3)
 
 
-@pytest.mark.parametrize("book", [words.WORDS, PHRASES, SHARED_PHRASES])
+@pytest.mark.parametrize("book", [words.WORDS, PHRASES, SHARED_PHRASES, prompts.PHRASES])
 def test_every_sentence_has_the_same_blanks_in_both_languages(book):
     for section in book.sections.values():
         for name, entry in section.items():

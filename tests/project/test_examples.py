@@ -1,10 +1,13 @@
+import json
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+import threading
 import venv
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.metadata import version
 
 import numpy as np
@@ -94,21 +97,91 @@ def test_self_plays_advantages_follow_each_seats_own_decisions():
     assert advantages(False, True) == [[2, 0, 0, 0], [True, False, False, False]]
 
 
-@pytest.mark.slow  # it exports twice, and `test_export.py` has a module with a state
-def test_the_gru_is_exported_with_a_state_that_changes_its_play(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["gru_memory", "8", "2"])
-    runpy.run_path(str(ROOT / "examples" / "gru_memory.py"), run_name="__main__")
-    assert "without a state" in capsys.readouterr().out
-    now = BatchEnv(4, players=2, memory=False).reset(seed=0)
-    for name, remembers in (("gru_memory.onnx", True), ("gru_forgetful.onnx", False)):
-        policy = load_policy(name)
-        first = np.stack(4 * [policy.initial_state()])
-        blank, other = (
-            policy.probabilities_batch(now.observation, now.action_mask, state)
-            for state in (first, first + 1)
-        )
-        assert (blank != other).any() == remembers
+RECURRENT = ROOT / "examples" / "recurrent.py"
+
+
+def test_recurrent_ppo_learns_from_the_sequences_that_it_played():
+    names = runpy.run_path(str(RECURRENT))
+    torch.manual_seed(0)
+    env, network = BatchEnv(6, task="memory", max_turns=8), names["Remembering"](4)
+    env.reset(seed=0)
+    blank = torch.zeros(6, 2, 2, 11, 5, 4)
+    _, first = names["collect"](env, network, blank, 3)
+    rollout, last = names["collect"](env, network, first, 20)
+    assert rollout.truncated.any()
+
+    notes = names["notes_along"](network, rollout, first)
+    seen = names["GraphInput"](rollout.observations.flatten(0, 1), rollout.masks.flatten(0, 1))
+    torch.nn.init.normal_(network.player.value[1].weight)
+    network.player(seen, notes.flatten(0, 1)).value.sum().backward()
+    assert network.lstm.weight_hh.grad.any()
+    for game in range(6):  # each seat alone, as the arena would run it
+        states = [tuple(first[game, seat, :, None]) for seat in range(2)]
+        for t, seat in enumerate(rollout.movers[:, game]):
+            row = names["GraphInput"](*(part[t, game, None] for part in rollout[:2]))
+            _, states[seat] = network(row, states[seat])
+            torch.testing.assert_close(states[seat][0][0], notes[t, game])
+            if rollout.truncated[t, game]:
+                states = [tuple(blank[game, seat, :, None]) for seat in range(2)]
+        torch.testing.assert_close(torch.cat(states[1]), last[game, 1])
+
+    single = runpy.run_path(str(SELF_PLAY))
+    rollout = rollout._replace(**{key: torch.rand(20, 6) for key in ("values", "luck")})
+    ours, theirs = (each["advantages_of"](rollout, each["Settings"]()) for each in (names, single))
+    torch.testing.assert_close([each.flatten() for each in ours], list(theirs))
+
+
+def test_recurrent_ppo_exports_its_lstms_pair_as_one_state(tmp_path):
+    names = runpy.run_path(str(RECURRENT))
+    settings = names["Settings"](decisions=512, games=16, steps=16, minibatches=2)
+    policy = load_policy(names["train"](settings, tmp_path).finish(settings.sharpness))
+    assert policy.initial_state().shape == (2 * 55 * settings.notes,)
+    now, state = BatchEnv(4, task="memory").reset(seed=0), np.tile(policy.initial_state(), (4, 1))
+    blank, other = (
+        policy.probabilities_batch(now.observation, now.action_mask, each)
+        for each in (state, state + 1)
+    )
+    assert (blank != other).any()
+    assert evaluate(tmp_path, "random", task="mini", games=2, max_turns=20).replaced == 0
+
+
+class ChatServer(BaseHTTPRequestHandler):
+    """As much of the API as the example uses. Every fifth request fails."""
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, asked))
+        message = {"role": "assistant", "content": "The second looks best.\nMove: 2"}
+        body = json.dumps({"choices": [{"index": 0, "message": message}]}).encode()
+        self.send_response(200 if len(self.server.requests) % 5 else 500)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_served_language_model_is_rated(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with HTTPServer(("127.0.0.1", 0), ChatServer) as server:
+        server.requests, url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        flags = ["--games", "1", "--opponent", "expert", "--transcript", str(tmp_path / "t.jsonl")]
+        monkeypatch.setattr(sys, "argv", ["language_model", url, "tiny", *flags])
+        try:
+            runpy.run_path(str(ROOT / "examples" / "language_model.py"), run_name="__main__")
+        finally:
+            server.shutdown()
+    calls = [json.loads(line) for line in (tmp_path / "t.jsonl").read_text().splitlines()]
+    assert {(path, asked["model"]) for path, asked in server.requests} == {
+        ("/v1/chat/completions", "tiny")
+    }
+    sent = [asked["messages"][0]["content"] for _, asked in server.requests]
+    assert sent[1:] == [call["prompt"] for call in calls]
+    printed = capsys.readouterr().out
+    assert f"{len(calls)} calls: 0 unreadable, {len(sent) // 5} failed\n0 moves replaced" in printed
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from support.refereeing import eager_game
 from tapisserie_env.compact.view import standard_of
 from tapisserie_env.layout import observation_length
 from tapisserie_env.render.text import render_text
+from tapisserie_policies import TextAgent, beliefs
 from tapisserie_policies.features_v1 import FeatureView
 
 # Every kind of square is near the start of this board, so short games meet them all.
@@ -29,6 +30,15 @@ ON_MAZES = {"players": 3, "board": None, "mazes": (0, 999), "maze_size": (6, 6)}
 FOR_LEARNING = {"observation": "compact", "reward": "progress"}
 
 
+def transcripts(view, history):
+    """With the prompts, in one language with the notebook and in the other without."""
+    agents = [
+        TextAgent(lambda _: "1", language=language, notebook=language == "en", transcript=True)
+        for language in ("en", "fr")
+    ]
+    return [(agent.decide(view, history), agent.transcript) for agent in agents if view.legal]
+
+
 def readable(env, seat):
     agent, game = f"player_{seat}", env.unwrapped
     seen = env.observe(agent)
@@ -37,6 +47,8 @@ def readable(env, seat):
     return {
         **{key: array.tobytes() for key, array in seen.items()},
         "features": [array.tobytes() for array in features],
+        "beliefs": has_memory and beliefs(seen["observation"], game.options.board).tobytes(),
+        "transcripts": transcripts(game.view(seat), game.history(seat)),
         "to act": env.agent_selection,
         "outcome": (env.rewards[agent], env.terminations[agent], env.truncations[agent]),
         "info": repr(env.infos[agent]),
@@ -100,7 +112,12 @@ def test_the_comparison_notices_what_a_seat_does_know():
     before = readable(restored(env, position), 1)
     after = readable(restored(env, reshuffled(position, 0, random.Random(0), swaps=40)), 1)
     changed = {key for key in before if before[key] != after[key]}
-    assert changed == {"observation", "features", "view", "render"}
+    assert changed == {"observation", "features", "beliefs", "view", "render"}
+    prompts = [
+        readable(restored(env, each), 0)["transcripts"]
+        for each in (position, reshuffled(position, 1, random.Random(0), swaps=40))
+    ]
+    assert prompts[0] != prompts[1]
 
 
 def step_alike(twins, scratch, seat, rng):

@@ -10,7 +10,7 @@ from tapisserie_env import BatchEnv, tapisserie_v0
 from tapisserie_env.compact.view import standard_of
 from tapisserie_env.core.games import Games
 from tapisserie_env.options import make_options
-from tapisserie_policies import determinize, load_policy
+from tapisserie_policies import beliefs, determinize, load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.features.privileged.view import read_positions
 
@@ -37,7 +37,9 @@ def searches():
     games.deal(games.rows)
     for name in ("search", "expert"):
         load_policy(name).act(games.observe_one(0, 0))
-    determinize(games.observe_one(0, 0), 1)
+    seen = games.observe_one(0, 0)
+    for hunch in (None, beliefs(seen["observation"])):
+        determinize(seen, 1, beliefs=hunch)
     evaluate("expert", "novice", games=1, max_turns=2)
 
 

@@ -5,8 +5,9 @@ import gymnasium
 from support.paths import SAMPLES
 from support.positions import started
 from tapisserie_env import BatchEnv
+from tapisserie_env.core.journal import SeatHistory
 from tapisserie_env.openspiel import TapisserieGame
-from tapisserie_policies import load_policy
+from tapisserie_policies import TextAgent, load_policy
 from tapisserie_policies.arena import GameResult
 from tapisserie_policies.protocols import PROTOCOLS
 from tapisserie_policies.ratings import Tournament
@@ -39,6 +40,8 @@ def member_owners(folder):
         "a `Deck`": env.options.deck,
         "a `Policy`": load_policy("random"),
         "a `PolicyFile`": load_policy(SAMPLES / "policy_v1.onnx"),
+        "a `TextAgent`": TextAgent(str),
+        "an agent's history": SeatHistory(),
         "a `GameResult`": GameResult,
         "a `Tournament`": Tournament(2, (), {}),
         "a `Config`": load_config("quick"),

@@ -22,6 +22,7 @@ from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, graph_inputs
 from tapisserie_training.architectures.foreign import as_module
 from tapisserie_training.architectures.interface import Interface, NamedOutputs, device_of
 from tapisserie_training.architectures.policy import NetworkPolicy
+from tapisserie_training.architectures.states import call_with_state
 from tapisserie_training.graph import GraphInput
 from tapisserie_training.graph.network import logits_of
 from tapisserie_training.onnx_graph import traced
@@ -120,7 +121,7 @@ class _Flat(nn.Module):
             return tuple(map(self.module(*inputs).get, self.module.outputs))
         if not stateful:
             return logits_of(self.module(*inputs))
-        logits, state = self.module(*inputs, state=ports[-1] + self.first_state)
+        logits, state = call_with_state(self.module, inputs, ports[-1] + self.first_state)
         return logits_of(logits), state - self.first_state
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
+from tapisserie_env.core.journal import Journal
 from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy, scripts_among
 from tapisserie_env.envs.thread_pool import ALONE
 from tapisserie_env.jit.structs import Integers
@@ -48,28 +49,34 @@ def play_batch(
     games = Games(size, options)
     games.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
     games.seed(seed + numbers.start)
-    games.deal(games.rows)
+    are_agents = np.array([side.is_agent for side in sides])
+    journal = Journal(games) if are_agents.any() else None
+    (journal or games).deal(games.rows)
     own_seats = np.array(numbers) % options.players
     side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
     sitting = side_at[np.arange(options.players) - own_seats[:, None]]  # by game and seat
     seated = [SeatedPolicy(side, size) for side in sides]
-    keys = np.array([_first_key(seed + number) for number in numbers], np.uint64)
+    keys = first_keys(seed + numbers.start, size)
     sheet = Scoresheet(games) if keeps_results else None
     autoplay, numbers_of = scripts_among(sides)
     scripts, paid, rows = numbers_of[sitting], np.zeros(sitting.shape), games.rows
     while len(rows):
-        if autoplay and not sheet:  # which must see every move
+        if autoplay and not sheet and not journal:  # which must see every move
             autoplay(games, rows, scripts, keys, paid, ALONE)
         waiting = rows[~games.over(rows)]
-        to_move, actions = sitting[waiting, games.to_act(waiting)], np.empty_like(waiting)
+        to_move = sitting[waiting, games.to_act(waiting)]
+        if journal and (others := ~are_agents[to_move]).any():
+            # An agent may be slow, and is asked only once every game waits for it.
+            waiting, to_move = waiting[others], to_move[others]
+        actions = np.empty_like(waiting)
         for number, side in enumerate(seated):
             if len(its := (to_move == number).nonzero()[0]):
-                actions[its] = side.choose(games, waiting[its], keys[waiting[its]])
-        games.play(waiting, actions)
+                actions[its] = side.choose(games, waiting[its], keys[waiting[its]], journal)
+        (journal or games).play(waiting, actions)
         keys[waiting] += np.uint64(1)
         if sheet:
             sheet.note(waiting, actions)
-        before, rows = len(rows), waiting[~games.over(waiting)]
+        before, rows = len(rows), rows[~games.over(rows)]
         if len(rows) < before:
             report(before - len(rows))
     winners = games.winners(games.rows)
@@ -118,6 +125,7 @@ def in_threads(
             is_wanted = False  # after an error or Ctrl-C, each thread stops as its next game ends
 
 
-def _first_key(game_seed: int) -> int:
+def first_keys(first_seed: int, games: int) -> NDArray[np.uint64]:
     """Hashed, so that a policy's chance has nothing in common with the dice and the deal."""
-    return int.from_bytes(hashlib.sha256(f"arena {game_seed}".encode()).digest()[:8])
+    hashes = (hashlib.sha256(f"arena {first_seed + game}".encode()) for game in range(games))
+    return np.array([int.from_bytes(each.digest()[:8]) for each in hashes], np.uint64)

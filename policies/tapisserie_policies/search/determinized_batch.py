@@ -4,29 +4,37 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tapisserie_env import BatchEnv
 from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import standard_of
-from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.kernel.cards import CARDS
+from tapisserie_env.kernel.state import PILE
 from tapisserie_env.layout import OBSERVATION, PHASES, as_bytes, fields, plan_width
 from tapisserie_env.mazes import TRAINING_SEEDS, board_of
 from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.features.view import without_maze
-from tapisserie_policies.search.lookahead import sample_games
+from tapisserie_policies.search.lookahead import sample_games, sample_games_by
 from tapisserie_policies.search.policy import make_workspace
 from tapisserie_policies.search.shown import shown_numbers, shown_options
 
 
 def determinize(
-    observation: Mapping[str, Any], games: int, seed: int | None = 0, **options: Any
+    observation: Mapping[str, Any],
+    games: int,
+    seed: int | None = 0,
+    *,
+    beliefs: ArrayLike | None = None,
+    **options: Any,
 ) -> BatchEnv:
     """Games that a seat cannot tell from the real one, with that seat as seat 0.
 
     `options` are those of `BatchEnv`. Those that the observation shows may be left out, and
-    `autoreset` is False unless given.
+    `autoreset` is False unless given. `beliefs` [card, holder] weigh the deals that memory allows.
     """
     seen, mask = _read(observation)
     shown = _options_shown(seen)
@@ -40,15 +48,20 @@ def determinize(
     if bool(batch.options.mazes) != bool(maze):
         raise InputError("give the option mazes only for an observation that shows a maze")
     for name, value in shown.items():
-        if (given := getattr(batch.options, name)) != value:
-            raise InputError(f"the observation has {name}={quoted(value)}, not {quoted(given)}")
+        if (asked := getattr(batch.options, name)) != value:
+            raise InputError(f"the observation has {name}={quoted(value)}, not {quoted(asked)}")
 
     # Hashed, so that the dice owe nothing to a real game with the same seed.
     entropy = np.random.SeedSequence(None if seed is None else seed_number(seed))
     deals_seed, dice_seed = entropy.generate_state(2, np.uint64)
     filled = batch.raw_games(to_fill=True)
     workspace = make_workspace(batch.options.on(maze or batch.options.board))
-    if not sample_games(workspace, without_maze(seen[None]), deals_seed, filled.data):
+    given = workspace, without_maze(seen[None])
+    if beliefs is None:
+        is_possible = sample_games(*given, deals_seed, filled.data)
+    else:
+        is_possible = sample_games_by(*given, _weights(beliefs), deals_seed, filled.data)
+    if not is_possible:
         raise InputError("no game on this board gives that observation")
     if maze:
         filled.put_on_mazes(filled.rows, seen[OBSERVATION.itemsize :].tobytes())
@@ -73,6 +86,18 @@ def _read(observation: Mapping[str, Any]) -> tuple[Bytes, Bytes]:
     if fields(seen)["phase"][PHASES.index("over")]:
         raise InputError("that game is over")
     return seen, as_bytes(observation["action_mask"], "masks")
+
+
+def _weights(beliefs: ArrayLike) -> Floats:
+    probs, shape = np.asarray(beliefs), (CARDS, PILE + 1)
+    if (
+        probs.shape != shape
+        or probs.dtype.kind not in "fiu"
+        or not (abs(probs - 0.5) <= 0.51).all()
+    ):
+        raise InputError(f"beliefs must be probabilities of shape {shape}, as beliefs() gives them")
+    # No deal that memory allows is ruled out, or the walk between deals could not leave it.
+    return np.ascontiguousarray(probs.clip(1e-6), np.float32)
 
 
 def _options_shown(seen: Bytes) -> dict[str, Any]:

@@ -27,7 +27,13 @@ from tapisserie_policies.heuristic.expert import read, score
 from tapisserie_policies.heuristic.reading import read_memory, read_table, reading_at
 from tapisserie_policies.heuristic.weights import weights_at
 from tapisserie_policies.sampling import list_legal
-from tapisserie_policies.search.determinization import beliefs_at, rebuild, remember, reshuffle
+from tapisserie_policies.search.determinization import (
+    WARM_UP,
+    beliefs_at,
+    rebuild,
+    remember,
+    reshuffle,
+)
 from tapisserie_policies.search.evaluation import FEATURES, add_features, lead, side
 from tapisserie_policies.search.others_memory import assume_the_worst, guess_memories
 
@@ -88,8 +94,27 @@ def search_rows(
 @entry
 def sample_games(workspace: Workspace, observations: Bytes, salt: np.uint64, out: Bytes) -> bool:
     """Fill `out` with games that look like the first observation. False if none does."""
+    return _determinize(workspace, observations, 0, salt) and _fill(workspace, observations, out)
+
+
+@entry
+def sample_games_by(
+    workspace: Workspace, observations: Bytes, probs: Floats, salt: np.uint64, out: Bytes
+) -> bool:
+    """The same, with deals weighted by `probs` [card, holder] in place of `expert`'s beliefs."""
     if not _determinize(workspace, observations, 0, salt):
         return False
+    beliefs = beliefs_at(workspace.beliefs, 0)
+    for card in range(probs.shape[0]):
+        for holder in range(probs.shape[1]):
+            beliefs.probs[holder, card] = probs[card, holder]
+    for _ in range(WARM_UP):
+        reshuffle(beliefs, game_at(workspace.games, DEALT))
+    return _fill(workspace, observations, out)
+
+
+@compiled
+def _fill(workspace: Workspace, observations: Bytes, out: Bytes) -> bool:
     for row in range(len(out)):
         if not _next_playable_deal(workspace, observation_at(observations, 0)):
             return False

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from tapisserie_cli.agents import load_agents, player_named
 from tapisserie_cli.arena_flags import (
     POLICY_HELP,
     RUNS_HELP,
@@ -16,7 +17,6 @@ from tapisserie_cli.arena_flags import (
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
 from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
-from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
@@ -30,7 +30,6 @@ from tapisserie_policies.evaluation.arena import (
 )
 from tapisserie_policies.evaluation.ratings import Tournament
 from tapisserie_policies.evaluation.several_runs import runs_of
-from tapisserie_policies.loader import build_policy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "policies",
         nargs="+",
         metavar="POLICY",
-        help=f"{POLICY_HELP}. A B seats one A among copies of B; three or more play a round robin. "
-        f"For A, {RUNS_HELP}",
+        help=f"{POLICY_HELP}; or an agent's FILE.py:NAME. A B seats one A among copies of B; "
+        f"three or more play a round robin. For A, {RUNS_HELP}",
     )
     parser.add_argument(
         "--mixed", action="store_true", help="seat the policies at one table, in this order"
@@ -69,7 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.mixed and options.players != len(names):
         raise InputError(f"--mixed needs a policy for each of the {options.players} players")
     runs = names[:1] if is_round_robin else runs_of(names[0])
-    field = {n: PolicyAdapter(build_policy(n, options), options) for n in [*runs, *names[1:]]}
+    load_agents(names)
+    field = {name: player_named(name, options) for name in [*runs, *names[1:]]}
     matches = len(ratings.pairings(names, options.players) if is_round_robin else runs)
     start = heading(names) | {"players": options.players, "seed": arguments.seed}
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tapisserie_cli.agents import load_agents
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.hosting.advisers import checked_source, warm_up
 from tapisserie_cli.hosting.coach import JUDGE
@@ -50,7 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--opponent",
         metavar="POLICY",
         help=f"who takes the other seats: {LEVELS[0]} to {LEVELS[-1]}, easy, medium, hard, "
-        "a policy's name or a policy file (default: champion, which is hard)",
+        "a policy's name, a policy file or an agent's FILE.py:NAME "
+        "(default: champion, which is hard)",
     )
     who.add_argument(
         "--seats",
@@ -65,6 +67,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=user_path,
         metavar="RECORD",
         help="go on with a saved game (default: the last unfinished one)",
+    )
+    parser.add_argument(
+        "--agent",
+        action="append",
+        default=[],
+        metavar="FILE.py:NAME",
+        help="let a saved game run this agent; may be repeated",
     )
     add_language(parser)
     parser.add_argument("--seed", type=int, help="fix the deal and the dice (default: secret)")
@@ -109,13 +118,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _open_game(arguments: argparse.Namespace, console: Console) -> HostedGame:
-    given = game_options(arguments)
+    given, seats = game_options(arguments), _split(arguments.seats or [])
+    load_agents([arguments.opponent, arguments.hint, *seats, *arguments.agent])
     if arguments.resume is not None:
         if given or arguments.seed is not None:
             raise RefusalError("resumed_options")
         return _resume(arguments, console, arguments.resume)
     if arguments.seats:
-        return _start(arguments, console, given, _split(arguments.seats))
+        return _start(arguments, console, given, seats)
     if given or arguments.opponent is not None:
         opponent = DEFAULT_OPPONENT if arguments.opponent is None else arguments.opponent
         opponents = [opponent] * (make_options(**given).players - 1)

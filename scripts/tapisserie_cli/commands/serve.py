@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import uvicorn
 
+from tapisserie_cli.agents import load_agents
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.hosting.advisers import checked_source, warm_up
 from tapisserie_cli.hosting.coach import JUDGE
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="POLICY",
-        help="also offer this policy, by name or file, as a player; may be repeated",
+        help="also offer this policy, by name, file or FILE.py:NAME, as a player; may be repeated",
     )
     parser.add_argument(
         "--hint", metavar="POLICY", help="who ranks the moves of a hint (default: champion)"
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.seed is not None:
         whole_number(arguments.seed, "--seed", 0, MAX_SEED - MAX_NEW_GAMES)
     offer = Offer(game_options(arguments), arguments.policy)
+    load_agents([arguments.hint, *arguments.policy])
     for policy in arguments.policy:
         checked_source(policy, offer.options())
     hint = None if arguments.hint is None else checked_source(arguments.hint, offer.options())

@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from tapisserie_cli.agents import player_named
 from tapisserie_cli.hosting.phrases import RefusalError, refused_as
 from tapisserie_cli.hosting.seats import PERSON, policy_source
 from tapisserie_env.core.games import Games
+from tapisserie_env.core.journal import Journal
 from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import Record, RecordedGame
-from tapisserie_env.utils.errors import printable, quoted
-from tapisserie_policies.loader import build_policy, known_name, lasting_name
+from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_policies.loader import known_name, lasting_name
 from tapisserie_policies.policy import Observation, State
 
 WARM_UP_MOVES = 20  # enough for `master` to meet a move that it searches
@@ -34,19 +36,33 @@ class Adviser:
 
     def probabilities(self, moves: list[int]) -> NDArray[np.float64]:
         """Of each action, for the seat that is to act after these moves."""
-        found: NDArray[np.float64] = self._adapter.policy.probabilities(*self._after(moves))
+        seen, state = self._after(moves)
+        if self._adapter.is_agent:
+            return (np.arange(len(seen["action_mask"])) == self._decision()).astype(np.float64)
+        found: NDArray[np.float64] = self._adapter.policy.probabilities(seen, state)
         return found
 
     def chances(self, moves: list[int]) -> NDArray[np.float64]:
         """Of winning after each action, with NaN for an illegal one."""
+        if self._adapter.is_agent:
+            raise InputError(f"{self._adapter.name} estimates no chances")
         found: NDArray[np.float64] = self._adapter.policy.move_chances(*self._after(moves))
         return found
+
+    def _decision(self) -> int:
+        """An agent is asked once for a move, however often that is shown."""
+        if self._decided is None:
+            games = self._replay
+            self._decided = int(self._seated.choose(games, games.rows, _ANY_KEY, self._journal)[0])
+        return self._decided
 
     def _restart(self) -> None:
         self._seated, self._replayed = SeatedPolicy(self._adapter, 1), list[int]()
         self._replay = Games(1, self._start.options)
         self._replay.seed(self._start.seed)
-        self._replay.deal(self._replay.rows)
+        self._journal = Journal(self._replay) if self._adapter.is_agent else None
+        self._decided: int | None = None
+        (self._journal or self._replay).deal(self._replay.rows)
 
     def _after(self, moves: list[int]) -> tuple[Observation, State | None]:
         if moves[: len(self._replayed)] != self._replayed:
@@ -55,7 +71,8 @@ class Adviser:
         for action in moves[len(self._replayed) :]:
             if self._adapter.stateful and games.to_act(rows)[0] in self._seats:
                 self._seated.choose(games, rows, _ANY_KEY)
-            games.play(rows, np.array([action]))
+            (self._journal or games).play(rows, np.array([action]))
+            self._decided = None
             self._replayed.append(action)
         seat, states = games.to_act(rows)[0], self._seated.states
         seen = games.observe_one(0, seat, self._adapter.memory)
@@ -73,7 +90,7 @@ def checked_source(word: str, options: Options) -> str:
 
 def _adapter(source: str, options: Options) -> PolicyAdapter:
     with refused_as("bad_policy", name=printable(Path(source).name)):
-        return PolicyAdapter(build_policy(source, options), options)
+        return player_named(source, options)
 
 
 def warm_up(sources: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from tapisserie_cli.agents import names_an_agent
 from tapisserie_cli.hosting.phrases import RefusalError, say
 from tapisserie_env.policy_names import fixed_name, moving_name
 from tapisserie_env.records import MAX_NAME, Record, Seat
@@ -53,7 +54,8 @@ def seats_of(record: Record, language: str = "en") -> tuple[Seat, ...]:
 def policy_source(word: str) -> str:
     """What a seat stores for an alias, a name or a path."""
     source = ALIASES.get(word.strip().lower(), word)
-    is_there = known_name(source) or os.path.exists(user_path(word))  # noqa: PTH110
+    is_file = names_an_agent(word) or os.path.exists(user_path(word))  # noqa: PTH110
+    is_there = known_name(source) or is_file
     return lasting_name(source) if is_there else word  # as typed, for the message that refuses it
 
 

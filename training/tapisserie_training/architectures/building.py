@@ -2,14 +2,13 @@
 
 import copy
 import inspect
-import pkgutil
-import runpy
 from typing import Any
 
 from torch import Tensor, nn
 
 from tapisserie_env import BatchEnv
-from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.plugins import named_object
 from tapisserie_training.architectures.actions.architecture import Actions
 from tapisserie_training.architectures.actions.twin.scorer import Scorer
 from tapisserie_training.architectures.architecture import Architecture
@@ -45,7 +44,7 @@ def build_actor(config: Config, network: nn.Module | None = None) -> nn.Module:
     assert network is not None
     interface = interface_of(network)
     if interface.stateful:
-        raise InputError("the league trains no network with a state: see examples/gru_memory.py")
+        raise InputError("the league trains no network with a state: see examples/recurrent.py")
     if interface.reads == "compact":
         raise InputError(
             'the league reads the compact view only by field, for a network with reads = "graph"'
@@ -78,14 +77,12 @@ def _check_parts(network: nn.Module) -> None:
 
 
 def _built(name: str, arguments: dict[str, Any]) -> Any:
-    source, _, attribute = name.rpartition(":")
     try:
-        if not source.endswith(".py"):
-            make = pkgutil.resolve_name(name)
-        elif (make := runpy.run_path(source).get(attribute)) is None:
-            raise InputError(f"the file defines no {quoted(attribute)}")
+        make = named_object(name)
         inspect.signature(make).bind(**arguments)
-    except (OSError, ImportError, AttributeError, TypeError, ValueError) as error:
+    except InputError as error:
+        raise InputError(f"network {error}") from error
+    except (TypeError, ValueError) as error:
         raise InputError(f"network {name}: {error}") from error
     built = make(**arguments)
     if not isinstance(built, nn.Module):

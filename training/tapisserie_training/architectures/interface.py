@@ -129,4 +129,6 @@ class _Sharpening:
     def __call__(self, _module: nn.Module, _inputs: Any, logits: Any) -> Any:
         if isinstance(logits, Judgement):
             return logits._replace(logits=self.factor * logits.logits)
+        if type(logits) is tuple and len(logits) == 2:  # with a state
+            return self(_module, _inputs, logits[0]), logits[1]
         return self.factor * logits if isinstance(logits, Tensor) else logits  # export refuses that

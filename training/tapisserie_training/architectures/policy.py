@@ -1,5 +1,6 @@
 """A torch network as a `Policy`: to evaluate it in training, and to check its export."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file.outputs import prediction_of
 from tapisserie_training.architectures.decisions import FeatureDecisions, as_arrays, spread
 from tapisserie_training.architectures.interface import NamedOutputs, device_of, interface_of
+from tapisserie_training.architectures.states import call_with_state, first_state
 from tapisserie_training.graph import GraphInput
 from tapisserie_training.graph.network import logits_of
 
@@ -28,8 +30,7 @@ class NetworkPolicy(Policy):
     def initial_state(self) -> State:
         if not self.interface.stateful:
             return super().initial_state()
-        network: Any = self._network
-        return torch.as_tensor(network.initial_state()).detach().float().cpu().numpy()
+        return first_state(self._network).detach().float().cpu().numpy()
 
     @torch.no_grad()
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
@@ -42,12 +43,11 @@ class NetworkPolicy(Policy):
             decisions: Any = read.to(device)
             inputs = decisions.inputs
         if self.interface.stateful:
-            pair = self._call(*inputs, state=torch.from_numpy(state).to(device))
-            if not isinstance(pair, tuple) or len(pair) != 2:
-                raise InputError("a module with a state must return its logits and the next state")
+            before = torch.from_numpy(state).to(device)
+            pair = self._call(call_with_state, self._network, inputs, before)
             logits, after = pair[0], _checked(pair[1], "a state", state.shape).cpu().numpy()
         else:
-            logits = self._call(*inputs)
+            logits = self._call(self._network, *inputs)
         logits = logits_of(logits)
         if isinstance(self._network, NamedOutputs):
             found = {name: logits[name].cpu().numpy() for name in self._network.outputs}
@@ -58,9 +58,9 @@ class NetworkPolicy(Policy):
             logits = spread(scores, decisions.rows, decisions.actions, masks.shape)
         return Prediction(_checked(logits, "logits", masks.shape).cpu().numpy(), after)
 
-    def _call(self, *inputs: Any, **state: Tensor) -> Any:
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return self._network(*inputs, **state)
+            return function(*arguments)
         except (RuntimeError, IndexError, TypeError, AttributeError) as error:
             given = (
                 "features"

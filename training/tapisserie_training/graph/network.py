@@ -30,16 +30,20 @@ class Judgement(NamedTuple):
 
 
 class GraphNetwork(nn.Module):
-    """`forward(GraphInput) -> Judgement`. With `hops=0` it knows nothing of the passages."""
+    """`forward(GraphInput) -> Judgement`. With `hops=0` it knows nothing of the passages.
+
+    With `notes`, `forward` also takes so many numbers for each card: [row, episode, card, note].
+    """
 
     reads = "graph"
 
-    def __init__(self, width: int = 32, hops: int = 3, memory: bool = True) -> None:
+    def __init__(self, width: int = 32, hops: int = 3, memory: bool = True, notes: int = 0) -> None:
         super().__init__()
         width, wide = whole_number(width, "width", 1, 4096), 3 * width
         self.hops, self.memory = whole_number(hops, "hops", 0, 64), flag(memory, "memory")
         facts, bounds = (5, 2 * _COUNTS) if memory else (3, 0)  # of a card; of an episode
-        mine, seat = _COUNTS + 4, 7
+        self.notes = whole_number(notes, "notes", 0, 4096)
+        facts, mine, seat = facts + self.notes, _COUNTS + 4, 7
         self.rival = nn.Linear(facts + bounds + 3 + mine + seat, width)
         self.episode = nn.Linear(width + mine, width)
         self.summary = _layers(width + 2 * seat + len(Phase) + 7, wide, wide)
@@ -65,8 +69,13 @@ class GraphNetwork(nn.Module):
                 nn.init.zeros_(weights)
         nn.init.constant_(self.mix.bias[:CHANNELS], 1 / CHANNELS)
 
-    def forward(self, seen: GraphInput) -> Judgement:
+    def forward(self, seen: GraphInput, notes: Tensor | None = None) -> Judgement:
         cards = self._card_facts(seen)
+        if (0 if notes is None else notes.shape[-1]) != self.notes:
+            raise InputError(f"this GraphNetwork takes {self.notes} notes for each card")
+        if notes is not None:
+            by_note = notes.transpose(2, 3).flatten(2)[:, None]
+            cards = torch.cat([cards, by_note.expand(*cards.shape[:3], -1)], 3)
         rivals, episodes, summary = self._read(seen, cards)
         slots = (seen.in_play.cumsum(1).long() - 1).clamp(min=0)  # by episode: its place in fields
         rows, squares = summary.shape[0], seen.kinds.shape[1]

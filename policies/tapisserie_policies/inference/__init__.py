@@ -1,0 +1,1 @@
+"""Who holds the hidden cards: predictors, and their score."""

@@ -1,0 +1,80 @@
+"""Three guesses at each card's holder: by counting, `expert`'s, and a learned one."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tapisserie_env.board import Board
+from tapisserie_env.compact.layout import layout_shown
+from tapisserie_env.compact.view import standard_of
+from tapisserie_env.graphs import graph_of
+from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
+from tapisserie_env.kernel.state import PILE
+from tapisserie_env.layout import OBSERVATION, fields, plan_width
+from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.inference.evidence import evidence_of, experts_prior
+from tapisserie_policies.policy_file.onnx_model import OnnxModel
+from tapisserie_policies.shipped import shipped_file
+
+CHUNK_ROWS = 128
+
+
+def beliefs(observations: ArrayLike, board: Board | None = None) -> Floats:
+    """[card, holder] for one observation, or with a first axis for a batch, of either view.
+
+    Holder 0 is the observer, 1 to 5 are its opponents, and 6 is the pile. A card that is laid or
+    not in the game has zeros. Unless they show mazes, they are on `board` or the built-in one.
+    """
+    given = np.asarray(observations)
+    if layout_shown(given):
+        graph_of(np.atleast_2d(given)[:1], board)  # refuses a board of another size
+    return _predicted(given, functools.partial(_learned, board=board))
+
+
+def experts_beliefs(observations: ArrayLike) -> Floats:
+    return _predicted(observations, experts_prior)
+
+
+def counted_beliefs(observations: ArrayLike) -> Floats:
+    """Each hidden card is shared by the sizes of the hands and the pile, with no memory."""
+    return _predicted(observations, _counted)
+
+
+def _predicted(observations: ArrayLike, of_hidden: Callable[[Bytes], Floats]) -> Floats:
+    given = standard_of(observations)
+    if (
+        given.ndim not in (1, 2)
+        or (width := given.shape[-1]) - plan_width(width) != OBSERVATION.itemsize
+    ):
+        raise InputError(f"beliefs need observations of memory=True, not the shape {given.shape}")
+    rows = np.atleast_2d(given)
+    found = np.zeros((len(rows), CARDS, PILE + 1), np.float32)
+    found[:, :, 0] = fields(rows)["hand"]
+    for start in range(0, len(rows), CHUNK_ROWS):
+        chunk = slice(start, start + CHUNK_ROWS)
+        found[chunk, :, 1:] = of_hidden(rows[chunk]).transpose(0, 2, 1)
+    found /= found.sum(axis=2, keepdims=True).clip(1e-30)
+    return found.reshape(*given.shape[:-1], CARDS, PILE + 1)
+
+
+def _learned(observations: Bytes, board: Board | None) -> Floats:
+    (found,) = _model().run(["beliefs"], evidence_of(observations, board)._asdict())
+    absent = [found.shape[1] - 1] * (PILE - found.shape[1])
+    by_holder: Floats = np.insert(found.reshape(*found.shape[:2], CARDS), absent, 0, axis=1)
+    return by_holder
+
+
+def _counted(observations: Bytes) -> Floats:
+    seen = fields(observations)
+    hidden = seen["open"].repeat(EPISODE_SIZE, axis=1) - seen["hand"]
+    sizes = np.column_stack([seen["hand_size"][:, 1:], seen["pile_size"]])
+    shares: Floats = np.multiply(sizes[:, :, None], hidden[:, None], dtype=np.float32)
+    return shares
+
+
+@functools.cache
+def _model() -> OnnxModel:
+    return OnnxModel(shipped_file("beliefs").read_bytes())

@@ -1,0 +1,84 @@
+"""Players that get a view and a history, in the arena and as opponents."""
+
+import copy
+
+import gymnasium
+import pytest
+
+from tapisserie_env import InputError, tapisserie_v0
+from tapisserie_env.kernel.state import LOG_LENGTH
+from tapisserie_policies.arena import evaluate
+
+
+class Witness:
+    def __init__(self, choose=lambda view: view.legal[view.turn % len(view.legal)]):
+        self.choose, self.shown = choose, []
+
+    def decide(self, view, history):
+        self.shown.append((view, history))
+        return self.choose(view)
+
+
+def owed(actions, seed, seat, **options):
+    """What the AEC env shows that seat at each of its choices, and the events since the last."""
+    env, chose_at = tapisserie_v0.env(**options), 0
+    env.reset(seed=seed)
+    for action in actions:
+        if len(env.view(seat).legal) > 1:
+            history = env.history(seat)
+            yield env.view(seat), history, history[chose_at:]
+            chose_at = len(history)
+        env.step(action)
+
+
+@pytest.mark.parametrize("options", [{"players": 6, "exact_roll": False}, {"mazes": (0, 9)}])
+def test_an_agent_is_shown_just_what_the_env_shows_its_seat(options):
+    agent, games, options = Witness(), [], options | {"max_turns": 150}
+    evaluate(agent, "expert", games=1, seed=3, on_game=games.append, **options)
+    shown = [(view, history, history.since_choice) for view, history in agent.shown]
+    assert shown == list(owed(games[0].actions, 3, 0, **options))
+    assert len(shown[-1][1]) > LOG_LENGTH
+
+
+def test_the_games_are_those_of_any_batch_size_and_all_wait_at_once():
+    class Crowd:
+        sizes = []  # noqa: RUF012
+
+        def decide_batch(self, views, histories):
+            self.sizes.append(len(views))
+            return [view.legal[len(each) % 2] for view, each in zip(views, histories, strict=True)]
+
+    def games(size):
+        found, match = [], {"task": "duel", "max_turns": 30, "games": 20, "batch_size": size}
+        evaluate(Crowd(), "novice", on_game=found.append, **match)
+        return [game.actions for game in found]
+
+    together = games(20)
+    assert min(Crowd.sizes[:10]) >= 15
+    assert games(3) == together
+
+
+def test_no_answer_is_replaced_and_counted_but_a_wrong_one_is_refused():
+    silent, match = Witness(lambda view: None), {"players": 2, "games": 3, "max_turns": 10}
+    assert evaluate(silent, "random", **match).replaced == len(silent.shown) > 0
+    for wrong in (371, "crane", 1.5):
+        with pytest.raises(InputError, match="Witness cannot move"):
+            evaluate(Witness(lambda view, wrong=wrong: wrong), "random", **match)
+
+
+@pytest.mark.parametrize("memory", [True, False])
+def test_an_agent_is_an_opponent_beside_a_script_and_each_game_has_its_own_history(memory):
+    env = gymnasium.make("Tapisserie-v0", opponents=[Witness(), "expert"], players=3, memory=memory)
+    env.reset(seed=5)
+    env.step(env.unwrapped.action_masks().argmax())
+    env = copy.deepcopy(env)
+    agent = env.unwrapped._games._opponents[0]
+    for _ in range(2):
+        agent.shown.clear()
+        env.reset(seed=1)
+        for _ in range(12):
+            env.step(env.unwrapped.action_masks().argmax())
+        (_, first), (view, last) = agent.shown[0], agent.shown[-1]
+        assert len(first) < 20 < len(last)
+        assert {event.seat for event in last if event.kind == "move"} == {0, 1, 2}
+        assert bool(view.may_hold) == memory
