@@ -43,7 +43,7 @@ class Settings:
 
 
 def news_of(seen: GraphInput) -> Tensor:
-    """[row, episode, card, 8]: what has touched each card since my last decision."""
+    """[row, episode, card, 8]: what has touched each card since my last decision, then its setting."""
     shown = seen.asked_for[:, 1], seen.shown_held[:, 1], seen.shown_lacking[:, 1]
     rival = seen.draws[:, 1], seen.robbed[:, 1], seen.pile_size
     around = seen.taken[:, 1, :, None], *(each.sqrt()[:, None, None] for each in rival)
@@ -58,8 +58,11 @@ class Remembering(nn.Module):
     def __init__(self, notes: int) -> None:
         super().__init__()
         self.lstm, self.player = nn.LSTMCell(8, notes), GraphNetwork(memory=False, notes=notes)
-        nn.init.normal_(self.lstm.weight_ih)
-        nn.init.constant_(self.lstm.bias_hh.view(4, -1)[1], 3.0)  # at first it forgets slowly
+        # At first a note is rewritten only when its card is in the news, or it would soon fill up.
+        with torch.no_grad():
+            writing, keeping, content, _ = self.lstm.weight_ih.view(4, notes, -1)[:, :, :4]
+            writing.fill_(6), keeping.fill_(-6), nn.init.orthogonal_(content, 3)
+            self.lstm.bias_hh.view(4, notes).copy_(torch.tensor([[-4], [4], [0], [2]]))
 
     def initial_state(self) -> State:
         blank = torch.zeros(EPISODES, CARDS, self.lstm.hidden_size)

@@ -35,6 +35,7 @@ def test_every_sentence_has_the_same_blanks_in_both_languages(book):
                 for text in entry.values()
             )
             assert english == french or "detail" in english, name  # a detail is English only
+            assert all("|" not in text or "{count}" in text for text in entry.values()), name
 
 
 def test_every_outcome_has_words():

@@ -131,6 +131,7 @@ def test_recurrent_ppo_learns_from_the_sequences_that_it_played():
     torch.testing.assert_close([each.flatten() for each in ours], list(theirs))
 
 
+@pytest.mark.slow  # the graph is slow to export, and `test_export.py` has an LSTM
 def test_recurrent_ppo_exports_its_lstms_pair_as_one_state(tmp_path):
     names = runpy.run_path(str(RECURRENT))
     settings = names["Settings"](decisions=512, games=16, steps=16, minibatches=2)

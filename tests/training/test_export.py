@@ -10,6 +10,7 @@ from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
+from tapisserie_training.architectures.interface import sharpen
 from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.export import export_policy
 from tapisserie_training.network import Scorer
@@ -73,8 +74,38 @@ def test_a_wrong_module_leaves_the_old_file(function, reason, tmp_path):
     assert path.read_bytes() == b"old"
 
 
-def test_a_state_is_exported_with_its_first_value(tmp_path):
-    module = Recurrent()
+class WithAPair(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.lstm, self.head = nn.LSTM(12, 3, batch_first=True), nn.Linear(3, 372)
+
+    def initial_state(self):
+        return torch.zeros(3), torch.ones(3)
+
+    def forward(self, seen, legal, state):
+        read, after = self.lstm(seen[:, None, :12] / 8, tuple(part[None] for part in state))
+        return self.head(read[:, 0]), tuple(part[0] for part in after)
+
+
+def test_a_sharpened_module_keeps_its_state_and_a_wrong_pair_is_refused():
+    module, step = WithAPair(), BatchEnv(2).reset(seed=0)
+    given, policy = (
+        (step.observation, step.action_mask, np.ones((2, 6), np.float32)),
+        NetworkPolicy(module, make_options()),
+    )
+    plain = policy.predict(*given)
+    sharpen(module, 3)
+    np.testing.assert_allclose(policy.predict(*given).logits, 3 * plain.logits, rtol=1e-6)
+    np.testing.assert_equal(policy.predict(*given).state, plain.state)
+    module.register_forward_hook(lambda _, __, found: (found[0], found[1][0]))
+    with pytest.raises(InputError, match="state of tensors with shapes"):
+        policy.predict(*given)
+
+
+@pytest.mark.parametrize("kind", [Recurrent, WithAPair])
+def test_a_state_is_exported_with_its_first_value(kind, tmp_path):
+    module = kind()
     policy = load_policy(export_policy(module, tmp_path / "p.onnx", players=2))
     twin, batch = NetworkPolicy(module, policy.options), BatchEnv(4)
     step, states = batch.reset(seed=0), [np.stack(4 * [p.initial_state()]) for p in (policy, twin)]
