@@ -43,7 +43,7 @@ class Settings:
 
 
 def news_of(seen: GraphInput) -> Tensor:
-    """[row, episode, card, 8]: what has touched each card since my last decision, then its setting."""
+    """[row, episode, card, 8]: what touched each card since my last decision, and the table."""
     shown = seen.asked_for[:, 1], seen.shown_held[:, 1], seen.shown_lacking[:, 1]
     rival = seen.draws[:, 1], seen.robbed[:, 1], seen.pile_size
     around = seen.taken[:, 1, :, None], *(each.sqrt()[:, None, None] for each in rival)

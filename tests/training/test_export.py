@@ -88,6 +88,16 @@ class WithAPair(nn.Module):
         return self.head(read[:, 0]), tuple(part[0] for part in after)
 
 
+class WithACell(WithAPair):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTMCell(12, 3)
+
+    def forward(self, seen, legal, state):
+        after = self.lstm(seen[:, :12] / 8, state)
+        return self.head(after[0]), after
+
+
 def test_a_sharpened_module_keeps_its_state_and_a_wrong_pair_is_refused():
     module, step = WithAPair(), BatchEnv(2).reset(seed=0)
     given, policy = (
@@ -103,7 +113,9 @@ def test_a_sharpened_module_keeps_its_state_and_a_wrong_pair_is_refused():
         policy.predict(*given)
 
 
-@pytest.mark.parametrize("kind", [Recurrent, WithAPair])
+@pytest.mark.parametrize(
+    "kind", [Recurrent, WithACell, pytest.param(WithAPair, marks=pytest.mark.slow)]
+)
 def test_a_state_is_exported_with_its_first_value(kind, tmp_path):
     module = kind()
     policy = load_policy(export_policy(module, tmp_path / "p.onnx", players=2))

@@ -23,7 +23,8 @@ def call_with_state(module: Any, inputs: Sequence[Any], state: Tensor) -> tuple[
         return _pair(module(*inputs, state=state))
     forms = [torch.as_tensor(part) for part in first]
     pieces = zip(state.split([form.numel() for form in forms], 1), forms, strict=True)
-    given = tuple(piece.reshape(state.shape[0], *form.shape) for piece, form in pieces)
+    # Each in memory of its own, or `nn.LSTM` cannot be traced.
+    given = tuple(piece.contiguous().view(state.shape[0], *form.shape) for piece, form in pieces)
     judged, after = _pair(module(*inputs, state=given))
     if not isinstance(after, tuple) or _shapes(after) != _shapes(given):
         raise InputError(f"the module must return a state of tensors with shapes {_shapes(given)}")
