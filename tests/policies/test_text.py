@@ -60,6 +60,8 @@ def choices():
         ("draw (row 2, column 9)", 4),
         ("Row 2, Column 1", 1),
         ("dog", 5),
+        ("1. The draw is weak.\n2. So is the dog.\n3", 3),
+        ("1. Draw (row 2, column 1): draw a card\n2. Lion (row 2,", None),
         ("", None),
         ("draw", None),
         ("Move: 6", None),

@@ -12,6 +12,7 @@ from tapisserie_policies.text.prompts import PHRASES
 
 MAX_ANSWER = 4_000  # characters that are read, from the end
 _NUMBERED = re.compile(r"\W*(\d{1,9})\W*?(?:[.):-]\s|$)")
+_LISTED = re.compile(r"\W*\d{1,9}[.)]\s+\S")
 _FILLERS = "is|est|number|numero|no|n|the|le|la|would|will|be|text"
 
 Marks = list[str]  # the phrases by which one move is known
@@ -24,7 +25,9 @@ def action_in(answer: str, view: SeatView, language: str) -> int | None:
     lines = [line for line in text.splitlines() if _plain(line).strip()]
     found = _announced(lines, moves)
     if found is None and lines:
-        tries = (_in_line(line, moves) for line in (lines[-1], lines[0]))
+        is_a_list = sum(_LISTED.match(line) is not None for line in lines) > 1
+        ends = [line for line in (lines[-1], lines[0]) if not (is_a_list and _LISTED.match(line))]
+        tries = (_in_line(line, moves) for line in ends)
         found = next((each for each in tries if each is not None), _named(_plain(text), moves))
     return view.legal[found] if found is not None and 0 <= found < len(moves) else None
 
