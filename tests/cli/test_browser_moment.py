@@ -151,7 +151,9 @@ def test_the_log_follows_when_it_shrinks_unless_it_was_scrolled_back(page, saves
     open_game(page, hosted)
     page.click("#show-log")
     page.eval_on_selector(".journal", "(panel) => (panel.style.maxHeight = '120px')")
-    page.wait_for_function(f"({LOG_IS_AT_ITS_END})(document.querySelector('.log'))")
+    for _ in range(2):  # a change of size is reported after the next frame's layout
+        page.evaluate("() => new Promise(requestAnimationFrame)")
+    assert page.eval_on_selector(".log", LOG_IS_AT_ITS_END)
     page.eval_on_selector(".log", "(log) => log.scrollTo(0, 0)")
     page.wait_for_selector(".log.has-more")
     page.hover(square(0))

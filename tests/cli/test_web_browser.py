@@ -174,7 +174,7 @@ def test_a_french_game_resumes_in_french_and_is_played_by_keyboard(page, saves):
 
 def test_a_refused_field_is_named_and_the_champion_can_be_seated(page):
     page.goto(page.address)
-    page.check("#length-middling")
+    click(page, "#length-middling")
     click(page, "form summary")
     page.fill("#episodes_to_win", "5")
     click(page, ".start")

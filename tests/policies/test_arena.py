@@ -11,7 +11,7 @@ from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.evaluation.arena import evaluate, wilson_interval
-from tapisserie_policies.evaluation.arena_batch import _first_key
+from tapisserie_policies.evaluation.arena_batch import first_keys
 
 SHORT = {"players": 3, "episodes": 2}
 
@@ -142,7 +142,7 @@ def test_an_illegal_move_names_the_policy_and_the_games_seed():
         name = "my slip"
 
         def act_batch(self, observations, masks, keys):
-            return np.where(keys == _first_key(108), -1, masks.argmax(axis=1))
+            return np.where(keys == first_keys(108, 1), -1, masks.argmax(axis=1))
 
     with pytest.raises(InputError, match=r"^my slip cannot move: .* in game 8 \(seed 108\)"):
         evaluate(Slip(), "random", games=9, seed=100, batch_size=4, players=2, max_turns=2)
