@@ -92,11 +92,12 @@ def lost_game(saves):
 
 
 def last_decisions(saves, seed, count):
-    """A random game of three, taken back to so many choices before its end."""
+    """A random game of three, taken back to so many choices before its end, or to its first."""
     hosted = hosted_game(saves, "human", "medium", "hard", seed=seed, episodes=4, episodes_to_win=2)
     play_until(hosted, is_over, wanderer(seed))
     for _ in range(count):
-        hosted.take_back()
+        if hosted.can_take_back:
+            hosted.take_back()
     return hosted
 
 
