@@ -44,7 +44,8 @@ PANELS = """() => {
     };
 }"""
 LOG_IS_AT_ITS_END = "(log) => log.scrollHeight - log.scrollTop - log.clientHeight < 8"
-MY_TURN_OR_A_STORY = f"html:not(.settling) dialog, {READY} .decision button"
+CHOICES = ":is(.decision button, .anywhere .reachable)"  # the lion's and the dogs' have no list
+MY_TURN_OR_A_STORY = f"html:not(.settling) dialog, {READY} {CHOICES}"
 
 
 def assert_shows_one_moment(page, hosted, seat=0):
@@ -116,7 +117,7 @@ def test_random_play_with_hints_take_backs_and_reviews(seed, decisions, page, sa
             click(page, ".take-back")
         else:
             settle(page)
-            chance.choice(page.locator(".decision button").all()).click()
+            chance.choice(page.locator(CHOICES).all()).click()
         read_any_story(page)
     click(page, ".review")
     page.wait_for_selector(f"{READY} .mistake")

@@ -32,13 +32,14 @@ class Adviser:
     def __init__(self, source: str, start: Record, seats: Container[int]) -> None:
         self._adapter = _adapter(source, start.options)
         self._start, self._seats = start, seats
+        self._decided: int | None
         self._restart()
 
     def probabilities(self, moves: list[int]) -> NDArray[np.float64]:
         """Of each action, for the seat that is to act after these moves."""
         seen, state = self._after(moves)
         if self._adapter.is_agent:
-            return (np.arange(len(seen["action_mask"])) == self._decision()).astype(np.float64)
+            return np.eye(1, len(seen["action_mask"]), self._decision()).ravel()
         found: NDArray[np.float64] = self._adapter.policy.probabilities(seen, state)
         return found
 
@@ -61,7 +62,7 @@ class Adviser:
         self._replay = Games(1, self._start.options)
         self._replay.seed(self._start.seed)
         self._journal = Journal(self._replay) if self._adapter.is_agent else None
-        self._decided: int | None = None
+        self._decided = None
         (self._journal or self._replay).deal(self._replay.rows)
 
     def _after(self, moves: list[int]) -> tuple[Observation, State | None]:

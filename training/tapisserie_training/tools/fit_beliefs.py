@@ -18,7 +18,7 @@ from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.evaluation.arena import Schedule
 from tapisserie_policies.inference.evidence import Evidence, evidence_of
-from tapisserie_policies.inference.scoring import positions
+from tapisserie_policies.inference.scoring import Positions, positions
 from tapisserie_training.onnx_graph import traced
 
 PLAYERS = ("expert", "expert", "champion-2")
@@ -64,7 +64,10 @@ def watched(games: int) -> list[tuple[Bytes, Bytes]]:
     found, seed = [], FIRST_SEED
     for players in TABLES:
         for mazes in (None, TRAINING_SEEDS[:200]):
-            options, parts = make_options(players=players, mazes=mazes, max_turns=600), []
+            options, parts = (
+                make_options(players=players, mazes=mazes, max_turns=600),
+                list[Positions](),
+            )
             for player in PLAYERS:
                 parts += positions(player, options, Schedule(games, seed := seed + games))
             _, observations, holders = map(np.concatenate, zip(*parts, strict=True))
