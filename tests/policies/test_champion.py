@@ -7,6 +7,7 @@ from support.games_in_play import positions, seen_by_movers, wins_at_once
 from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.options import make_options
 from tapisserie_policies import Policy, Prediction, load_policy
+from tapisserie_policies.arena import evaluate
 from tapisserie_policies.features_v2 import FeatureView
 from tapisserie_policies.search import Master, master
 from tapisserie_policies.search.rollouts import Judge, chances_after
@@ -153,3 +154,8 @@ def test_chances_cost_no_search(champion, monkeypatch):
     np.testing.assert_equal(searcher.move_chances_batch(*seen), champion.move_chances_batch(*seen))
     with pytest.raises(InputError, match="does not estimate"):
         load_policy("search").win_chance_batch(*seen)
+
+
+def test_the_third_champion_wins_the_short_maze_game_that_the_second_loses():
+    game = {"players": 2, "episodes": 3, "mazes": (1_000_006, 1_000_006)}
+    assert evaluate("champion-3", "novice", games=30, **game).low > 0.5

@@ -39,7 +39,7 @@ def assert_plays_as(actor, policy):
     )
 
 
-@pytest.mark.parametrize("name", ["Champion-1", "champion-2"])
+@pytest.mark.parametrize("name", ["Champion-1", "champion-2", "champion-3"])
 def test_a_champions_actor_plays_as_its_file_does(name):
     assert_plays_as(load_actor(name), load_policy(name))
 
