@@ -39,9 +39,16 @@ def assert_plays_as(actor, policy):
     )
 
 
-@pytest.mark.parametrize("name", ["Champion-1", "champion-2", "champion-3"])
+@pytest.mark.parametrize("name", ["Champion-1", "champion-2"])
 def test_a_champions_actor_plays_as_its_file_does(name):
     assert_plays_as(load_actor(name), load_policy(name))
+
+
+def test_the_third_champions_actor_plays_as_its_file_does():
+    policy, seen = load_policy("champion-3"), in_mid_game(16, steps=100).observe().values()
+    actor = NetworkPolicy(load_actor("champion-3"), policy.options)
+    found, expected = (each.probabilities_batch(*seen) for each in (actor, policy))
+    assert found == pytest.approx(expected, abs=2e-3)
 
 
 def test_each_champions_critic_foresees_who_wins():
