@@ -9,10 +9,13 @@ from tapisserie_env.jit.structs import Integers
 from tapisserie_env.utils.errors import InputError
 
 
+def can_act(player: Any) -> bool:
+    return hasattr(player, "act") or hasattr(player, "act_batch")
+
+
 def is_agent(player: Any) -> bool:
     """One that can `act` is a policy, whatever else it has."""
-    acts = hasattr(player, "act") or hasattr(player, "act_batch")
-    return not acts and (hasattr(player, "decide") or hasattr(player, "decide_batch"))
+    return not can_act(player) and (hasattr(player, "decide") or hasattr(player, "decide_batch"))
 
 
 def without_notebook(view: SeatView) -> SeatView:

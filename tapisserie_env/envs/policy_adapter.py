@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.journal import Journal
-from tapisserie_env.envs.agents import decisions, is_agent
+from tapisserie_env.envs.agents import can_act, decisions, is_agent
 from tapisserie_env.envs.thread_pool import ThreadPool
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.options import DEFAULT_SETTINGS, OBSERVATIONS, Options, Settings
@@ -205,8 +205,7 @@ def _resolved(policy: Any, options: Options) -> Any:
     """Load a name or a path; check that an object can play this game."""
     if isinstance(policy, str | os.PathLike):
         return plugin("load_policy")(policy, **options.keywords())
-    acts = hasattr(policy, "act") or hasattr(policy, "act_batch")
-    if isinstance(policy, type) or not (acts or is_agent(policy)):
+    if isinstance(policy, type) or not (can_act(policy) or is_agent(policy)):
         raise InputError(
             "a policy is a name, a path, or an object with an act method, or act_batch or decide, "
             f"not {quoted(policy)}"

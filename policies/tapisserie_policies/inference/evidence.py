@@ -7,7 +7,6 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
 
 from tapisserie_env.board import Board, Kind
 from tapisserie_env.graphs import Drawn, Graph, graph_of
@@ -86,6 +85,8 @@ def _read_rows(observations: Bytes, scratch: Bytes, found: Floats) -> None:
 @functools.lru_cache(maxsize=1024)
 def _goals_from(board: Drawn) -> Floats:
     """[square, episode, number]: how near its place is, and its zoom, in steps and in rolls."""
+    from scipy.sparse.csgraph import shortest_path  # late: it would slow every policy's start
+
     graph = Graph([board], np.zeros(1, np.int64))
     steps, offers = shortest_path(graph.passages[0], unweighted=True), graph.walks[0].mean(axis=1)
     of_episode = board.episodes[:, None] == np.arange(EPISODES)
