@@ -32,10 +32,12 @@ def tiny(monkeypatch):
 
 def test_the_manual_gives_the_standard_protocol_whose_matches_share_no_seed():
     page = (ROOT / "docs" / "baselines.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)^\| `(\S+)` \| (\d) \| (built in|10 test mazes) \| ([\d,]+) \|", page)
+    assert "2,000 games in each match, from seed 70,000,000 and 10,000 more for each" in page
+    section = page.partition("## The standard protocol")[2].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| `(\S+)` \| (\d) \| (built in|10 test mazes) \|", section)
     assert PROTOCOLS["standard-1"] == tuple(
-        Match(name, int(players), 2000, int(seed.replace(",", "")), 10 * (board != "built in"))
-        for name, players, board, seed in rows
+        Match(name, int(players), 2000, 70_000_000 + 10_000 * row, 10 * (board != "built in"))
+        for row, (name, players, board) in enumerate(rows)
     )
     assert (
         len({m.seed + game for m in PROTOCOLS["standard-1"] for game in range(m.games)}) == 16_000
