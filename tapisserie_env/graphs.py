@@ -80,12 +80,6 @@ class Graph:
         by_row = np.array([numbers[board] for board in used])
         return Graph([self.boards[board] for board in numbers], by_row)
 
-    def ends_from(self, squares: Integers) -> NDArray[np.bool_]:
-        """For our own code: `walks` from one square in each game."""
-        pairs = zip(self.board_of_row.tolist(), squares.tolist(), strict=True)
-        packed = np.array([self.boards[board].packed_walks[square] for board, square in pairs])
-        return np.unpackbits(packed, axis=2, count=self.squares).view(np.bool_)
-
     @staticmethod
     def joined(graphs: Sequence["Graph"]) -> "Graph":
         """For our own code. Their boards must be of one size."""

@@ -15,7 +15,7 @@ from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
 _NOISE = {fixed_name(LEVELS[rank], NETWORK): noise for rank, noise in enumerate(NOISE)}
-_MASTERS = ("master@champion-2", "level-15@champion-2")
+_MASTERS = ("master@champion-2", "level-15@champion-2", "master@champion-3")
 _VERSIONS = (*_MASTERS, *_NOISE)
 NAMES = (*_SCRIPTS, "champion", *CHAMPIONS, "search", "master", *LEVELS)
 

@@ -116,7 +116,9 @@ class CompactLayout:
         return np.array(runs, np.int64).reshape(-1, len(Run._fields))
 
 
-layout_for = functools.lru_cache(maxsize=256)(CompactLayout)
+@functools.lru_cache(maxsize=256)
+def layout_for(shape: Shape) -> CompactLayout:
+    return CompactLayout(shape)
 
 
 def layout_shown(rows: NDArray[Any]) -> CompactLayout | None:

@@ -10,7 +10,7 @@ from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.features_v2 import FeatureView
 from tapisserie_policies.search import Master, master
-from tapisserie_policies.search.rollouts import Judge, chances_after
+from tapisserie_policies.search.rollouts import CriticJudge, chances_after, own_judge
 from tapisserie_policies.shipped import shipped_file
 from tapisserie_training.architectures.critics import WIN
 from tapisserie_training.pretrained import load_critic
@@ -23,10 +23,10 @@ def champion():
 
 @pytest.fixture(scope="module")
 def judge():
-    return Judge(shipped_file("champion-2-critic").read_bytes())
+    return CriticJudge(shipped_file("champion-2-critic").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["champion", "master"])
+@pytest.mark.parametrize("name", ["champion", "master", "champion-3", "master@champion-3"])
 @pytest.mark.parametrize(
     "options", [{"players": 6, "episodes_to_win": 1}, {"episodes": 3}], ids=str
 )
@@ -41,7 +41,9 @@ def test_a_move_that_wins_at_once_is_always_played_and_is_a_sure_thing(name, opt
     assert (policy.move_chances_batch(*seen)[wins] == 1).all()
 
 
-def test_a_position_has_the_chance_of_its_best_move(champion):
+@pytest.mark.parametrize("name", ["champion-2", "champion-3"])
+def test_a_position_has_the_chance_of_its_best_move(name):
+    champion = load_policy(name)
     observations, masks = seen_by_movers(positions(players=3))
     chances = champion.move_chances_batch(observations, masks)
     assert (np.isnan(chances) == (masks == 0)).all()
@@ -107,7 +109,10 @@ def test_the_judge_of_master_is_the_champions_critic(players, judge):
         assert found == pytest.approx(values[:, 0, WIN].detach().numpy(), abs=1e-4)
 
 
-def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(champion, judge):
+@pytest.mark.parametrize("name", ["champion-2", "champion-3"])
+def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(name, judge):
+    champion = load_policy(name)
+    judge = judge if name == "champion-2" else own_judge(champion)
     games = positions(steps=500, every=1, players=2, episodes_to_win=1)
     wins = wins_at_once(games) & (games.to_act(games.rows) == 0)[:, None]
     row, action = np.argwhere(wins)[0]
@@ -118,7 +123,9 @@ def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(champion, judge):
     assert declined < 1
 
 
-def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(champion, monkeypatch):
+@pytest.mark.parametrize(("name", "budget"), [("champion-2", 500), ("champion-3", 60)])
+def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(name, budget, monkeypatch):
+    champion, searcher = load_policy(name), Master(f"master@{name}", make_options(), budget=budget)
     spent, seen = [], seen_by_movers(positions(steps=200, every=20, players=2))
 
     def counted(actions, deals, policy, judge, depth):
@@ -126,8 +133,8 @@ def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(champio
         return chances_after(actions, deals, policy, judge, depth)
 
     monkeypatch.setattr(master, "chances_after", counted)
-    moves = Master("master", make_options(), budget=500).probabilities_batch(*seen).argmax(axis=1)
-    assert 450 < min(spent) <= max(spent) <= 500
+    moves = searcher.probabilities_batch(*seen).argmax(axis=1)
+    assert 0.85 * budget < min(spent) <= max(spent) <= budget
     assert len(spent) < len(moves)
     assert 0 < (moves != champion.probabilities_batch(*seen).argmax(axis=1)).mean() < 0.3
 

@@ -12,7 +12,7 @@ from support.league_tools import descend_evenly, flat_weights, tiny_config
 from tapisserie_env import InputError
 from tapisserie_env.core.games import Games
 from tapisserie_training.architectures.building import architecture_of
-from tapisserie_training.architectures.critics import PrivilegedCritic, Values
+from tapisserie_training.architectures.critics import Critic, Values
 from tapisserie_training.league.experience import Choices, Experience, Targets, share_of
 from tapisserie_training.league.gradients import Objective
 from tapisserie_training.league.learner import Learner
@@ -22,7 +22,7 @@ from tapisserie_training.workers import TaskRunner
 ENTROPY = -(0.6 * math.log(0.6) + 0.4 * math.log(0.4))
 
 
-class Tabular(PrivilegedCritic):
+class Tabular(Critic):
     """An actor or a critic whose outputs are its weights, so that gradients are easy to work."""
 
     def __init__(self, weights):

@@ -19,7 +19,7 @@ from tapisserie_training.architectures.decisions import (
     log_softmax,
     spread,
 )
-from tapisserie_training.architectures.episodes.critic import EpisodeCritic
+from tapisserie_training.architectures.episode_critic import EpisodeCritic
 from tapisserie_training.architectures.interface import sharpen
 from tapisserie_training.architectures.precision import gather_rows
 from tapisserie_training.league.sampling import sample

@@ -6,19 +6,22 @@ import torch
 
 from support.games_in_play import positions, seen_by_movers, wins_at_once
 from support.league_tools import resumed_and_unbroken, tiny_config
-from tapisserie_env import BatchEnv, fields
+from tapisserie_env import fields
 from tapisserie_env.board.generator import maze_plan
 from tapisserie_env.board.plans import board_from
 from tapisserie_env.kernel.state import Phase
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.architectures.building import ARCHITECTURES
+from tapisserie_training.architectures.graph.losses import answered
 from tapisserie_training.architectures.graph_decisions import GraphDecisions
 from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.graph.nearness import nearness, nearness_by_products
-from tapisserie_training.league import rollout
-from tapisserie_training.league.own_values import returns_of
+from tapisserie_training.graph.planning import one_roll
+from tapisserie_training.graph.planning_loops import GAIN
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.varied_mazes import varied
+from tapisserie_training.pretrained import load_critic
+from tapisserie_training.recipes import train
 from tapisserie_training.workers import TaskRunner
 
 GRAPH = ARCHITECTURES["graph"]
@@ -103,55 +106,56 @@ def test_a_short_game_scores_the_same_among_closed_episodes(actor):
 def test_compiled_nearness_is_that_of_the_products(game):
     ((seen, *_),) = decisions_of(positions(steps=30, **game)).parts
     labels = torch.randint(20, seen.kinds.shape, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(nearness(seen, labels, 20), nearness_by_products(seen, labels, 20))
+    # More sources than there are lanes, and one with no square.
+    given = seen, (labels[:, None] == torch.arange(10, 21)[:, None]).float(), labels, 20
+    torch.testing.assert_close(nearness(*given), nearness_by_products(*given))
 
 
-def test_the_luck_of_a_roll_averages_zero(actor):
-    batch = BatchEnv(6, players=3)
-    batch.reset(seed=0)
-    position = batch.snapshot(0)
-    for face in range(6):
-        batch.restore(face, position | {"die": face + 1})
-    before, after = GRAPH.critic(0, actor).assess(batch.raw_games(), False)
-    assert after[:, 0].std(0).min() > 1e-5
-    torch.testing.assert_close(before, after.mean(0).expand_as(before), atol=1e-6, rtol=0)
+def test_one_roll_is_the_same_compiled_and_by_products():
+    ((seen, *_),) = decisions_of(positions(steps=30, **GAMES["four, short"])).parts
+    generator = torch.Generator().manual_seed(0)
+    labels = torch.randint(20, seen.kinds.shape, generator=generator)
+    worths = torch.randn(len(seen), 3, 20, generator=generator)
+    by_square = worths.gather(2, labels[:, None].expand(-1, 3, -1)).transpose(1, 2)
+    expected = seen.hop(GAIN * by_square).transpose(1, 2)
+    torch.testing.assert_close(one_roll(seen, worths, labels), expected, atol=1e-3, rtol=0)
 
 
 def test_an_ask_is_worth_its_hit_and_its_miss_by_their_chances(actor):
     games = positions(steps=60, players=3)
     games = games.select(np.flatnonzero(games.records["phase"] == Phase.ASK))
-    appraised = GRAPH.critic(0, actor).appraise(decisions_of(games, every_episode=True))
-    actions = seen_by_movers(games)[1].argmax(axis=1)
-    opponents, cards = np.divmod(actions - games.actions.ask(0, 0), 55)
+    ((seen, *_),) = decisions_of(games).parts
+    found, actions = actor.appraise(seen), seen.action_mask.argmax(1, keepdim=True)
+    asks = actions - games.actions.ask(0, 0)
     hit, miss = (
-        appraised.values(actions, np.int8(holder[:, None] + np.zeros(55)))
-        for holder in (opponents + 1, 0 * opponents + 6)
+        answered(seen, found, actions, holder.expand(-1, 55))
+        for holder in (asks // 55 + 1, 0 * asks)
     )
-    beliefs = appraised.found[0].beliefs.flatten(2).numpy()[games.rows, opponents, cards, None]
-    assert (hit.answered > miss.answered)[beliefs[:, 0] > 0].all()
-    mean = beliefs * hit.answered + (1 - beliefs) * miss.answered
-    np.testing.assert_allclose(mean, hit.chosen, atol=0.05 * (hit.answered - miss.answered).max())
+    beliefs = found.beliefs.flatten(1).gather(1, asks)
+    assert (hit > miss)[beliefs > 0].all()
+    mean = beliefs * hit + (1 - beliefs) * miss
+    torch.testing.assert_close(mean, found.scores.gather(1, actions), atol=1e-4, rtol=0)
 
 
-def test_at_lambda_one_a_return_is_the_outcome_less_the_luck_on_the_way(monkeypatch):
-    settings = {"pool_share": 0, "outsider_share": 0, "gae_lambda": 1, "imitation_iterations": 1}
-    game = {"players": 2, "episodes": 1}
-    config = tiny_config(game, architecture="graph", tables=[{"games": 6}], steps=150, **settings)
-    found, made = [], rollout.experience_by_own_values
+def test_no_card_is_believed_to_be_in_more_than_one_hand(actor):
+    ((seen, *_),) = decisions_of(positions(players=5)).parts
+    in_any_hand = actor.appraise(seen).beliefs.sum(1)
+    assert in_any_hand.max() <= 1
+    is_held = (seen.may_hold.sum(1) > 0) & (seen.may_be_in_pile == 0)
+    assert in_any_hand[is_held].min() > 0.9
 
-    def spy(trace, valuation, *others):
-        found.extend([trace, returns_of(trace, valuation)[:, :, 0, 1]])
-        return made(trace, valuation, *others)
 
-    monkeypatch.setattr(rollout, "experience_by_own_values", spy)
-    League(config).iterate(TaskRunner())
-    trace, returns = found
-    luck = (trace.own_values.answered - trace.own_values.before_roll)[:, :, 1]
-    assert trace.ended.any()
-    for game in np.flatnonzero(trace.ended.any(axis=0)):
-        last = trace.ended[:, game].argmax()
-        mine = (luck * np.where(trace.movers == 0, 1, -1))[1 : last + 1, game].sum()
-        assert returns[0, game] == pytest.approx(trace.rewards[last, game, 0, 1] - mine, abs=1e-4)
+def test_its_critic_may_start_from_a_champions_and_a_helper_may_share_the_work(tmp_path):
+    settings = {"critic_init": "Champion 2", "critic_width": 96, "learning_rate": [0, 0]}
+    config = tiny_config(architecture="graph", shards=2, lookahead=2, iterations=1, **settings)
+    with pytest.raises(InterruptedError):  # before the export, which takes long
+        train(config.model_copy(update={"processes": 2}), tmp_path, on_iteration=interrupt)
+    ours, theirs = (load_critic(source).state_dict() for source in (tmp_path, "champion-2"))
+    torch.testing.assert_close(ours, theirs)
+
+
+def interrupt(_measures):
+    raise InterruptedError
 
 
 def test_it_learns_from_the_policy_that_played_and_resumes_exactly(tmp_path):

@@ -13,7 +13,6 @@ from tapisserie_env.utils.files import user_path
 from tapisserie_policies.shipped import champion_named
 from tapisserie_training.architectures.actions.value_head import ObservingCritic
 from tapisserie_training.architectures.building import ARCHITECTURES
-from tapisserie_training.architectures.critics import ActorAsCritic
 from tapisserie_training.architectures.interface import sharpen
 from tapisserie_training.config.loading import config_from, read_config
 from tapisserie_training.config.model import FIRST_ARCHITECTURE
@@ -47,11 +46,6 @@ def load_critic(source: Source) -> nn.Module:
         critic = architecture.critic(weights.critic_width, nn.Identity())
         weights.fill_critic(critic)
         return critic.eval()
-    if weights.width is not None and not weights.critic and not weights.value_head:
-        critic = architecture.critic(weights.width, architecture.actor(weights.width))
-        if isinstance(critic, ActorAsCritic):
-            weights.fill_actor(critic.actor)
-            return critic
     if weights.width is None or not weights.value_head:
         raise InputError(f"{weights.name} holds no critic")
     observing = ObservingCritic(weights.width)

@@ -13,7 +13,7 @@ from tapisserie_env.utils.files import user_path
 from tapisserie_training.architectures.building import ARCHITECTURES
 from tapisserie_training.architectures.interface import unsharpened
 from tapisserie_training.config import Config
-from tapisserie_training.config.ignored import of_our_network, unread_by
+from tapisserie_training.config.ignored import of_our_network
 from tapisserie_training.config.model import FIRST_ARCHITECTURE
 from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.devices import (
@@ -54,8 +54,6 @@ def train(
         config = folder.continuing(config)
     if config.init is not None:
         config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)
-    for message in unread_by(ARCHITECTURES[config.architecture].unread_settings, config):
-        warnings.warn(message, stacklevel=2)
     with (
         enough_memory(config, device),
         repeatable(device),

@@ -1,12 +1,14 @@
-"""`master`: the champion, looking ahead with its critic on deals that agree with its memory.
+"""`master`: a champion, looking ahead on deals that agree with its memory.
 
 1. It shortlists up to three moves. It plays at once one that is forced, wins or is far ahead, and
    any ask, where search was not seen to help.
-2. On each deal it plays every candidate, and the champion plays the next 15 decisions.
-3. The critic, which sees the whole sampled game, gives the chance of winning after each, less the
-   luck of the rolls. The last 12 are averaged.
+2. On each deal it plays every candidate, and the champion plays the next few decisions.
+3. A judge gives the chance of winning after each, and the later ones are averaged. For `champion-2`
+   that is its critic, which sees the whole sampled game. `champion-3` judges by its own values.
 4. It plays the best blend of that estimate (30%) and the champion's own chance for the move.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +16,29 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.options import Options
+from tapisserie_env.policy_names import CHAMPION, fixed_name
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.features.view import without_maze
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file import PolicyFile
 from tapisserie_policies.search.lookahead import DROPPED, sample_games
 from tapisserie_policies.search.policy import MAX_BUDGET, make_workspace, options_at
-from tapisserie_policies.search.rollouts import Judge, chances_after
+from tapisserie_policies.search.rollouts import CriticJudge, chances_after, own_judge
 from tapisserie_policies.shipped import shipped_file
 
-NETWORK = "champion-2"  # files store this player as "master@champion-2"
-# By players. With more of them a simulation is dearer, and more decisions are close.
-BUDGETS = {2: 3000, 3: 1200, 4: 750, 5: 580, 6: 480}
+
+class _Effort(NamedTuple):
+    budgets: dict[int, int]  # by players: with more, a step is dearer and more moves are close
+    depth: int  # decisions in a rollout, the candidate included
+    critic: str | None
+
+
+_EFFORTS = {
+    "champion-2": _Effort({2: 3000, 3: 1200, 4: 750, 5: 580, 6: 480}, 16, "champion-2-critic"),
+    "champion-3": _Effort({2: 108, 3: 90, 4: 72, 5: 63, 6: 54}, 3, None),
+}
 CANDIDATES = 3
 MARGIN = 12.0  # an action so many logits below the champion's best is not worth trying
-DEPTH = 16  # decisions in a rollout, the candidate included
 TRUST = 0.3  # in the rollouts; the rest goes to the champion's own chance for the move
 MAX_DEALS = 256  # at once
 
@@ -43,8 +53,11 @@ class Master(Policy):
     ) -> None:
         super().__init__(name, options, seed)
         self.budget = None if budget is None else whole_number(budget, "budget", 1, MAX_BUDGET)
-        self._champion = PolicyFile(shipped_file(NETWORK), options, name=NETWORK)
-        self._judge = Judge(shipped_file(f"{NETWORK}-critic").read_bytes())
+        named = fixed_name(name).partition("@")[2]
+        network = named if named in _EFFORTS else CHAMPION
+        self._champion = PolicyFile(shipped_file(network), options, name=network)
+        self._budgets, self._depth, critic = _EFFORTS[network]
+        self._critic = CriticJudge(shipped_file(critic).read_bytes()) if critic else None
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         first = self._champion.predict(observations, masks, state)
@@ -69,16 +82,17 @@ class Master(Policy):
         """Each candidate's chance of winning, or None if no game gives this observation."""
         options, plain = options_at(self.options, observation), without_maze(observation[None])
         champion = self._champion.on(options.board)
+        judge = self._critic or own_judge(champion)
         workspace, found = make_workspace(options), []
-        budget = self.budget or BUDGETS[options.players]
-        deals = max(budget // (DEPTH * len(candidates)), 1)
+        budget = self.budget or self._budgets[options.players]
+        deals = max(budget // (self._depth * len(candidates)), 1)
         for start in range(0, deals, MAX_DEALS):
             games = Games(min(deals - start, MAX_DEALS), options)
             if not sample_games(workspace, plain, np.uint64(start), games.data):
                 return None
             if not np.array_equal(games.observe_one(0, 0)["action_mask"] != 0, mask != 0):
                 return None
-            found.append(chances_after(candidates, games, champion, self._judge, DEPTH))
+            found.append(chances_after(candidates, games, champion, judge, self._depth))
         mean: Floats = np.concatenate(found, axis=1).mean(axis=1)
         return mean
 

@@ -1,4 +1,6 @@
-"""Rollouts by a policy, which a privileged critic judges with the dice's luck taken out."""
+"""Rollouts by a policy, and the two ways to judge where they lead."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,19 +11,31 @@ from tapisserie_policies.policy import Policy
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 
 OUTPUTS = ["before_roll", "after_roll"]  # chances of winning, by game and seat
+Judge = Callable[[Games], tuple[Floats, Floats]]
+"""Seat 0's chance in each game, before the roll and after it."""
 
 
-class Judge:
+class CriticJudge:
     """A critic as an ONNX model. It sees every card, so it is only ever given sampled deals."""
 
     def __init__(self, data: bytes) -> None:
         self._model = OnnxModel(data)
 
     def __call__(self, games: Games) -> tuple[Floats, Floats]:
-        """Seat 0's chance in each game, before the roll and after it."""
         before, after = self._model.run(OUTPUTS, read_positions(games)._asdict())
         over, won = games.over(games.rows), games.winners(games.rows) == 0
         return np.where(over, won, before[:, 0]), np.where(over, won, after[:, 0])
+
+
+def own_judge(policy: Policy) -> Judge:
+    """The policy's chance on what seat 0 sees. It cannot tell the luck of a roll apart."""
+
+    def judge(games: Games) -> tuple[Floats, Floats]:
+        seen = games.observe(games.rows, np.zeros_like(games.rows))
+        chances = policy.win_chance_batch(*seen).astype(np.float32)
+        return chances, chances
+
+    return judge
 
 
 def chances_after(

@@ -25,7 +25,7 @@ class Lesson:
     drawn: Tensor  # [draw]: places among the candidates, that of the played one first
     gains: Tensor | None  # [draw]: in the chance of winning over the played one, with lookahead
     weights: Tensor  # which undo the bias of drawing decisions unevenly
-    returns: Tensor  # [outlook], for an actor that is its own critic
+    returns: Tensor  # [outlook]: the λ-returns of the played one
     spreads: Tensor  # of the advantages at its table
     holders: Tensor  # [card]: where each truly is, as `Games.holders` says
     is_self_play: Tensor
@@ -40,7 +40,6 @@ class Architecture(ABC):
     name: str
     is_foreign = False  # it may draw random numbers, or keep batch statistics
     bears_bfloat16 = False
-    unread_settings: tuple[str, ...] = ()  # of the league's
 
     @abstractmethod
     def actor(self, width: int) -> nn.Module: ...

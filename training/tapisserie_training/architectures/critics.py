@@ -1,8 +1,8 @@
-"""What the league asks of a critic: one that sees every card, or the actor itself."""
+"""What the league asks of a critic, which sees every card."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +11,7 @@ from torch import Tensor, nn
 
 from tapisserie_env import BatchEnv
 from tapisserie_env.core.games import Games
-from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_training.architectures.decisions import Decisions
 from tapisserie_training.architectures.interface import device_of
 
 RETURN, WIN = 0, 1
@@ -30,19 +28,14 @@ class Values(NamedTuple):
 
 
 class Critic(nn.Module, ABC):
+    """`forward` takes the arrays of `read`, as tensors, and returns `Values`."""
+
     outlooks: int  # how many it has
     bears_bfloat16 = False
-
-    @abstractmethod
-    def assess(self, games: Games, fixed_seats: FixedSeats) -> Values: ...
 
     def values(self, batch: BatchEnv) -> Tensor:
         """[game, seat], by absolute seat."""
         return unless_won(self.assess(batch.raw_games(), False).after_roll[:, :, RETURN], batch)
-
-
-class PrivilegedCritic(Critic):
-    """`forward` takes the arrays of `read`, as tensors, and returns `Values`."""
 
     @staticmethod
     @abstractmethod
@@ -55,39 +48,6 @@ class PrivilegedCritic(Critic):
 
     def assess(self, games: Games, fixed_seats: FixedSeats) -> Values:
         return self.judge(self.read(games, fixed_seats))
-
-
-class OwnValues(NamedTuple):
-    """[..., outlook]: a mover's value as its decision unfolds. Each is the mean of the next."""
-
-    before_roll: Floats
-    before_choice: Floats
-    chosen: Floats
-    answered: Floats  # once an ask has hit or missed
-
-
-class Appraised(Protocol):
-    """Decisions that an `ActorAsCritic` has looked at."""
-
-    @property
-    def logits(self) -> Tensor:
-        """By candidate."""
-
-    def values(self, actions: Integers, holders: Bytes) -> OwnValues: ...
-
-
-class ActorAsCritic(Critic):
-    """An actor whose scores are values. This has no weights, and sees what each seat sees."""
-
-    outlooks = 2
-    actor: Any
-
-    def __init__(self, actor: nn.Module) -> None:
-        super().__init__()
-        vars(self)["actor"] = actor  # no submodule, or its weights would be saved and trained twice
-
-    @abstractmethod
-    def appraise(self, decisions: Decisions) -> Appraised: ...
 
 
 def unless_won(values: Tensor, batch: BatchEnv) -> Tensor:

@@ -75,6 +75,14 @@ class GraphDecisions:
         pairs = zip(by_part, self.parts, strict=True)
         return torch.cat([each.flatten().index_select(0, part.legal) for each, part in pairs])
 
+    def of_rows(self, by_part: Sequence[Tensor]) -> Tensor:
+        """From tensors that go by row, in the order of the decisions."""
+        places = torch.cat([part.places for part in self.parts])
+        return torch.cat([*by_part]).index_select(0, places.argsort())
+
+    def followed_by(self, others: Any) -> "GraphDecisions":
+        return GraphDecisions(self.joined([self, others])._by_shape, self._device)
+
     def to(self, device: torch.device) -> "GraphDecisions":
         return GraphDecisions(self._by_shape, device)
 

@@ -17,7 +17,7 @@ from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import STATE
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_training.architectures.architecture import Architecture, Lesson, Loss, chance_loss
-from tapisserie_training.architectures.critics import Critic, FixedSeats, PrivilegedCritic, Values
+from tapisserie_training.architectures.critics import Critic, FixedSeats, Values
 from tapisserie_training.architectures.interface import NamedOutputs, interface_of, sharpen
 from tapisserie_training.graph.network import logits_of
 
@@ -38,11 +38,6 @@ class OwnArchitecture(Architecture):
             return OwnCritic(actor.make_critic())
         critic = self.lender.critic(width, actor)
         owner = type(actor).__name__
-        if not isinstance(critic, PrivilegedCritic):
-            raise InputError(
-                f'architecture = "{self.name}" has no critic to lend to {owner}: '
-                "choose another, or give the network a make_critic"
-            )
         if hasattr(actor, "win_log_odds") and critic.outlooks < OwnCritic.outlooks:
             raise InputError(
                 f'the critic of architecture = "{self.name}" learns no chance of winning to teach '
@@ -75,7 +70,7 @@ class OwnArchitecture(Architecture):
         return sharpen(actor, inverse_temperature)
 
 
-class OwnCritic(PrivilegedCritic):
+class OwnCritic(Critic):
     """Around a module from `env.state()` rows, without any maze, to [game, 6 seats, 2 outlooks]."""
 
     outlooks = 2

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tapisserie_env.mazes import TEST_SEEDS
@@ -35,13 +35,6 @@ def of_our_network(config: Config) -> Iterator[str]:
     for key in ("width", "compiled_features"):
         if getattr(config, key) != type(config).model_fields[key].default:
             yield f"{key} has no effect: the network is your own"
-
-
-def unread_by(keys: Iterable[str], config: Config) -> Iterator[str]:
-    """`keys` are the league's settings that the config's architecture has no use for."""
-    for key in keys:
-        if getattr(config.league, key) != LeagueSettings.model_fields[key].default:
-            yield f'league.{key} has no effect with architecture = "{config.architecture}"'
 
 
 def _of_the_league(league: LeagueSettings) -> Iterator[str]:

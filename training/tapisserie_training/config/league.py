@@ -103,6 +103,7 @@ class LeagueSettings(Section):
     guidance: Annotated[float, Field(ge=0, le=100)] = 0.0
     guidance_half_life: Count = 50
     teacher_temperature: Annotated[float, Field(gt=0, le=100)] = 1.0
+    critic_init: str | None = None
     critic_warmup: Annotated[int, Field(ge=0)] = 0
 
     critic_width: Annotated[int, Field(ge=4, le=2048)] = 64

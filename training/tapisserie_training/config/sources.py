@@ -11,9 +11,10 @@ from tapisserie_policies.loader import known_name, looks_like_a_name
 from tapisserie_policies.shipped import champion_named
 
 Change = Callable[[str, str], str]  # takes a setting's key and its value
+_WEIGHTS = "init", "critic_init"
 _KEYS = {
     None: ("init", "network"),
-    "league": ("fixed_opponents", "teacher"),
+    "league": ("fixed_opponents", "teacher", "critic_init"),
     "maskable_ppo": ("opponents",),
 }
 
@@ -40,11 +41,11 @@ def found_from(folder: Path, key: str, written: str) -> str:
         return (
             f"{(folder / user_path(file)).absolute()}:{name}" if file.endswith(".py") else written
         )
-    is_ours = champion_named(written) if key == "init" else known_name(written)
+    is_ours = champion_named(written) if key in _WEIGHTS else known_name(written)
     if is_ours:
         return known_name(written) or written
     beside = (folder / user_path(written)).absolute()
-    return str(beside) if key == "init" else _policy_file(written, beside)
+    return str(beside) if key in _WEIGHTS else _policy_file(written, beside)
 
 
 def _policy_file(written: str, beside: Path) -> str:

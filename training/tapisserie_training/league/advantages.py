@@ -24,7 +24,7 @@ class Estimates(NamedTuple):
     returns: Floats  # [seat, outlook]
     advantages: Floats  # the mover's, by GAE
     played: Floats  # [outlook]: what the critic makes of the move that was played
-    surprise: Floats  # how much better than that it turned out
+    outcomes: Floats  # [outlook]: the mover's returns
 
 
 def estimates(trace: Trace, history: History, valuation: Valuation) -> Estimates:
@@ -44,8 +44,7 @@ def estimates(trace: Trace, history: History, valuation: Valuation) -> Estimates
     advantages = gae(played - after[:-1], ended, discounts * valuation.settings.gae_lambda)
     returns = after[:-1] + advantages
     mover = *np.indices(ended.shape, sparse=True), trace.movers[:, group.span]
-    surprise = (returns[mover] - played[mover])[:, :, RETURN]
-    return Estimates(returns, advantages[mover][:, :, RETURN], played[mover], surprise)
+    return Estimates(returns, advantages[mover][:, :, RETURN], played[mover], returns[mover])
 
 
 def largest(weights: Floats, among: Flags, share: float) -> Flags:

@@ -67,7 +67,7 @@ def experience_of(
 ) -> Experience:
     settings = valuation.settings
     by_group = [estimates(trace, history, valuation) for history in trace.histories]
-    own, played, surprise = (
+    own, played, outcomes = (
         np.concatenate(parts, axis=1) for parts in list(zip(*by_group, strict=True))[1:]
     )
     mean, spread = by_table(own, trace, shard)
@@ -76,7 +76,7 @@ def experience_of(
     if cloning:
         kept, advantages = trace.is_choice, gains[..., RETURN]
     elif settings.lookahead:
-        surprise = (1 - critic_trust) * (surprise - mean) / spread
+        surprise = (1 - critic_trust) * ((outcomes - played)[:, :, RETURN] - mean) / spread
         weights = importance_sample(trace, surprise, settings.kept_share, rng)
         kept = weights > 0
         gains = look_ahead(trace, kept, played, valuation)
@@ -99,10 +99,10 @@ def experience_of(
             advantages[where],
             gains[where][:, :, -1],
             weights[where],
-            np.zeros_like(played[where]),
+            outcomes[where],
             spread[where[1]],
             trace.holders(*where),
-            trace.is_learner[where].all(axis=1),
+            trace.is_self_play[where],
         )
     pairs = zip(trace.histories, by_group, strict=True)
     return Experience(choices, [_targets(history, found, rng) for history, found in pairs])

@@ -18,7 +18,7 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_policies import Policy
 from tapisserie_policies.feature_versions import View
 from tapisserie_training.architectures.architecture import Architecture, Lesson, Loss
-from tapisserie_training.architectures.critics import WIN, Critic, PrivilegedCritic
+from tapisserie_training.architectures.critics import WIN, Critic
 from tapisserie_training.architectures.decisions import Decisions, join
 from tapisserie_training.architectures.interface import device_of, interface_of
 from tapisserie_training.architectures.precision import reduced_precision
@@ -77,7 +77,6 @@ class Objective:
         return samples
 
     def _of_critic(self, samples: Sequence[Sample]) -> Gradient:
-        assert isinstance(self.critic, PrivilegedCritic)  # no other is given samples
         by_players, device, pairs = defaultdict(list), device_of(self.critic), []
         for games, fixed_seats, returns in samples:
             by_players[games.options.players].append(

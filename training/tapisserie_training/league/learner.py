@@ -9,7 +9,6 @@ import torch
 from torch import nn
 
 from tapisserie_training.architectures.building import architecture_of, build_actor
-from tapisserie_training.architectures.critics import ActorAsCritic
 from tapisserie_training.architectures.interface import interface_of
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import ramp
@@ -37,9 +36,7 @@ class Learner:
         self.interface = interface_of(self.actor)
         self.actor_ema = self.frozen_copy()  # it is what we export
         # Advantages are small differences, which the jitter of the latest update would drown.
-        self.critic_ema = self.critic
-        if not isinstance(self.critic, ActorAsCritic):
-            self.critic_ema = copy.deepcopy(self.critic).requires_grad_(False)
+        self.critic_ema = copy.deepcopy(self.critic).requires_grad_(False)
         weights = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimiser = OPTIMISERS[config.league.optimiser](weights)
 
@@ -55,7 +52,11 @@ class Learner:
     def start_from(self, weights: Pretrained) -> None:
         for actor in (self.actor, self.actor_ema):
             weights.fill_actor(actor)
-        for critic in (self.critic, self.critic_ema) if weights.critic else ():
+        if weights.critic and self.settings.critic_init is None:
+            self.start_critic_from(weights)
+
+    def start_critic_from(self, weights: Pretrained) -> None:
+        for critic in (self.critic, self.critic_ema):
             weights.fill_critic(critic)
 
     def learn(

@@ -15,7 +15,6 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.evaluation.arena import Schedule, play_match
 from tapisserie_policies.loader import build_policy
-from tapisserie_training.architectures.critics import ActorAsCritic
 from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config
 from tapisserie_training.config.league import LeagueSettings, ramp
@@ -262,7 +261,6 @@ class League:
         )
 
     def _objective(self, cloning: bool) -> Objective:
-        has_critic = not isinstance(self.learner.critic, ActorAsCritic)
         guides = self.players.items() if self.settings.guidance else ()
         return Objective(
             architecture=self.learner.architecture,
@@ -272,7 +270,7 @@ class League:
             views={ground: here.view for ground, here in self.players.items()},
             progress=self.progress,
             cloning=cloning,
-            critic_only=self.iteration < self.settings.critic_warmup and has_critic,
+            critic_only=self.iteration < self.settings.critic_warmup,
             guidance=self.settings.guidance_at(self.iteration),
             teachers={ground: here.teacher for ground, here in guides if here.teacher},
         )
@@ -299,9 +297,12 @@ def train_league(
     network: nn.Module | None = None,
 ) -> None:
     league = League(config, network)  # first, so that a wrong opponent starts no cluster
+    folder, first_critic = RunFolder(out), config.league.critic_init
+    if first_critic is not None and not (resume and folder.checkpoint.exists()):
+        league.learner.start_critic_from(Pretrained.read(first_critic))
     with (
         task_runner(config.ray) as league.map_tasks,
         helper_processes(config.processes - 1, config.threads) as league.helpers,
     ):
         check_helpers(league.helpers, league.learner.actor)
-        run(league, config, RunFolder(out), resume, on_iteration)
+        run(league, config, folder, resume, on_iteration)

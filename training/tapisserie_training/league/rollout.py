@@ -12,14 +12,12 @@ from torch import nn
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_training.architectures.architecture import Architecture
-from tapisserie_training.architectures.critics import ActorAsCritic
 from tapisserie_training.architectures.decisions import Decisions, join
 from tapisserie_training.architectures.interface import Interface, device_of
 from tapisserie_training.architectures.precision import reduced_precision
 from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.league.experience import Experience, experience_of
 from tapisserie_training.league.grounds import Ground, Players
-from tapisserie_training.league.own_values import experience_by_own_values
 from tapisserie_training.league.sampling import sample
 from tapisserie_training.league.shard import FIRST_FIXED, LEARNER, Group, Shard
 from tapisserie_training.league.trace import Trace
@@ -62,10 +60,7 @@ def collect(plan: RolloutPlan, shard: Shard) -> RolloutResult:
             rollout.play(step)
         rollout.trace.note_positions(settings.steps, rollout.fixed_seats())
         given = rollout.trace, plan.valuation, shard
-        if rollout.appraiser:
-            experience = experience_by_own_values(*given, plan.cloning, rollout.rng)
-        else:
-            experience = experience_of(*given, plan.cloning, plan.critic_trust, rollout.rng)
+        experience = experience_of(*given, plan.cloning, plan.critic_trust, rollout.rng)
     return RolloutResult(shard, experience, rollout.counts)
 
 
@@ -74,8 +69,7 @@ class _Rollout:
         self.plan, self.shard = plan, shard
         self.rng = np.random.default_rng([plan.seed, shard.number, plan.iteration + 1])
         critic, self.device = plan.valuation.critic, device_of(plan.actor)
-        self.appraiser = critic if isinstance(critic, ActorAsCritic) else None
-        self.draws = 1 if self.appraiser else 1 + plan.settings.lookahead
+        self.draws = 1 + plan.settings.lookahead
         memory = plan.interface.memory
         self.trace = Trace(shard, plan.settings.steps, memory, self.draws, critic.outlooks)
         self.counts: Counter[str] = Counter()
@@ -93,8 +87,8 @@ class _Rollout:
             [group.batch.to_act for group in shard.groups], out=trace.movers[step]
         )
         players = np.where(movers == shard.seat, LEARNER, shard.opponent)
-        trace.is_learner[step], is_own = shard.learners_seats(), players == LEARNER
-        self.counts["decisions"] += int(np.count_nonzero(is_own))
+        trace.is_self_play[step] = shard.opponent == LEARNER
+        self.counts["decisions"] += int(np.count_nonzero(players == LEARNER))
         for seen in trace.seen.values():
             seen.note(step)
             trace.actions[step, seen.games, 0] = seen.masks[step].argmax(axis=1)
@@ -104,10 +98,8 @@ class _Rollout:
         for player in np.unique(players[players != _FORCED]).tolist():
             if player <= FIRST_FIXED or (player == LEARNER and self.plan.cloning):
                 self._ask(step, player, players == player)
-            elif player != LEARNER or not self.appraiser:
+            else:
                 self._sample(step, player, players == player)
-        if self.appraiser and is_own.any():
-            self._appraise(step, self.appraiser, is_own)
         for group in shard.groups:
             self._move(step, group)
 
@@ -120,18 +112,6 @@ class _Rollout:
                 parts.append(self.plan.interface.read(self.plan.players[ground].view, *arrays))
                 by_ground.append(seen.games[rows])
         return np.concatenate(by_ground), join(parts).to(self.device)
-
-    def _appraise(self, step: int, critic: ActorAsCritic, chosen: Flags) -> None:
-        """The learner's moves, unless a teacher made them, and their values: forced ones too."""
-        (games, decisions), trace = self._read(step, chosen), self.trace
-        appraised = critic.appraise(decisions)
-        if not self.plan.cloning:
-            drawn = sample(decisions, appraised.logits, self.rng)
-            trace.actions[step, games], trace.log_probs[step, games] = drawn
-        holders = trace.holders(np.full_like(games, step), games)
-        found = appraised.values(trace.actions[step, games, 0], holders)
-        for stored, values in zip(trace.own_values, found, strict=True):
-            stored[step, games] = values
 
     def _sample(self, step: int, player: int, chosen: Flags) -> None:
         """The moves of the learner or of a snapshot."""

@@ -64,12 +64,6 @@ class Shard:
         others: NDArray[np.bool_] = np.arange(SEATS) != self.seat[:, None]
         return others & (self.opponent <= FIRST_FIXED)[:, None]
 
-    def learners_seats(self) -> NDArray[np.bool_]:
-        """[game, seat]. In self-play that includes the seats that the table lacks."""
-        its_own = np.arange(SEATS) == self.seat[:, None]
-        seats: NDArray[np.bool_] = its_own | (self.opponent == LEARNER)[:, None]
-        return seats
-
     def match(
         self,
         games: Integers,

@@ -8,7 +8,6 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import observation_length
-from tapisserie_training.architectures.critics import OwnValues
 from tapisserie_training.league.grounds import Ground, ground_of
 from tapisserie_training.league.sampling import NO_ACTION
 from tapisserie_training.league.shard import Group, Shard
@@ -72,11 +71,7 @@ class Trace:
         self.log_probs = np.zeros((*rows, draws), np.float32)  # of the learner's
         self.ended = np.zeros(rows, np.bool_)
         self.rewards = np.zeros((*rows, SEATS, outlooks), np.float32)
-        # The mover's, where the actor is its own critic.
-        self.own_values = OwnValues(
-            *np.zeros((len(OwnValues._fields), *rows, outlooks), np.float32)
-        )
-        self.is_learner = np.zeros((*rows, SEATS), np.bool_)
+        self.is_self_play = np.zeros(rows, np.bool_)
         self.final_values = np.zeros_like(self.rewards)  # of a game that this step truncated
 
     def holders(self, steps: Integers, games: Integers) -> Bytes:

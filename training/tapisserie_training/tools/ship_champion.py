@@ -14,7 +14,7 @@ from tapisserie_env import BatchEnv
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.features.privileged.view import read_positions
 from tapisserie_policies.search.rollouts import OUTPUTS
-from tapisserie_training.architectures.critics import WIN, PrivilegedCritic
+from tapisserie_training.architectures.critics import WIN, Critic
 from tapisserie_training.onnx_graph import traced
 from tapisserie_training.pretrained import load_critic
 from tapisserie_training.run.checkpoints import read_checkpoint, save_checkpoint
@@ -48,7 +48,7 @@ def ship(run: Path, name: Path) -> None:
     save_checkpoint(Path(f"{name}.safetensors"), weights, {}, header["config"])
     write_atomically(f"{name}.onnx", folder.policy.read_bytes())
     critic = load_critic(run)
-    if isinstance(critic, PrivilegedCritic) and critic.outlooks > WIN:
+    if isinstance(critic, Critic) and critic.outlooks > WIN:
         write_atomically(f"{name}-critic.onnx", critic_bytes(critic))
 
 

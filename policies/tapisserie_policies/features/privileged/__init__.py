@@ -1,1 +1,1 @@
-"""Frozen: what the critic of `champion-2` reads. Tests hold it; build nothing on it."""
+"""What the league's critic reads. Shipped critics depend on it, so tests hold its columns."""

@@ -13,7 +13,7 @@ from tapisserie_training.architectures.actions.critic_features import (
     write_critic_features,
 )
 from tapisserie_training.architectures.actions.critic_layout import LUCK, TRUE_SEAT
-from tapisserie_training.architectures.critics import FixedSeats, PrivilegedCritic, Values
+from tapisserie_training.architectures.critics import Critic, FixedSeats, Values
 from tapisserie_training.architectures.precision import reduced_precision, steady_rows
 
 _SEAT_COLUMNS = list(column_names(TRUE_SEAT))
@@ -21,7 +21,7 @@ SEAT_FEATURES, LUCK_FEATURES = len(_SEAT_COLUMNS), len(list(column_names(LUCK)))
 _IS_FIXED = _SEAT_COLUMNS.index("is_fixed")
 
 
-class ActionCritic(PrivilegedCritic):
+class ActionCritic(Critic):
     """It reads sums over each seat's episodes."""
 
     outlooks, bears_bfloat16 = 1, True

@@ -6,8 +6,8 @@ from typing import Any
 from torch import Tensor, nn
 
 from tapisserie_training.architectures.architecture import Architecture, Lesson, Loss, chance_loss
+from tapisserie_training.architectures.episode_critic import EpisodeCritic
 from tapisserie_training.architectures.episodes.actor import EpisodeScorer, Outlook, taking_wins
-from tapisserie_training.architectures.episodes.critic import EpisodeCritic
 from tapisserie_training.architectures.episodes.forecaster import Forecaster
 from tapisserie_training.architectures.interface import has_hooks
 

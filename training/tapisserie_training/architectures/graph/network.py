@@ -1,10 +1,10 @@
 """A network that values each move, by planning on the board. Its logits are those values.
 
 1. It reads each opponent and episode, and sums them up.
-2. From those it says what each square is worth, and plans some rolls ahead.
+2. From those it says what each square is worth, and plans some rolls ahead: one for each opponent.
 3. To stop on a square scores what the square does, and what lies ahead of it. Where the seat would
    choose again (an exchange, the lion, the crow, a dog), the best of those choices is added.
-4. One rising curve turns a score into a return, another into a chance, and a factor into a logit.
+4. A rising curve turns a score into a chance, and a factor turns it into a logit.
 """
 
 from typing import NamedTuple
@@ -15,12 +15,13 @@ from torch.nn.functional import pad, softplus
 
 from tapisserie_training.architectures.graph import reading
 from tapisserie_training.architectures.graph.reading import KINDS, Shown, shown
-from tapisserie_training.architectures.graph.scoring import Choices, scores_of
+from tapisserie_training.architectures.graph.scoring import WINNING, Choices, scores_of
 from tapisserie_training.graph import GraphInput
-from tapisserie_training.graph.planning import Plan, plan
+from tapisserie_training.graph.planning import Plan, one_roll, plan
 from tapisserie_training.graph.planning_loops import CHANNELS, GAIN
 
-HOPS = 4
+HOPS = 3
+_TINY = 1e-4
 _TERMS = 1 + CHANNELS  # of a landing's score: a constant, and a weight for each channel
 
 
@@ -29,28 +30,17 @@ class Curves(NamedTuple):
 
     gain: Tensor
     slope: Tensor
-    tilt: Tensor
-    win_slope: Tensor
     level: Tensor
-    haste: Tensor
-    extra: Tensor
-    win_level: Tensor
 
-    def returns(self, scores: Tensor) -> Tensor:
-        chance = (self.level + self.slope * scores).sigmoid()
-        return chance * self.haste.sigmoid() + 0.1 * self.extra + self.tilt * scores.clamp(max=30)
+    def log_odds(self, scores: Tensor) -> Tensor:
+        return self.level + self.slope * scores
 
     def chances(self, scores: Tensor) -> Tensor:
-        return (self.level + self.win_level + self.win_slope * scores).sigmoid()
-
-    def values(self, scores: Tensor) -> Tensor:
-        """[row, score, outlook]."""
-        return torch.stack([self.returns(scores), self.chances(scores)], 2)
+        return self.log_odds(scores).sigmoid()
 
 
 class Appraisal(NamedTuple):
-    scores: Tensor  # these three are as `scores_of` returns them
-    landings: Tensor
+    scores: Tensor  # these two are as `scores_of` returns them
     here: Tensor
     waiting: Tensor  # [row, 1]: the score of the position, if another seat is to act
     curves: Curves
@@ -58,6 +48,11 @@ class Appraisal(NamedTuple):
 
     def logits(self) -> Tensor:
         return self.curves.gain * self.scores
+
+    def best_score(self, action_mask: Tensor) -> Tensor:
+        """[row, 1]: that of the position."""
+        best = torch.where(action_mask != 0, self.scores, -WINNING).amax(1, keepdim=True)
+        return torch.where(best > -WINNING, best, self.waiting)
 
 
 class _Reading(NamedTuple):
@@ -82,20 +77,23 @@ class ValueNetwork(nn.Module):
         self.rival = nn.Linear(width, width, bias=False)
         self.summary = nn.Linear(3 * width + reading.OF_A_SEAT + reading.OF_THE_TABLE, wide)
         self.deeper = nn.Linear(wide, wide)
-        self.hand_back = nn.Linear(wide, width)
+        self.hand_back = nn.Linear(wide, 2 * width)
         self.second_look = nn.Linear(width, width, bias=False)
 
         self.plan_kinds = nn.Linear(wide, (KINDS + 1) * 2 * CHANNELS)
         self.plan_episodes = nn.Linear(width, 2 * 2 * CHANNELS)
-        self.under_rival = nn.Linear(CHANNELS, width)
+        self.plan_rivals = nn.Linear(width, KINDS)
+        self.under_rival = nn.Linear(width + CHANNELS, width)
         self.informed = nn.Linear(wide + width + CHANNELS, wide)
+        self.episode_to_pair = nn.Linear(width, width, bias=False)
+        self.rival_to_pair = nn.Linear(width, width, bias=False)
 
         self.of_kinds = nn.Linear(wide, (KINDS + 1) * _TERMS)
-        self.of_episodes = nn.Linear(width, 3 * _TERMS + 1)
-        self.of_pairs = nn.Linear(width, 4)
-        self.of_rivals = nn.Linear(width, 1 + CHANNELS)
+        self.of_episodes = nn.Linear(width, 3 * _TERMS)
+        self.of_pairs = nn.Linear(width, 8)
+        self.of_rivals = nn.Linear(width, 2 + CHANNELS)
         self.curves = nn.Linear(wide, len(Curves._fields))
-        self.scales = nn.Buffer(torch.tensor([3, 0.1, 0.002, 0.1]), persistent=False)
+        self.scales = nn.Buffer(torch.tensor([3, 0.1]), persistent=False)
         for name, layer in self.named_children():
             if name.startswith("of_") or name == "curves":
                 nn.init.normal_(layer.get_parameter("weight"), std=0.01)
@@ -114,38 +112,42 @@ class ValueNetwork(nn.Module):
         basis = pad((planned.ahead - usual).transpose(1, 2) / GAIN, (0, 0, 1, 0), value=1.0)
         under_pawns = seen.square @ basis.transpose(1, 2)
 
-        rivals = (read.rivals + self.under_rival(under_pawns[:, 1:, 1:])).relu()
+        rivals = self.under_rival(torch.cat([read.rivals, under_pawns[:, 1:, 1:]], 2)).relu_()
         found = torch.cat([read.summary, rivals.mean(1), usual[:, 0] / (2 * GAIN)], 1)
         summary = read.summary + self.informed(found).relu()
         waiting, of_kinds = self.of_kinds(summary).split([_TERMS, KINDS * _TERMS], 1)
-        own, asking, dogs = self.of_episodes(read.episodes).split([2 * _TERMS, _TERMS, 1], 2)
+        own, asking = self.of_episodes(read.episodes).split([2 * _TERMS, _TERMS], 2)
         by_label = torch.cat([of_kinds, own.flatten(1)], 1).unflatten(1, (-1, _TERMS))
         stops = (by_label @ basis).gather(1, given.labels[:, None])[:, 0]
         stops = stops + (planned.by_square - planned.by_square.mean(1, keepdim=True))
 
-        of_pairs = self.of_pairs((read.pairs + read.episodes[:, None]).relu_())
-        leaning, appetite, by_belief, by_proof = of_pairs.split(1, 3)
-        held = given.counted * leaning.clamp(-8, 8).exp()
-        beliefs = held / (held + 1 - given.counted)
+        pairs = read.pairs + self.episode_to_pair(read.episodes)[:, None]
+        pairs = pairs.add_(self.rival_to_pair(rivals)[:, :, None]).relu_()
+        of_pairs = self.of_pairs(pairs).split([1, 1, 1, 1, 1, 1, 2], 3)
+        leaning, sharpening, appetite, by_belief, by_proof, dogs, wanted = of_pairs
+        held = given.counted * (leaning + sharpening * given.counted).clamp(-8, 8).exp()
+        beliefs = held / (1 + _TINY + (held - given.counted).sum(1, keepdim=True))
         # A card that is sure to be there is half won already, so its hit may gain less.
         likely = beliefs.detach()
         gains = 4 * softplus(appetite + by_belief * (3 * likely) + by_proof * (3 * seen.shown_held))
-        crows, sending = self.of_rivals(rivals).split([1, CHANNELS], 2)
-        sends = sending @ basis[:, 1:]
+        crows, spite, sending = self.of_rivals(rivals).split([1, 1, CHANNELS], 2)
+        wishes = torch.cat([self.plan_rivals(rivals), wanted.flatten(2)], 2)
+        prospects = one_roll(seen, wishes, given.labels) / GAIN
+        sends = sending @ basis[:, 1:] - softplus(spite) * prospects
         choices = Choices(
             stops=stops,
             asks=likely * gains,
             askings=(asking @ basis).sigmoid(),
             crows=softplus(crows[:, :, 0]),
-            dogs=softplus(dogs[:, :, 0]),
+            dogs=softplus(dogs[..., 0]),
             sends=sends - (sends * seen.square[:, 1:]).sum(2, keepdim=True),
         )
-        positive, others = self.curves(summary).chunk(2, 1)
-        curves = torch.cat([(softplus(positive) + 0.1) * self.scales, others], 1)
+        positive, level = self.curves(summary).split(2, 1)
+        gain, slope = ((softplus(positive) + 0.1) * self.scales).split(1, 1)
         return Appraisal(
             *scores_of(choices, seen, given),
             waiting=(waiting * under_pawns[:, 0]).sum(1, keepdim=True),
-            curves=Curves._make(curves.split(1, 1)),
+            curves=Curves(gain, slope, level),
             beliefs=beliefs,
         )
 
@@ -166,5 +168,6 @@ class ValueNetwork(nn.Module):
         pooled = (weights @ episodes)[:, 0], rivals.mean(1), rivals.amax(1)
         summary = self.summary(torch.cat([*pooled, given.seats[:, 0], given.table], 1)).relu_()
         summary = summary + self.deeper(summary).relu_()
-        episodes = self.second_look(episodes).add_(self.hand_back(summary)[:, None]).relu_()
-        return _Reading(pairs, episodes, rivals, summary)
+        to_episodes, to_rivals = self.hand_back(summary)[:, None].chunk(2, 2)
+        episodes = self.second_look(episodes).add_(to_episodes).relu_()
+        return _Reading(pairs, episodes, (rivals + to_rivals).relu_(), summary)

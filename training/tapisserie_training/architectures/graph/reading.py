@@ -17,9 +17,11 @@ from tapisserie_training.graph import GraphInput
 from tapisserie_training.graph.nearness import STEPS, nearness
 
 KINDS, _COUNTS = len(Kind), EPISODE_SIZE + 1
+LANDMARKS = Kind.EXCHANGE, Kind.LION, Kind.DOG  # it is shown what lies near them
+_SOURCES, _RUNGS = 1 + len(LANDMARKS), 5
 OF_A_PAIR = 4 + 2 * _COUNTS + 2 + 2 * STEPS
-OF_AN_EPISODE = _COUNTS + 4 + 2 * STEPS
-OF_A_SEAT = 9 + KINDS * STEPS
+OF_AN_EPISODE = _COUNTS + 4 + _SOURCES * 2 * STEPS
+OF_A_SEAT = 8 + 3 * _RUNGS + KINDS * STEPS
 OF_THE_TABLE = 7
 _FAINT, _CERTAIN, _TINY = 0.3, 200.0, 1e-6  # the weights of a card with no clue, and of one shown
 
@@ -38,28 +40,28 @@ class Shown(NamedTuple):
 def shown(seen: GraphInput) -> Shown:
     slots = (seen.in_play.cumsum(1).long() - 1).clamp(min=0)
     labels = _labels(seen, slots)
-    near = nearness(seen, labels, KINDS + 2 * seen.open.shape[1]).sqrt()
-    near_kinds = near[:, :, :KINDS].flatten(2)
-    near_episodes = near[:, :, KINDS:].unflatten(2, (-1, 2)).flatten(3)
+    near_kinds, near_landmarks, near_rivals = _near(seen, labels)
     counted, misfit = _counted(seen)
     holdings = torch.stack([seen.places, seen.taken], 3)
 
-    moments = torch.stack([counted, counted * counted, seen.may_hold], 3).sum(4) / 2
-    pairs = moments, counted.amax(3, keepdim=True), seen.at_least, seen.at_most, holdings[:, 1:]
-    totals = torch.stack([seen.places.sum(1), counted.sum((1, 3)) / 2], 2)
-    episodes = seen.count, holdings[:, 0], totals, near_episodes[:, 0]
+    squared = counted * counted
+    by_card = torch.cat([counted, squared, squared * squared, seen.may_hold], 3)
+    moments = by_card @ torch.eye(4).repeat_interleave(EPISODE_SIZE, 0).to(counted) / 2
+    pairs = moments, seen.at_least, seen.at_most, holdings[:, 1:], near_rivals
+    totals = holdings[..., :1].sum(1), moments[..., :1].sum(1)
+    episodes = seen.count, holdings[:, 0], *totals, near_landmarks
 
     scores, still_open = seen.laid.sum(2), seen.open.sum(1)
     target = EPISODES - seen.episodes_to_win.cumsum(1)[:, :-1].sum(1)
-    short, wins_next = _race(seen.leader, scores, still_open, target)
+    race, wins_next = _race(seen.leader, scores, still_open, target)
     turn_order = 1 / torch.ones_like(scores).cumsum(1)
-    by_seat = seen.to_act, seen.leader, seen.skips, seen.hand_size, scores / 4, short / 4
+    by_seat = seen.to_act, seen.leader, seen.skips, seen.hand_size, scores / 4
     seats = torch.stack([*by_seat, wins_next, turn_order, misfit], 2)
     rules = seen.exact_roll, seen.draw_needs_place, seen.crow_robs_self, target / 8
     return Shown(
-        torch.cat([*pairs, near_episodes[:, 1:]], 3),
+        torch.cat(pairs, 3),
         torch.cat(episodes, 2),
-        torch.cat([seats, near_kinds], 2),
+        torch.cat([seats, race, near_kinds], 2),
         torch.stack([*rules, seen.pile_size, still_open / 8, turn_order[:, -1]], 1),
         counted,
         seen.count[:, :, EPISODE_SIZE] * seen.taken[:, 0] * wins_next[:, :1],
@@ -73,6 +75,20 @@ def _labels(seen: GraphInput, slots: Tensor) -> Tensor:
     is_open = seen.in_play * seen.open.gather(1, slots) != 0
     shifts = pad(torch.where(is_open, KINDS - Kind.PLACE.value + 2 * slots, -KINDS), (1, 0))
     return (seen.kinds + shifts.gather(1, seen.episodes + 1)).clamp(min=Kind.START.value)
+
+
+def _near(seen: GraphInput, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """By seat, the kinds near it; by episode, how near it is to the landmarks, and to each rival.
+
+    A square at random is the first landmark, and stands for the observer's own pawn.
+    """
+    landmarks = seen.kinds[:, None] == seen.kinds.new_tensor(LANDMARKS)[:, None]
+    starts = pad(landmarks.to(seen.square.dtype), (0, 0, 0, 1), value=1.0)
+    sources = torch.cat([starts, seen.square[:, 1:]], 1)
+    near = nearness(seen, sources, labels, KINDS + 2 * seen.open.shape[1]).sqrt()
+    by_episode = near[:, :, KINDS:].unflatten(2, (-1, 2)).flatten(3)
+    of_landmarks = by_episode[:, :_SOURCES].transpose(1, 2).flatten(2)
+    return near[:, _SOURCES - 1 :, :KINDS].flatten(2), of_landmarks, by_episode[:, _SOURCES:]
 
 
 def _counted(seen: GraphInput) -> tuple[Tensor, Tensor]:
@@ -89,8 +105,15 @@ def _amount(squashed: Tensor) -> Tensor:
 
 
 def _race(leader: Tensor, scores: Tensor, still_open: Tensor, target: Tensor) -> tuple[Tensor, ...]:
-    """By seat: how many episodes it is short of rules 6 and 8, and whether its next one wins."""
+    """By seat: its lead, what it is short of rules 6 and 8, and the lead that it could reach.
+
+    Each is given as the rungs that it passes. With them comes whether its next episode wins.
+    """
     second = (scores * (1 - leader)).amax(1, keepdim=True)
     rival = torch.where(leader != 0, second, scores.amax(1, keepdim=True))
-    short = torch.minimum(target[:, None] - scores, (rival + still_open[:, None] - scores) / 2)
-    return short, ((short <= 1) & (scores >= rival)).to(scores.dtype)
+    lead, left = scores - rival, still_open[:, None]
+    halves_short = torch.minimum(2 * (target[:, None] - scores), left - lead)
+    with_ties = lead + leader
+    counts = torch.stack([with_ties + 3, halves_short - 1, with_ties + left], 2)
+    rungs = (counts[..., None] - torch.arange(_RUNGS).to(counts)).clamp(0, 1).flatten(2)
+    return rungs, ((halves_short <= 2) & (lead >= 0)).to(scores.dtype)

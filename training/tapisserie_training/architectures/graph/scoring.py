@@ -25,16 +25,16 @@ class Choices(NamedTuple):
     asks: Tensor  # [row, opponent, episode, card]: the chance of a hit, times what it gains
     askings: Tensor  # [row, episode, square]: the share of that which it gains from there
     crows: Tensor  # [row, opponent]
-    dogs: Tensor  # [row, episode]
+    dogs: Tensor  # [row, opponent, episode]
     sends: Tensor  # [row, opponent, square]
 
 
-def scores_of(choices: Choices, seen: GraphInput, given: Shown) -> tuple[Tensor, Tensor, Tensor]:
-    """By action, legal or not; by square, for a move there; and for an ask that misses."""
+def scores_of(choices: Choices, seen: GraphInput, given: Shown) -> tuple[Tensor, Tensor]:
+    """By action, legal or not; and for an ask that misses."""
     # What the rules do not allow adds nothing, and so is never the best.
     asks = choices.asks * seen.places[:, :1, :, None]
     crows = choices.crows * seen.hand_size[:, 1:].sign() * (1 - seen.crow_robs_self[:, None])
-    dogs, sent = choices.dogs * seen.places[:, 1:].sum(1), choices.sends.amax(2)
+    dogs, sent = (choices.dogs * seen.places[:, 1:]).sum(1), choices.sends.amax(2)
 
     best_crow, best_dog, best_send = (each.amax(1, keepdim=True) for each in (crows, dogs, sent))
     by_kind = pad(best_crow, (Kind.CROW.value, 1)), best_dog, best_send
@@ -57,4 +57,4 @@ def scores_of(choices: Choices, seen: GraphInput, given: Shown) -> tuple[Tensor,
     absent = OPPONENTS - picks.shape[1]
     others = pad(by_card, (0, 0, 0, absent)).flatten(1), pad(picks, (0, absent))
     others_added = torch.cat([*others, dogs.gather(1, given.slots)], 1) + here
-    return torch.cat([squares, others_added], 1), landings, here
+    return torch.cat([squares, others_added], 1), here

@@ -1,4 +1,4 @@
-"""The critic of `architecture = "episodes"`: it reads what each seat has of each episode.
+"""The critic of "graph" and "episodes": it reads what each seat has of each episode.
 
 A soft maximum over each face of the die also gives the luck of a roll. Beside the shaped return it
 learns the plain chance of winning, whose λ-returns in self-play teach the actor's `win_chance`.
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from tapisserie_policies.features.privileged.layout import RANKED_PLACES
 from tapisserie_policies.features.privileged.view import COLUMNS, read_positions
-from tapisserie_training.architectures.critics import PrivilegedCritic, Values
+from tapisserie_training.architectures.critics import Critic, Values
 from tapisserie_training.architectures.precision import reduced_precision, steady_rows
 
 _SEAT, _HOLDING, _FACE = map(len, COLUMNS.values())
@@ -18,7 +18,7 @@ _LARGEST_WORTH = 12.0  # of a landing, which is raised to an exponent
 _PROSPECT_SCALE = 0.1
 
 
-class EpisodeCritic(PrivilegedCritic):
+class EpisodeCritic(Critic):
     """A seat's prospects are a soft maximum over where each face of the die lets it stop.
 
     Their mean is part of its strength, and the face that it rolled, less that mean, is its luck.
