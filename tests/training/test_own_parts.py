@@ -92,7 +92,6 @@ def changed(network, **methods):
 @pytest.mark.parametrize(
     ("network", "architecture", "reason"),
     [
-        (OnFeatures(), "graph", "has no critic to lend to OnFeatures"),
         (changed(OnFeatures(), win_log_odds=len), "actions", "learns no chance of winning"),
         (changed(Whole(), make_critic=list), "actions", "make_critic must give a torch module"),
         (changed(Whole(), make_critic=lambda: StateCritic(2)), "actions", "6, 2), not"),

@@ -127,10 +127,8 @@ def test_an_ask_is_worth_its_hit_and_its_miss_by_their_chances(actor):
     ((seen, *_),) = decisions_of(games).parts
     found, actions = actor.appraise(seen), seen.action_mask.argmax(1, keepdim=True)
     asks = actions - games.actions.ask(0, 0)
-    hit, miss = (
-        answered(seen, found, actions, holder.expand(-1, 55))
-        for holder in (asks // 55 + 1, 0 * asks)
-    )
+    holders = asks // 55 + 1, 0 * asks
+    hit, miss = (answered(seen, found, actions, each.expand(-1, 55)) for each in holders)
     beliefs = found.beliefs.flatten(1).gather(1, asks)
     assert (hit > miss)[beliefs > 0].all()
     mean = beliefs * hit + (1 - beliefs) * miss
