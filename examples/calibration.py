@@ -1,4 +1,4 @@
-"""How true are a policy's chances of winning? Two-player self-play, beside a logistic regression.
+"""How true are a policy's chances of winning? Self-play, beside a logistic regression.
 
 python examples/calibration.py champion --games 4000 --plot calibration.png
 """
@@ -10,36 +10,46 @@ import torch
 from matplotlib.figure import Figure
 
 from tapisserie_env import BatchEnv, fields
+from tapisserie_env.layout import PHASES
 from tapisserie_policies import load_policy
 
 BINS = 5
+JUMP = 0.05  # between a move's chance and that of the choice which follows it at once
 SAMPLED_SHARE = 0.05  # of the decisions; those of one game are much alike
 
 
 def simple_counts(observations):
-    """The lead, both hand sizes, the seat's whole episodes, and each side's place cards."""
+    """The seat's whole episodes, and for it and the next seat: the lead, hands and place cards."""
     seen = fields(observations)
     laid, places = (seen[name][:, :2].sum(axis=2) for name in ("laid", "places"))
     whole = seen["hand"].reshape(-1, 11, 5).all(axis=2).sum(axis=1)
     return np.column_stack([laid[:, 0] - laid[:, 1], seen["hand_size"][:, :2], whole, places])
 
 
-def self_play(policy, games, seed):
-    """For a sample of the decisions: the game, the counts, the policy's chance, and who won."""
-    batch, rng = BatchEnv(games, players=2), np.random.default_rng(seed)
-    step, samples = batch.reset(seed=seed), []
-    is_first, rewards = np.ones(games, bool), np.zeros((games, 2))  # an ended game is dealt again
+def self_play(policy, batch, seed):
+    """For a sample of the decisions: the game, the counts, the policy's chance, and who won.
+
+    Last come the jumps in its chance, where such a decision led straight to another choice.
+    """
+    step, rng, samples, jumps = batch.reset(seed=seed), np.random.default_rng(seed), [], []
+    is_first = np.ones(len(batch), bool)  # an ended game is dealt again
+    rewards = np.zeros(step.rewards.shape)
     while len(rows := np.flatnonzero(is_first)):
         at = rows[rng.random(len(rows)) < SAMPLED_SHARE]
         chances = policy.win_chance_batch(step.observation[at], step.action_mask[at])
         samples.append((at, step.to_act[at], simple_counts(step.observation[at]), chances))
         actions = batch.sample_actions()
         actions[rows] = policy.act_batch(step.observation[rows], step.action_mask[rows])
+        promised = policy.move_chances_batch(step.observation[at], step.action_mask[at])
         step = batch.step(actions)
+        goes_on = fields(step.observation[at])["phase"][:, PHASES.index("move")] == 0
+        again = at[goes_on]
+        found = policy.win_chance_batch(step.observation[again], step.action_mask[again])
+        jumps.append(abs(found - promised[goes_on, actions[again]]))
         rewards[rows] += step.rewards[rows]
         is_first &= ~(step.terminated | step.truncated)
     game, seat, counts, chances = map(np.concatenate, zip(*samples, strict=True))
-    return game, counts, chances, rewards[game, seat]
+    return game, counts, chances, rewards[game, seat], np.concatenate(jumps)
 
 
 def logistic_regression(counts, won):
@@ -76,9 +86,14 @@ def main():
     parser.add_argument("policy")
     parser.add_argument("--games", type=int, default=4000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--players", type=int, default=2)
+    parser.add_argument("--episodes", type=int, default=11)
+    parser.add_argument("--episodes-to-win", type=int)
     parser.add_argument("--plot", default="calibration.png")
     flags = parser.parse_args()
-    game, counts, chances, won = self_play(load_policy(flags.policy), flags.games, flags.seed)
+    options = {name: getattr(flags, name) for name in ("players", "episodes", "episodes_to_win")}
+    batch = BatchEnv(flags.games, **options)
+    game, counts, chances, won, jumps = self_play(load_policy(flags.policy), batch, flags.seed)
     baseline = logistic_regression(counts, won)
 
     print(f"{len(game):,} decisions of {flags.games:,} games")
@@ -91,6 +106,7 @@ def main():
         print(f"{name}: Brier {brier}; off by {share @ gaps:.3f}, and {gaps.max():.3f} at worst")
         axes.plot(said, happened, "o-", label=f"{name}: Brier {brier}")
     print("difference:", mean_with_margin((chances - won) ** 2 - (baseline - won) ** 2, game))
+    print(f"{(jumps > JUMP).mean():.1%} of {len(jumps):,} pairs jump by over {JUMP}")
     axes.set(xlabel="chance given", ylabel="share that went on to win")
     axes.legend()
     figure.savefig(flags.plot, dpi=90)

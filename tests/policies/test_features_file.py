@@ -77,7 +77,12 @@ WEAK = pytest.mark.xfail(strict=True, reason="champion-2 never trained on short 
 
 @pytest.mark.parametrize(
     ("name", "episodes"),
-    [("champion-1", 4), ("champion-2", 11), pytest.param("champion", 4, marks=WEAK)],
+    [
+        ("champion-1", 4),
+        ("champion-2", 11),
+        ("champion-3", 4),
+        pytest.param("champion", 4, marks=WEAK),
+    ],
 )
 def test_a_champion_plays_well_on_a_maze(name, episodes):
     game = {"board": generate_board(5), "players": 2, "episodes": episodes}

@@ -6,7 +6,7 @@ import torch
 
 from support.games_in_play import positions, seen_by_movers, wins_at_once
 from support.league_tools import resumed_and_unbroken, tiny_config
-from tapisserie_env import fields
+from tapisserie_env import InputError, fields
 from tapisserie_env.board.generator import maze_plan
 from tapisserie_env.board.plans import board_from
 from tapisserie_env.kernel.state import Phase
@@ -15,6 +15,7 @@ from tapisserie_training.architectures.building import ARCHITECTURES
 from tapisserie_training.architectures.graph.losses import answered
 from tapisserie_training.architectures.graph_decisions import GraphDecisions
 from tapisserie_training.architectures.policy import NetworkPolicy
+from tapisserie_training.graph import GraphNetwork
 from tapisserie_training.graph.nearness import nearness, nearness_by_products
 from tapisserie_training.graph.planning import one_roll
 from tapisserie_training.graph.planning_loops import GAIN
@@ -150,6 +151,12 @@ def test_its_critic_may_start_from_a_champions_and_a_helper_may_share_the_work(t
         train(config.model_copy(update={"processes": 2}), tmp_path, on_iteration=interrupt)
     ours, theirs = (load_critic(source).state_dict() for source in (tmp_path, "champion-2"))
     torch.testing.assert_close(ours, theirs)
+
+
+def test_guidance_needs_a_teacher_that_reads_what_the_network_does():
+    config = tiny_config(architecture="graph", guidance=1.0, teacher="expert")
+    with pytest.raises(InputError, match="guidance needs a teacher that reads memory=False"):
+        League(config, GraphNetwork(4, memory=False))
 
 
 def interrupt(_measures):
