@@ -26,11 +26,16 @@ def simple_counts(observations):
     return np.column_stack([laid[:, 0] - laid[:, 1], seen["hand_size"][:, :2], whole, places])
 
 
-def self_play(policy, batch, seed):
-    """For a sample of the decisions: the game, the counts, the policy's chance, and who won.
+def jumps_between(policy, before, actions, after, rows):
+    """Where a move led straight to another choice: how far the chances of the two differ."""
+    rows = rows[fields(after.observation[rows])["phase"][:, PHASES.index("move")] == 0]
+    promised = policy.move_chances_batch(before.observation[rows], before.action_mask[rows])
+    found = policy.win_chance_batch(after.observation[rows], after.action_mask[rows])
+    return abs(found - promised[np.arange(len(rows)), actions[rows]]).tolist()
 
-    Last come the jumps in its chance, where such a decision led straight to another choice.
-    """
+
+def self_play(policy, batch, seed, with_jumps):
+    """For a sample of the decisions: the game, the counts, the chance, who won, and any jumps."""
     step, rng, samples, jumps = batch.reset(seed=seed), np.random.default_rng(seed), [], []
     is_first = np.ones(len(batch), bool)  # an ended game is dealt again
     rewards = np.zeros(step.rewards.shape)
@@ -40,16 +45,12 @@ def self_play(policy, batch, seed):
         samples.append((at, step.to_act[at], simple_counts(step.observation[at]), chances))
         actions = batch.sample_actions()
         actions[rows] = policy.act_batch(step.observation[rows], step.action_mask[rows])
-        promised = policy.move_chances_batch(step.observation[at], step.action_mask[at])
-        step = batch.step(actions)
-        goes_on = fields(step.observation[at])["phase"][:, PHASES.index("move")] == 0
-        again = at[goes_on]
-        found = policy.win_chance_batch(step.observation[again], step.action_mask[again])
-        jumps.append(abs(found - promised[goes_on, actions[again]]))
+        before, step = step, batch.step(actions)
+        jumps += jumps_between(policy, before, actions, step, at) if with_jumps else []
         rewards[rows] += step.rewards[rows]
         is_first &= ~(step.terminated | step.truncated)
     game, seat, counts, chances = map(np.concatenate, zip(*samples, strict=True))
-    return game, counts, chances, rewards[game, seat], np.concatenate(jumps)
+    return game, counts, chances, rewards[game, seat], np.array(jumps)
 
 
 def logistic_regression(counts, won):
@@ -89,11 +90,12 @@ def main():
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--episodes", type=int, default=11)
     parser.add_argument("--episodes-to-win", type=int)
+    parser.add_argument("--jumps", action="store_true", help="also check each move's chance")
     parser.add_argument("--plot", default="calibration.png")
     flags = parser.parse_args()
     options = {name: getattr(flags, name) for name in ("players", "episodes", "episodes_to_win")}
-    batch = BatchEnv(flags.games, **options)
-    game, counts, chances, won, jumps = self_play(load_policy(flags.policy), batch, flags.seed)
+    policy, batch = load_policy(flags.policy), BatchEnv(flags.games, **options)
+    game, counts, chances, won, jumps = self_play(policy, batch, flags.seed, flags.jumps)
     baseline = logistic_regression(counts, won)
 
     print(f"{len(game):,} decisions of {flags.games:,} games")
@@ -106,7 +108,8 @@ def main():
         print(f"{name}: Brier {brier}; off by {share @ gaps:.3f}, and {gaps.max():.3f} at worst")
         axes.plot(said, happened, "o-", label=f"{name}: Brier {brier}")
     print("difference:", mean_with_margin((chances - won) ** 2 - (baseline - won) ** 2, game))
-    print(f"{(jumps > JUMP).mean():.1%} of {len(jumps):,} pairs jump by over {JUMP}")
+    if flags.jumps:
+        print(f"{(jumps > JUMP).mean():.1%} of {len(jumps):,} pairs jump by over {JUMP}")
     axes.set(xlabel="chance given", ylabel="share that went on to win")
     axes.legend()
     figure.savefig(flags.plot, dpi=90)

@@ -20,14 +20,14 @@ class NoisyChampion(Policy):
 
     _knows_a_board = _reads_mazes = True
 
-    def __init__(self, name: str, options: Options, seed: int | None, noise: float) -> None:
+    def __init__(
+        self, name: str, options: Options, seed: int | None, noise: float, network: str = NETWORK
+    ) -> None:
         from tapisserie_policies.policy_file import PolicyFile  # late: the scripts need no ONNX
 
         super().__init__(name, options, seed)
-        self._champion, self._noise = (
-            PolicyFile(shipped_file(NETWORK), options, name=NETWORK),
-            noise,
-        )
+        self._champion = PolicyFile(shipped_file(network), options, name=network)
+        self._noise = noise
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         return self._blurred(self._champion.predict(observations, masks, state), masks)

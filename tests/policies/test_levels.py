@@ -4,11 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from support.played_games import random_game
 from tapisserie_policies import load_policy
 from tapisserie_policies.evaluation import arena
 from tapisserie_policies.levels import LEVELS
+from tapisserie_training.tools.fit_levels import evenly_spaced
 
 
 @pytest.fixture(scope="module")
@@ -36,3 +38,9 @@ def test_a_level_takes_a_temperature(temperature, observation):
 
 def test_five_levels_apart_is_a_clear_gap():
     assert arena.evaluate("level-6", "level-1", games=40, seed=0, players=2).low > 0.7
+
+
+def test_fitted_noises_are_even_steps_in_log_odds():
+    # The second match is worth six steps of the fourteen, and the first eight.
+    noises = evenly_spaced([100, 20, 2], expit([1.6, 1.2]))
+    assert noises == [100, 90, 80, 70, 60, 50, 40, 30, 20, 17, 14, 11, 8, 5]
