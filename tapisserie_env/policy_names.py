@@ -8,7 +8,7 @@ here and not among the policies.
 import os
 import re
 
-CHAMPION = "champion-2"
+CHAMPION = "champion-3"
 _NUMBERED = re.compile(r"(level|niveau|champion)[\s_-]*0*(\d{1,9})")
 _BUILT_ON_A_CHAMPION = re.compile(r"master|level-\d+")
 

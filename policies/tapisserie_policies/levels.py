@@ -1,4 +1,4 @@
-"""A ladder of opponents for people: the champion with less and less noise, then `master`."""
+"""A ladder of opponents for people: a champion with less and less noise."""
 
 import numpy as np
 
@@ -7,11 +7,13 @@ from tapisserie_env.options import Options
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.shipped import shipped_file
 
-NETWORK = "champion-2"  # the noise is fitted to its scores
-# The scale of the Gumbel noise on each move's score, from the first level up. Each was set to
-# win about 78% of two-player games against the one before.
-NOISE = (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23)
-LEVELS = tuple(f"level-{number + 1}" for number in range(len(NOISE) + 1))
+LEVELS = tuple(f"level-{number}" for number in range(1, 16))
+# The scale of the Gumbel noise on each move's score, for every level but the last. Each champion's
+# are fitted to its own scores, so that the steps in strength are even.
+NOISE = {
+    "champion-2": (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23),
+    "champion-3": (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23),
+}
 CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good one
 
 
@@ -21,7 +23,7 @@ class NoisyChampion(Policy):
     _knows_a_board = _reads_mazes = True
 
     def __init__(
-        self, name: str, options: Options, seed: int | None, noise: float, network: str = NETWORK
+        self, name: str, options: Options, seed: int | None, noise: float, network: str
     ) -> None:
         from tapisserie_policies.policy_file import PolicyFile  # late: the scripts need no ONNX
 

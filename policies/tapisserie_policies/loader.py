@@ -9,14 +9,19 @@ from tapisserie_env.policy_names import fixed_name, plain_name
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
-from tapisserie_policies.levels import LEVELS, NETWORK, NOISE, NoisyChampion
+from tapisserie_policies.levels import LEVELS, NOISE, NoisyChampion
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
-_NOISE = {fixed_name(LEVELS[rank], NETWORK): noise for rank, noise in enumerate(NOISE)}
-_MASTERS = ("master@champion-2", "level-15@champion-2", "master@champion-3")
-_VERSIONS = (*_MASTERS, *_NOISE)
+_NOISY = {
+    fixed_name(level, network): (noise, network)
+    for network, noises in NOISE.items()
+    for level, noise in zip(LEVELS[:-1], noises, strict=True)
+}
+_MASTERS = ("master@champion-2", "master@champion-3")
+_TOP_LEVELS = {"level-15@champion-2": "master@champion-2", "level-15@champion-3": "champion-3"}
+_VERSIONS = (*_MASTERS, *_NOISY, *_TOP_LEVELS)
 NAMES = (*_SCRIPTS, "champion", *CHAMPIONS, "search", "master", *LEVELS)
 
 
@@ -66,10 +71,11 @@ def looks_like_a_name(name: str | os.PathLike[str]) -> bool:
 
 def _built_in(name: str, options: Options, seed: int | None) -> Policy:
     version = fixed_name(name)
+    version = _TOP_LEVELS.get(version, version)
     if version in _SCRIPTS:
         return _SCRIPTS[version](name, options, seed)
-    if version in _NOISE:
-        return NoisyChampion(name, options, seed, _NOISE[version])
+    if version in _NOISY:
+        return NoisyChampion(name, options, seed, *_NOISY[version])
     if version in CHAMPIONS:
         from tapisserie_policies.policy_file import PolicyFile
 

@@ -36,7 +36,7 @@ def test_a_whole_short_game_through_a_pipe_in_ascii(tmp_path):
     record, output = load_record(save), done.stdout.decode("ascii")
     assert record.finished
     assert (len(record.options.episodes), record.options.episodes_to_win) == (6, 1)
-    assert [seat.policy for seat in record.seats] == [None, "level-1@champion-2"]
+    assert [seat.policy for seat in record.seats] == [None, "level-1@champion-3"]
     assert "gagne la partie" in output
     assert "pose l'episode" in output
     assert "\x1b" not in output
@@ -176,12 +176,12 @@ def test_a_won_game_asks_before_it_reopens_and_only_a_win_offers_more(
 
 def test_the_questions_can_seat_the_champion(terminal):
     terminal.play(answers=["", "", "", "", "0"])
-    assert load_record(terminal.saves[0]).seats[1].policy == "champion-2"
+    assert load_record(terminal.saves[0]).seats[1].policy == "champion-3"
 
 
 def test_the_default_opponent_is_champion(terminal):
     assert terminal.play("--players", 2, answers=["h", "1", "1", "1"]) == 0
-    assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion-2"]
+    assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion-3"]
     assert "Your chance of winning" in terminal.output
 
 
@@ -189,7 +189,7 @@ def test_the_champion_is_the_default_on_another_board_too(terminal, tmp_path):
     board = tmp_path / "board.txt"
     board.write_text(load_board().text.replace("WLF", "CRN"))
     assert terminal.play("--board", board, "--players", 2) == 0
-    assert load_record(terminal.saves[0]).seats[1].policy == "champion-2"
+    assert load_record(terminal.saves[0]).seats[1].policy == "champion-3"
 
 
 @pytest.mark.parametrize(

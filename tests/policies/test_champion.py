@@ -26,7 +26,7 @@ def judge():
     return CriticJudge(shipped_file("champion-2-critic").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["champion", "master", "champion-3", "master@champion-3"])
+@pytest.mark.parametrize("name", ["champion", "master", "champion-2", "master@champion-2"])
 @pytest.mark.parametrize(
     "options", [{"players": 6, "episodes_to_win": 1}, {"episodes": 3}], ids=str
 )
@@ -102,8 +102,8 @@ def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
 
 
 @pytest.mark.parametrize("players", range(2, 7))
-def test_the_judge_of_master_is_the_champions_critic(players, judge):
-    games, critic = positions(steps=100, every=25, players=players), load_critic("champion")
+def test_the_judge_of_the_first_master_is_its_champions_critic(players, judge):
+    games, critic = positions(steps=100, every=25, players=players), load_critic("champion-2")
     expected = critic.judge(critic.read(games, False))
     for found, values in zip(judge(games), expected, strict=True):
         assert found == pytest.approx(values[:, 0, WIN].detach().numpy(), abs=1e-4)

@@ -72,17 +72,9 @@ def test_champion_1_has_the_probabilities_of_the_first_release():
     assert list(chances_of_experts_moves("Champion-1")) == pytest.approx(stored, abs=2e-4)
 
 
-WEAK = pytest.mark.xfail(strict=True, reason="champion-2 never trained on short games on mazes")
-
-
 @pytest.mark.parametrize(
     ("name", "episodes"),
-    [
-        ("champion-1", 4),
-        ("champion-2", 11),
-        ("champion-3", 4),
-        pytest.param("champion", 4, marks=WEAK),
-    ],
+    [("champion-1", 4), ("champion-2", 11), ("champion", 4)],
 )
 def test_a_champion_plays_well_on_a_maze(name, episodes):
     game = {"board": generate_board(5), "players": 2, "episodes": episodes}

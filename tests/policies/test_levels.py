@@ -24,10 +24,13 @@ def test_each_level_plays_the_champions_move_more_often(observation):
     assert all(lower < higher for lower, higher in itertools.pairwise(shares))
 
 
-def test_the_top_level_is_master(observation):
-    top, master = (load_policy(name, players=2) for name in (LEVELS[-1], "master"))
-    assert type(top) is type(master)
-    np.testing.assert_array_equal(top.probabilities(observation), master.probabilities(observation))
+@pytest.mark.parametrize(
+    "names", [("level-15", "champion"), ("level-15@champion-2", "master@champion-2")]
+)
+def test_the_top_level_is_its_versions_best_player(names, observation):
+    top, best = (load_policy(name, players=2) for name in names)
+    assert type(top) is type(best)
+    np.testing.assert_array_equal(top.probabilities(observation), best.probabilities(observation))
 
 
 @pytest.mark.parametrize("temperature", [0, 0.5, 1e6])

@@ -22,7 +22,8 @@ from tapisserie_policies.arena import evaluate
 from tapisserie_policies.dataset import export_dataset
 from tapisserie_policies.loader import NAMES, lasting_name
 
-VERSIONS = ["champion-2", "master@champion-2", "level-3@champion-2"]
+VERSIONS = ["champion-3", "master@champion-3", "level-3@champion-3"]
+SECOND = ["champion-2", "master@champion-2", "level-3@champion-2"]
 
 
 def policies_in(path):
@@ -48,7 +49,7 @@ def test_a_name_is_read_as_the_screen_spells_it(typed, name):
         ("niveau", "the levels are"),
         ("the champion", "did you mean 'champion'"),
         ("champion 9", "did you mean 'champion"),
-        ("master@champion-9", "did you mean 'master@champion-2'"),
+        ("master@champion-9", "did you mean 'master@champion-"),
         ("lost.onnx", "No such file"),
     ],
 )
@@ -68,7 +69,7 @@ def test_the_command_joins_what_the_shell_has_cut(capsys):
     assert main(words.split()) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["policy"], report["opponent"]) == ("level 3", "champion 1")
-    assert report["versions"] == {"level 3": "level-3@champion-2"}
+    assert report["versions"] == {"level 3": "level-3@champion-3"}
 
 
 def test_presets_and_saves_are_found_as_they_are_typed(tmp_path):
@@ -105,7 +106,7 @@ def test_a_save_and_an_arenas_record_name_versions(tmp_path):
     ("sample", "meant", "title"),
     [
         ("save_v1.json", [None, "champion-1", "expert"], "Vital (champion-1)"),
-        ("save_v2.json", [None, *VERSIONS], "Vital (champion)"),
+        ("save_v2.json", [None, *SECOND], "Vital (champion-2)"),
     ],
 )
 def test_an_old_save_keeps_the_players_that_it_had(sample, meant, title, tmp_path):
@@ -143,5 +144,5 @@ def test_a_new_dataset_and_any_spec_name_versions(tmp_path, monkeypatch):
     moving = ["champion", "master", "level 3"]
     dataset = export_dataset("new-v0", "champion", moving, games=1, max_turns=2)
     assert dataset.env_spec.kwargs["opponents"] == VERSIONS
-    assert dataset.storage.metadata["algorithm_name"] == "champion-2"
+    assert dataset.storage.metadata["algorithm_name"] == "champion-3"
     assert gymnasium.make("Tapisserie-v0", opponents=moving).spec.kwargs["opponents"] == VERSIONS

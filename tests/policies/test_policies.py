@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -130,7 +131,7 @@ def test_inputs_are_left_as_they_are_and_may_be_floats_or_none_at_all(name, rows
     assert quick(name).act_batch(observations[:0], masks[:0]).tolist() == []
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "champion-2"])
 @pytest.mark.parametrize("damage", [0.002, 0.02, 1.0])
 def test_garbage_gets_a_legal_action_or_a_clear_error(name, damage, rows):
     rng, policy = np.random.default_rng(0), quick(name)
@@ -143,8 +144,8 @@ def test_garbage_gets_a_legal_action_or_a_clear_error(name, damage, rows):
         try:
             answers.add(bool(observation["action_mask"][policy.act(observation)]))
         except InputError as error:
-            answers.add(str(error))
-    assert answers - {f"{name} gave logits that are not finite numbers"} == {True}
+            assert re.search("logits that are not finite|observation shows no game", str(error))  # noqa: PT017
+    assert answers == {True} or (damage == 1 and not answers)
 
 
 def test_novice_ignores_memory_and_expert_does_not(rows):

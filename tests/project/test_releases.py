@@ -91,7 +91,7 @@ def test_members_and_routes_are_there(tmp_path):
     assert set(NAMES["routes"]) <= {f"{method} {path}" for method, path, _ in ROUTES}
 
 
-@pytest.mark.filterwarnings("ignore:.*has no effect")
+@pytest.mark.filterwarnings("ignore:.*has no effect", "ignore:.*stays champion-2")
 @pytest.mark.parametrize("page", PAGES)
 def test_the_manuals_code_runs(page):
     names, blocks = {"__name__": "manual"}, re.findall(r"(?ms)^```python\n(.*?)^```", PAGES[page])

@@ -71,7 +71,7 @@ def test_a_record_replays_to_the_same_end(limit, tmp_path):
     assert end.snapshot() == env.snapshot()
 
 
-@pytest.mark.parametrize("name", ["expert", "champion-1", "champion-2"])
+@pytest.mark.parametrize("name", ["expert", "champion-1", "champion-2", "champion-3"])
 def test_the_arena_returns_where_our_own_players_stall(name):
     result = evaluate(name, "expert", games=4, **ENDLESS | {"episodes": 11})
     assert result.truncated > 0

@@ -25,7 +25,8 @@ def environments():
     batch.reset(seed=0)
     batch.step(batch.sample_actions())
     evaluate("champion-1", "novice", games=1, max_turns=2, on_game=id)
-    load_policy("champion").act(env.last()[0])
+    for name in ("champion-2", "champion"):
+        load_policy(name).act(env.last()[0])
     read_positions(batch.raw_games())
     for task in ("mazes", "memory"):
         standard_of(BatchEnv(2, task=task).reset(seed=0).observation)

@@ -41,6 +41,8 @@ def test_tables_change_the_games_options(read):
         "quick",
         "champion",
         "champion-1",
+        "champion-2",
+        "specialist",
         "five_minutes",
         "best_response",
         "exploiter",

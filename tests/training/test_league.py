@@ -115,6 +115,18 @@ def test_a_stage_changes_the_settings_and_the_tables_when_it_begins():
     assert seen == 3 * [(0.999, 10)] + 2 * [(0.9, 9)]
 
 
+def test_ramps_end_at_a_restart_and_begin_again(monkeypatch):
+    stages = [{"after": 2, "restart": True, "change": {"learning_rate": [0.008, 0]}}]
+    settings = {"iterations": 6, "minibatches": 1, "learning_rate": [0.002, 0], "stages": stages}
+    league, rates = League(tiny_config(**settings)), []
+    monkeypatch.setattr(league.learner.optimiser, "step", rates.append)
+    while league.progress < 1:
+        league.iterate(HERE)
+    assert rates == pytest.approx([0.002, 0.001, 0.008, 0.006, 0.004, 0.002])
+    with pytest.raises(ValueError, match="restart needs a budget in iterations"):
+        tiny_config(minutes=1, stages=stages)
+
+
 def test_each_table_pays_its_own_time_cost(monkeypatch):
     tables = [
         {"games": 3},

@@ -145,7 +145,7 @@ def test_a_network_that_reads_an_unknown_version_is_refused(actor, monkeypatch):
 
 def test_the_champions_file_was_made_by_its_preset():
     made = Config.model_validate(load_policy("champion-2").record["config"])
-    preset = load_config("champion", ["processes=2"])
+    preset = load_config("champion-2", ["processes=2"])
     for table in made.league.tables:  # how its mazes took turns no longer has an effect
         if table.mazes:
             vars(table.mazes)["at_once"] = Mazes().at_once

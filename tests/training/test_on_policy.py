@@ -28,14 +28,14 @@ class Wrapped(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.inner = load_actor("champion")
+        self.inner = load_actor("champion-2")
 
     def forward(self, features):
         return self.inner(features)
 
 
 def hooked():
-    actor = load_actor("champion")
+    actor = load_actor("champion-2")
     actor.register_forward_hook(lambda _module, _inputs, scores: scores / 5)
     return actor
 
@@ -45,14 +45,16 @@ WAYS = {
     "ours, episodes": ({"architecture": "episodes"}, None),
     "ours, torch features": ({"compiled_features": False}, None),
     "init": ({"init": "champion"}, None),
+    "init, episodes": ({"init": "champion", "architecture": "episodes"}, None),
     "init, the first": ({"init": "champion-1"}, None),
-    "loaded": ({}, lambda: load_actor("champion")),
-    "loaded, episodes": ({"architecture": "episodes"}, lambda: load_actor("champion")),
-    "loaded, actions": ({"architecture": "actions"}, lambda: load_actor("champion")),
+    "loaded": ({}, lambda: load_actor("champion-2")),
+    "loaded, episodes": ({"architecture": "episodes"}, lambda: load_actor("champion-2")),
+    "loaded, actions": ({"architecture": "actions"}, lambda: load_actor("champion-2")),
+    "loaded, the third": ({}, lambda: load_actor("champion-3")),
     "loaded, the first": ({}, lambda: load_actor("champion-1")),
     "loaded, the first, episodes": ({"architecture": "episodes"}, lambda: load_actor("champion-1")),
     "loaded and named": (
-        {"network": LOAD_ACTOR, "network_arguments": {"source": "champion"}},
+        {"network": LOAD_ACTOR, "network_arguments": {"source": "champion-2"}},
         None,
     ),
     "loaded and wrapped": ({"architecture": "episodes"}, Wrapped),

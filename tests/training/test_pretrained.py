@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from support.games_in_play import positions, seen_by_movers
 from support.league_tools import SHORT_GAME, flat_weights, tiny_config
 from support.networks import OnFeatures
 from support.paths import SAMPLES
@@ -20,7 +21,7 @@ from tapisserie_training.recipes import train
 
 
 def in_mid_game(games=64, steps=60):
-    batch, policy = BatchEnv(games, players=2, autoreset=False), load_policy("champion")
+    batch, policy = BatchEnv(games, players=2, autoreset=False), load_policy("champion-2")
     batch.reset(seed=0)
     for _ in range(steps):
         batch.step(policy.act_batch(*batch.observe().values()))
@@ -44,16 +45,49 @@ def test_a_champions_actor_plays_as_its_file_does(name):
     assert_plays_as(load_actor(name), load_policy(name))
 
 
-def test_the_third_champions_actor_plays_as_its_file_does():
-    policy, seen = load_policy("champion-3"), in_mid_game(16, steps=100).observe().values()
+PLACES = [f"{kind}{episode:02}" for episode in range(11) for kind in "PZ"]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [None, "EXC DRW", "LIO EXC DRW LIO CRN CRN DG1 DG2 CRW", "EXC " + "DRW " * 200],
+    ids=["built in", "no lion, dog or crow", "two lions", "long"],
+)
+def test_the_third_champions_actor_plays_as_its_file_does(others, tmp_path):
+    (tmp_path / "board.txt").write_text("-".join(["STA", *PLACES, *(others or "").split()]))
+    game = {"board": tmp_path / "board.txt"} if others else {}
+    policy = load_policy("champion-3", **game)
+    seen = seen_by_movers(positions(steps=100, every=50, players=3, **game))
     actor = NetworkPolicy(load_actor("champion-3"), policy.options)
     found, expected = (each.probabilities_batch(*seen) for each in (actor, policy))
     assert found == pytest.approx(expected, abs=2e-3)
 
 
+def test_a_program_that_gives_features_to_the_champions_actor_still_runs():
+    with pytest.warns(UserWarning, match="stays champion-2"):
+        assert_plays_as(load_actor("Champion"), load_policy("champion-2"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "meant"),
+    [
+        ({}, "champion-3"),
+        ({"architecture": "episodes"}, "champion-2"),
+        ({"width": 64}, "champion-2"),
+    ],
+    ids=str,
+)
+def test_a_run_starts_from_the_latest_champion_of_its_shape(shape, meant, tmp_path, exported):
+    for iterations in (1, 2):
+        league = {"iterations": iterations, "steps": 2, "tables": [{"games": 4}]}
+        config = Config(recipe="league", init="champion", game=SHORT_GAME, league=league, **shape)
+        train(config, tmp_path, resume=iterations == 2)
+        assert load_config(tmp_path / "config.toml").init == meant
+
+
 def test_each_champions_critic_foresees_who_wins():
-    batch, policy = in_mid_game(400, steps=300), load_policy("champion")
-    critics = map(load_critic, ("champion-1", "champion-2"))
+    batch, policy = in_mid_game(400, steps=300), load_policy("champion-2")
+    critics = map(load_critic, ("champion-1", "champion-2", "champion-3"))
     favourites = np.array([critic.values(batch).argmax(1).numpy() for critic in critics])
     while len(going := np.flatnonzero(~batch.over)):
         batch.step(policy.act_batch(*batch.observe(games=going).values()), games=going)
@@ -82,12 +116,12 @@ def test_a_run_starts_from_the_champion_with_its_widths_and_warms_up_the_critic_
         "tables": [{"games": 8}],
         "imitation_iterations": 9,
     }
-    config = Config(recipe="league", init=" Champion", game=SHORT_GAME, league=league)
+    config = Config(recipe="league", init=" Champion 2", game=SHORT_GAME, league=league)
     policy = load_policy(train(config, tmp_path))
     assert policy.record["config"]["init"] == "champion-2"
     assert policy.record["config"]["league"]["critic_width"] == 96
-    assert_plays_as(load_actor("champion"), policy)
-    moved = flat_weights(load_critic(tmp_path)) - flat_weights(load_critic("champion"))
+    assert_plays_as(load_actor("champion-2"), policy)
+    moved = flat_weights(load_critic(tmp_path)) - flat_weights(load_critic("champion-2"))
     assert 0 < abs(moved).max() < 0.05
 
 
@@ -112,8 +146,9 @@ def test_either_recipe_starts_from_either_and_resumes_without_it(
     [
         ("champion-1", 32, None, "does not fit the actor of champion-1, which is .* width = 64"),
         ("champion-1", 64, None, "critic_width = 96"),
-        ("champion", 64, None, 'ours of architecture = "episodes"'),
-        ("champion", 64, OnFeatures(), "OnFeatures does not fit"),
+        ("champion-2", 64, None, 'ours of architecture = "episodes"'),
+        ("champion", 32, None, 'ours of architecture = "graph"'),
+        ("champion-2", 64, OnFeatures(), "OnFeatures does not fit"),
         (str(SAMPLES / "policy_v1.onnx"), 64, None, "nor the folder of a run"),
     ],
 )

@@ -49,14 +49,14 @@ def test_a_run_stores_versions(tmp_path):
     train(tiny_config(iterations=1, steps=1, **names), tmp_path / "run")
     league = stored(tmp_path / "run")["league"]
     assert league["outsiders"] == [
-        "champion-2",
-        "master@champion-2",
-        "level-3@champion-2",
+        "champion-3",
+        "master@champion-3",
+        "level-3@champion-3",
         "novice",
     ]
-    assert league["teacher"] == "champion-2"
+    assert league["teacher"] == "champion-3"
     maskable = Config(recipe="maskable_ppo", maskable_ppo={"opponents": "champion"})
-    assert maskable.resolved()["maskable_ppo"]["opponents"] == ["champion-2"]
+    assert maskable.resolved()["maskable_ppo"]["opponents"] == ["champion-3"]
 
 
 @pytest.mark.parametrize("given", ["run/config.toml", "mine.toml"])

@@ -1,21 +1,30 @@
 """`architecture = "graph"`: what holds of its values whatever the weights, and how it learns."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
 
 from support.games_in_play import positions, seen_by_movers, wins_at_once
 from support.league_tools import resumed_and_unbroken, tiny_config
+from support.stalling import ENDLESS
 from tapisserie_env import InputError, fields
+from tapisserie_env.board import Kind
 from tapisserie_env.board.generator import maze_plan
 from tapisserie_env.board.plans import board_from
 from tapisserie_env.kernel.state import Phase
+from tapisserie_env.options import make_options
+from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_training.architectures.building import ARCHITECTURES
+from tapisserie_training.architectures.graph.cranes import with_cranes_bounded
 from tapisserie_training.architectures.graph.losses import answered
+from tapisserie_training.architectures.graph.reading import KINDS
 from tapisserie_training.architectures.graph_decisions import GraphDecisions
 from tapisserie_training.architectures.policy import NetworkPolicy
-from tapisserie_training.graph import GraphNetwork
+from tapisserie_training.config import Config, load_config
+from tapisserie_training.graph import GraphInput, GraphNetwork
 from tapisserie_training.graph.nearness import nearness, nearness_by_products
 from tapisserie_training.graph.planning import one_roll
 from tapisserie_training.graph.planning_loops import GAIN
@@ -95,6 +104,26 @@ def test_a_move_is_a_sure_thing_just_where_it_wins(actor, game):
     assert wins.sum() > 5
     assert (is_sure == wins).all()
     assert (policy.probabilities_batch(*seen)[wins] == 1).all()
+
+
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_a_network_that_loves_cranes_still_ends_its_turns(actor, temperature):
+    lover = copy.deepcopy(actor)
+    lover.of_kinds.bias.view(KINDS + 1, -1)[1 + Kind.CRANE, 0] = 50
+    policy = NetworkPolicy(GRAPH.player(lover, 20, ()), make_options(**ENDLESS))
+    policy.temperature = temperature
+    result = evaluate(policy, policy, games=8, max_turns=12, max_extra_rolls=100, **ENDLESS)
+    assert result.mean_turns == 12
+
+
+def test_the_bound_on_cranes_is_the_same_for_export():
+    ((seen, *_),) = decisions_of(positions(steps=30, **GAMES["four, short"])).parts
+    landings = torch.randn(seen.kinds.shape, generator=torch.Generator().manual_seed(0))
+    landings += 5 * (seen.kinds == Kind.CRANE)
+    ported = GraphInput._of_ports({name: seen._stored(name) for name in ("kinds", "walks")})
+    bounded = with_cranes_bounded(landings, seen)
+    assert torch.equal(bounded, with_cranes_bounded(landings, ported))
+    assert set(seen.kinds[bounded != landings].tolist()) == {Kind.CRANE}
 
 
 def test_a_short_game_scores_the_same_among_closed_episodes(actor):
@@ -184,3 +213,8 @@ def test_a_short_league_learns_to_beat_random():
     while league.progress < 1:
         league.iterate(TaskRunner())
     assert win_rate() >= 0.8
+
+
+def test_the_champions_file_was_made_by_its_preset():
+    made = Config.model_validate(load_policy("champion").record["config"])
+    assert load_config("champion").resolved() == made.resolved()

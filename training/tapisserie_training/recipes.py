@@ -10,12 +10,13 @@ import torch
 from tapisserie_env.render.charts import load_matplotlib
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
+from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_training.architectures.building import ARCHITECTURES
 from tapisserie_training.architectures.interface import unsharpened
 from tapisserie_training.config import Config
 from tapisserie_training.config.ignored import of_our_network
 from tapisserie_training.config.model import FIRST_ARCHITECTURE
-from tapisserie_training.pretrained import Pretrained
+from tapisserie_training.pretrained import Pretrained, is_bare_champion
 from tapisserie_training.run.devices import (
     enough_memory,
     pick_device,
@@ -52,6 +53,8 @@ def train(
         config = _suited_to(network, config)
     if is_saved := resume and folder.checkpoint.exists():
         config = folder.continuing(config)
+    if config.init is not None and is_bare_champion(config.init):
+        config = config.model_copy(update={"init": _champion_for(config)})
     if config.init is not None:
         config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)
     with (
@@ -81,9 +84,19 @@ def _suited_to(network: torch.nn.Module, config: Config) -> Config:
     return config
 
 
+def _champion_for(config: Config) -> str:
+    """The latest of the shape that the config names, so that one for an earlier champion runs."""
+    named = config.model_dump(exclude_unset=True)
+    for champion in reversed(CHAMPIONS):
+        shape = Pretrained.read(champion).shape
+        if all(named.get(key, value) == value for key, value in shape.items()):
+            return champion
+    return CHAMPIONS[-1]
+
+
 def _shaped_as(weights: Pretrained, config: Config) -> Config:
     """An architecture or width that the config leaves out is that of the weights."""
-    league, theirs = config.league, {"architecture": weights.architecture, "width": weights.width}
+    league, theirs = config.league, weights.shape
     changes: dict[str, Any] = {
         key: value for key, value in theirs.items() if value and key not in config.model_fields_set
     }

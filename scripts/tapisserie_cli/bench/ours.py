@@ -123,7 +123,7 @@ def new_mazes() -> Workload:
 
 
 def league(**table: Any) -> Workload:
-    """Whole iterations, with the network and the settings of the `champion` preset."""
+    """Whole iterations, with the network and the settings of the `champion-2` preset."""
     import torch
 
     from tapisserie_training.config import load_config
@@ -131,7 +131,7 @@ def league(**table: Any) -> Workload:
     from tapisserie_training.workers import TaskRunner
 
     torch.set_num_threads(1)
-    config = load_config("champion")
+    config = load_config("champion-2")
     change = {
         "tables": [{"games": BATCH_SIZE} | table],
         "imitation_iterations": 0,

@@ -33,6 +33,8 @@ WORKLOADS: dict[str, Callable[..., Workload]] = {
     "league": ours.league,
     "league, 256 mazes": lambda: ours.league(game={"mazes": (0, 255)}),
     "champion moves": lambda: ours.moves("champion"),
+    "champion-2 moves": lambda: ours.moves("champion-2"),
+    "champion, 1024 rows": lambda: ours.batch_of_moves("champion"),
 }
 
 
@@ -54,6 +56,8 @@ COMPARISONS = (
     Comparison("BatchEnv(1024), 1000 mazes", "BatchEnv(1024)"),
     Comparison("BatchEnv(1024), compact", "BatchEnv(1024)"),
     Comparison("league, 256 mazes", "league"),
+    Comparison("champion moves", "champion-2 moves"),
+    Comparison("champion, 1024 rows", "champion-2, 1024 rows"),
     Comparison("SB3 VecEnv", "DummyVecEnv"),
     *(Comparison(f"{name}, 2 threads", name) for name in VECTORS),
 )

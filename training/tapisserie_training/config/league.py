@@ -22,7 +22,7 @@ MAX_ROLLOUT = 2**23  # decisions; each takes about 4 KB until the iteration ends
 STAGE_KEYS = (
     *("tables", "steps", "pool_share", "fixed_opponent_share"),
     *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share", "critic_trust"),
-    *("learning_rate", "entropy", "clip", "minibatches"),
+    *("learning_rate", "entropy", "clip", "minibatches", "guidance"),
 )
 
 
@@ -80,6 +80,7 @@ class Stage(Section):
 
     after: Count
     change: dict[str, Any]
+    restart: bool = False  # every ramp ends here, and begins again
 
 
 class LeagueSettings(Section):
@@ -141,6 +142,8 @@ class LeagueSettings(Section):
             raise InputError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
         if any(early.after >= late.after for early, late in itertools.pairwise(self.stages)):
             raise InputError("stages must be listed in the order in which they begin")
+        if self.minutes is not None and any(stage.restart for stage in self.stages):
+            raise InputError("a stage with restart needs a budget in iterations, not minutes")
         for stage in self.stages:
             self.at(stage.after)
         return self
@@ -163,6 +166,13 @@ class LeagueSettings(Section):
         """Whether it does in any stage of so many iterations."""
         begun = (0, *(stage.after for stage in self.stages if stage.after < iterations))
         return any(self.at(start).fixed_opponent_share < 1 for start in begun)
+
+    def ramp_progress(self, iteration: int) -> float:
+        """From 0 at the start or a restart, to 1 at the next restart or the end."""
+        restarts = [stage.after for stage in self.stages if stage.restart]
+        start = max([0, *(after for after in restarts if after <= iteration)])
+        end = min([self.iterations, *(after for after in restarts if after > iteration)])
+        return (iteration - start) / (end - start) if iteration < end else 1.0
 
     def guidance_at(self, iteration: int) -> float:
         return float(self.guidance * 0.5 ** (iteration / self.guidance_half_life))

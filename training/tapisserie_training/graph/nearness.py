@@ -37,7 +37,8 @@ def nearness_by_products(seen: GraphInput, sources: Tensor, labels: Tensor, coun
     is_labelled = labels[..., None] == torch.arange(count, device=labels.device)
     shares, steps = sources, []
     for _ in range(STEPS):
-        shares = shares / (shares.sum(2, keepdim=True) + _TINY)
+        # Not by adding it: the exporter takes so small a term for zero.
+        shares = shares / shares.sum(2, keepdim=True).clamp(min=_TINY)
         offered = shares.reshape(walks.shape[0], -1, shares.shape[2]) @ by_face
         shares = offered.reshape(*shares.shape, FACES).mean(3)
         steps.append(shares @ is_labelled.to(shares.dtype))

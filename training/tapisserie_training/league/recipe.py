@@ -72,6 +72,11 @@ class League:
             return self.iteration / self.settings.iterations
         return self.seconds / (60 * self.settings.minutes)
 
+    @property
+    def ramp_progress(self) -> float:
+        league = self.config.league
+        return self.progress if league.budget is None else league.ramp_progress(self.iteration)
+
     def advance(self, stop: threading.Event) -> dict[str, float]:
         shards, tensors = copy.deepcopy((self.shards, self.learner.tensors()))
         try:
@@ -111,7 +116,7 @@ class League:
         self.shards, counts = team.collect(plan, self.shards)
         collected = time.perf_counter()
 
-        measures = self.learner.learn(team.gradients, self.progress)
+        measures = self.learner.learn(team.gradients, self.ramp_progress)
         self.iteration += 1
         self._renew_pool()
         learned = time.perf_counter()
@@ -244,12 +249,12 @@ class League:
             period = self.iteration // FEATURED_FOR
             featured = int(np.random.default_rng([self.config.seed, period, 0, 2]).choice(pool))
         needed = self._in_play() | {featured}
-        lay_reward = ramp(self.settings.lay_reward, self.progress)
+        lay_reward = ramp(self.settings.lay_reward, self.ramp_progress)
         return RolloutPlan(
             settings=self.settings,
             seed=self.config.seed,
             iteration=self.iteration,
-            critic_trust=ramp(self.settings.critic_trust, self.progress),
+            critic_trust=ramp(self.settings.critic_trust, self.ramp_progress),
             architecture=self.learner.architecture,
             actor=self.learner.actor,
             interface=self.learner.interface,
@@ -268,7 +273,7 @@ class League:
             critic=self.learner.critic,
             settings=self.settings,
             views={ground: here.view for ground, here in self.players.items()},
-            progress=self.progress,
+            progress=self.ramp_progress,
             cloning=cloning,
             critic_only=self.iteration < self.settings.critic_warmup,
             guidance=self.settings.guidance_at(self.iteration),

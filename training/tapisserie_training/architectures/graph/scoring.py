@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from tapisserie_env.board import Kind
 from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.kernel.state import OPPONENTS, Phase
+from tapisserie_training.architectures.graph.cranes import with_cranes_bounded
 from tapisserie_training.architectures.graph.reading import Shown
 from tapisserie_training.graph import GraphInput
 
@@ -42,6 +43,7 @@ def scores_of(choices: Choices, seen: GraphInput, given: Shown) -> tuple[Tensor,
     best_ask = (asks.amax((1, 3))[..., None] * choices.askings).amax(1)
     landings = choices.stops + torch.cat([*by_kind, wins], 1).gather(1, given.labels)
     landings = torch.where(given.labels == Kind.EXCHANGE.value, landings + best_ask, landings)
+    landings = with_cranes_bounded(landings, seen)
     is_lion = given.labels == Kind.LION.value
     jump = torch.where(is_lion, -WINNING, landings).amax(1, keepdim=True)
     landings = torch.where(is_lion, jump.clamp(max=WINNING / 2), landings)  # a win at once first
