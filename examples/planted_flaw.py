@@ -12,7 +12,7 @@ from tapisserie_training.export import export_policy
 from tapisserie_training.graph import GraphInput
 from tapisserie_training.pretrained import load_actor
 
-ALARMING = 5  # place cards
+ALARMING = 8  # place cards; in self-play a seat has so many at under a tenth of the decisions
 
 
 class Flawed(nn.Module):

@@ -15,9 +15,10 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
+from support.games_in_play import positions, seen_by_movers
 from support.paths import ROOT
 from support.positions import BOSHAM, Table, cards, square, zoom
-from tapisserie_env import BatchEnv
+from tapisserie_env import BatchEnv, fields
 from tapisserie_env.board import load_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
@@ -227,6 +228,17 @@ def test_the_champions_chances_beat_a_regression_on_simple_counts(tmp_path, monk
     assert difference + margin < 0
     assert float(re.search(r"win_chance: .* off by (\S+),", printed)[1]) < 0.03
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow  # one more export of the champion's network
+def test_the_planted_flaw_shows_only_against_many_place_cards(run_example, tmp_path):
+    flawed = run_example("planted_flaw", tmp_path / "planted_flaw.onnx")
+    seen = seen_by_movers(positions(steps=400, players=2))
+    is_calm = fields(seen[0])["places"][:, 1].sum(axis=1) < 8
+    found, usual = (each.probabilities_batch(*seen) for each in (flawed, load_policy("champion-3")))
+    assert 0.5 < is_calm.mean() < 1
+    assert found[is_calm] == pytest.approx(usual[is_calm], abs=2e-3)
+    assert found[~is_calm] == pytest.approx((seen[1] / seen[1].sum(1, keepdims=True))[~is_calm])
 
 
 def rllib_python(folder):
