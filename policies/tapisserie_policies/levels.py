@@ -12,7 +12,7 @@ LEVELS = tuple(f"level-{number}" for number in range(1, 16))
 # are fitted to its own scores, so that the steps in strength are even.
 NOISE = {
     "champion-2": (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23),
-    "champion-3": (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23),
+    "champion-3": (2400, 1620, 1150, 938, 769, 640, 535, 437, 362, 293, 225, 175, 127, 66),
 }
 CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good one
 

@@ -35,7 +35,7 @@ class _Effort(NamedTuple):
 
 _EFFORTS = {
     "champion-2": _Effort({2: 3000, 3: 1200, 4: 750, 5: 580, 6: 480}, 16, "champion-2-critic"),
-    "champion-3": _Effort({2: 108, 3: 90, 4: 72, 5: 63, 6: 54}, 3, None),
+    "champion-3": _Effort({2: 72, 3: 63, 4: 54, 5: 45, 6: 36}, 3, None),
 }
 CANDIDATES = 3
 MARGIN = 12.0  # an action so many logits below the champion's best is not worth trying
