@@ -178,7 +178,7 @@ def test_the_command_draws_the_graph_and_the_better_move(blunder, terminal):
 
 
 def test_the_page_gets_a_review_in_steps_and_only_after_the_end(site, tmp_path):
-    hosted = hosted_game(tmp_path, "human", "medium", until=lambda hosted: hosted.moves > 100)
+    hosted = hosted_game(tmp_path, "human", "easy", until=lambda hosted: hosted.moves > 200)
     early = site.try_to("review", {"id": game_id(hosted.path), "moves": hosted.moves}, seat=1)
     assert "until the game is over" in early.json()["error"]
     play_until(hosted, is_over, wanderer())

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -144,8 +143,15 @@ def test_garbage_gets_a_legal_action_or_a_clear_error(name, damage, rows):
         try:
             answers.add(bool(observation["action_mask"][policy.act(observation)]))
         except InputError as error:
-            assert re.search("logits that are not finite|observation shows no game", str(error))  # noqa: PT017
-    assert answers == {True} or (damage == 1 and not answers)
+            answers.add(str(error))
+    answers.discard(f"{name} gave logits that are not finite numbers")
+    if name in ("champion", "master", "level-1"):
+        # The compact view is sized to the game, so it cannot be made of pure noise.
+        refusal = "an observation shows no game: pass it as the environment gave it"
+        refused = {answer for answer in answers if str(answer).endswith(refusal)}
+        assert answers - refused == {True} or (damage == 1 and answers == refused != set())
+    else:
+        assert answers == {True}
 
 
 def test_novice_ignores_memory_and_expert_does_not(rows):
