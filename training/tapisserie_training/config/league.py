@@ -20,7 +20,7 @@ Ramp = Annotated[list[Annotated[float, Field(ge=0, le=10)]], Field(min_length=2,
 
 MAX_ROLLOUT = 2**23  # decisions; each takes about 4 KB until the iteration ends
 STAGE_KEYS = (
-    *("tables", "steps", "pool_share", "fixed_opponent_share"),
+    *("tables", "shards", "mixed_shards", "steps", "pool_share", "fixed_opponent_share"),
     *("discount", "gae_lambda", "lay_reward", "time_cost", "kept_share", "critic_trust"),
     *("learning_rate", "entropy", "clip", "minibatches", "guidance"),
 )
@@ -91,6 +91,7 @@ class LeagueSettings(Section):
 
     tables: Annotated[list[GameSetting], Field(min_length=1, max_length=64)] = [GameSetting()]
     shards: Annotated[int, Field(ge=1, le=4096)] = 1
+    mixed_shards: bool = True
     steps: Annotated[int, Field(ge=1, le=4096)] = 32
 
     pool_share: Share = 0.1
@@ -136,7 +137,7 @@ class LeagueSettings(Section):
     def _fit_together(self) -> Self:
         if self.pool_share + self.fixed_opponent_share > 1:
             raise InputError("pool_share and fixed_opponent_share add up to more than 1")
-        if self.shards > max(table.games for table in self.tables):
+        if not all(any(self.games_of(shard)) for shard in (0, self.shards - 1)):
             raise InputError("there are more shards than games at any table")
         if self.rollout > MAX_ROLLOUT:
             raise InputError(f"games x steps is {self.rollout:,}: the limit is {MAX_ROLLOUT:,}")
@@ -157,6 +158,15 @@ class LeagueSettings(Section):
     def budget(self) -> int | None:
         """The iterations to do, unless the budget is in minutes."""
         return self.iterations if self.minutes is None else None
+
+    def games_of(self, shard: int) -> list[int]:
+        """How many it has at each table: a share of each, or the next games in their order."""
+        sizes = [table.games for table in self.tables]
+        if self.mixed_shards:
+            return [len(range(shard, size, self.shards)) for size in sizes]
+        first, last = (sum(sizes) * each // self.shards for each in (shard, shard + 1))
+        spans = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+        return [len(range(max(start, first), min(stop, last))) for start, stop in spans]
 
     def by_stage(self) -> list["LeagueSettings"]:
         """The settings at the start, and from each stage on."""

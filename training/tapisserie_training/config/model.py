@@ -95,12 +95,10 @@ class Config(Section):
     def _fit_together(self) -> Self:
         for start in (0, *(stage.after for stage in self.league.stages)):
             self.game_options(start)
-        if self.processes > 1 and (self.recipe, self.ray, self.device) != ("league", None, "cpu"):
-            raise InputError('processes is for recipe = "league" on the CPU, without Ray')
-        if self.processes > self.league.shards:
-            raise InputError(
-                f"each process needs a shard, and league.shards is {self.league.shards}"
-            )
+        if self.processes > 1 and (self.recipe, self.ray) != ("league", None):
+            raise InputError('processes is for recipe = "league", without Ray')
+        if self.processes > (shards := max(stage.shards for stage in self.league.by_stage())):
+            raise InputError(f"each process needs a shard, and league.shards is {shards}")
         if self.architecture != FIRST_ARCHITECTURE and not (
             self.recipe == "league" and self.compiled_features
         ):

@@ -94,8 +94,27 @@ class GraphInput:
 
     def _stored(self, name: str) -> Tensor:
         if name not in self._tensors and self._graph and name in ("kinds", "episodes", *BY_BOARD):
-            array = self._graph.floats(name) if name in BY_BOARD else getattr(self._graph, name)
-            self._tensors[name] = torch.from_numpy(np.array(array)).to(self._device)
+            self._tensors[name] = _on_device(self._graph, name, self._device)
         if name not in self._tensors:
             raise AttributeError(f"these observations have no field {name!r}")
         return self._tensors[name]
+
+    def _graph_for_loops(self, given: Tensor) -> Graph | None:
+        """None unless compiled loops can take that tensor: not on a GPU, nor in an export."""
+        return self._graph if given.is_cpu and given.dtype == torch.float32 else None
+
+
+def _on_device(graph: Graph, name: str, device: torch.device) -> Tensor:
+    if name == "walks" and device.type != "cpu":
+        return unpacked_walks(graph, device)
+    array = graph.floats(name) if name in BY_BOARD else getattr(graph, name)
+    return torch.from_numpy(np.array(array)).to(device)
+
+
+def unpacked_walks(graph: Graph, device: torch.device) -> Tensor:
+    """`graph.floats("walks")`. They cross to the device as bits, which are 30 times smaller."""
+    packed = torch.from_numpy(np.array([board.packed_walks for board in graph.boards])).to(device)
+    if len(packed) > 1:
+        packed = packed[torch.from_numpy(graph.board_of_row).to(device)]
+    shifts = torch.arange(7, -1, -1, dtype=torch.uint8, device=device)
+    return (packed[..., None] >> shifts & 1).flatten(3)[..., : graph.squares].float()

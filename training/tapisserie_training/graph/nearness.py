@@ -20,9 +20,9 @@ def nearness(seen: GraphInput, sources: Tensor, labels: Tensor, count: int) -> T
 
     Walks are taken backwards, which is the same but for those that a dead end cuts short.
     """
-    if seen._graph is None or labels.device.type != "cpu":
+    if (graph := seen._graph_for_loops(sources)) is None:
         return nearness_by_products(seen, sources, labels, count)
-    (rows, size, squares), graph = sources.shape, seen._graph
+    rows, size, squares = sources.shape
     found = np.empty((rows, size, count, STEPS), np.float32)
     scratch = *new_sums(squares), torch.empty(count, WIDTH).numpy()
     given = graph.board_of_row, labels.numpy(), sources.contiguous().numpy()

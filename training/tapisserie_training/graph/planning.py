@@ -30,17 +30,17 @@ def plan(
 
     `mix` [row, 2, channel] weighs what a landing is worth, and what lies ahead, into a logit.
     """
-    if seen._graph is None or not _is_compiled(seen, table):
+    if (graph := seen._graph_for_loops(table)) is None:
         return plan_by_products(seen, table, labels, mix, ends, hops)
     given = seen.kinds, labels, seen.square, ends
-    fixed = *roll_lists(seen._graph), seen._graph.board_of_row, *map(_array, given)
+    fixed = *roll_lists(graph), graph.board_of_row, *map(_array, given)
     return Plan(*_CompiledPlan.apply(table, mix, fixed, hops))  # type: ignore[no-untyped-call]
 
 
 def one_roll(seen: GraphInput, worths: Tensor, labels: Tensor) -> Tensor:
     """[row, channel, square]: what a roll is worth, from `worths` [row, channel, label]."""
     (rows, channels, _), squares = worths.shape, labels.shape[1]
-    if not _is_compiled(seen, worths):
+    if seen._graph_for_loops(worths) is None:
         by_square = worths.gather(2, labels[:, None].expand(-1, channels, -1))
         return seen._hop_by_channel(GAIN * by_square)
     table = pad(worths.transpose(1, 2)[:, :, None], (0, CHANNELS - channels, 0, 1))
@@ -89,10 +89,6 @@ class _CompiledPlan(torch.autograd.Function):
             context.job, Results._make(map(_array, slopes)), *map(_array, found)
         )
         return *found, None, None
-
-
-def _is_compiled(seen: GraphInput, given: Tensor) -> bool:
-    return seen._graph is not None and given.is_cpu and given.dtype == torch.float32
 
 
 def _array(tensor: Tensor) -> Any:

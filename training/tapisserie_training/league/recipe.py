@@ -112,7 +112,7 @@ class League:
         started = time.perf_counter()
         self._seat_players()
         plan = self._plan()
-        team = Team(self._objective(plan.cloning), map_tasks, self.helpers)
+        team = Team(self._objective(plan.cloning), map_tasks, self.helpers[: len(self.shards) - 1])
         self.shards, counts = team.collect(plan, self.shards)
         collected = time.perf_counter()
 

@@ -121,8 +121,8 @@ def new_shard(
 ) -> Shard:
     """With all its games dealt, and their opponents chosen."""
     groups, size = [], 0
-    for table, options in enumerate(tables):
-        if games := len(range(number, settings.tables[table].games, settings.shards)):
+    for table, (options, games) in enumerate(zip(tables, settings.games_of(number), strict=True)):
+        if games:
             # It keeps a finished game, so that the critic can value one that was truncated.
             batch = BatchEnv(games, autoreset=False, reward=REWARD, **options.keywords())
             mazes = settings.tables[table].mazes

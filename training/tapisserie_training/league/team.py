@@ -111,9 +111,9 @@ def _received(packed: Packed, network: nn.Module) -> Gradient | None:
 
 def _packed(tensors: Iterable[Tensor]) -> Floats:
     """End to end in an array, which crosses to another process far more quickly than tensors."""
-    return torch.cat([each.detach().flatten() for each in tensors]).numpy()
+    return torch.cat([each.detach().flatten() for each in tensors]).cpu().numpy()
 
 
 def _unpacked(flat: Floats, like: Sequence[Tensor]) -> list[Tensor]:
-    parts = torch.from_numpy(flat).split([each.numel() for each in like])
+    parts = torch.from_numpy(flat).to(like[0].device).split([each.numel() for each in like])
     return [part.view(each.shape) for each, part in zip(like, parts, strict=True)]

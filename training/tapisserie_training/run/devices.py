@@ -87,15 +87,20 @@ def enough_memory(config: Config, device: torch.device) -> Iterator[None]:
 def _least_bytes(config: Config, device: torch.device) -> float:
     learning = ACTIVATION_BYTES * config.width * (device.type == "cpu")
     if config.recipe == "league":
-        playing = config.processes / config.league.shards if config.ray is None else 0
-        held, stages = EXPERIENCE_BYTES + TRACE_BYTES * playing, config.league.by_stage()
-        return max(stage.rollout * (held + learning / stage.minibatches) for stage in stages)
+        playing = TRACE_BYTES * config.processes * (config.ray is None)
+        return max(
+            each.rollout * (EXPERIENCE_BYTES + playing / each.shards + learning / each.minibatches)
+            for each in config.league.by_stage()
+        )
     return config.maskable_ppo.rollout * (BUFFER_BYTES + learning / config.maskable_ppo.minibatches)
 
 
-def prepare_helper(threads: int) -> None:
+def prepare_helper(threads: int, is_repeatable: bool) -> None:
+    """With what `without_denormals` and `repeatable` do for the first process."""
     prepare_process(threads)
-    torch.set_flush_denormal(True)  # as `without_denormals` does for the first process
+    torch.set_flush_denormal(True)
+    if is_repeatable:
+        torch.use_deterministic_algorithms(True, warn_only=True)
 
 
 def prepare_process(threads: int) -> None:

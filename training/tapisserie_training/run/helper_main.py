@@ -20,8 +20,8 @@ def main() -> None:
     os.dup2(2, 1)  # what a network prints must stay out of the answers
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
     sys.path[:] = pickle.loads(requests.get())
-    prepare, threads = pickle.loads(requests.get())
-    prepare(threads)
+    prepare = pickle.loads(requests.get())
+    prepare()
     kept: dict[str, Any] = {}
     with contextlib.suppress(BrokenPipeError):
         while True:

@@ -5,6 +5,7 @@ They start afresh, since torch's threads do not survive a fork. They do not come
 """
 
 import contextlib
+import functools
 import pickle
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import cloudpickle
+import torch
 
 from tapisserie_training.run import helper_main
 from tapisserie_training.run.devices import prepare_helper
@@ -31,7 +33,8 @@ class Helper:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._send(pickle.dumps(sys.path))
-        self._send(pickle.dumps((prepare_helper, threads)))
+        is_repeatable = torch.are_deterministic_algorithms_enabled()
+        self._send(pickle.dumps(functools.partial(prepare_helper, threads, is_repeatable)))
 
     def ask(self, function: Callable[..., Any], *arguments: Any) -> None:
         self._send(cloudpickle.dumps((function, arguments)))

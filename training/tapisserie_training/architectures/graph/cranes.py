@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tapisserie_env.board import Kind
+from tapisserie_env.graphs import Graph
 from tapisserie_training.graph import GraphInput
 
 MARGIN = 0.05
@@ -20,8 +21,8 @@ def with_cranes_bounded(landings: Tensor, seen: GraphInput) -> Tensor:
     is_crane, is_lion = (seen.kinds == kind.value for kind in (Kind.CRANE, Kind.LION))
     stops = torch.where(is_crane | is_lion, -_FAR, landings.detach())
     stops = torch.where(is_lion, stops.amax(1, keepdim=True), stops)
-    is_sparse = seen._graph is not None and stops.is_cpu
-    best = _best_from_cranes(stops, seen) if is_sparse else _best_from_each(stops, seen)
+    graph = seen._graph_for_loops(stops)
+    best = _best_from_each(stops, seen) if graph is None else _best_from_cranes(stops, graph)
     bounds = best.clamp(min=-_FAR / 4) - MARGIN  # a crane may lead to cranes alone
     return torch.where(is_crane, torch.minimum(landings, bounds), landings)
 
@@ -33,10 +34,9 @@ def _best_from_each(stops: Tensor, seen: GraphInput) -> Tensor:
     return torch.minimum(by_board, limits[:, None]).amax(3).reshape(stops.shape)
 
 
-def _best_from_cranes(stops: Tensor, seen: GraphInput) -> Tensor:
+def _best_from_cranes(stops: Tensor, graph: Graph) -> Tensor:
     """The same, for the cranes alone and without each row's walks."""
-    graph, found = seen._graph, torch.zeros_like(stops)
-    assert graph is not None
+    found = torch.zeros_like(stops)
     rows, cranes = np.nonzero(graph.kinds == Kind.CRANE)
     packed = np.array([board.packed_walks for board in graph.boards])
     any_face = np.bitwise_or.reduce(packed[graph.board_of_row[rows], cranes], axis=1)
