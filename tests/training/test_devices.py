@@ -2,15 +2,19 @@
 
 import pickle
 
+import numpy as np
 import pytest
 import torch
 
 from support.league_tools import descend_evenly, tiny_config
-from tapisserie_env import InputError
+from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.graphs import graph_of
 from tapisserie_training.architectures.precision import has_bfloat16, reduced_precision
+from tapisserie_training.graph.inputs import unpacked_walks
 from tapisserie_training.league.learner import Learner
 from tapisserie_training.ray_internals import pack
 from tapisserie_training.run.devices import pick_device, repeatable
+from tapisserie_training.run.helpers import helper_processes
 
 CUDA = torch.device("cuda")
 
@@ -37,6 +41,19 @@ def test_an_update_needs_neither_foreach_nor_fused_kernels_nor_autocast(other_de
     with reduced_precision(other_device, wanted=True):
         descend_evenly(learner, 1)
     assert [state["step"] for state in learner.optimiser.inner.state.values()] == [1] * len(weights)
+
+
+@pytest.mark.parametrize("boards", [{}, {"mazes": (0, 2)}], ids=["one board", "mazes"])
+def test_walks_reach_a_device_as_they_are_on_the_cpu(boards):
+    graph = graph_of(BatchEnv(7, **boards).reset(seed=0).observation)
+    np.testing.assert_array_equal(unpacked_walks(graph, torch.device("cpu")), graph.floats("walks"))
+
+
+def test_a_helper_asks_for_deterministic_kernels_if_its_run_does(monkeypatch):
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
+    with repeatable(CUDA), helper_processes(1, threads=1) as [helper]:
+        helper.ask(lambda _kept: torch.are_deterministic_algorithms_enabled())
+        assert helper.answer()
 
 
 @pytest.mark.parametrize("is_native", [True, False])

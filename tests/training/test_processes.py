@@ -13,12 +13,15 @@ import types
 import numpy as np
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support.league_tools import flat_weights, tiny_config
 from support.networks import OnFeatures
 from support.paths import ROOT
 from tapisserie_env import InputError
 from tapisserie_training.config import Config, load_config
+from tapisserie_training.config.league import LeagueSettings
 from tapisserie_training.league.recipe import League
 from tapisserie_training.league.team import check_helpers
 from tapisserie_training.recipes import train
@@ -69,6 +72,30 @@ def test_processes_play_the_games_that_one_would(helpers):
     assert [list(s.positions()) for s in shared.shards] == [
         list(s.positions()) for s in alone.shards
     ]
+
+
+def test_a_helper_waits_for_the_stage_that_gives_it_a_shard(helpers):
+    stages = [{"after": 3, "change": {"shards": 2, "mixed_shards": False}}]
+    league = League(tiny_config(stages=stages).model_copy(update={"processes": 2}))
+    league.helpers = helpers
+    tables = []
+    for _ in range(4):
+        league.iterate(TaskRunner())
+        tables.append([[(g.table, len(g.batch)) for g in each.groups] for each in league.shards])
+    assert tables[2:] == [[[(0, 6), (1, 4)]], [[(0, 5)], [(0, 1), (1, 4)]]]
+    assert Config(**league.config.resolved()).processes == 2
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=6), st.integers(1, 40), st.booleans())
+def test_every_game_has_a_shard_and_no_shard_is_empty(sizes, shards, mixed):
+    given = {"tables": [{"games": n} for n in sizes], "shards": shards, "mixed_shards": mixed}
+    if shards > (max if mixed else sum)(sizes):
+        with pytest.raises(ValueError, match="more shards than games"):
+            LeagueSettings(**given)
+        return
+    games = np.array([LeagueSettings(**given).games_of(shard) for shard in range(shards)])
+    assert games.sum(0).tolist() == sizes
+    assert games.sum(1).min() > 0
 
 
 class PickyError(Exception):
@@ -200,7 +227,6 @@ def test_processes_bring_their_shards_unless_the_config_has_its_own():
         ({"league": {"shards": 1}}, "each process needs a shard"),
         ({"recipe": "maskable_ppo"}, "processes is for"),
         ({"ray": "local"}, "without Ray"),
-        ({"device": "cuda"}, "on the CPU"),
     ],
 )
 def test_processes_that_cannot_work_are_refused(settings, reason):
