@@ -12,7 +12,7 @@ LEVELS = tuple(f"level-{number}" for number in range(1, 16))
 # are fitted to its own scores, so that the steps in strength are even.
 NOISE = {
     "champion-2": (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23),
-    "champion-3": (2400, 1620, 1150, 938, 769, 640, 535, 437, 362, 293, 225, 175, 127, 66),
+    "champion-3": (2300, 1550, 1160, 902, 749, 620, 503, 419, 349, 283, 220, 170, 127, 74),
 }
 CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good one
 
