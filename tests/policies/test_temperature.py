@@ -23,10 +23,7 @@ def test_a_batch_has_the_probabilities_of_its_rows(name, batch):
     policy = load_policy(name)
     rows = [{"observation": seen, "action_mask": mask} for seen, mask in zip(*batch, strict=True)]
     expected = [policy.probabilities(row) for row in rows]
-    # The champion's logits reach 500, where one step of a float32 is 3e-5, and onnxruntime rounds
-    # a row by its place in the batch.
-    rounding = 1e-4 if name == "champion" else 1e-5
-    np.testing.assert_allclose(policy.probabilities_batch(*batch), expected, atol=rounding)
+    np.testing.assert_allclose(policy.probabilities_batch(*batch), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", NAMES)
