@@ -10,7 +10,7 @@ from tapisserie_env.tasks import TASKS
 from tapisserie_env.utils.errors import InputError
 
 __all__ = ["BatchEnv", "InputError", "__version__", "fields", "tapisserie_v0"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def _register(aec_name: str, gymnasium_name: str, **keywords: str) -> None:

@@ -1,5 +1,87 @@
-"""The difference of two win rates. The code is in `evaluation/`."""
+"""Whether one policy is better than another: both play the same games, which cancels some luck."""
 
-from tapisserie_policies.evaluation.comparison import Comparison, compare
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tapisserie_env.envs.policy_adapter import PolicyAdapter
+from tapisserie_policies.arena import (
+    Z_95,
+    Player,
+    Result,
+    Schedule,
+    adapters,
+    each_run,
+    listed,
+    mean_result,
+    summary,
+    tallies,
+)
+from tapisserie_policies.evaluation.several_runs import margin_over_runs, runs_of, widened
 
 __all__ = ["Comparison", "compare"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two policies, each in turn in the same seats of the same games."""
+
+    first: Result
+    second: Result
+    difference: float  # the first's win rate less the second's
+    low: float  # the ends of its 95% interval
+    high: float
+    only_first: int  # games that the first won and the second did not; over runs, a mean
+    only_second: int
+
+
+def compare(
+    first: Player, second: Player, opponent: Player = "expert", **keywords: Any
+) -> Comparison:
+    """Evaluate both among `opponent`, on the same seeds. `keywords` are those of `evaluate`.
+
+    Where either is several runs, the interval also allows for the luck of training.
+    """
+    schedule = Schedule.taken_from(keywords)
+    sides = runs_of(first), runs_of(second), listed(opponent)
+    ones, others, opponents = (adapters(side, keywords) for side in sides)
+    return play_comparison(ones, others, opponents, schedule)
+
+
+def play_comparison(
+    first: Sequence[PolicyAdapter],
+    second: Sequence[PolicyAdapter],
+    opponents: Sequence[PolicyAdapter],
+    schedule: Schedule,
+) -> Comparison:
+    (one, wins), (other, other_wins) = (
+        _play(runs, opponents, schedule) for runs in (first, second)
+    )
+    only_first, only_second = float(wins @ (1 - other_wins)), float(other_wins @ (1 - wins))
+    difference = (only_first - only_second) / schedule.games
+    low, high = paired_interval(only_first, only_second, schedule.games)
+    rates = ([run.win_rate for run in each_run(result)] for result in (one, other))
+    if len(first) + len(second) > 2:
+        low, high = widened(difference, low, high, margin_over_runs(*rates))
+    counts = round(only_first), round(only_second)
+    return Comparison(one, other, difference, max(low, -1.0), min(high, 1.0), *counts)
+
+
+def _play(
+    runs: Sequence[PolicyAdapter], opponents: Sequence[PolicyAdapter], schedule: Schedule
+) -> tuple[Result, NDArray[np.float64]]:
+    """The result, and by game the share of the runs that won it."""
+    played = [list(tallies(run, opponents, schedule)) for run in runs]
+    won = [np.concatenate([tally.won for tally in each]) for each in played]
+    return mean_result([*map(summary, played)]), np.mean(won, axis=0)
+
+
+def paired_interval(only_first: float, only_second: float, games: int) -> tuple[float, float]:
+    """Agresti and Min (2005): the Wald interval, with half a game added to each outcome."""
+    count, lead = games + 2, only_first - only_second
+    spread = Z_95 * math.sqrt(only_first + only_second + 1 - lead**2 / count)
+    return max((lead - spread) / count, -1.0), min((lead + spread) / count, 1.0)

@@ -10,7 +10,7 @@ from typing import Any
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import add_game_flags
 from tapisserie_env.policy_names import fixed_name
-from tapisserie_policies.evaluation.arena import MapTasks, Result, Schedule, each_run
+from tapisserie_policies.arena import MapTasks, Result, Schedule, each_run
 
 FORMAT = 1  # of what --json prints
 POLICY_HELP = "random, novice, expert, search, champion, master, level-1 to level-15, or a file"

@@ -9,8 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 from support.single_agent_tools import SHORT, Picker, assert_same, pick
 from tapisserie_env import InputError, fields, layout, tapisserie_v0
-from tapisserie_env.envs.single_agent import SingleAgentEnv
 from tapisserie_env.mazes import generate_board
+from tapisserie_env.solo import SoloEnv
 from tapisserie_policies import load_policy
 
 ID = "tapisserie_env:Tapisserie-v0"
@@ -57,7 +57,7 @@ class Keyed:
 @pytest.mark.parametrize("memory", [True, False])
 def test_the_learner_sees_and_earns_what_its_seat_does_in_the_aec_env(reward, memory):
     options, player, endings = SHORT | {"reward": reward, "memory": memory}, Keyed(), set()
-    env = SingleAgentEnv(opponents=player, **options)
+    env = SoloEnv(opponents=player, **options)
     for seed in range(20):
         observations, rewards, flags, info = play(env, seed, player.act)
         turns, last_mover = play_aec(seed, info["seat"], player.act, **options)
@@ -72,7 +72,7 @@ def test_the_learner_sees_and_earns_what_its_seat_does_in_the_aec_env(reward, me
 
 def test_a_game_that_ends_before_the_learners_first_turn_is_one_step_and_not_dealt_again():
     options = {"players": 3, "max_turns": 1}
-    env = SingleAgentEnv(opponents=Picker(), seat=2, **options)
+    env = SoloEnv(opponents=Picker(), seat=2, **options)
     (first, last), rewards, flags, _ = play(env, 0)
     ((expected, paid, expected_flags),), _ = play_aec(0, 2, **options)
     assert_same(last, expected)
@@ -81,9 +81,7 @@ def test_a_game_that_ends_before_the_learners_first_turn_is_one_step_and_not_dea
 
 
 def test_a_seed_gives_one_game_whatever_came_before():
-    used, fresh = (
-        SingleAgentEnv(opponents=["random", "novice", "expert"], **SHORT) for _ in range(2)
-    )
+    used, fresh = (SoloEnv(opponents=["random", "novice", "expert"], **SHORT) for _ in range(2))
     play(used)
     for seed in (5, None):
         for first, second in zip(play(used, seed)[0], play(fresh, seed)[0], strict=True):
@@ -93,7 +91,7 @@ def test_a_seed_gives_one_game_whatever_came_before():
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_in_mid_game_goes_on_alike(clone):
-    env = SingleAgentEnv(opponents="random")
+    env = SoloEnv(opponents="random")
     observation = env.step(pick(env.reset(seed=1)[0]))[0]
     twin = clone(env)
     for _ in range(20):
@@ -104,14 +102,14 @@ def test_a_copy_in_mid_game_goes_on_alike(clone):
 
 def test_a_list_as_long_as_the_other_seats_fills_them_in_order():
     first, second = Picker(), Picker()
-    env = SingleAgentEnv(opponents=[first, second], seat=1, **SHORT)
+    env = SoloEnv(opponents=[first, second], seat=1, **SHORT)
     env.reset(seed=0)
     assert (bool(first.seen), bool(second.seen)) == (False, True)  # seat 0 is two after seat 1
 
 
 def test_any_other_list_is_a_pool_and_a_seat_keeps_its_opponent_for_a_game():
     pool, met = [Picker(), Picker(), Picker()], set()
-    env = SingleAgentEnv(opponents=pool, players=2, max_turns=10)
+    env = SoloEnv(opponents=pool, players=2, max_turns=10)
     for seed in range(15):
         play(env, seed)
         (index,) = [index for index, opponent in enumerate(pool) if opponent.seen]
@@ -123,18 +121,16 @@ def test_any_other_list_is_a_pool_and_a_seat_keeps_its_opponent_for_a_game():
 def test_each_opponent_gets_the_observation_that_it_reads_and_only_on_its_turn():
     remembering, silent = Picker(), Picker()
     remembering.memory = True
-    observations, *_ = play(
-        SingleAgentEnv(opponents=[remembering, silent], memory=False, **SHORT), 0
-    )
+    observations, *_ = play(SoloEnv(opponents=[remembering, silent], memory=False, **SHORT), 0)
     short = layout.MEMORYLESS_OBSERVATION.itemsize
     assert {len(seen["observation"]) for seen in observations + silent.seen} == {short}
     assert {len(seen["observation"]) for seen in remembering.seen} == {layout.OBSERVATION.itemsize}
     assert all(fields(seen["observation"])["to_act"][0] for seen in remembering.seen)
-    assert play(SingleAgentEnv(opponents="expert", memory=False, **SHORT), 0)[2] != (False, False)
+    assert play(SoloEnv(opponents="expert", memory=False, **SHORT), 0)[2] != (False, False)
 
 
 def test_an_illegal_action_changes_nothing():
-    env, twin = SingleAgentEnv(), SingleAgentEnv()
+    env, twin = SoloEnv(), SoloEnv()
     observation, _ = env.reset(seed=2)
     twin.reset(seed=2)
     for wrong in (int(observation["action_mask"].argmin()), -1, 9999):
@@ -148,7 +144,7 @@ def test_an_illegal_action_changes_nothing():
 
 
 def test_a_replaced_action_is_noted():
-    env = SingleAgentEnv(illegal_action="random")
+    env = SoloEnv(illegal_action="random")
     observation, _ = env.reset(seed=2)
     info = env.step(-1)[-1]
     assert info["illegal_action"] == -1
@@ -160,7 +156,7 @@ def test_a_failed_opponent_is_named_and_its_seat_does_not_fall_to_the_learner():
         def act(self, observation):
             return -1
 
-    env = SingleAgentEnv(opponents=Cheat(), seat=0)
+    env = SoloEnv(opponents=Cheat(), seat=0)
     with pytest.raises(InputError, match="cannot move: illegal action -1"):
         play(env, 0)
     with pytest.raises(RuntimeError, match="reset"):
@@ -168,7 +164,7 @@ def test_a_failed_opponent_is_named_and_its_seat_does_not_fall_to_the_learner():
 
 
 def test_a_step_needs_a_game_in_progress():
-    env = SingleAgentEnv(**SHORT)
+    env = SoloEnv(**SHORT)
     for call in (lambda: env.step(0), env.action_masks):
         with pytest.raises(RuntimeError, match="reset"):
             call()
@@ -190,14 +186,14 @@ def test_a_step_needs_a_game_in_progress():
 )
 def test_wrong_keywords_are_refused(keywords, reason):
     with pytest.raises(InputError, match=reason):
-        SingleAgentEnv(**keywords)
+        SoloEnv(**keywords)
 
 
 def test_named_opponents_play_on_the_games_board_and_others_are_refused():
     board = generate_board(seed=1)
-    assert play(SingleAgentEnv(board=board, **SHORT), 0)[2] != (False, False)
+    assert play(SoloEnv(board=board, **SHORT), 0)[2] != (False, False)
     with pytest.raises(InputError, match="another board"):
-        SingleAgentEnv(board=board, opponents=load_policy("expert"))
+        SoloEnv(board=board, opponents=load_policy("expert"))
 
 
 def test_the_checkers_of_gymnasium_and_stable_baselines3_pass():

@@ -11,8 +11,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from support.single_agent_tools import SHORT, assert_same, pick_rows, row_of
 from tapisserie_env import InputError
-from tapisserie_env.envs.single_agent import SingleAgentEnv
-from tapisserie_env.envs.single_agent_vector import SingleAgentVectorEnv
+from tapisserie_env.solo import SoloEnv
+from tapisserie_env.solo_vector import SoloVectorEnv
 from tapisserie_training.vec_env import TapisserieVecEnv
 
 KEYWORDS = SHORT | {"opponents": ["novice", "expert", "random"], "reward": "zero_sum"}
@@ -20,11 +20,9 @@ KEYWORDS = SHORT | {"opponents": ["novice", "expert", "random"], "reward": "zero
 
 def test_the_vector_env_equals_single_envs_across_game_ends():
     ours = gymnasium.make_vec("tapisserie_env:Tapisserie-v0", 4, **KEYWORDS)
-    assert isinstance(ours, SingleAgentVectorEnv)
+    assert isinstance(ours, SoloVectorEnv)
     assert ours.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
-    plain = SyncVectorEnv(
-        [lambda: SingleAgentEnv(**KEYWORDS)] * 4, autoreset_mode=AutoresetMode.SAME_STEP
-    )
+    plain = SyncVectorEnv([lambda: SoloEnv(**KEYWORDS)] * 4, autoreset_mode=AutoresetMode.SAME_STEP)
     (seen, infos), (expected, expected_infos) = ours.reset(seed=7), plain.reset(seed=7)
     ends = np.zeros(2, int)
     for _ in range(200):
@@ -43,7 +41,7 @@ def test_the_vector_env_equals_single_envs_across_game_ends():
 
 
 def test_gymnasiums_episode_statistics_count_whole_games():
-    env = RecordEpisodeStatistics(SingleAgentVectorEnv(4, **KEYWORDS))
+    env = RecordEpisodeStatistics(SoloVectorEnv(4, **KEYWORDS))
     seen, _ = env.reset(seed=0)
     for _ in range(100):
         seen = env.step(pick_rows(seen))[0]
@@ -51,9 +49,9 @@ def test_gymnasiums_episode_statistics_count_whole_games():
 
 
 def test_the_vector_env_takes_a_seed_for_each_game_and_resets_some_alone():
-    env = SingleAgentVectorEnv(3, render_mode="ansi")
+    env = SoloVectorEnv(3, render_mode="ansi")
     before, _ = env.reset(seed=[9, 4, 9])
-    assert_same(row_of(before, 1), SingleAgentEnv().reset(seed=4)[0])
+    assert_same(row_of(before, 1), SoloEnv().reset(seed=4)[0])
     after, infos = env.reset(seed=[0, 9, 0], options={"reset_mask": np.array([False, True, False])})
     assert infos["_seat"].tolist() == [False, True, False]
     for row in range(3):
@@ -64,7 +62,7 @@ def test_the_vector_env_takes_a_seed_for_each_game_and_resets_some_alone():
 
 
 def test_one_illegal_action_changes_no_game():
-    env, twin = SingleAgentVectorEnv(3), SingleAgentVectorEnv(3)
+    env, twin = SoloVectorEnv(3), SoloVectorEnv(3)
     actions = pick_rows(env.reset(seed=0)[0])
     twin.reset(seed=0)
     with pytest.raises(InputError, match="in game 2"):
@@ -74,7 +72,7 @@ def test_one_illegal_action_changes_no_game():
 
 def test_the_vec_env_equals_a_dummy_vec_env_of_monitored_envs():
     ours = TapisserieVecEnv(4, **KEYWORDS)
-    plain = DummyVecEnv([lambda: Monitor(SingleAgentEnv(**KEYWORDS))] * 4)
+    plain = DummyVecEnv([lambda: Monitor(SoloEnv(**KEYWORDS))] * 4)
     assert ours.seed(7) == plain.seed(7)
     assert is_masking_supported(ours)
     assert ours.env_is_wrapped(Monitor) == plain.env_is_wrapped(Monitor)

@@ -10,7 +10,7 @@ from tapisserie_env import InputError, tapisserie_v0
 from tapisserie_env.layout import MEMORYLESS_OBSERVATION, OBSERVATION
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
-from tapisserie_policies.evaluation.arena import evaluate, wilson_interval
+from tapisserie_policies.arena import evaluate, wilson_interval
 from tapisserie_policies.evaluation.arena_batch import first_keys
 
 SHORT = {"players": 3, "episodes": 2}

@@ -7,7 +7,7 @@ import pytest
 
 from tapisserie_cli.main import main
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.evaluation.comparison import compare, paired_interval
+from tapisserie_policies.comparison import compare, paired_interval
 
 SHORT = {"players": 2, "episodes": 1, "games": 60, "seed": 7}
 FLAGS = [word for key, value in SHORT.items() for word in (f"--{key}", str(value))]

@@ -13,7 +13,7 @@ from tapisserie_env import InputError
 from tapisserie_env.mazes import TEST_SEEDS, TRAINING_SEEDS, generate_board
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.evaluation.protocols import (
+from tapisserie_policies.protocols import (
     PROTOCOLS,
     Cell,
     Match,

@@ -16,9 +16,9 @@ from support.paths import SAMPLES
 from tapisserie_cli.main import main
 from tapisserie_env import InputError
 from tapisserie_policies import load_policy
+from tapisserie_policies import ratings as ratings_module
 from tapisserie_policies.arena import Result, evaluate
-from tapisserie_policies.evaluation import ratings as ratings_module
-from tapisserie_policies.evaluation.ratings import Tournament, pairings, plot, rate, round_robin
+from tapisserie_policies.ratings import Tournament, pairings, plot, rate, round_robin
 
 QUICK = ["--episodes", "2", "--games", "12"]
 

@@ -10,14 +10,14 @@ from scipy import stats
 from support.paths import SAMPLES
 from tapisserie_cli.main import main
 from tapisserie_env import InputError
-from tapisserie_policies.comparison import compare
-from tapisserie_policies.evaluation.arena import (
+from tapisserie_policies.arena import (
     MeanResult,
     Result,
     evaluate,
     mean_result,
     wilson_interval,
 )
+from tapisserie_policies.comparison import compare
 from tapisserie_policies.evaluation.several_runs import margin_over_runs, runs_of
 
 SHORT = {"players": 2, "episodes": 1, "games": 40, "max_turns": 300}

@@ -11,6 +11,7 @@ from tapisserie_training.config.maskable_ppo import MaskableSettings
 from tapisserie_training.config.model import RENAMED_KEYS
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+CHANGELOG = ROOT / "CHANGELOG.md"
 
 
 def python_blocks(page):
@@ -31,7 +32,7 @@ def anchors(page):
     return {"", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, CHANGELOG], ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
     targets = [(page.parent / file if file else page, anchor) for file, anchor in links]

@@ -76,7 +76,7 @@ def test_only_released_players_and_their_names_import_what_is_frozen():
     frozen = ("architectures/actions/", "architectures/episodes/", "features/v")
     users = modules_importing(r"architectures\.(actions|episodes)|features\.(v1|v2)")
     assert {path for path in users if not path.startswith(frozen)} == {
-        *("architectures/building.py", "network.py", "pretrained.py", "sb3/policy.py"),
+        *("network.py", "architectures/building.py", "pretrained.py", "sb3/policy.py"),
         *("features_v1.py", "features_v2.py", "policy_file/outputs.py"),
         *(f"features/privileged/{name}.py" for name in ("entries", "layout", "view")),
     }

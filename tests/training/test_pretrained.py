@@ -12,6 +12,7 @@ from support.networks import OnFeatures
 from support.paths import SAMPLES
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.options import make_options
+from tapisserie_env.policy_names import CHAMPION
 from tapisserie_policies import load_policy
 from tapisserie_training.architectures.interface import interface_of
 from tapisserie_training.architectures.policy import NetworkPolicy
@@ -63,9 +64,8 @@ def test_the_third_champions_actor_plays_as_its_file_does(others, tmp_path):
     assert found == pytest.approx(expected, abs=2e-3)
 
 
-def test_a_program_that_gives_features_to_the_champions_actor_still_runs():
-    with pytest.warns(UserWarning, match="stays champion-2"):
-        assert_plays_as(load_actor("Champion"), load_policy("champion-2"))
+def test_the_bare_name_is_todays_champion():
+    assert (flat_weights(load_actor("Champion")) == flat_weights(load_actor(CHAMPION))).all()
 
 
 @pytest.mark.parametrize(

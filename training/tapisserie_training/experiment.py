@@ -10,7 +10,7 @@ from typing import Any
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.files import user_path, write_atomically
-from tapisserie_policies.evaluation.arena import Player, evaluate
+from tapisserie_policies.arena import Player, evaluate
 from tapisserie_training.architectures.foreign import as_module
 from tapisserie_training.architectures.interface import interface_of, sharpen, unsharpen
 from tapisserie_training.architectures.policy import NetworkPolicy

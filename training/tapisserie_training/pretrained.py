@@ -1,7 +1,6 @@
 """The weights of a run or of the champion, as torch modules. Reading them imports no code."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Self
 
 from torch import nn
 
-from tapisserie_env.policy_names import plain_name
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.shipped import champion_named
@@ -31,13 +29,6 @@ def load_actor(source: Source, network: nn.Module | None = None) -> nn.Module:
 
     For a run that trained a network of your own, pass a new one as `network`.
     """
-    if is_bare_champion(source):
-        source = "champion-2"
-        warnings.warn(
-            'load_actor("champion") stays champion-2, since programs give it features: '
-            'name "champion-2", or "champion-3", which reads the graph',
-            stacklevel=2,
-        )
     weights = Pretrained.read(source)
     if network is None:
         if weights.width is None:
@@ -61,10 +52,6 @@ def load_critic(source: Source) -> nn.Module:
     weights.fill_actor(observing.actor)
     _fill(observing.head, weights.value_head, f"the critic of {weights.name}")
     return observing.eval()
-
-
-def is_bare_champion(source: Source) -> bool:
-    return isinstance(source, str) and plain_name(source) == "champion"
 
 
 @dataclass(frozen=True)

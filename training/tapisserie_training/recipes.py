@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from tapisserie_env.policy_names import plain_name
 from tapisserie_env.render.charts import load_matplotlib
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
@@ -16,7 +17,7 @@ from tapisserie_training.architectures.interface import unsharpened
 from tapisserie_training.config import Config
 from tapisserie_training.config.ignored import of_our_network
 from tapisserie_training.config.model import FIRST_ARCHITECTURE
-from tapisserie_training.pretrained import Pretrained, is_bare_champion
+from tapisserie_training.pretrained import Pretrained
 from tapisserie_training.run.devices import (
     enough_memory,
     pick_device,
@@ -53,7 +54,7 @@ def train(
         config = _suited_to(network, config)
     if is_saved := resume and folder.checkpoint.exists():
         config = folder.continuing(config)
-    if config.init is not None and is_bare_champion(config.init):
+    if config.init is not None and plain_name(config.init) == "champion":
         config = config.model_copy(update={"init": _champion_for(config)})
     if config.init is not None:
         config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)

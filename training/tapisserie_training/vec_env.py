@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from tapisserie_env.envs.single_agent import SingleAgentEnv, settable
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
-from tapisserie_env.envs.single_agent_vector import batch_screen, one_action_each
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import split_keywords
+from tapisserie_env.solo import SoloEnv, settable
+from tapisserie_env.solo_vector import batch_screen, one_action_each
 
 __all__ = ["TapisserieVecEnv"]
 
 _CUT_SHORT = "TimeLimit.truncated"
 
 
-class _MonitoredGame(SingleAgentEnv):
+class _MonitoredGame(SoloEnv):
     """One game of the batch, which answers as `Monitor` does."""
 
     episodes: list[dict[str, Any]]
@@ -61,7 +61,7 @@ class TapisserieVecEnv(VecEnv):
         for env in self.envs:
             env.episodes = []
         super().__init__(len(games.rows), games.observation_space, games.action_space)
-        self.metadata = self.metadata | {"render_fps": SingleAgentEnv.metadata["render_fps"]}
+        self.metadata = self.metadata | {"render_fps": SoloEnv.metadata["render_fps"]}
         self._started = time.monotonic()
 
     def reset(self) -> Observation:

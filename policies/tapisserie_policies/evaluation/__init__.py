@@ -1,1 +1,1 @@
-"""Measuring players: the arena, comparisons, ratings and protocols."""
+"""The parts that the arena, comparisons, protocols and ratings share."""

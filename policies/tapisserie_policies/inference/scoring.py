@@ -18,7 +18,7 @@ from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.evaluation.arena import BATCH_SIZE, Z_95, Schedule
+from tapisserie_policies.arena import BATCH_SIZE, Z_95, Schedule
 from tapisserie_policies.evaluation.arena_batch import first_keys
 from tapisserie_policies.inference.predictors import beliefs, counted_beliefs, experts_beliefs
 from tapisserie_policies.loader import build_policy

@@ -1,7 +1,7 @@
 """How seat 0 stands at the start of a turn, as features of the whole game.
 
 A weighted sum of them estimates how many more episodes than the mean opponent the seat has yet
-to lay. The weights are in data/search.json; `tapisserie_training.fit_search` fits them.
+to lay. The weights are in data/search.json; `tapisserie_training.tools.fit_search` fits them.
 """
 
 from tapisserie_env.jit.decorators import compiled, entry

@@ -15,8 +15,8 @@ from tapisserie_cli.arena_flags import (
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_options
 from tapisserie_env.utils.errors import printable
-from tapisserie_policies.evaluation.arena import MeanResult, adapters, caveats, each_run
-from tapisserie_policies.evaluation.comparison import Comparison, play_comparison
+from tapisserie_policies.arena import MeanResult, adapters, caveats, each_run
+from tapisserie_policies.comparison import Comparison, play_comparison
 from tapisserie_policies.evaluation.several_runs import runs_of
 from tapisserie_policies.loader import known_name
 

@@ -20,16 +20,16 @@ from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.evaluation import ratings
-from tapisserie_policies.evaluation.arena import (
+from tapisserie_policies import ratings
+from tapisserie_policies.arena import (
     MeanResult,
     Result,
     caveats,
     mean_result,
     play_match,
 )
-from tapisserie_policies.evaluation.ratings import Tournament
 from tapisserie_policies.evaluation.several_runs import runs_of
+from tapisserie_policies.ratings import Tournament
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,9 @@ from tapisserie_cli.arena_flags import POLICY_HELP, RUNS_HELP, add_running_flags
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import printable
-from tapisserie_policies.evaluation.arena import Result, caveats, each_run
-from tapisserie_policies.evaluation.protocols import (
+from tapisserie_policies.arena import Result, caveats, each_run
+from tapisserie_policies.evaluation.several_runs import runs_of
+from tapisserie_policies.protocols import (
     DEFAULT_PROTOCOL,
     PROTOCOLS,
     Cell,
@@ -17,7 +18,6 @@ from tapisserie_policies.evaluation.protocols import (
     score,
     standing,
 )
-from tapisserie_policies.evaluation.several_runs import runs_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

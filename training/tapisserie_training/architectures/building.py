@@ -10,7 +10,6 @@ from tapisserie_env import BatchEnv
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.plugins import named_object
 from tapisserie_training.architectures.actions.architecture import Actions
-from tapisserie_training.architectures.actions.twin.scorer import Scorer
 from tapisserie_training.architectures.architecture import Architecture
 from tapisserie_training.architectures.episodes.architecture import Episodes
 from tapisserie_training.architectures.graph.architecture import OnTheGraph
@@ -18,6 +17,7 @@ from tapisserie_training.architectures.interface import interface_of, unsharpen
 from tapisserie_training.architectures.own import OwnArchitecture
 from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config
+from tapisserie_training.network import Scorer
 from tapisserie_training.run.checkpoints import LARGEST_NUMBER
 
 ARCHITECTURES: dict[str, Architecture] = {

@@ -10,7 +10,7 @@ from tapisserie_env.mazes import TRAINING_SEEDS
 from tapisserie_env.options import MAZE_OPTIONS, Options, make_options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.parsing import fold_keys
-from tapisserie_policies.evaluation.arena import MAX_GAMES
+from tapisserie_policies.arena import MAX_GAMES
 from tapisserie_training.config.section import AnyCase, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -13,7 +13,7 @@ from torch import nn
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.evaluation.arena import Schedule, play_match
+from tapisserie_policies.arena import Schedule, play_match
 from tapisserie_policies.loader import build_policy
 from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.config import Config

@@ -16,7 +16,7 @@ from tapisserie_env.kernel.state import PILE
 from tapisserie_env.mazes import TRAINING_SEEDS
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies.evaluation.arena import Schedule
+from tapisserie_policies.arena import Schedule
 from tapisserie_policies.inference.evidence import Evidence, evidence_of
 from tapisserie_policies.inference.scoring import Positions, positions
 from tapisserie_training.onnx_graph import traced

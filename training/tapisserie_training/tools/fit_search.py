@@ -1,4 +1,4 @@
-"""Fits the evaluation of `search`: `python -m tapisserie_training.fit_search OUT`.
+"""Fits the evaluation of `search`: `python -m tapisserie_training.tools.fit_search OUT`.
 
 It watches `expert` play itself, and solves for the weights whose estimate at each turn agrees
 with what the next turns bring (least-squares temporal differences, Boyan, 2002).
@@ -87,3 +87,7 @@ def main() -> None:
         lines.append(f'  "{players}": {json.dumps(weights.tolist())}')
         write_atomically(arguments.out, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
         print(f"fitted for {players} players", flush=True)
+
+
+if __name__ == "__main__":
+    main()

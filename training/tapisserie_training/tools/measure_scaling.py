@@ -1,4 +1,4 @@
-"""What a league iteration costs on Ray: `python -m tapisserie_training.measure_scaling CONFIG`.
+"""What a league iteration costs on Ray.
 
 Shards run one after another in this process, packed as Ray's would be, so the figures are bytes
 and CPU seconds, with no network and no scheduler in them.
@@ -75,3 +75,7 @@ def main() -> None:
             *(f"{name}={value:.4g}" for name, value in found.items()),
             flush=True,
         )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Turn a league's run into the files of a champion: `python -m tapisserie_training.ship_champion`.
+"""Turn a league's run into the files of a champion.
 
 NAME.onnx and any NAME-critic.onnx belong in `tapisserie_policies/data`, and NAME.safetensors in
 `tapisserie_training/data`.
@@ -57,3 +57,7 @@ def main() -> None:
     parser.add_argument("run", type=Path, help="the folder of a league's run")
     parser.add_argument("name", type=Path, help="of the files, without a suffix")
     ship(**vars(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Tunes the weights of `expert` by self-play: `python -m tapisserie_training.tune_expert OUT`.
+"""Tunes the weights of `expert` by self-play.
 
 Every seat of every game plays the present weights plus its own noise, and the weights move
 towards the noise that won (parameter-exploring policy gradients, Sehnke et al., 2010).
@@ -81,3 +81,7 @@ def main() -> None:
         lines = ",\n".join(f'  "{name}": {json.dumps(values)}' for name, values in columns)
         write_atomically(arguments.out, f"{{\n{lines}\n}}\n".encode())
         print(f"tuned for {players} players", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from torch import Tensor, nn
 
-from tapisserie_training.architectures.actions.actor import ActionScorer
 from tapisserie_training.architectures.actions.critic import ActionCritic
 from tapisserie_training.architectures.architecture import Architecture
+from tapisserie_training.network import ActionScorer
 
 
 class Actions(Architecture):

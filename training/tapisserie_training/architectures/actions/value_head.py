@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from tapisserie_env import BatchEnv
 from tapisserie_policies.features_v1 import Features, FeatureView
-from tapisserie_training.architectures.actions.actor import ActionScorer
 from tapisserie_training.architectures.critics import unless_won
 from tapisserie_training.architectures.decisions import FeatureDecisions, as_tensors
 from tapisserie_training.architectures.interface import device_of
+from tapisserie_training.network import ActionScorer
 
 
 def value_head(summary_size: int, width: int) -> nn.Module:

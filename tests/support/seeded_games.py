@@ -1,4 +1,4 @@
-"""What fixed seeds give, through the public interface alone. `seeded.json` holds the answers."""
+"""What fixed seeds give, by public names alone. `seeded_release_1.json` holds the answers."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""What the trained policies and the features make of fixed positions. `seeded.json` holds it.
+"""What trained policies and features make of fixed positions, as `seeded_release_2.json` has it.
 
 The positions come from `expert`, whose moves are exact on any processor. The numbers are compared
 within rounding.

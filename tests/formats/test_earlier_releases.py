@@ -1,0 +1,117 @@
+"""What earlier releases stored still opens, and their seeds give the same games."""
+
+import json
+import shutil
+import sys
+import tomllib
+
+import minari
+import pytest
+import torch
+
+from support import seeded_games, seeded_players
+from support.paths import SAMPLES
+from support.positions import started
+from support.single_agent_tools import assert_same, row_of
+from tapisserie_cli.main import main
+from tapisserie_env import tapisserie_v0
+from tapisserie_env.policy_names import CHAMPION
+from tapisserie_env.records import load_record, replay, save_record
+from tapisserie_policies import load_policy
+from tapisserie_training.config import load_config
+from tapisserie_training.config.model import RELEASED_KEYS, respelled
+from tapisserie_training.league.recipe import League
+from tapisserie_training.run.checkpoints import load_checkpoint
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+
+
+def test_seeds_give_the_same_games_and_the_same_moves():
+    found = seeded_games.answers()
+    assert found == json.loads((SAMPLES / "seeded_release_1.json").read_text())
+
+
+def test_champion_2_its_players_and_both_features_give_the_same_numbers():
+    levels = [f"level-{number}@champion-2" for number in range(1, 15)]
+    found = seeded_players.answers("champion-2", "master@champion-2", levels)
+    for game, expected in json.loads((SAMPLES / "seeded_release_2.json").read_text()).items():
+        for key, numbers in expected.items():
+            assert found[game][key] == pytest.approx(numbers, abs=2e-3), (game, key)
+
+
+def is_within(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+CONFIGS = sorted(SAMPLES.glob("configs_v1/*/*.toml"))
+
+
+@pytest.mark.filterwarnings("ignore:mazes.at_once has no effect")
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: f"{path.parent.name}, {path.stem}")
+def test_a_config_keeps_every_key_and_value(path):
+    written = tomllib.loads(path.read_text().replace('["champion"]', f'["{CHAMPION}"]'))
+    if "recipe" not in written:  # a game's
+        assert main(["evaluate", "expert", "novice", "--games", "1", "--game", str(path)]) == 0
+        return
+    resolved = tomllib.loads(load_config(path).to_toml())
+    assert is_within(respelled(written, lambda key: RELEASED_KEYS.get(key, key)), resolved)
+
+
+def test_a_run_with_soap_loads_every_number_of_its_checkpoint(tmp_path):
+    run = SAMPLES / "episodes_run_v2"
+    league = League(load_config(run / "config.toml"))
+    league.load(run / "checkpoint.safetensors")
+    league.save(tmp_path / "again")
+    old, new = load_checkpoint(run / "checkpoint.safetensors"), load_checkpoint(tmp_path / "again")
+    assert new[1] == old[1]
+    for parts in (old[0], new[0]):
+        del parts["shard_0"]["positions"]  # they have gained a key
+    torch.testing.assert_close(new[0], old[0], rtol=0, atol=0)
+    assert 0 < load_policy(run).win_chance(started().last()[0]) < 1
+
+
+def test_a_policy_a_position_and_a_record_open():
+    position = json.loads((SAMPLES / "position_v1.json").read_text())
+    env = tapisserie_v0.env(**position["options"])
+    env.restore(position)
+    assert is_within(position, env.snapshot())
+    env.step(load_policy(SAMPLES / "policy_v1.onnx").act(env.last()[0]))
+    record = load_record(SAMPLES / "record-v1.json")
+    assert len(list(replay(record))) == len(record.actions) + 1
+
+
+def test_a_record_of_a_turn_that_would_now_be_truncated_replays_whole(tmp_path):
+    record = load_record(SAMPLES / "record-v1-endless-turn.json")
+    *_, end = replay(record)
+    assert (len(end.played), end.snapshot()["extra_rolls"] > 1000) == (1100, True)
+    save_record(record, "again.json")
+    assert load_record("again.json") == record == load_record(SAMPLES / "record-v3.json")
+
+
+@pytest.mark.parametrize("sample", ["save_v1.json", "save_v2.json", "save_against_master.json"])
+def test_a_save_resumes(sample, tmp_path, monkeypatch):
+    save = shutil.copy(SAMPLES / sample, tmp_path)
+    (tmp_path / "answers").write_text("1\n" * 10)
+    with (tmp_path / "answers").open() as answers:
+        monkeypatch.setattr(sys, "stdin", answers)
+        assert main(["play", "--resume", save]) == 0
+    before, after = load_record(SAMPLES / sample), load_record(save)
+    assert after.actions[: len(before.actions)] == before.actions != after.actions
+    assert (after.seats, after.take_backs) == (before.seats, before.take_backs)
+
+
+def test_a_dataset_replays_in_the_env_that_it_names(tmp_path):
+    shutil.copytree(SAMPLES / "minari_v1", tmp_path / "datasets")
+    dataset = minari.load_dataset("expert-v0")
+    env, episode = dataset.recover_environment(), dataset[0]
+    assert_same(env.reset(seed=4)[0], row_of(episode.observations, 0))
+    for step, action in enumerate(episode.actions, start=1):
+        assert_same(env.step(action)[0], row_of(episode.observations, step))
