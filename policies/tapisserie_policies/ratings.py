@@ -22,6 +22,7 @@ from tapisserie_policies.arena import (
     caveats,
     play_match,
 )
+from tapisserie_policies.evaluation.several_runs import refuse_twice
 
 __all__ = ["Rating", "Tournament", "round_robin"]
 
@@ -166,6 +167,7 @@ def _named(policies: Mapping[str, Player] | Sequence[Player]) -> Mapping[str, Pl
     ]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"{printable(twice)} is in the round robin twice")
+    refuse_twice(policies, "in the round robin")
     return dict(zip(names, policies, strict=True))
 
 

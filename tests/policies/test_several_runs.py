@@ -44,6 +44,36 @@ def test_a_folder_a_pattern_and_commas_name_runs(method):
         runs_of([])
 
 
+def test_a_run_that_is_reached_twice_counts_once_or_is_refused(method):
+    (method / "latest").symlink_to(method / "1")
+    assert len(runs_of(method)) == len(runs_of(f"{method}/*/policy.onnx")) == 2
+    for twice in ([method / "1", method / "latest"], f"{method}/1,{method}/1/policy.onnx"):
+        with pytest.raises(InputError, match="twice, also as"):
+            runs_of(twice)
+    with pytest.raises(InputError, match="twice"):
+        runs_of("expert,Expert")
+    assert main(["evaluate", str(method / "1"), str(method / "latest"), "novice", *FLAGS]) == 2
+
+
+@pytest.mark.parametrize("left", ["config.toml", "weights.safetensors"])
+def test_a_run_that_crashed_is_named_however_the_runs_are(method, left, capsys):
+    (method / "crashed").mkdir()
+    (method / "crashed" / left).touch()
+    listed = f"{method}/0,{method}/crashed"
+    for runs in (str(method), f"{method}/*", f"{method}/*/policy.onnx", listed):
+        for words in (["evaluate", runs, "novice"], ["compare", "novice", runs], ["score", runs]):
+            assert main(words) == 2
+            assert f"no policy.onnx in {method / 'crashed'}:" in capsys.readouterr().err
+
+
+def test_a_folder_that_shows_no_run_is_named_as_left_out(method):
+    (method / "empty").mkdir()
+    (method / "notes.txt").touch()
+    with pytest.warns(UserWarning, match="left out: .*empty") as warned:
+        assert len(runs_of(method)) == 2
+    assert len(warned) == 1
+
+
 def test_margins_are_students_and_welchs():
     one, other = [0.5, 0.62, 0.55], [0.4, 0.41, 0.47, 0.38]
     student = stats.ttest_1samp(one, 0).confidence_interval()

@@ -94,6 +94,16 @@ def test_runs_that_differ_in_seed_share_a_band_as_far_as_all_have_come(tmp_path)
     assert other.values.tolist() == [list(np.arange(0.5, 60, 2))]
 
 
+def test_a_folder_of_runs_plots_each_once_and_names_one_that_measured_nothing(tmp_path):
+    first = write_run(tmp_path / "a", [0.1, 0.2])
+    write_run(tmp_path / "b", [0.3, 0.4], seed=1)
+    (tmp_path / "latest").symlink_to(first)
+    (tmp_path / "crashed").mkdir()
+    with pytest.warns(UserWarning, match="crashed has no measurements"):
+        (band,) = read_bands([tmp_path, first / "policy.onnx"], None)
+    assert band.values.tolist() == [[0.1, 0.2], [0.3, 0.4]]
+
+
 def test_seeds_share_a_band_on_other_processes_and_with_other_evaluations(tmp_path):
     even = write_run(tmp_path / "a", [None, 0.2, None, 0.4, None, 0.6], processes=2)
     thirds = [None, None, 0.5, None, None, 0.8]
@@ -130,7 +140,7 @@ def test_the_command_draws_any_folders_name_and_says_what_is_missing(tmp_path, c
     assert out.read_bytes().startswith(b"\x89PNG")
     for words, message in (
         ([run, "--measure", "decision"], "did you mean 'decisions'"),
-        ([str(tmp_path)], "no measurements in metrics.jsonl"),
+        ([str(tmp_path / "nothing")], "no measurements in metrics.jsonl"),
     ):
         assert main(["plot", *words, "--out", str(out)]) == 2
         assert message in capsys.readouterr().err

@@ -4,41 +4,108 @@ import glob
 import math
 import os
 import statistics
-from collections.abc import Sequence
+import warnings
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
-from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.policy_names import fixed_name
+from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.loader import known_name
 
 MAX_RUNS = 1000
+POLICY = "policy.onnx"
+_SIGNS_OF_A_RUN = POLICY, "config.toml", "metrics.jsonl", "versions.json", "*.safetensors", ".lock"
 
 
 def runs_of(given: Any) -> list[Any]:
     """The players in a list, a folder of runs' folders, a pattern, or names with commas between.
 
-    Anything else is one player.
+    Anything else is one player. A run with no policy is refused: a mean of the survivors flatters.
     """
     runs = list(given) if type(given) in (list, tuple) else _named_by(given)
     if not 1 <= len(runs) <= MAX_RUNS:
         raise InputError(f"give 1 to {MAX_RUNS:,} runs, not {len(runs):,}")
-    paths = [str(user_path(run).absolute()) for run in runs if isinstance(run, str | os.PathLike)]
-    if len(set(paths)) < len(paths):
-        raise InputError(f"{quoted(max(paths, key=paths.count))} is among the runs twice")
+    folders = filter(is_run, map(user_path, filter(_is_path, runs)))
+    if unfinished := [folder for folder in folders if not (folder / POLICY).exists()]:
+        raise _missing(POLICY, unfinished)
+    refuse_twice(runs, "among the runs")
     return runs
 
 
+def refuse_twice(players: Iterable[Any], where: str) -> None:
+    seen: dict[Hashable, Any] = {}
+    for player in players:
+        if (key := _identity(player)) in seen:
+            name, first = (
+                str(each if _is_path(each) else getattr(each, "name", each))
+                for each in (player, seen[key])
+            )
+            also = "" if name == first else f", also as {first}"
+            raise InputError(printable(f"{name} is {where} twice{also}"))
+        seen[key] = player
+
+
+def is_run(folder: Path) -> bool:
+    return os.path.isdir(folder) and any(any(folder.glob(sign)) for sign in _SIGNS_OF_A_RUN)  # noqa: PTH112
+
+
+def _is_path(player: Any) -> bool:
+    return isinstance(player, str | os.PathLike) and not known_name(player) and player != ""
+
+
+def _identity(player: Any) -> Hashable:
+    """The same for a run's folder, its policy file, and any link to either."""
+    if not _is_path(player):
+        return fixed_name(known_name(player) or "") if isinstance(player, str) else id(player)
+    path = user_path(player)
+    try:
+        return (path / POLICY if path.is_dir() else path).resolve(strict=True)
+    except (OSError, ValueError, RuntimeError):  # loading it will say what is wrong
+        return path.absolute()
+
+
 def _named_by(given: Any) -> list[Any]:
-    if not isinstance(given, str | os.PathLike) or known_name(given) or given == "":
+    if not _is_path(given):
         return [given]
     path, word = user_path(given), os.fspath(given)
-    if os.path.isdir(path) and not os.path.exists(path / "policy.onnx"):  # noqa: PTH110, PTH112
-        return sorted(str(file.parent) for file in path.glob("*/policy.onnx")) or [given]
-    if os.path.exists(path) or "\0" in word:  # noqa: PTH110
+    if os.path.isdir(path) and not os.path.exists(path / POLICY):  # noqa: PTH110, PTH112
+        found = _runs_in(path)
+    elif os.path.exists(path) or "\0" in word:  # noqa: PTH110
         return [given]
-    if "," in word:
+    elif "," in word:
         return [part.strip() for part in word.split(",") if part.strip()]
-    return sorted(glob.glob(str(path))) or [given]  # noqa: PTH207
+    else:
+        found = _matching(path)
+    return [*{_identity(run): str(run) for run in found}.values()] or [given]
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    entries = sorted(folder.iterdir())
+    runs = [*filter(is_run, entries)]
+    for entry in entries:
+        could_be_one = not entry.is_file() or entry.suffix == ".onnx"
+        if runs and could_be_one and entry not in runs and not entry.name.startswith("."):
+            warnings.warn(f"left out: {printable(str(entry))} is no run's folder", stacklevel=2)
+    return runs
+
+
+def _matching(pattern: Path) -> list[Path]:
+    def matches(path: Path) -> list[Path]:
+        return sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
+
+    found = matches(pattern)
+    # "runs/*/policy.onnx" matches nothing in a run that crashed.
+    runs = {run for folder in pattern.parents for run in matches(folder) if is_run(run)}
+    if found and (missed := runs.difference(*(path.parents for path in found))):
+        raise _missing(pattern.name, missed)
+    return found
+
+
+def _missing(file: str, runs: Iterable[Path]) -> InputError:
+    lack = printable(f"there is no {file} in {', '.join(sorted(map(str, runs)))}")
+    return InputError(f"{lack}: finish the training, or name only the runs that are to count")
 
 
 def margin_over_runs(*groups: Sequence[float]) -> float:

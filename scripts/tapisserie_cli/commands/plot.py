@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=user_path,
         metavar="RUN",
-        help="a run's folder; runs that differ only in their seed share a line and a band",
+        help="a run, or a folder of runs; those that differ only in their seed share a band",
     )
     parser.add_argument(
         "--measure", metavar="NAME", help="a name in metrics.jsonl (default: each run's win rate)"

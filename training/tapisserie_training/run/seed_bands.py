@@ -1,6 +1,7 @@
 """Several runs in one chart: a line for each config, and a band over its seeds."""
 
 import io
+import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from tapisserie_env.render.charts import new_figure
 from tapisserie_env.utils.errors import InputError, printable, unknown_key
+from tapisserie_policies.evaluation.several_runs import POLICY, is_run
 from tapisserie_training.config.loading import read_config
 from tapisserie_training.run.checkpoints import checkpoint_config
 from tapisserie_training.run.curves import averaged
@@ -44,7 +46,7 @@ def read_bands(folders: Sequence[Path], measure: str | None) -> list[Band]:
     """
     groups: list[list[Run]] = []
     faults = []
-    for path in {path.resolve(): path for path in folders}.values():
+    for path in {os.path.realpath(run): run for given in folders for run in _runs(given)}.values():
         try:
             run = _read(RunFolder(path))
             if measure is not None and measure not in _measures(run):
@@ -91,6 +93,14 @@ def _draw_panel(axes: Any, bands: Sequence[Band]) -> None:
     axes.grid(alpha=0.3)
     for label in axes.legend(lines, labels).get_texts():
         label.set_parse_math(False)  # a folder's name may hold dollar signs
+
+
+def _runs(path: Path) -> list[Path]:
+    """A policy file stands for its run, and a folder of runs for all that it holds."""
+    if path.name == POLICY:
+        return [path.parent]
+    inner = sorted(each for each in path.glob("*") if not each.is_file())
+    return inner if any(map(is_run, inner)) and not RunFolder(path).metrics.exists() else [path]
 
 
 def _read(folder: RunFolder) -> Run:
