@@ -15,7 +15,13 @@ from tapisserie_env.options import split_keywords
 from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.evaluation.arena_batch import Tally, ignore, in_threads, play_batch
+from tapisserie_policies.evaluation.arena_batch import (
+    Batch,
+    Tally,
+    ignore,
+    play_elsewhere,
+    play_here,
+)
 from tapisserie_policies.evaluation.game_results import GameResult
 from tapisserie_policies.evaluation.several_runs import margin_over_runs, runs_of, widened
 from tapisserie_policies.loader import build_policy
@@ -46,7 +52,7 @@ class Result:
     truncated: int
     mean_turns: float
     seat_wins: tuple[int, ...]  # by absolute seat, whoever sat there
-    replaced: int = 0  # its illegal moves, for which illegal_action="random" played another
+    replaced: int = 0  # its unreadable or illegal moves, for which a random one was played
     opponents_replaced: int = 0
 
 
@@ -113,7 +119,8 @@ def evaluate(
     `opponent` may be a list with a player for each other seat, in order of play after `policy`.
     `map_tasks(function, tasks)` may run the batches elsewhere. Neither it, `threads` nor
     `batch_size` changes the result. `progress` is told how many more games have finished, and
-    `on_game` gets each one. A list of policies, or a folder of runs, gives a `MeanResult`.
+    `on_game` gets each one, even if an error or Ctrl-C stops the rest. A list of policies, or a
+    folder of runs, gives a `MeanResult`.
     """
     schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game, threads)
     runs, others = (adapters(each, game_options) for each in (runs_of(policy), listed(opponent)))
@@ -151,22 +158,14 @@ def tallies(
         raise InputError(
             f"name one opponent, or one for each of the {seats} other seats, not {len(opponents)}"
         )
-    games, size = schedule.games, schedule.games_at_once
-    report, on_game = schedule.progress or ignore, schedule.on_game
-    play = functools.partial(play_batch, (policy, *opponents), schedule.seed, on_game is not None)
+    games, size, sides = schedule.games, schedule.games_at_once, (policy, *opponents)
+    make = functools.partial(Batch, sides, schedule.seed, schedule.on_game is not None)
     batches = [range(games)[first : first + size] for first in range(0, games, size)]
-    if schedule.threads > 1:
-        played: Iterable[Any] = in_threads(play, batches, schedule.threads, report)
-    elif schedule.map_tasks is None:
-        played = (play(batch, report) for batch in batches)
-    else:
-        played = schedule.map_tasks(play, batches)
-    for tally, results in played:
-        if schedule.map_tasks is not None:
-            report(len(tally.won))
-        for result in results:
-            (on_game or ignore)(result)
-        yield tally
+    report, on_game = schedule.progress or ignore, schedule.on_game or ignore
+    if schedule.map_tasks is not None:
+        return play_elsewhere(make, batches, schedule.map_tasks, report, on_game)
+    may_stall = any(side.is_agent for side in sides)
+    return play_here(make, batches, schedule.threads, may_stall, report, on_game)
 
 
 def caveats(results: Collection[Result]) -> str:

@@ -42,5 +42,11 @@ def player_named(word: str, options: Options) -> PolicyAdapter:
     return PolicyAdapter(_typed[_absolute(word)], options)
 
 
+def unreadable_answers() -> dict[str, int]:
+    """By agent, of those that count them and were called in this process."""
+    counting = {name: each for name, each in _typed.items() if hasattr(each, "unreadable")}
+    return {name: each.unreadable for name, each in counting.items() if getattr(each, "calls", 1)}
+
+
 def _absolute(word: str) -> str:
     return str(user_path(word).absolute())

@@ -76,9 +76,13 @@ def watched(
 ) -> Iterator[dict[str, Any]]:
     """The keywords that say where so many games run, and who hears of them."""
     on_game = files.add if files.results or files.records else None
-    with _workers(arguments.ray) as map_tasks, _progress_bar(games) as progress:
-        where = {"map_tasks": map_tasks, "threads": arguments.threads}
-        yield where | {"progress": progress, "on_game": on_game}
+    try:
+        with _workers(arguments.ray) as map_tasks, _progress_bar(games) as progress:
+            where = {"map_tasks": map_tasks, "threads": arguments.threads}
+            yield where | {"progress": progress, "on_game": on_game}
+    except BaseException:
+        files.finish_early()
+        raise
 
 
 @contextlib.contextmanager

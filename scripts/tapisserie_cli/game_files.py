@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,16 @@ class GameFiles:
         if self._lost:
             count = f"{len(self._lost):,} of {self._games:,}"
             raise OSError(f"{count} records could not be saved: {self._lost[0]}")
+
+    def finish_early(self) -> None:
+        """Keep the games of a match that was stopped. A full disk must not hide why it was."""
+        if self._games:
+            try:
+                self.finish()
+                news = f"the games that had ended are kept: {self._games:,}"
+            except (OSError, InputError) as error:
+                news = str(error)
+            warnings.warn(news, stacklevel=2)
 
 
 def _inert(value: Any) -> Any:

@@ -28,6 +28,7 @@ COMMANDS = {
     "board": "draw a board file, to check it",
     "bench": "time the environment beside its peers",
 }
+FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -45,14 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except (ValueError, OSError) as error:
+        return FAILED
+    except (ValueError, OSError, RuntimeError) as error:
         from tapisserie_env import InputError  # late, since --help needs no game
+        from tapisserie_env.envs.agents import AgentError
 
-        if not isinstance(error, InputError | OSError):
+        if not isinstance(error, InputError | OSError | AgentError):
             raise  # a fault of ours: its traceback is the report
         _say(str(error))
-        return BAD_INPUT
+        return FAILED if isinstance(error, AgentError) else BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
 

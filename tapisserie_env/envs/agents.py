@@ -1,12 +1,33 @@
 """Agents: players that are shown a seat's view and history, in place of arrays."""
 
+import traceback
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tapisserie_env.core.journal import Journal
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.jit.structs import Integers
-from tapisserie_env.utils.errors import InputError
+from tapisserie_env.utils.errors import InputError, printable
+
+MAX_CAUSE = 500  # characters; a service may send a whole page
+
+
+class AgentError(RuntimeError):
+    """An agent gave no answer, since it or its service failed."""
+
+
+def failure_of(agent: Any, cause: str) -> AgentError:
+    name = getattr(agent, "name", None) or type(agent).__name__
+    return AgentError(printable(f"{name} failed: {cause}"))
+
+
+def described(error: Exception) -> str:
+    """With its last line in the file that the catcher called, as the command shows no traceback."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}"[:MAX_CAUSE] + where
 
 
 def can_act(player: Any) -> bool:
@@ -32,10 +53,15 @@ def decisions(agent: Any, journal: Journal, rows: Integers, memory: bool) -> lis
             views.append(view if memory else without_notebook(view))
             histories.append(journal.history(row, seat))
         answers.append(view.legal[0])
-    if hasattr(agent, "decide_batch"):
-        given = list(agent.decide_batch(views, histories)) if views else []
-    else:
-        given = list(map(agent.decide, views, histories))
+    try:
+        if hasattr(agent, "decide_batch"):
+            given = list(agent.decide_batch(views, histories)) if views else []
+        else:
+            given = list(map(agent.decide, views, histories))
+    except (AgentError, InputError):
+        raise
+    except Exception as error:
+        raise failure_of(agent, described(error)) from error
     if len(given) != len(asked):
         raise InputError(f"it was shown {len(asked)} views, and gave {len(given)} actions")
     for place, answer in zip(asked, given, strict=True):

@@ -1,13 +1,21 @@
 """Players that get a view and a history, in the arena and as opponents."""
 
 import copy
+import signal
+import threading
 
 import gymnasium
 import pytest
 
 from tapisserie_env import InputError, tapisserie_v0
 from tapisserie_env.kernel.state import LOG_LENGTH
+from tapisserie_env.solo import SoloEnv
+from tapisserie_policies import AgentError, TextEnv
 from tapisserie_policies.arena import evaluate
+from tapisserie_policies.comparison import compare
+from tapisserie_policies.dataset import export_dataset
+from tapisserie_policies.protocols import score
+from tapisserie_policies.ratings import round_robin
 
 
 class Witness:
@@ -64,6 +72,68 @@ def test_no_answer_is_replaced_and_counted_but_a_wrong_one_is_refused():
     for wrong in (371, "crane", 1.5):
         with pytest.raises(InputError, match="Witness cannot move"):
             evaluate(Witness(lambda view, wrong=wrong: wrong), "random", **match)
+
+
+@pytest.mark.parametrize(
+    "door",
+    [
+        lambda agent: evaluate("novice", agent),
+        lambda agent: compare(agent, "novice", games=2),
+        lambda agent: score(agent),
+        lambda agent: round_robin({"a": agent, "b": "novice"}, games=2),
+        lambda agent: export_dataset("failed/agent-v0", agent, "novice", games=2),
+        lambda agent: SoloEnv(opponents=agent, seat=3, players=4).reset(seed=0),
+        lambda agent: TextEnv(opponents=agent, seat=3, players=4).reset(seed=0),
+    ],
+)
+def test_a_failure_stops_whatever_drives_the_agent(door, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    with pytest.raises(AgentError, match="Witness failed: ZeroDivisionError") as raised:
+        door(Witness(lambda view: 1 / 0))
+    assert isinstance(raised.value.__cause__, ZeroDivisionError)
+
+
+class Tiring:
+    """It plays until the 12th turn of a game, and then calls `stop`."""
+
+    def __init__(self, stop=lambda: None):
+        self.stop = stop
+
+    def decide_batch(self, views, histories):
+        if min(view.turn for view in views) >= 12:
+            self.stop()
+        return [view.legal[0] for view in views]
+
+
+def ended(agent, games, **keywords):
+    match = {"players": 2, "episodes": 1, "games": 12, "max_turns": 40}
+    evaluate(agent, "expert", on_game=games.append, **match, **keywords)
+
+
+@pytest.mark.parametrize("where", [{}, {"map_tasks": map}, {"threads": 2, "batch_size": 12}])
+def test_a_failure_keeps_the_games_that_had_ended_in_its_batch(where):
+    ended(Tiring(), whole := [])
+    with pytest.raises(AgentError):
+        ended(Tiring(lambda: 1 / 0), kept := [], **where)
+    assert [game for game in whole if game.turns < 12] == [g for g in kept if g.turns < 12] != []
+    assert all(game in whole for game in kept)
+    assert len(kept) < len(whole)
+
+
+def test_ctrl_c_keeps_the_games_of_threads_that_have_stalled():
+    gate, release = threading.Barrier(2, timeout=30), threading.Event()
+
+    def stall():
+        if gate.wait() == 0:
+            signal.raise_signal(signal.SIGINT)
+        release.wait(30)
+
+    with pytest.raises(KeyboardInterrupt):
+        ended(Tiring(stall), kept := [], threads=2)
+    release.set()
+    seeds = [game.seed for game in kept]
+    assert seeds == sorted(set(seeds))
+    assert seeds[0] < 6 <= seeds[-1]
 
 
 @pytest.mark.parametrize("memory", [True, False])

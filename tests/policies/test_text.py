@@ -3,9 +3,15 @@
 import re
 import threading
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from urllib.error import HTTPError
 
+import numpy as np
 import pytest
+from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,10 +21,11 @@ from support.web_tools import corridor
 from tapisserie_env import InputError
 from tapisserie_env.core.events import Event
 from tapisserie_env.core.journal import SeatHistory
-from tapisserie_env.deck import LANGUAGES, MAX_LENGTHS, Deck
+from tapisserie_env.deck import LANGUAGES, MAX_LENGTHS, Deck, load_deck, parse_deck
 from tapisserie_env.text.words import default_names, move_text
-from tapisserie_policies import TextAgent, TextEnv
+from tapisserie_policies import AgentError, CutOffError, TextAgent, TextEnv
 from tapisserie_policies.arena import evaluate
+from tapisserie_policies.text import agent as agent_module
 from tapisserie_policies.text.answers import action_in
 from tapisserie_policies.text.prompts import MAX_BOARD, MAX_EVENTS, MAX_PROMPT, prompt_of
 
@@ -37,62 +44,53 @@ def choices():
     return found
 
 
-@pytest.mark.parametrize(
-    ("answer", "number"),
-    [
-        ("2", 2),
-        (" 2.\r\n", 2),
-        ("**(2)**", 2),
-        ("Move: 2", 2),
-        ("MOVE #2!", 2),
-        ("Coup : 2", 2),
-        ("Ma réponse est le numéro 2.", 2),
-        ('{"reason": "I rolled 3", "move": 2}', 2),
-        ("<answer>2</answer>", 2),
-        ("So $\\boxed{2}$", 2),
-        ("Option 1 only draws, and option 3 is no use.\n\n**Final answer:**\n2", 2),
-        ("<think>Move: 1? No.</think>\nI will go with the lion", 2),
-        ("Move: 1\nWait, that is wrong.\nMove: 2", 2),
-        ("2. Lion (row 2, column 2): go to any square\nIt is better than a draw.", 2),
-        ("I rolled a 4, so I move 4 steps to the LION.", 2),
-        ("lion!", 2),
-        ("The draw is weak.\nThe dog does nothing.\nAnswer: two dogs", 3),
-        ("draw (row 2, column 9)", 4),
-        ("Row 2, Column 1", 1),
-        ("dog", 5),
-        ("1. The draw is weak.\n2. So is the dog.\n3", 3),
-        ("1. Draw (row 2, column 1): draw a card\n2. Lion (row 2,", None),
-        ("", None),
-        ("draw", None),
-        ("Move: 6", None),
-        ("Move: 0", None),
-        ("Move: N", None),
-        ("Move: 1 or 2", None),
-        ("the lion or the dog", None),
-        ("I rolled a 3 and I like cranes", None),
-        ("9" * 5000, None),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_answers_as_models_write_them(answer, number):
-    assert action_in(answer, WALK, "en") == (number and WALK.legal[number - 1])
+SECOND = [
+    *("2", " **2**.\r\n", "Move: 2", "move:2.", "**MOVE:** 2", "**Move**: `2`", "### Move: _2_"),
+    *("Coup : 2", "Coup\u202f:\u00a02.", "“Move: 2”", "« Coup : 2 »", "```\nMove: 2\n```"),
+    "Move: 2\nI avoided move 3.",
+    "Let me weigh each move:\n1. A draw.\n3. Dogs.\nMove: 2\nMove: 2",
+    "<think>\nMove: 1\n</think>Move: 2",
+    "<think>Move: 1</think>\n2",
+    "Move: 1\n</think>\nMove: 2",
+    "<Thinking>\nMove: 1\n</Thinking>\nMove: 2\n<think>\nMove: 3",
+    "[THINK]\nMove: 1\n[/THINK]Move: 2",
+    "<|channel|>analysis<|message|>\nMove: 1\n<|channel|>final<|message|>Move: 2",
+]
+UNREADABLE = [
+    *("", "lion", "I play 2", "Option 1 is weak.\n2", "2. Lion", '{"move": 2}', "-1", "1\n2"),
+    *(f"Move: {n}" for n in ("0", "6", "N", "-1", "−1", "1 or 2", "1, 2", "2.5", "1-3", "*1*2")),
+    *("Move: 2?", "Move: ²", "~~Move: 2~~", "Remove: 2", "Not Move: 2", "Move: " + "9" * 5000),
+    *("Move: 1\nMove: 2", "Move: 1\nCoup : 2", "Move: 1\nNo, Move: 2", "Move: 1\nMove: lion"),
+    "Move: 1\n" + "Hmm. " * 5000 + "\nMove: 2",
+    "<think>\nMove: 2",
+    "<think>" + "Hmm. " * 5000 + "\nMove: 2",
+    "<think>\nMove: 2\n</think>",
+    "Move: 2\n</think>",
+    "<think><reasoning></reasoning>\nMove: 2",
+    "<think></think><think>\nMove: 2",
+]
+
+
+@pytest.mark.parametrize("answer", SECOND + UNREADABLE, ids=lambda answer: answer[:30])
+def test_an_answer_plays_the_move_that_it_states_or_none(answer):
+    assert action_in(answer, WALK) == (WALK.legal[1] if answer in SECOND else None)
 
 
 @settings(max_examples=60)
-@given(st.text() | st.from_regex(r"(move|\W|\d|lion|\n){0,30}", fullmatch=True))
+@given(st.text() | st.from_regex(r"(move:|\W|\d|</?think>|\n){0,30}", fullmatch=True))
 def test_any_answer_gives_a_legal_move_or_none(answer):
-    assert action_in(answer, WALK, "fr") in (None, *WALK.legal)
+    assert action_in(answer, WALK) in (None, *WALK.legal)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_every_move_of_a_prompt_reads_back_by_its_line_and_by_its_words(choices, language):
+def test_every_move_of_a_prompt_is_played_by_the_line_that_it_asks_for(choices, language):
     for view, history in choices.values():
         question = prompt_of(view, history, language, notebook=True).rpartition("\n\n")[2]
-        for action, line in zip(view.legal, re.findall(r"(?m)^\d+\. .*", question), strict=True):
-            words = move_text(view, action, default_names(3, language), language)
-            assert words in line
-            assert action_in(line, view, language) == action
-            assert action_in(words.upper(), view, language) == action
+        form = re.search(r"[“«](.*?)N", question.splitlines()[-1])[1]
+        moves = re.findall(r"(?m)^(\d+)\. (.*)", question)
+        for action, (number, words) in zip(view.legal, moves, strict=True):
+            assert move_text(view, action, default_names(3, language), language) in words
+            assert action_in(form + number, view) == action
 
 
 def test_a_prompt_has_the_rules_in_play_and_only_them():
@@ -133,24 +131,86 @@ def test_the_longest_lists_with_the_longest_names_fit_the_bound(notebook, monkey
         assert len(prompt) + MAX_BOARD < MAX_PROMPT
 
 
-def test_a_failure_is_retried_once_then_replaced_and_counted():
-    script = iter([OSError("down"), "2", "eh?", "Move: 1", "eh?", OSError("down")])
+def scripted(*script, workers=16):
+    """An agent that gives or raises each of these, and from then on answers "1"."""
+    remaining = iter(script)
 
     def function(prompt):
-        if isinstance(answer := next(script, "1"), Exception):
+        if isinstance(answer := next(remaining, "1"), Exception):
             raise answer
         return answer
 
-    agent, games = TextAgent(function, transcript=True), []
+    return TextAgent(function, transcript=True, workers=workers)
+
+
+def test_an_unreadable_answer_is_asked_again_then_replaced_and_counted():
+    agent, games = scripted("eh?", "Move: 2", "eh?", "1 or 2"), []
     result = evaluate(agent, "novice", task="mini", games=1, on_game=games.append)
-    assert (result.replaced, agent.errors, agent.unreadable) == (1, 2, 2)
-    choices = agent.transcript[6:]
-    assert agent.calls == 6 + len(choices)
-    assert all("\n2. " in each.prompt for each in choices)  # no forced move
-    first, second, third, fourth = agent.transcript[:4]
-    assert (first.error, first.prompt) == ("OSError: down", second.prompt)
-    assert fourth.prompt.startswith(third.prompt + "\nYour last answer")
+    assert (result.replaced, agent.errors, agent.unreadable) == (1, 0, 3)
+    assert agent.calls == len(agent.transcript)
+    assert all("\n2. " in each.prompt for each in agent.transcript)  # no forced move
+    first, second = agent.transcript[:2]
+    assert second.prompt.startswith(first.prompt + "\nYour last answer")
     assert games[0].actions[0] == second.action
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    found = []
+    monkeypatch.setattr(agent_module, "pause", lambda seconds=0: seconds and found.append(seconds))
+    return found
+
+
+def refusal(status, after=None):
+    error = OSError(f"{status} says the service")
+    error.response = SimpleNamespace(status_code=status, headers={"retry-after": after})
+    return error
+
+
+def test_a_busy_service_is_waited_for_as_long_as_it_asks(waits, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 0)
+    dated = HTTPError("", 503, "", {"Retry-After": "Thu, 01 Jan 1970 00:00:30 GMT"}, None)
+    agent = scripted(refusal(429, "7"), refusal(503), dated, refusal(429, "nan"), "2")
+    assert agent.decide(WALK, []) == WALK.legal[1]
+    assert (waits, agent.errors, agent.unreadable) == ([7, 2, 30, 8], 4, 0)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause", "waited"),
+    [
+        ([refusal(401, "1")], r"OSError: 401 says the service \(test_text.py, line", 0),
+        ([refusal(429, "3600")], "429", 0),
+        (20 * [refusal(429)], "429", 63),
+        (["eh?", KeyError("lost")], "KeyError", 0),
+        ([None], "must return text, not None", 0),
+        ([OSError("\x1b[2J\n")], r"\\x1b\[2J\\n", 0),
+        (2 * [CutOffError("Move: 1")], "cut off twice", 0),
+    ],
+)
+def test_any_other_failure_stops_with_its_cause(script, cause, waited, waits):
+    agent = scripted(*script)
+    with pytest.raises(AgentError, match=f"^text agent failed: .*{cause}"):
+        agent.decide(WALK, [])
+    assert sum(waits) == waited
+    assert agent.transcript[-1].error
+
+
+def test_a_cut_off_answer_is_never_read_and_is_counted_apart():
+    agent = scripted(CutOffError("Move: 1"), "Move: 2")
+    assert agent.decide(WALK, []) == WALK.legal[1]
+    assert (agent.cut_off, agent.unreadable, agent.errors) == (1, 0, 0)
+    assert (agent.transcript[0].answer, agent.transcript[0].error) == ("Move: 1", "cut off")
+
+
+def test_a_failure_ends_the_others_waits_and_begins_no_new_call():
+    agent = scripted(refusal(429, "100"), refusal(401), workers=2)
+    before = set(threading.enumerate())
+    with pytest.raises(AgentError, match="401"):
+        agent.decide_batch(50 * [WALK], 50 * [[]])
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert not thread.is_alive()
+    assert agent.calls == 2
 
 
 def test_many_games_wait_on_the_function_at_once():
@@ -163,6 +223,30 @@ def test_many_games_wait_on_the_function_at_once():
 @pytest.mark.filterwarnings("error")
 def test_the_text_env_passes_gymnasiums_check():
     check_env(TextEnv(task="mini", language="fr", dense=True), skip_render_check=True)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_prompt_is_in_the_space_and_flattens_whatever_the_deck(language, choices):
+    deck = parse_deck(load_deck().text.replace("Bosham", "博瑟姆🐺"))
+    env = TextEnv(deck=deck, language=language, players=2, max_turns=30, render_mode=None)
+    first, space = env.reset(seed=np.int64(2))[0], env.observation_space
+    prompts = played(env, "1")[0]
+    assert first == prompts[0]
+    assert "🐺" in first
+    prompts += [prompt_of(*each, language, False) for each in choices.values()]
+    assert all(map(space.contains, prompts))
+    assert spaces.unflatten(space, spaces.flatten(space, first)) == first
+
+
+@pytest.mark.parametrize("keywords", [{}, {"copy": False}, {"shared_memory": False}])
+def test_workers_give_the_prompts_of_one_process(keywords):
+    def prompts(envs):
+        found = [tuple(envs.reset(seed=1)[0]), tuple(envs.step(("Move: 1", "eh?"))[0])]
+        envs.close()
+        return found
+
+    makers = [partial(TextEnv, task="mini", language=language) for language in LANGUAGES]
+    assert prompts(AsyncVectorEnv(makers, **keywords)) == prompts(SyncVectorEnv(makers))
 
 
 def played(env, answer):
@@ -215,5 +299,7 @@ def test_mistakes_are_named():
         TextEnv(language="de")
     with pytest.raises(InputError, match="before the learner has a choice"):
         TextEnv(players=2, seat=1, max_turns=1).reset(seed=0)
+    with pytest.raises(InputError, match="no mode 'human'"):
+        TextEnv(render_mode="human")
     with pytest.raises(InputError, match="text of an answer"):
         TextEnv().step(3)

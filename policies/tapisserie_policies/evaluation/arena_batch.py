@@ -1,25 +1,28 @@
-"""Playing one batch of a match's games to their ends."""
+"""Playing a match's games in batches, and keeping those that ended if it stops."""
 
 import hashlib
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.journal import Journal
+from tapisserie_env.envs.agents import AgentError
 from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy, scripts_among
 from tapisserie_env.envs.thread_pool import ALONE
 from tapisserie_env.jit.structs import Integers
+from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.evaluation.game_results import GameResult, Scoresheet
+from tapisserie_policies.threads import GRACE_SECONDS, in_threads, pause
 
-_REPORT_SECONDS = 0.1
+Report: TypeAlias = Callable[[int], object]
+OnGame: TypeAlias = Callable[[GameResult], object]
 
 
 @dataclass(frozen=True)
@@ -37,92 +40,141 @@ def ignore(_news: object) -> None:
     """Nobody is watching."""
 
 
-def play_batch(
-    sides: Sequence[PolicyAdapter],
-    seed: int,
-    keeps_results: bool,
-    numbers: range,
-    report: Callable[[int], object] = ignore,
-) -> tuple[Tally, list[GameResult]]:
-    """Play the games of these numbers, each to its end."""
-    options, size = sides[0].options, len(numbers)
-    games = Games(size, options)
-    games.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
-    games.seed(seed + numbers.start)
-    are_agents = np.array([side.is_agent for side in sides])
-    journal = Journal(games) if are_agents.any() else None
-    (journal or games).deal(games.rows)
-    own_seats = np.array(numbers) % options.players
-    side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # by seat, from the own one
-    sitting = side_at[np.arange(options.players) - own_seats[:, None]]  # by game and seat
-    seated = [SeatedPolicy(side, size) for side in sides]
-    keys = first_keys(seed + numbers.start, size)
-    sheet = Scoresheet(games) if keeps_results else None
-    autoplay, numbers_of = scripts_among(sides)
-    scripts, paid, rows = numbers_of[sitting], np.zeros(sitting.shape), games.rows
-    while len(rows):
-        if autoplay and not sheet and not journal:  # which must see every move
-            autoplay(games, rows, scripts, keys, paid, ALONE)
-        waiting = rows[~games.over(rows)]
-        to_move = sitting[waiting, games.to_act(waiting)]
-        if journal and (others := ~are_agents[to_move]).any():
-            # An agent may be slow, and is asked only once every game waits for it.
-            waiting, to_move = waiting[others], to_move[others]
-        actions = np.empty_like(waiting)
-        for number, side in enumerate(seated):
-            if len(its := (to_move == number).nonzero()[0]):
-                actions[its] = side.choose(games, waiting[its], keys[waiting[its]], journal)
-        (journal or games).play(waiting, actions)
-        keys[waiting] += np.uint64(1)
-        if sheet:
-            sheet.note(waiting, actions)
-        before, rows = len(rows), rows[~games.over(rows)]
-        if len(rows) < before:
-            report(before - len(rows))
-    winners = games.winners(games.rows)
-    tally = Tally(
-        won=winners == own_seats,
-        turns=int(games.turns(games.rows).sum()),
-        seat_wins=np.bincount(winners[winners >= 0], minlength=options.players),
-        replaced=int(seated[0].replaced.sum()),
-        opponents_replaced=sum(int(side.replaced.sum()) for side in seated[1:]),
-    )
-    if not sheet:
-        return tally, []
-    names, replaced = (
-        [sides[side].name for side in side_at],
-        np.sum([s.replaced for s in seated], 0),
-    )
-    return tally, sheet.results(seed + numbers.start, own_seats, names, replaced)
+class Batch:
+    """The games of these numbers."""
+
+    def __init__(
+        self, sides: Sequence[PolicyAdapter], seed: int, keeps_results: bool, numbers: range
+    ) -> None:
+        options, size = sides[0].options, len(numbers)
+        self._sides, self._first_seed = sides, seed + numbers.start
+        self._games = games = Games(size, options)
+        games.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
+        games.seed(self._first_seed)
+        self._own_seats = np.array(numbers) % options.players
+        self._side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # from the own seat
+        self._seated = [SeatedPolicy(side, size) for side in sides]
+        self._sheet = Scoresheet(games) if keeps_results else None
+        self._ended, self._handed_over = np.zeros((2, size), np.bool_)
+
+    def play(self, report: Report = ignore) -> Tally:
+        """Play each game to its end."""
+        games, sheet, rows = self._games, self._sheet, self._games.rows
+        are_agents = np.array([side.is_agent for side in self._sides])
+        journal = Journal(games) if are_agents.any() else None
+        (journal or games).deal(rows)
+        seats = np.arange(games.options.players)
+        sitting = self._side_at[seats - self._own_seats[:, None]]  # by game and seat
+        keys = first_keys(self._first_seed, len(games))
+        autoplay, numbers_of = scripts_among(self._sides)
+        scripts, paid = numbers_of[sitting], np.zeros(sitting.shape)
+        while len(rows):
+            pause()
+            if autoplay and not sheet and not journal:  # which must see every move
+                autoplay(games, rows, scripts, keys, paid, ALONE)
+            waiting = rows[~games.over(rows)]
+            to_move = sitting[waiting, games.to_act(waiting)]
+            if journal and (others := ~are_agents[to_move]).any():
+                # An agent may be slow, and is asked only once every game waits for it.
+                waiting, to_move = waiting[others], to_move[others]
+            actions = np.empty_like(waiting)
+            for number, side in enumerate(self._seated):
+                if len(its := (to_move == number).nonzero()[0]):
+                    actions[its] = side.choose(games, waiting[its], keys[waiting[its]], journal)
+            (journal or games).play(waiting, actions)
+            keys[waiting] += np.uint64(1)
+            if sheet:
+                sheet.note(waiting, actions)
+            if (over := games.over(rows)).any():
+                self._ended[rows[over]], rows = True, rows[~over]
+                report(int(over.sum()))
+        return self._tally()
+
+    def hand_over(self, on_game: OnGame) -> None:
+        """Each game that has ended, once. Another thread may still be playing the rest."""
+        rows = np.flatnonzero(self._ended & ~self._handed_over)
+        if not self._sheet or not len(rows):
+            return
+        names = [self._sides[side].name for side in self._side_at]
+        replaced = np.sum([side.replaced for side in self._seated], axis=0)
+        for game in self._sheet.results(rows, self._first_seed, self._own_seats, names, replaced):
+            self._handed_over[game.seed - self._first_seed] = True
+            on_game(game)
+
+    def _tally(self) -> Tally:
+        games, (own, *others) = self._games, self._seated
+        winners = games.winners(games.rows)
+        return Tally(
+            won=winners == self._own_seats,
+            turns=int(games.turns(games.rows).sum()),
+            seat_wins=np.bincount(winners[winners >= 0], minlength=games.options.players),
+            replaced=int(own.replaced.sum()),
+            opponents_replaced=sum(int(side.replaced.sum()) for side in others),
+        )
 
 
-def in_threads(
-    play: Callable[..., Any],
+def play_here(
+    make: Callable[[range], Batch],
     batches: Sequence[range],
     threads: int,
-    report: Callable[[int], object],
-) -> Iterator[Any]:
-    """What `play` gives for each batch, in their order. `report` is called in this thread."""
-    finished, is_wanted = SimpleQueue[int](), True
+    may_stall: bool,
+    report: Report,
+    on_game: OnGame,
+) -> Iterator[Tally]:
+    """`report` and `on_game` are called in this thread."""
+    begun, finished = dict[int, Batch](), SimpleQueue[int]()
 
-    def heed(games: int) -> None:
-        if not is_wanted:
-            raise CancelledError
-        finished.put(games)
+    def play(numbers: range) -> Tally:
+        batch = begun[numbers.start] = make(numbers)
+        return batch.play(finished.put if threads > 1 else report)
 
-    with ThreadPoolExecutor(threads, "tapisserie") as pool:
-        try:
-            waiting, running = iter(batches), deque[Future[Any]]()
-            running += (pool.submit(play, batch, heed) for batch in islice(waiting, 2 * threads))
-            while running:
-                is_done = wait([running[0]], _REPORT_SECONDS).done
-                while not finished.empty():
-                    report(finished.get())
-                if is_done:
-                    running += (pool.submit(play, batch, heed) for batch in islice(waiting, 1))
-                    yield running.popleft().result()
-        finally:
-            is_wanted = False  # after an error or Ctrl-C, each thread stops as its next game ends
+    def pass_on() -> None:
+        while not finished.empty():
+            report(finished.get())
+
+    if threads > 1:
+        # Compiled code that is still running when Python exits may crash it, so it is awaited.
+        played = in_threads(play, batches, threads, GRACE_SECONDS if may_stall else None, pass_on)
+    else:
+        played = (play(numbers) for numbers in batches)
+    try:
+        with closing(played):
+            for numbers, tally in zip(batches, played, strict=True):
+                begun[numbers.start].hand_over(on_game)
+                del begun[numbers.start]
+                yield tally
+    finally:
+        for first in sorted(begun):
+            begun[first].hand_over(on_game)
+
+
+def play_elsewhere(
+    make: Callable[[range], Batch],
+    batches: Sequence[range],
+    map_tasks: Callable[..., Iterable[Any]],
+    report: Report,
+    on_game: OnGame,
+) -> Iterator[Tally]:
+    for outcome, results in map_tasks(partial(_task, make), batches):
+        for result in results:
+            on_game(result)
+        if isinstance(outcome, Exception):
+            raise outcome
+        report(len(outcome.won))
+        yield outcome
+
+
+def _task(
+    make: Callable[[range], Batch], numbers: range
+) -> tuple[Tally | Exception, list[GameResult]]:
+    """A player's failure is returned, so that the games that had ended come back with it."""
+    batch, results = make(numbers), list[GameResult]()
+    try:
+        outcome: Tally | Exception = batch.play()
+    except (AgentError, InputError) as error:
+        outcome = error
+    batch.hand_over(results.append)
+    return outcome, results
 
 
 def first_keys(first_seed: int, games: int) -> NDArray[np.uint64]:

@@ -83,9 +83,14 @@ class Scoresheet:
         _count_events(self._games.data, rows, self._counted, self._events)
 
     def results(
-        self, first_seed: int, seats: Integers, names: Sequence[str], replaced: Integers
+        self,
+        ended: Integers,
+        first_seed: int,
+        seats: Integers,
+        names: Sequence[str],
+        replaced: Integers,
     ) -> list[GameResult]:
-        """`names` are the policies in order of play, from each game's entry of `seats`."""
+        """Of the `ended` games. `names` are in order of play, from each game's entry of `seats`."""
         games = self._games
         rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
         by_game = np.split(actions[rows.argsort(kind="stable")], np.bincount(rows).cumsum()[:-1])
@@ -105,7 +110,7 @@ class Scoresheet:
                 options=games.options_of(row),
                 replaced=tuple(replaced[row].tolist()),
             )
-            for row, own in enumerate(seats.tolist())
+            for row, own in zip(ended.tolist(), seats[ended].tolist(), strict=True)
         ]
 
 

@@ -4,26 +4,19 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.envs.single_agent_games import SingleAgentGames
 from tapisserie_env.options import split_keywords
-from tapisserie_env.utils.arguments import flag, one_of
+from tapisserie_env.utils.arguments import flag, one_of, whole_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.loader import build_policy
-from tapisserie_policies.text.answers import MAX_ANSWER, action_in
-from tapisserie_policies.text.prompts import MAX_PROMPT, prompt_of
+from tapisserie_policies.text.answers import action_in
+from tapisserie_policies.text.prompts import prompt_of
+from tapisserie_policies.text.space import GameText
 
 MAX_DEALS = 100  # in search of a game in which the learner has a choice
-
-
-class AnyText(spaces.Text):
-    """A deck may be written in any script, and so may an answer."""
-
-    def contains(self, x: Any) -> bool:
-        return isinstance(x, str) and len(x) <= self.max_length
 
 
 class TextEnv(gymnasium.Env[str, str]):
@@ -41,8 +34,11 @@ class TextEnv(gymnasium.Env[str, str]):
         language: str = "en",
         notebook: bool = True,
         dense: bool = False,
+        render_mode: None = None,
         **options: Any,
     ) -> None:
+        if render_mode is not None:
+            raise InputError(f"a TextEnv draws nothing, so it has no mode {quoted(render_mode)}")
         self.options, settings = split_keywords(options)
         self._language = one_of(language, "language", LANGUAGES)
         self._notebook = flag(notebook, "notebook") and settings.memory
@@ -52,12 +48,14 @@ class TextEnv(gymnasium.Env[str, str]):
         )
         assert self._games.journal is not None
         self._journal, self._rows, self._paid = self._games.journal, self._games.rows, 0.0
-        self.observation_space, self.action_space = AnyText(MAX_PROMPT), AnyText(MAX_ANSWER)
+        self.observation_space = GameText(self.options.deck)
+        self.action_space = GameText(self.options.deck)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
         """A game that ends before the learner's first choice is dealt again."""
+        seed = None if seed is None else whole_number(seed, "seed", 0, None)
         super().reset(seed=seed)
         for tries in range(MAX_DEALS):
             self._games.reset(self._rows, [None if tries else seed])
@@ -71,7 +69,7 @@ class TextEnv(gymnasium.Env[str, str]):
             raise InputError(f"an action is the text of an answer, not {quoted(action)}")
         if not (view := self._games.view(0)).legal:
             raise RuntimeError("no game is in progress: call reset() first")
-        read = action_in(action, view, self._language)
+        read = action_in(action, view)
         played = int(self._journal.games.sample(self._rows)[0]) if read is None else read
         facts: dict[str, Any] = {"unreadable": read is None, "played_action": played}
         regret = 0.0

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from tapisserie_cli.agents import load_agents, player_named
+from tapisserie_cli.agents import load_agents, player_named, unreadable_answers
 from tapisserie_cli.arena_flags import (
     POLICY_HELP,
     RUNS_HELP,
@@ -28,7 +28,7 @@ from tapisserie_policies.arena import (
     mean_result,
     play_match,
 )
-from tapisserie_policies.evaluation.several_runs import runs_of
+from tapisserie_policies.evaluation.several_runs import refuse_twice, runs_of
 from tapisserie_policies.ratings import Tournament
 
 
@@ -61,14 +61,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.mixed and wants_ratings:
         raise InputError("--mixed plays one table, so it takes neither --round-robin nor --plot")
     is_round_robin = wants_ratings or (len(names) > 2 and not arguments.mixed)
-    if is_round_robin and len(set(names)) < len(names):
-        raise InputError(f"{max(names, key=names.count)} is in the round robin twice")
+    if is_round_robin:
+        refuse_twice(names, "in the round robin")
     seated = {"players": len(names)} if arguments.mixed else {}
     options = make_options(**seated | game_options(arguments))
     if arguments.mixed and options.players != len(names):
         raise InputError(f"--mixed needs a policy for each of the {options.players} players")
     runs = names[:1] if is_round_robin else runs_of(names[0])
-    load_agents(names)
+    load_agents([*runs, *names[1:]])
     field = {name: player_named(name, options) for name in [*runs, *names[1:]]}
     matches = len(ratings.pairings(names, options.players) if is_round_robin else runs)
     start = heading(names) | {"players": options.players, "seed": arguments.seed}
@@ -84,6 +84,10 @@ def run(arguments: argparse.Namespace) -> int:
             result = mean_result([play_match(field[run], rivals, schedule) for run in runs])
             report = _match_json(policy, others if arguments.mixed else others[0], result)
             text = _match_text(policy, others, result)
+    if unreadable := unreadable_answers():
+        report["unreadable"] = unreadable
+        for agent, count in unreadable.items():
+            text += f"\nUnreadable answers of {printable(agent)}: {count:,}"
     try:
         print(json.dumps(start | report) if arguments.json else text)
         if plot is not None:
