@@ -14,14 +14,26 @@ from pathlib import Path
 from tapisserie_policies import TextAgent
 
 LOG = Path(__file__).with_suffix(".log")
+REPLY = Path(__file__).with_suffix(".txt")  # if it is there and empty, the service fails
 LOG.write_text("")
 
 def answer(prompt):
     with LOG.open("a", encoding="utf-8") as log:
         log.write(prompt + "\\0")
-    return "Move: 2"
+    if REPLY.exists() and not REPLY.read_text():
+        raise OSError("401 wrong key")
+    return REPLY.read_text() if REPLY.exists() else "Move: 2"
 
 agent = TextAgent(answer)
+"""
+TIRING = """
+class Tiring:
+    def decide(self, view, history):
+        if view.turn >= 12:
+            raise {error}
+        return view.legal[0]
+
+agent = Tiring()
 """
 
 
@@ -64,6 +76,61 @@ def test_the_page_seats_it_and_a_watched_move_costs_one_call(named, tmp_path):
         site.get(state)
         state = site.step(state)
     assert len(set(prompts(tmp_path))) == len(prompts(tmp_path)) > 2
+
+
+def test_the_terminal_shows_a_failure_and_announces_a_move_at_random(named, terminal, tmp_path):
+    (tmp_path / "bot.txt").touch()
+    assert terminal.play("--seats", named, "human", "--seed", 1, "--pause", 0) == 2
+    assert "401 wrong key" in terminal.errors
+    assert f"play --agent {tmp_path / named} --resume" in terminal.output
+    (save,) = terminal.saves
+    assert not load_record(save).actions
+    (tmp_path / "bot.txt").write_text("Who knows?")
+    assert terminal.play("--resume", save, "--agent", named, "--pause", 0) == 0
+    assert "played at random" in terminal.output
+    assert terminal.play("--seats", named, "novice", "--max-turns", 2, "--pause", 0) == 0
+    assert "played at random" in terminal.output
+
+
+@pytest.mark.parametrize("other", ["human", "easy"])
+def test_the_page_shows_a_failure_and_announces_a_move_at_random(named, other, tmp_path):
+    agents.load_agents([named])
+    (tmp_path / "bot.txt").touch()
+    site = Site(tmp_path / "saves", Offer(policies=[named]))
+    state = site.start("extra-0", other)
+    assert "401 wrong key" in site.try_to("advance", state).json()["error"]
+    assert site.get(state)["moves"] == 0
+    (tmp_path / "bot.txt").write_text("Who knows?")
+    state = site.step(state)
+    assert state["replaced"] == ["Vital gave no readable answer: a move was played at random"]
+    (tmp_path / "bot.txt").unlink()
+    for _ in range(8):
+        state = site.step(state)
+    assert state["replaced"] == []
+
+
+@pytest.mark.parametrize(("reply", "shown"), [("", "401 wrong key"), ("eh?", "there is no hint")])
+def test_a_hint_is_never_a_random_move(named, reply, shown, terminal, tmp_path):
+    (tmp_path / "bot.txt").write_text(reply)
+    assert terminal.play("--opponent", "novice", "--hint", named, "--seed", 1, answers=["h"]) == 0
+    assert shown in terminal.screens[1]
+
+
+def test_the_arena_shows_how_many_answers_were_unreadable(named, terminal, tmp_path):
+    (tmp_path / "bot.txt").write_text("Who knows?")
+    assert terminal.run("evaluate", named, "random", "--games", 1, "--max-turns", 8) == 0
+    assert f"{named}: {len(prompts(tmp_path))}\n" in terminal.output
+
+
+@pytest.mark.parametrize(("error", "status"), [("OSError('down')", 1), ("KeyboardInterrupt", 130)])
+def test_a_stopped_match_is_not_rated_and_keeps_its_games(named, error, status, terminal, tmp_path):
+    (tmp_path / "bot.py").write_text(TIRING.format(error=error))
+    files = "--results", "games.csv", "--records", "records"
+    game = "--players", 2, "--episodes", 1, "--games", 12
+    assert terminal.run("evaluate", named, "expert", *game, *files) == status
+    assert (terminal.output, "OSError: down" in terminal.errors) == ("", status == 1)
+    rows = (tmp_path / "games.csv").read_text().splitlines()[1:]
+    assert 0 < len(rows) == len(list((tmp_path / "records").iterdir())) < 12
 
 
 def test_the_arena_and_hints_take_it_and_a_wrong_name_is_explained(named, terminal, tmp_path):

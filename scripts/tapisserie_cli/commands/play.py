@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tapisserie_cli.agents import load_agents
+from tapisserie_cli.agents import load_agents, names_an_agent
 from tapisserie_cli.game_flags import add_game_flags, game_options
 from tapisserie_cli.hosting.advisers import checked_source, warm_up
 from tapisserie_cli.hosting.coach import JUDGE
@@ -231,5 +231,7 @@ def _say_goodbye(hosted: HostedGame, console: Console) -> None:
     path = hosted.path
     short_name = path.name if path.parent == default_folder() else path
     console.write(console.say("screen.watch_again" if hosted.over else "screen.saved"))
-    for verb in ("replay", "review") if hosted.over else ("play --resume",):
+    agents = {seat.policy for seat in hosted.seats if seat.policy and names_an_agent(seat.policy)}
+    resume = "".join(f"--agent {shell_word(agent)} " for agent in sorted(agents)) + "--resume"
+    for verb in ("replay", "review") if hosted.over else (f"play {resume}",):
         console.write_command(f"tapisserie {verb} {shell_word(short_name)}")

@@ -11,6 +11,7 @@ from tapisserie_cli.hosting.phrases import RefusalError, refused_as
 from tapisserie_cli.hosting.seats import PERSON, policy_source
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.journal import Journal
+from tapisserie_env.envs.agents import AgentError
 from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import Record, RecordedGame
@@ -32,36 +33,43 @@ class Adviser:
     def __init__(self, source: str, start: Record, seats: Container[int]) -> None:
         self._adapter = _adapter(source, start.options)
         self._start, self._seats = start, seats
+        self.is_agent = self._adapter.is_agent
+        self.was_replaced = False  # whether a random move stood in for the agent's last answer
         self._decided: int | None
         self._restart()
 
     def probabilities(self, moves: list[int]) -> NDArray[np.float64]:
         """Of each action, for the seat that is to act after these moves."""
         seen, state = self._after(moves)
-        if self._adapter.is_agent:
+        if self.is_agent:
             return np.eye(1, len(seen["action_mask"]), self._decision()).ravel()
         found: NDArray[np.float64] = self._adapter.policy.probabilities(seen, state)
         return found
 
     def chances(self, moves: list[int]) -> NDArray[np.float64]:
         """Of winning after each action, with NaN for an illegal one."""
-        if self._adapter.is_agent:
+        if self.is_agent:
             raise InputError(f"{self._adapter.name} estimates no chances")
         found: NDArray[np.float64] = self._adapter.policy.move_chances(*self._after(moves))
         return found
 
     def _decision(self) -> int:
-        """An agent is asked once for a move, however often that is shown."""
-        if self._decided is None:
-            games = self._replay
-            self._decided = int(self._seated.choose(games, games.rows, _ANY_KEY, self._journal)[0])
+        """An agent that has answered is not asked again, however often its move is shown."""
+        if self._decided is None or self.was_replaced:
+            games, seated = self._replay, self._seated
+            seated.begin(games.rows)
+            try:
+                self._decided = int(seated.choose(games, games.rows, _ANY_KEY, self._journal)[0])
+            except (AgentError, InputError) as error:
+                raise RefusalError("agent_failed", str(error)) from error
+            self.was_replaced = bool(seated.replaced.any())
         return self._decided
 
     def _restart(self) -> None:
         self._seated, self._replayed = SeatedPolicy(self._adapter, 1), list[int]()
         self._replay = Games(1, self._start.options)
         self._replay.seed(self._start.seed)
-        self._journal = Journal(self._replay) if self._adapter.is_agent else None
+        self._journal = Journal(self._replay) if self.is_agent else None
         self._decided = None
         (self._journal or self._replay).deal(self._replay.rows)
 

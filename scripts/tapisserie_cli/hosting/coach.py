@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tapisserie_cli.hosting.advisers import Adviser
+from tapisserie_cli.hosting.phrases import RefusalError
 from tapisserie_env.records import Record
 from tapisserie_env.utils.errors import InputError
 
@@ -34,6 +35,8 @@ class Coach:
     def advise(self, moves: list[int]) -> tuple[Advice, ...]:
         """For the seat that is to act after these moves. The best comes first."""
         probabilities, chances = self._ranker.probabilities(moves), self._judge.chances(moves)
+        if self._ranker.was_replaced:
+            raise RefusalError("no_hint")
         legal = np.flatnonzero(~np.isnan(chances)).tolist()
         ranked = sorted(legal, key=lambda action: (-probabilities[action], -chances[action]))
         return tuple(Advice(a, float(probabilities[a]), float(chances[a])) for a in ranked)

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
@@ -15,7 +15,7 @@ from tapisserie_cli.hosting.advisers import Adviser
 from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
 from tapisserie_cli.hosting.explanations import TOP_MOVES, in_teaching_order
 from tapisserie_cli.hosting.numbering import BLOWS, is_move
-from tapisserie_cli.hosting.phrases import RefusalError, refused_as
+from tapisserie_cli.hosting.phrases import RefusalError, refused_as, say
 from tapisserie_cli.hosting.review import Review
 from tapisserie_cli.hosting.saves import SaveFile
 from tapisserie_cli.hosting.seats import seats_of, shown_names
@@ -85,6 +85,7 @@ class HostedGame:
         self.hint_policy = hint_policy or JUDGE
         self._coach: Coach | None = None
         self._reviews: dict[int, Review] = {}
+        self._replaced = Counter[int]()  # by seat, since a person last chose
         played_by = defaultdict(list)
         for number, seat in enumerate(self.seats):
             played_by[seat.policy].append(number)
@@ -201,7 +202,9 @@ class HostedGame:
         """The likeliest moves of the policy that is to act, at a table with no person."""
         if self.people:
             raise InputError("a policy's probabilities are secret while a person plays")
-        return _top(self._policy_to_act()[1])
+        _, policy = self._policy_to_act()
+        # An agent may be slow, or fail, so a mere look at the table does not call it.
+        return () if policy.is_agent else _top(policy.probabilities(self._game.actions))
 
     def events(self) -> list[Event]:
         """All that `viewer` has seen happen."""
@@ -217,12 +220,20 @@ class HostedGame:
         since = [*islice(moves, self._moves_since_choice(self.viewer))][::-1]
         return [event for event in since if event.other == self.viewer and event.kind in BLOWS]
 
+    def replacements(self, language: str) -> list[str]:
+        """Who was moved at random since a person last chose, or with no person in the last move."""
+        counts = self._replaced.items()
+        return [say("label.replaced", language, name=self.names[s], count=n) for s, n in counts]
+
     def play(self, action: int) -> None:
         """Play for the person who has the screen. An illegal action changes nothing."""
         self._require_person()
         if action not in self._game.legal:
             raise RefusalError("illegal", action=action)
+        is_a_choice = len(self._game.legal) > 1
         self._step(action)
+        if is_a_choice:
+            self._replaced.clear()
 
     def take_back(self) -> None:
         """Go back to the last choice of a lone person. The save counts how often."""
@@ -241,11 +252,13 @@ class HostedGame:
         self.take_backs += 1
         self._game.rewind(moves)
         self._reviews.clear()
+        self._replaced.clear()
         self._events.clear()
 
     def play_policy(self) -> PolicyMove:
         """Let the policy that is to act make one move."""
-        seat, probabilities = self._policy_to_act()
+        seat, policy = self._policy_to_act()
+        probabilities = policy.probabilities(self._game.actions)
         # A stream for each move: a resumed game goes on as it would have without the break.
         stream = np.random.default_rng(self._derived_seed(f"move {self.moves}"))
         action = int(stream.choice(len(probabilities), p=probabilities))
@@ -254,6 +267,10 @@ class HostedGame:
             top += (RankedMove(action, float(probabilities[action])),)
         move = PolicyMove(seat, self._game.phase, action, () if self.people else top)
         self._step(action)
+        if not self.people:
+            self._replaced.clear()
+        if policy.was_replaced:
+            self._replaced[seat] += 1
         return move
 
     def hint(self) -> tuple[Advice, ...]:
@@ -271,12 +288,12 @@ class HostedGame:
             self._reviews[seat] = Review(self.record(), seat)
         return self._reviews[seat]
 
-    def _policy_to_act(self) -> tuple[int, NDArray[np.float64]]:
+    def _policy_to_act(self) -> tuple[int, Adviser]:
         seat = self.to_act
         source = None if seat is None else self.seats[seat].policy
         if seat is None or source is None:
             raise RefusalError("no_policy")
-        return seat, self._policies[source].probabilities(self._game.actions)
+        return seat, self._policies[source]
 
     def _require_person(self) -> None:
         if self.over:

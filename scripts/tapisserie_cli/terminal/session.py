@@ -80,12 +80,13 @@ class Session:
 
     def _reminders(self, view: SeatView, room: int = NOTICE_LINES) -> list[Text]:
         """What was done to the viewer, how near the end is, and the goal, as far as they fit."""
+        replaced = self._replacements()
         if self.hosted.over:
-            return []
+            return replaced
         names, language, wrap = self.hosted.names, self.language, self.console.wrap
         is_close = any(view.laid) and about_to_win(view)
         standing = [Text(standing_text(view, names, language), "bold")]
-        foot = standing if is_close or view.seat not in self.reminded else []
+        foot = replaced + (standing if is_close or view.seat not in self.reminded else [])
         told = (
             words.log_text(event, view.options, names, language) for event in self.hosted.blows()
         )
@@ -100,6 +101,9 @@ class Session:
                 del blows[0]
         goal = self._goal(view)
         return [*blows, *foot, *goal] if fits(*blows, *foot, *goal) else [*blows, *foot]
+
+    def _replacements(self) -> list[Text]:
+        return [Text(f"! {text}", "bold red") for text in self.hosted.replacements(self.language)]
 
     def _goal(self, view: SeatView) -> list[Text]:
         goal = words.goal_text(view, self.language)
@@ -130,17 +134,23 @@ class Session:
         policy = policy_labels((each.policy for each in hosted.seats), self.language)[seat]
         heading = self.console.say("screen.odds", name=hosted.names[seat], policy=policy)
         items = tuple(self._watched_item(view, move, ranked) for ranked in move.top)
-        menu = Menu(heading, items)
+        menu, replaced = Menu(heading, items), self._replacements()
         if self.console.is_screen:
             panel = self.screen.choices(view, menu, page=0, can_go_back=False)
             self.screen.show(
-                view, events, news_from=len(events) - 2, menu=menu, panel=panel, own_hand=False
+                view,
+                events,
+                news_from=len(events) - 2,
+                menu=menu,
+                panel=panel,
+                notice=replaced,
+                own_hand=False,
             )
             time.sleep(self.pause)
             return
         news = hosted.events()[len(events) :]
         told = (words.log_text(e, hosted.options, hosted.names, self.language) for e in news)
-        self.console.write(heading, *(f"  {item.text}" for item in items), *told)
+        self.console.write(heading, *(f"  {item.text}" for item in items), *replaced, *told)
 
     def _watched_item(self, view: SeatView, move: PolicyMove, ranked: RankedMove) -> Item:
         what = words.move_text(view, ranked.action, self.hosted.names, self.language)

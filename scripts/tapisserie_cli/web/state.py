@@ -56,6 +56,7 @@ def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
         "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
         "log": list(_log(hosted, language, log_from)),
         "blows": [words.log_text(event, options, names, language) for event in hosted.blows()],
+        "replaced": hosted.replacements(language),
         "verdict": hosted.over and status_line(view, titles(hosted.seats, language), language),
         "save": hosted.path.name if hosted.over else None,
     }

@@ -24,11 +24,12 @@ function headline(emblem, text, ...more) {
   return html("div.headline", {}, picture(emblem), words);
 }
 
-/** What others did to the person at the screen, or else the last thing worth telling. */
+/** What others did to the person at the screen, and moves at random; or else the latest news. */
 function news(state) {
-  if (state.blows.length) {
+  const warnings = [...state.replaced, ...state.blows];
+  if (warnings.length) {
     const attributes = { tabindex: "0", "aria-label": say("blows") };
-    const blows = state.blows.map((text) => html("li", {}, text));
+    const blows = warnings.map((text) => html("li", {}, text));
     return html("ul.blows.scrolls", attributes, blows);
   }
   const line = state.log.slice(-4).findLast(({ kind }) => kind !== "roll" && kind !== "move");
@@ -38,7 +39,8 @@ function news(state) {
 export function prompt(scene, state, secret) {
   if (state.verdict) {
     const emblem = state.winner === null ? "wolf" : "episode-6";
-    return headline(emblem, state.verdict, html("p.standing", {}, state.standing));
+    const lines = [...state.replaced, state.standing].map((text) => html("p.standing", {}, text));
+    return headline(emblem, state.verdict, ...lines);
   }
   const { name } = scene.players[state.to_act];
   const emblem = PHASE_PICTURES[state.phase] ?? `die-${state.die}`;
