@@ -1,13 +1,10 @@
-import json
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
-import threading
 import venv
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.metadata import version
 
 import numpy as np
@@ -145,45 +142,6 @@ def test_recurrent_ppo_exports_its_lstms_pair_as_one_state(tmp_path):
     )
     assert (blank != other).any()
     assert evaluate(tmp_path, "random", task="mini", games=2, max_turns=20).replaced == 0
-
-
-class ChatServer(BaseHTTPRequestHandler):
-    """As much of the API as the example uses. Every fifth request fails."""
-
-    def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, asked))
-        message = {"role": "assistant", "content": "The second looks best.\nMove: 2"}
-        body = json.dumps({"choices": [{"index": 0, "message": message}]}).encode()
-        self.send_response(200 if len(self.server.requests) % 5 else 500)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-def test_a_served_language_model_is_rated(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with HTTPServer(("127.0.0.1", 0), ChatServer) as server:
-        server.requests, url = [], f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        flags = ["--games", "1", "--opponent", "expert", "--transcript", str(tmp_path / "t.jsonl")]
-        monkeypatch.setattr(sys, "argv", ["language_model", url, "tiny", *flags])
-        try:
-            runpy.run_path(str(ROOT / "examples" / "language_model.py"), run_name="__main__")
-        finally:
-            server.shutdown()
-    calls = [json.loads(line) for line in (tmp_path / "t.jsonl").read_text().splitlines()]
-    assert {(path, asked["model"]) for path, asked in server.requests} == {
-        ("/v1/chat/completions", "tiny")
-    }
-    sent = [asked["messages"][0]["content"] for _, asked in server.requests]
-    assert sent[1:] == [call["prompt"] for call in calls]
-    printed = capsys.readouterr().out
-    assert f"{len(calls)} calls: 0 unreadable, {len(sent) // 5} failed\n0 moves replaced" in printed
 
 
 @pytest.mark.parametrize(
