@@ -47,6 +47,8 @@ def in_threads(
     try:
         while True:
             pause()
+            if not threading.main_thread().is_alive():  # Ctrl-C has stopped the web server
+                raise CancelledError("the program is ending")
             for task in islice(waiting, threads - len(running)):
                 future = Future[Outcome]()
                 threading.Thread(target=run, args=(task, future), daemon=True).start()

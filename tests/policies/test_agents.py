@@ -2,6 +2,8 @@
 
 import copy
 import signal
+import subprocess
+import sys
 import threading
 
 import gymnasium
@@ -134,6 +136,19 @@ def test_ctrl_c_keeps_the_games_of_threads_that_have_stalled():
     seeds = [game.seed for game in kept]
     assert seeds == sorted(set(seeds))
     assert seeds[0] < 6 <= seeds[-1]
+
+
+STALLED_REQUEST = """
+from threading import Event, Thread
+from tapisserie_policies.threads import in_threads
+
+Thread(target=list, args=[in_threads(Event.wait, [Event()], 1, grace=0)]).start()
+"""
+
+
+def test_a_stalled_call_in_a_servers_thread_does_not_outlive_the_program():
+    ran = subprocess.run([sys.executable, "-c", STALLED_REQUEST], capture_output=True, timeout=120)
+    assert b"the program is ending" in ran.stderr
 
 
 @pytest.mark.parametrize("memory", [True, False])
