@@ -84,18 +84,21 @@ def test_other_sites_can_neither_play_nor_look(site, state, headers):
 
 
 @pytest.mark.parametrize(
-    ("listening_on", "host", "status"),
+    ("bound", "name", "host", "status"),
     [
-        ("127.0.0.1", "localhost:1234", 200),
-        ("127.0.0.1", "[::1]:8066", 200),
-        ("0.0.0.0", "192.0.2.1:8066", 200),
-        ("0.0.0.0", "other.example:8066", 403),
-        ("Table.example", "table.example:8066", 200),
+        ("127.0.0.1", "", "localhost:1234", 200),
+        ("127.0.0.1", "", "[::1]:8066", 200),
+        ("0.0.0.0", "", "192.0.2.1:8066", 200),
+        ("0.0.0.0", "", "other.example:8066", 403),
+        ("192.0.2.1", "Table.example", "table.example:8066", 200),
+        ("127.0.1.1", "Table.example", "table.example:8066", 200),
+        ("127.0.1.1", "Table.example", "192.0.2.1:8066", 403),
     ],
 )
-def test_which_host_names_are_served(tmp_path, listening_on, host, status):
-    client = Site(tmp_path, host=listening_on).client
-    assert client.get("/", headers={"host": host}).status_code == status
+def test_which_host_names_are_served(tmp_path, bound, name, host, status):
+    site = Site(tmp_path, host=bound, name=name)
+    answer = site.client.get("/art.css", params={"token": site.secret}, headers={"host": host})
+    assert answer.status_code == status
 
 
 def test_a_link_from_another_site_opens_the_page(site):

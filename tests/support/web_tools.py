@@ -3,14 +3,17 @@
 import contextlib
 import re
 import signal
+import socket
 import subprocess
 import sys
+import threading
 
 from starlette.testclient import TestClient
 
 from tapisserie_cli.web.app import make_app
 from tapisserie_cli.web.lobby import Lobby
 from tapisserie_cli.web.offer import Offer
+from tapisserie_cli.web.server import make_server
 
 SEED = 918273645
 
@@ -25,10 +28,13 @@ def corridor(squares):
 class Site:
     """The app in this process, called as its page calls it."""
 
-    def __init__(self, folder, offer=None, host="127.0.0.1", seed=SEED):
+    def __init__(self, folder, offer=None, host="127.0.0.1", seed=SEED, name=""):
         self.lobby = Lobby(folder, seed, hints="expert")
-        app = make_app(self.lobby, offer or Offer(), host)
-        self.client = TestClient(app, base_url="http://127.0.0.1:8066")
+        self.app = make_app(self.lobby, offer or Offer(), host, name)
+        self.client = TestClient(self.app, base_url="http://127.0.0.1:8066")
+        self.secret = self.app.state.secret
+        if self.secret:
+            self.client.get("/", params={"token": self.secret})
 
     def try_to_start(self, *players, files=(), **options):
         parts = (player.partition(":") for player in players)
@@ -65,6 +71,20 @@ class Site:
 def accepted(response):
     assert response.status_code == 200, response.text
     return response.json()
+
+
+@contextlib.contextmanager
+def serving_app(app):
+    """Serve on loopback from this process, whatever host the app was made for. Gives the port."""
+    server = make_server(app)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextlib.contextmanager

@@ -59,8 +59,6 @@ def start_up_seconds(repeats: int, checkout: Path | None = None) -> dict[str, fl
 
 def growth_bytes() -> int:
     """How much ten million steps grow a process that has warmed up."""
-    import psutil  # noqa: F401 (so that its absence is a ModuleNotFoundError)
-
     ran = subprocess.run([sys.executable, "-c", GROWTH], check=True, capture_output=True)
     return int(ran.stdout)
 

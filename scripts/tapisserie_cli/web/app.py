@@ -1,5 +1,6 @@
 """The site: the page's files, and its routes behind their guard."""
 
+import secrets
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from starlette.routing import Route
 
 from tapisserie_cli.hosting.game import UnsavedMoveError
 from tapisserie_cli.hosting.phrases import RefusalError
-from tapisserie_cli.web.guard import Guard, read_json, refusal
+from tapisserie_cli.web.guard import Guard, is_loopback, read_json, refusal
 from tapisserie_cli.web.lobby import Lobby
 from tapisserie_cli.web.offer import Offer
+from tapisserie_cli.web.owner import OwnerOnly
 from tapisserie_cli.web.routes import ROUTES, Call, Handler
 from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.render.art import art_file
@@ -30,8 +32,11 @@ MEDIA_TYPES = {  # never the system's, which on some machines calls them all pla
 }
 
 
-def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1") -> Starlette:
-    """The whole site, for a server that listens on `host`."""
+def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1", name: str = "") -> Starlette:
+    """The whole site, for a server that is bound to `host`, and that may also be called `name`.
+
+    Beyond loopback it asks for a new secret, which is its `state.secret`.
+    """
 
     def answer(handler: Handler, call: Call) -> Response:
         with lobby.lock_of(call.game) if call.game else nullcontext():
@@ -57,7 +62,11 @@ def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1") -> Starlette:
         return Route(path, endpoint, methods=[method])
 
     static = (file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES)
-    return Starlette(
+    secret = None if is_loopback(host) else secrets.token_hex(16)
+    middleware = [Middleware(Guard, host=host, name=name or host)]
+    if secret:
+        middleware.append(Middleware(OwnerOnly, secret=secret))
+    app = Starlette(
         routes=[
             *(route(*each) for each in ROUTES),
             _file("/", (STATIC / "index.html").read_text("utf-8"), ".html"),
@@ -65,8 +74,10 @@ def make_app(lobby: Lobby, offer: Offer, host: str = "127.0.0.1") -> Starlette:
             _file("/art.css", art_file("art.css"), ".css"),
             *(_file(f"/static/{f.name}", f.read_text("utf-8"), f.suffix) for f in static),
         ],
-        middleware=[Middleware(Guard, host=host)],
+        middleware=middleware,
     )
+    app.state.secret = secret
+    return app
 
 
 def _file(path: str, text: str, suffix: str) -> Route:

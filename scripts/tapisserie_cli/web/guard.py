@@ -67,9 +67,9 @@ def is_loopback(host: str) -> bool:
 class Guard(BaseHTTPMiddleware):
     """Refuses other sites' requests, and adds the security headers to every answer."""
 
-    def __init__(self, app: ASGIApp, host: str) -> None:
+    def __init__(self, app: ASGIApp, host: str, name: str) -> None:
         super().__init__(app)
-        self._host = host.lower()
+        self._host, self._name = host, name.lower()
 
     async def dispatch(
         self, request: Request, call_next: Callable[[Request], Awaitable[Response]]
@@ -95,7 +95,7 @@ class Guard(BaseHTTPMiddleware):
             name, _ = parts.hostname or "", parts.port  # reading the port checks it
             if parts.netloc != host or "@" in host:
                 return False
-            if is_loopback(name) or name == self._host:
+            if is_loopback(name) or name == self._name:
                 return True
             ipaddress.ip_address(name)
         except ValueError:
