@@ -59,7 +59,7 @@ def collect(env: BatchEnv, network: GraphNetwork, steps: int, old: Rollout | Non
     rollout = old
     (observations, masks), movers = env.observe().values(), env.to_act
     for t in range(steps):
-        logits, values, luck = network(GraphInput(observations, masks, env.options.board))
+        logits, values, luck = network(GraphInput(observations, masks))
         chances = logits.softmax(1)
         totals = chances.cumsum(1)  # far quicker than torch.multinomial
         actions = torch.searchsorted(totals, (1 - torch.rand(len(env), 1)) * totals[:, -1:])
@@ -101,7 +101,6 @@ def advantages_of(rollout: Rollout, settings: Settings) -> tuple[Tensor, Tensor]
 def update(
     network: GraphNetwork,
     optimiser: torch.optim.Optimizer,
-    env: BatchEnv,
     rollout: Rollout,
     settings: Settings,
     decay: float,
@@ -116,7 +115,7 @@ def update(
 
     measures = []
     for rows in kept[torch.randperm(len(kept))].tensor_split(len(kept) // settings.minibatch or 1):
-        seen = GraphInput(*(part.index_select(0, rows) for part in batch[:2]), env.options.board)
+        seen = GraphInput(*(part.index_select(0, rows) for part in batch[:2]))
         logits, values, _ = network(seen)
         log_probs, advantage = logits.log_softmax(1), advantages[rows] / spread
         shift = log_probs.gather(1, batch.actions[rows])[:, 0] - batch.log_probs[rows]
@@ -154,7 +153,7 @@ def train(settings: Settings, out: str, resume: bool = False) -> Experiment:
         warm_up = min(1, (done - first) / (4 * size))
         optimiser.param_groups[0]["lr"] = settings.learning_rate * decay * warm_up
         rollout = collect(env, network, settings.steps, rollout)
-        measures = update(network, optimiser, env, rollout, settings, decay)
+        measures = update(network, optimiser, rollout, settings, decay)
         measures["decisions_per_second"] = size / (time.monotonic() - started)
         if done * settings.ratings % settings.decisions < size * settings.ratings:
             wins = measures["evaluation/win_rate"] = run.win_rate(sharpness=settings.sharpness)

@@ -6,7 +6,7 @@ import pettingzoo
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.envs.batch import BatchEnv
 from tapisserie_env.layout import fields
-from tapisserie_env.tasks import TASKS
+from tapisserie_env.tasks import ENTRY_POINTS, ENV_ID, TASKS
 from tapisserie_env.utils.errors import InputError
 
 __all__ = ["BatchEnv", "InputError", "__version__", "fields", "tapisserie_v0"]
@@ -16,14 +16,9 @@ __version__ = "0.4.0"
 def _register(aec_name: str, gymnasium_name: str, **keywords: str) -> None:
     if hasattr(pettingzoo, "register"):  # older ones have no registry, and AgileRL needs those
         pettingzoo.register("aec", aec_name, "tapisserie_env.tapisserie_v0:env", kwargs=keywords)
-    gymnasium.register(
-        gymnasium_name,
-        entry_point="tapisserie_env.solo:SoloEnv",
-        vector_entry_point="tapisserie_env.solo_vector:SoloVectorEnv",
-        kwargs=dict(keywords),
-    )
+    gymnasium.register(gymnasium_name, kwargs=dict(keywords), **ENTRY_POINTS)
 
 
-_register("tapisserie_v0", "Tapisserie-v0")
+_register("tapisserie_v0", ENV_ID)
 for _task in TASKS:
     _register(_task, _task, task=_task)

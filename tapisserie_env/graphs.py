@@ -1,15 +1,17 @@
 """The boards of a batch as graphs, in arrays that a network can take."""
 
 import functools
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.board import Board, load_board
-from tapisserie_env.board.plans import board_from
+from tapisserie_env.board.cache import cached_by_board
+from tapisserie_env.board.plans import board_from, distinct_plans
 from tapisserie_env.board.walks import door_table
 from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import plans_in
@@ -20,10 +22,10 @@ from tapisserie_env.utils.errors import InputError
 
 __all__ = ["Graph", "graph_of"]
 
-CACHED_BOARDS = 4096  # about 6 KB each, at 9 by 9
+Value = TypeVar("Value")
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Drawn:
     """One board, under one rule of walking."""
 
@@ -100,7 +102,7 @@ class Graph:
 
 
 def graph_of(observations: ArrayLike, board: Board | None = None) -> Graph:
-    """For a batch of either view. Unless it shows mazes, it is on `board`, or the built-in one."""
+    """For a batch of either view. `board` is for rows stored before they showed theirs."""
     rows = np.asarray(observations)
     if rows.ndim != 2 or not len(rows):
         raise InputError(f"expected a row for each observation, not the shape {rows.shape}")
@@ -111,11 +113,23 @@ def graph_of(observations: ArrayLike, board: Board | None = None) -> Graph:
         if layout.shape.squares != board.size:
             raise InputError(
                 f"these observations are of {layout.shape.squares} squares, and the board has "
-                f"{board.size}: give the game's, as in board=env.options.board"
+                f"{board.size}: give the board that they were stored on"
             )
     elif shown := plan_width(rows.shape[1]):
         return _on_mazes(as_bytes(rows, "observations")[:, -shown:], exact_roll)
     return _on_board(board, exact_roll)
+
+
+def kept_with_board(work_out: Callable[[Drawn], Value]) -> Callable[[Drawn], Value]:
+    """For our own code: each result is kept for as long as its board is."""
+    kept = weakref.WeakKeyDictionary[Drawn, Value]()
+
+    def found(board: Drawn) -> Value:
+        if board not in kept:
+            kept[board] = work_out(board)
+        return kept[board]
+
+    return found
 
 
 def graph_of_games(games: Games) -> Graph:
@@ -132,14 +146,11 @@ def _on_board(board: Board, exact_roll: NDArray[np.bool_]) -> Graph:
 
 
 def _on_mazes(plans: Bytes, exact_roll: NDArray[np.bool_]) -> Graph:
-    keyed = np.column_stack([exact_roll, plans])
-    numbers: dict[bytes, int] = {}  # in the order of the rows
-    keys = keyed.view(f"V{keyed.shape[1]}").ravel().tolist()
-    by_row = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    return Graph([_drawn(key[1:], bool(key[0])) for key in numbers], by_row)
+    keys, by_row = distinct_plans(plans, exact_roll)
+    return Graph([_drawn[key[1:], bool(key[0])] for key in keys], by_row)
 
 
-@functools.lru_cache(CACHED_BOARDS)
+@cached_by_board(2048)  # about 6 KB each, at 9 by 9
 def _drawn(source: Board | bytes, exact_roll: bool) -> Drawn:
     board = board_from(source) if isinstance(source, bytes) else source
     kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)

@@ -9,7 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from tapisserie_env.board.generator import MIN_SIDE, MIN_SQUARES
+from tapisserie_env.board import load_board
+from tapisserie_env.board.generator import MIN_SIDE
+from tapisserie_env.board.plans import MIN_SQUARES, plan_bytes, squares_in
 from tapisserie_env.compact.layout import Shape, layout_for, layout_shown
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, dtype_of
@@ -75,7 +77,7 @@ def fields(array: ArrayLike) -> Any:
     if (layout := _layout_of(rows.shape[-1])) is None:
         raise InputError(
             "expected int8 observations or states, or the same as floats, "
-            f"of length {' or '.join(map(str, _BY_SIZE))} and any maze's, or the compact view, "
+            f"of length {' or '.join(map(str, _BY_SIZE))} and any board's, or the compact view, "
             f"not {rows.dtype} of shape {rows.shape}"
         )
     if rows.dtype != np.int8:
@@ -85,13 +87,19 @@ def fields(array: ArrayLike) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def plan_width(length: int) -> int:
-    """How many numbers at the end of such an observation or state are a maze's plan."""
+    """How many numbers at the end of such an observation or state are a board's plan."""
     # No length has two readings, which a test checks.
     for plain in _BY_SIZE:
-        squares, rest = divmod(length - plain - PLAN_HEAD, PLAN_FIELDS)
-        if not rest and MIN_SQUARES <= squares <= MAX_SQUARES:
+        squares = (length - plain - PLAN_HEAD) // PLAN_FIELDS
+        if MIN_SQUARES <= squares <= MAX_SQUARES and plain + plan_bytes(squares) == length:
             return length - plain
     return 0
+
+
+def squares_shown(seen: Bytes) -> int:
+    """The size of the board under a batch of standard observations."""
+    shown = plan_width(seen.shape[1])
+    return squares_in(seen[0, -shown:]) if shown and len(seen) else load_board().size
 
 
 @functools.lru_cache(maxsize=1024)
@@ -126,11 +134,14 @@ def observation_length(options: Options, memory: bool) -> int:
     return observation_layout(memory).itemsize + options.plan_bytes
 
 
-def box(layout: np.dtype[np.void], dtype: Any = np.int8, plan_bytes: int = 0) -> spaces.Box:
-    bounds = np.zeros((2, layout.itemsize + plan_bytes), np.int8)
+def box(layout: np.dtype[np.void], dtype: Any, options: Options) -> spaces.Box:
+    bounds = np.zeros((2, layout.itemsize + options.plan_bytes), np.int8)
     named = fields(bounds)
     for name in named.dtype.names:
         named[name][0], named[name][1] = _RANGES.get(name, (0, 1))
+    if options.own_plan:  # which may have gaps, or longer sides than any maze
+        highest = bounds[1, layout.itemsize :]
+        np.maximum(highest, np.frombuffer(options.own_plan, np.int8), out=highest)
     low, high = bounds.astype(dtype)
     return spaces.Box(low, high, dtype=low.dtype.type)
 
@@ -141,10 +152,10 @@ def observation_space(
     if settings.observation == "compact":
         layout = layout_for(Shape.of(options, settings.memory))
         seen: Any = spaces.Box(0, 1, (layout.length,), np.float32)
-        # A trainer hands its policy nothing but the space, and ours must know these.
+        # A trainer hands its policy nothing but the space, and these say how to read it.
         vars(seen).update(board=options.board, memory=settings.memory)
     else:
-        seen = box(observation_layout(settings.memory), settings.dtype, options.plan_bytes)
+        seen = box(observation_layout(settings.memory), settings.dtype, options)
     mask = spaces.Box(0, 1, (Actions(options.board.size).size,), mask_dtype)
     return spaces.Dict(observation=seen, action_mask=mask)
 

@@ -1,8 +1,9 @@
 """Seeded random boards on which no episode is much easier to reach than another."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.board.generator import (
     TEST_SEEDS,
@@ -11,11 +12,13 @@ from tapisserie_env.board.generator import (
     check_maze_size,
     maze_plan,
 )
-from tapisserie_env.board.labyrinth import Board
+from tapisserie_env.board.labyrinth import Board, load_board
 from tapisserie_env.board.plans import board_from, recent_board_from
-from tapisserie_env.compact.view import standard_of
+from tapisserie_env.compact.layout import layout_shown
+from tapisserie_env.compact.view import shows_board, standard_of, with_plan
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.layout import plan_width
+from tapisserie_env.layout import fields, plan_width
+from tapisserie_env.options import make_options
 from tapisserie_env.utils.errors import InputError
 
 __all__ = [
@@ -25,6 +28,7 @@ __all__ = [
     "board_of",
     "generate_board",
     "measure_fairness",
+    "with_board",
 ]
 
 
@@ -60,8 +64,23 @@ def generate_board(seed: int, rows: int = 9, columns: int = 9) -> Board:
 
 
 def board_of(observation: ArrayLike) -> Board:
-    """The maze in one observation or state of a game with the option `mazes`."""
+    """The board of one observation or state. One that shows none is of the built-in board."""
     row = standard_of(observation)
-    if row.ndim != 1 or not (shown := plan_width(len(row))):
-        raise InputError("only one observation of a game with the option mazes shows a board")
-    return recent_board_from(row[-shown:].tobytes())
+    if row.ndim != 1:
+        raise InputError(f"expected one observation, not an array of shape {row.shape}")
+    if shown := plan_width(len(row)):
+        return recent_board_from(row[-shown:].tobytes())
+    fields(row)  # refuses what is no observation
+    return load_board()
+
+
+def with_board(observations: ArrayLike, board: Board) -> NDArray[Any]:
+    """Observations of `board` that were stored before 0.4.0, as the env gives them now."""
+    given = np.asarray(observations)
+    rows = given.reshape(-1, given.shape[-1])
+    if shows_board(rows):
+        return given
+    if (layout := layout_shown(rows)) and (squares := layout.shape.squares) != board.size:
+        raise InputError(f"these observations have {squares} squares, and the board {board.size}")
+    shown = with_plan(rows, make_options(board=board).own_plan)
+    return shown.reshape(*given.shape[:-1], shown.shape[1])

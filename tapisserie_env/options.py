@@ -8,6 +8,7 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from tapisserie_env.board.generator import check_maze_size, maze_plan
 from tapisserie_env.board.labyrinth import Board, load_board, parse_stored_board
-from tapisserie_env.board.plans import plan_bytes, recent_board_from
+from tapisserie_env.board.plans import plan_bytes, plan_of, recent_board_from
 from tapisserie_env.deck import Deck, load_deck, parse_deck
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import SEATS
@@ -107,10 +108,15 @@ class Options:
     ] = None
     maze_size: Annotated[tuple[int, int], Option(MAZE_SIZE, "their rows and columns")] = MAZE_SIZE
 
-    @property
+    @cached_property
+    def own_plan(self) -> bytes:
+        """What ends each observation on a board of one's own. It is empty on any other."""
+        return b"" if self.mazes or self.board == load_board() else plan_of(self.board)
+
+    @cached_property
     def plan_bytes(self) -> int:
-        """How much longer a game and its observations are for carrying a maze."""
-        return plan_bytes(self.board.size) if self.mazes else 0
+        """How much longer an observation is for showing a maze, or a board of one's own."""
+        return plan_bytes(self.board.size) if self.mazes else len(self.own_plan)
 
     def on(self, board: Board) -> "Options":
         """The same rules on this one board."""
@@ -187,10 +193,10 @@ def make_options(**given: Any) -> Options:
     return Options(**values | {name: read_piece(name, values[name]) for name in FILE_OPTIONS})
 
 
-def split_keywords(given: Mapping[str, Any]) -> tuple[Options, Settings]:
-    """Check the keywords of a public function. From there on, only these two objects travel."""
+def split_keywords(given: Mapping[str, Any], to_rate: bool = False) -> tuple[Options, Settings]:
+    """Check the keywords of any door, a task among them. Only these two objects travel inward."""
     _refuse_unknown(given, (*OPTION_NAMES, *SETTING_NAMES, "task"))
-    given = with_task(given)
+    given = with_task(given, to_rate)
     chosen = dataclasses.asdict(DEFAULT_SETTINGS) | given
     observation = one_of(chosen["observation"], "observation", OBSERVATIONS)
     settings = Settings(
@@ -205,7 +211,7 @@ def split_keywords(given: Mapping[str, Any]) -> tuple[Options, Settings]:
 
 def read_game_section(section: object, folder: Path) -> dict[str, Any]:
     """The `[game]` of any file as keywords, with its board and deck found from `folder`."""
-    keywords = fold_keys(section, OPTIONS, what="game option")
+    keywords = fold_keys(section, (*OPTIONS, "task"), what="game option")
     for name in keywords.keys() & FILE_OPTIONS:
         written = keywords[name]
         if written and isinstance(written, str):

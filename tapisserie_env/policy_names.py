@@ -7,6 +7,8 @@ here and not among the policies.
 
 import os
 import re
+from collections.abc import Callable
+from typing import Any
 
 CHAMPION = "champion-3"
 _NUMBERED = re.compile(r"(level|niveau|champion)[\s_-]*0*(\d{1,9})")
@@ -36,8 +38,8 @@ def moving_name(name: str) -> str:
     return name if found is None else found[1] or "champion"
 
 
-def meaning_when_stored(name: str, is_of_first_release: bool) -> str:
-    """The first two releases stored bare names. Only the second had `master` and the levels."""
-    if is_of_first_release and plain_name(name) == "champion":
-        return "champion-1"
-    return fixed_name(name, "champion-2")
+def renamed(opponents: Any, rename: Callable[[str], str]) -> Any:
+    """One opponent or a list, with each name among them changed."""
+    if type(opponents) in (list, tuple):
+        return type(opponents)(renamed(each, rename) for each in opponents)
+    return rename(opponents) if isinstance(opponents, str) else opponents

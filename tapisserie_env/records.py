@@ -23,7 +23,9 @@ from tapisserie_env.options import (
     Options,
     make_options,
 )
-from tapisserie_env.policy_names import fixed_name, meaning_when_stored
+from tapisserie_env.policy_names import fixed_name
+from tapisserie_env.stored.releases import name_in_a_record
+from tapisserie_env.tasks import task_name
 from tapisserie_env.utils.arguments import MAX_SEED, seed_number, whole_number
 from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
 from tapisserie_env.utils.files import read_text, write_atomically
@@ -34,13 +36,13 @@ if TYPE_CHECKING:
 
 __all__ = ["Record", "Seat", "load_record", "record_game", "replay", "save_record"]
 
-FORMAT = 3
+FORMAT = 4
 MAX_BYTES = 4 * 2**20
 MAX_MOVES = 200_000
 MAX_NAME = 40
 MAX_POLICY = 4096
 _KEYS = ("format", "env", "options", "seed", "seats", "finished", "actions", "checks")
-_SINCE_FORMAT_2 = ("language", "take_backs")
+_LATER_KEYS = ("language", "take_backs", "task")
 # Part of the format. The notebook and the random stream are left out, so that a release may
 # store them in another way; a different stream shows in the next roll or draw.
 _CHECKED = ("to_act", "phase", "turn", "positions", "skips", "places", "leader", "winner")
@@ -77,10 +79,13 @@ class Record:
     finished: bool = False
     language: str | None = None  # in which people played it
     take_backs: int = 0  # how often a person took a move back
+    task: str | None = None  # whose settings its agents play under
 
     def __post_init__(self) -> None:
         if self.language is not None and self.language not in LANGUAGES:
             raise unknown_key(self.language, LANGUAGES, what="language")
+        if self.task is not None:
+            object.__setattr__(self, "task", task_name(self.task))
         whole_number(self.take_backs, "take_backs", 0, MAX_SEED)
         if type(self.seed) is not int or not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"the seed must be a whole number from 0 to {MAX_SEED}")
@@ -209,12 +214,13 @@ def _disagreement(move: int, cause: str) -> InputError:
 
 def save_record(record: Record, path: str | os.PathLike[str]) -> None:
     """Write the file whole or not at all, in the oldest format that holds the record."""
-    newer = {key: getattr(record, key) for key in _SINCE_FORMAT_2 if getattr(record, key)}
+    newer = {key: getattr(record, key) for key in _LATER_KEYS if getattr(record, key)}
     options = record.options.to_json()
     if _implied_extra_rolls(record) != EXTRA_ROLLS:
         options["max_extra_rolls"] = record.options.max_extra_rolls
+    oldest = 3 if options.keys() & LATER_OPTIONS else 2 if newer else 1
     values = {
-        "format": FORMAT if options.keys() & LATER_OPTIONS else 2 if newer else 1,
+        "format": FORMAT if record.task else oldest,
         "env": ENV_VERSION,
         "options": options,
         "seed": record.seed,
@@ -246,7 +252,7 @@ def load_record(path: str | os.PathLike[str]) -> Record:
 
 
 def _from_json(document: dict[str, Any]) -> Record:
-    values = fold_keys(document, _KEYS + _SINCE_FORMAT_2, what="record key")
+    values = fold_keys(document, _KEYS + _LATER_KEYS, what="record key")
     language = values.get("language")
     if not isinstance(values.get("finished", False), bool):
         raise InputError('"finished" must be true or false')
@@ -257,10 +263,11 @@ def _from_json(document: dict[str, Any]) -> Record:
         seed=values["seed"],
         actions=tuple(_list(values, "actions", int, "whole numbers")),
         checks=tuple(check.lower() for check in _list(values, "checks", str, "texts")),
-        seats=tuple(_seat(seat, is_of_first_release="env" not in values) for seat in seats),
+        seats=tuple(_seat(seat, values) for seat in seats),
         finished=values.get("finished", False),
         language=language.strip().lower() if isinstance(language, str) else language,
         take_backs=values.get("take_backs", 0),
+        task=values.get("task"),
     )
     if "max_extra_rolls" in options:
         return record
@@ -286,10 +293,10 @@ def _options(values: dict[str, Any]) -> Options:
     return make_options(**values)
 
 
-def _seat(written: object, is_of_first_release: bool) -> Seat:
+def _seat(written: object, record: dict[str, Any]) -> Seat:
     values = fold_keys(written, ("name", "policy"), what="seat key")
     policy = values.get("policy")
-    meant = meaning_when_stored(policy, is_of_first_release) if isinstance(policy, str) else policy
+    meant = name_in_a_record(policy, record) if isinstance(policy, str) else policy
     return Seat(values.get("name", ""), meant)
 
 

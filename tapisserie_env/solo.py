@@ -9,14 +9,14 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
-from tapisserie_env.envs.stored_opponents import as_meant, with_fixed_opponents
-from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, split_keywords
+from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, Options, Settings, split_keywords
+from tapisserie_env.policy_names import fixed_name, renamed
 from tapisserie_env.render.screen import RENDER_MODES, Screen
+from tapisserie_env.stored.releases import upgraded_spec
+from tapisserie_env.tasks import ENV_ID
 from tapisserie_env.utils.errors import InputError, quoted
 
 __all__ = ["SoloEnv"]
-
-ENV_ID = "Tapisserie-v0"
 
 
 class SoloEnv(gymnasium.Env[Observation, Any]):
@@ -24,7 +24,7 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
 
     `opponents` is a name, a path, an object with `act`, or a list of them: one for each other
     seat, or else a pool to draw from. `seat=None` draws the learner's seat for each game.
-    The other keywords are those of `tapisserie_v0.env`.
+    The other keywords are those of `tapisserie_v0.env`, but `dtype` is float32 by default.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 4}  # noqa: RUF012
@@ -39,14 +39,14 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
         threads: int = 1,
         **options: Any,
     ) -> None:
-        screen, meant = Screen(render_mode), as_meant(opponents, options)
-        games = SingleAgentGames(1, meant, seat, *split_keywords(options), threads=threads)
+        screen = Screen(render_mode)
+        games = SingleAgentGames(1, opponents, seat, *for_a_learner(options), threads=threads)
         self._attach(screen, games, 0)
 
     @classmethod
     def each_of(cls, games: SingleAgentGames, screen: Screen) -> list[Self]:
         """A view of each game of a batch: what a list of single environments would hold."""
-        keywords = with_fixed_opponents(games.keywords()) | {"render_mode": screen.mode}
+        keywords = _with_versions(games.keywords()) | {"render_mode": screen.mode}
         spec = dataclasses.replace(
             gymnasium.spec(ENV_ID), kwargs=keywords, max_episode_steps=games.max_episode_steps
         )
@@ -71,7 +71,10 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        self._spec = spec and dataclasses.replace(spec, kwargs=with_fixed_opponents(spec.kwargs))
+        if upgraded := spec and upgraded_spec(spec):  # only now does Gymnasium show us the spec
+            spec = upgraded
+            SoloEnv.__init__(self, **spec.kwargs)
+        self._spec = spec and dataclasses.replace(spec, kwargs=_with_versions(spec.kwargs))
 
     # Gymnasium's `np_random` and `np_random_seed` keep their values in these two.
     @property
@@ -137,6 +140,21 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
         if self.render_mode == "human":
             self.render()
         return self._games.observe_one(self._row)
+
+
+SpecFormat2 = SoloEnv
+
+
+def for_a_learner(given: dict[str, Any]) -> tuple[Options, Settings]:
+    """Floats by default: trainers keep normalised values in the type of the space."""
+    return split_keywords({"dtype": "float32"} | given)
+
+
+def _with_versions(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: renamed(value, fixed_name) if key == "opponents" else value
+        for key, value in keywords.items()
+    }
 
 
 def settable(name: str) -> str:

@@ -5,17 +5,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.core.games import action_array
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
-from tapisserie_env.envs.stored_opponents import as_meant
 from tapisserie_env.jit.structs import Integers
-from tapisserie_env.options import split_keywords
 from tapisserie_env.render.screen import Screen
-from tapisserie_env.solo import SoloEnv, settable
+from tapisserie_env.solo import SoloEnv, for_a_learner, settable
+from tapisserie_env.stored.releases import upgraded_spec
 from tapisserie_env.utils.arguments import one_of, whole_number
 from tapisserie_env.utils.errors import InputError
 
@@ -35,6 +35,7 @@ class SoloVectorEnv(VectorEnv):
         "render_modes": list(BATCH_RENDER_MODES),
         "render_fps": 4,
     }
+    _spec: EnvSpec | None = None
 
     def __init__(
         self,
@@ -55,9 +56,9 @@ class SoloVectorEnv(VectorEnv):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._games = games = SingleAgentGames(
             num_envs,
-            as_meant(opponents, options),
+            opponents,
             seat,
-            *split_keywords(options),
+            *for_a_learner(options),
             max_episode_steps,
             threads,
         )
@@ -67,6 +68,18 @@ class SoloVectorEnv(VectorEnv):
         self.observation_space = batch_space(games.observation_space, self.num_envs)
         self.action_space = batch_space(games.action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, np.bool_)  # and waits for the next step to restart
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if upgraded := spec and upgraded_spec(spec):  # only now does Gymnasium show us the spec
+            spec, keywords = upgraded, dict(upgraded.kwargs)
+            keywords.pop("vectorization_mode", None)
+            SoloVectorEnv.__init__(self, **keywords)
+        self._spec = spec
 
     @cached_property
     def envs(self) -> list[SoloEnv]:
@@ -174,6 +187,9 @@ class SoloVectorEnv(VectorEnv):
         spread = np.full(self.num_envs, blank, values.dtype)
         spread[rows] = values
         return spread
+
+
+SpecFormat2 = SoloVectorEnv
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

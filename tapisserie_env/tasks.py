@@ -9,6 +9,13 @@ from tapisserie_env.utils.errors import InputError, quoted
 
 __all__ = ["TASKS"]
 
+ENV_ID = "Tapisserie-v0"
+# Minari stores these with each dataset, so their names give the version of a spec's format.
+ENTRY_POINTS: dict[str, Any] = {
+    "entry_point": "tapisserie_env.solo:SpecFormat2",
+    "vector_entry_point": "tapisserie_env.solo_vector:SpecFormat2",
+}
+
 # A trainer that ignores masks still runs, as do the libraries' own checks.
 _FOR_LEARNING = {"observation": "compact", "reward": "progress", "illegal_action": "random"}
 _DUEL = {"players": 2, **_FOR_LEARNING}

@@ -12,7 +12,6 @@ import numpy as np
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.envs.thread_pool import MAX_THREADS
 from tapisserie_env.options import split_keywords
-from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.evaluation.arena_batch import (
@@ -133,7 +132,7 @@ def listed(opponent: Player) -> list[Player]:
 
 def adapters(players: Sequence[Player], keywords: Mapping[str, Any]) -> list[PolicyAdapter]:
     """The players of a public call, under its keywords."""
-    options, settings = split_keywords(with_task(keywords, to_rate=True))
+    options, settings = split_keywords(keywords, to_rate=True)
     memory = settings.memory if "memory" in keywords else None
 
     def loaded(player: Player) -> Any:

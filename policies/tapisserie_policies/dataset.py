@@ -21,7 +21,7 @@ from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.envs.single_agent_games import Observation, SingleAgentGames
 from tapisserie_env.options import split_keywords
 from tapisserie_env.policy_names import fixed_name
-from tapisserie_env.solo import ENV_ID
+from tapisserie_env.tasks import ENV_ID
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_policies.loader import lasting_name

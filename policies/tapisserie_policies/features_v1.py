@@ -13,6 +13,7 @@ from tapisserie_policies.features.beliefs import WORKSPACE
 from tapisserie_policies.features.squares import SQUARE_LOOKUPS
 from tapisserie_policies.features.v1.entries import count_candidates, write_features
 from tapisserie_policies.features.view import BoardView, without_maze
+from tapisserie_policies.reading import squares_of
 
 __all__ = ["COLUMNS", "FeatureView", "Features"]
 
@@ -35,7 +36,7 @@ _TABLE, _SEAT, _EPISODE, _MOVE, _SEND, _INTERACTION = map(len, COLUMNS.values())
 class Features(NamedTuple, Generic[Array]):
     """A batch of decisions. The candidates are their legal actions: moves, sends, interactions."""
 
-    observation: Array  # [decision, byte], as it was given, but for a maze
+    observation: Array  # [decision, byte], as it was given, but for its board
     table: Array  # [decision, column]
     seats: Array  # [decision, seat, column]; seat 0 is my own, and an empty one is zeros
     episodes: Array  # [decision, episode, column]
@@ -47,12 +48,12 @@ class Features(NamedTuple, Generic[Array]):
 
 
 class FeatureView(BoardView):
-    """Turns observations and masks into `Features`. Of the options, only the board's count."""
+    """Turns observations and masks into `Features`. It needs no options."""
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
         seen, legal = self._checked(observations, masks)
         size = len(seen)
-        moves, sends, interactions = count_candidates(seen, legal, self._squares)
+        moves, sends, interactions = count_candidates(seen, legal, squares_of(legal))
         features: Features[NDArray[Any]] = Features(
             without_maze(seen),
             np.empty((size, _TABLE), np.float32),
@@ -65,6 +66,6 @@ class FeatureView(BoardView):
             np.empty(moves + sends + interactions, np.int64),
         )
         lookups = self._found(SQUARE_LOOKUPS, seen)
-        scratch = np.zeros((1, WORKSPACE.itemsize), np.int8), np.empty(self._actions, np.int64)
+        scratch = np.zeros((1, WORKSPACE.itemsize), np.int8), np.empty(legal.shape[1], np.int64)
         write_features(*lookups, *scratch, legal, *features)
         return features

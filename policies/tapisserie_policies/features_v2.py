@@ -18,6 +18,7 @@ from tapisserie_policies.features.v2.race import RACE
 from tapisserie_policies.features.v2.scoring import Outlooks, outlooks_in_lookups
 from tapisserie_policies.features.v2.squares import SQUARE_LOOKUPS
 from tapisserie_policies.features.view import BoardView, without_maze
+from tapisserie_policies.reading import squares_of
 
 __all__ = ["COLUMNS", "FeatureView", "Features"]
 
@@ -41,7 +42,7 @@ _TABLE, _SEAT, _EPISODE, _MOVE, _MOVE_LINKS, _INTERACTION, _LINKS = map(len, COL
 class Features(NamedTuple, Generic[Array]):
     """A batch of decisions. The candidates are their legal actions: moves, then interactions."""
 
-    observation: Array  # [decision, byte], as it was given, but for a maze
+    observation: Array  # [decision, byte], as it was given, but for its board
     table: Array  # [decision, column]
     seats: Array  # [decision, seat, column]; seat 0 is my own, and an empty one is zeros
     episodes: Array  # [decision, episode, column]
@@ -56,7 +57,7 @@ class Features(NamedTuple, Generic[Array]):
 
 
 class FeatureView(BoardView):
-    """Turns observations and masks into `Features`. Of the options, only the board's count."""
+    """Turns observations and masks into `Features`. It needs no options."""
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Features[NDArray[Any]]:
         return self._features(*self._checked(observations, masks), whole=True)[0]
@@ -66,7 +67,7 @@ class FeatureView(BoardView):
     ) -> tuple[Features[NDArray[Any]], Found]:
         """Unless they are whole, `faces` and `nearness` have no rows: the lookups hold them."""
         size = len(seen)
-        moves, interactions = count_candidates(legal, self._squares)
+        moves, interactions = count_candidates(legal, squares_of(legal))
         features: Features[NDArray[Any]] = Features(
             without_maze(seen),
             np.empty((size, _TABLE), np.float32),
@@ -83,7 +84,9 @@ class FeatureView(BoardView):
         )
         lookups = self._found(SQUARE_LOOKUPS, seen)
         beliefs, race = (np.zeros((1, record.itemsize), np.int8) for record in (WORKSPACE, RACE))
-        write_features(*lookups, beliefs, race, np.empty(self._actions, np.int64), legal, *features)
+        write_features(
+            *lookups, beliefs, race, np.empty(legal.shape[1], np.int64), legal, *features
+        )
         return features, lookups
 
 

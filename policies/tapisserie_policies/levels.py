@@ -20,7 +20,7 @@ CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good on
 class NoisyChampion(Policy):
     """It often misses a small difference between moves, and seldom a large one."""
 
-    _knows_a_board = _reads_mazes = True
+    _plays_any_board = True
 
     def __init__(
         self, name: str, options: Options, seed: int | None, noise: float, network: str

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import checked_rows, compact_parts, standard_of, to_standard
-from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.queries import lead_wins
 from tapisserie_env.kernel.state import Phase
@@ -18,7 +17,7 @@ from tapisserie_env.layout import as_bytes, fields
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
-from tapisserie_policies.board_check import check_board, lengths_read
+from tapisserie_policies.reading import check_board, check_rows, no_rows, with_own_board
 from tapisserie_policies.sampling import NO_LEGAL_ACTION, Keys, draw_actions, softmax, tempered
 
 Observation: TypeAlias = Mapping[str, Any]
@@ -47,16 +46,14 @@ class Policy(ABC):
     observation = "standard"
     """The view that `predict` reads: this one or "compact". A caller may pass either."""
 
-    _knows_a_board = False  # whether it plans on that of its options, and so would lose on another
     _takes_either_view = False  # whether `predict` does, and so need not be given the compact one
-    _reads_mazes = False  # whether it plays on any maze of that size, with or without the option
+    _plays_any_board = False  # or just that of its options, or their size of maze
 
     def __init__(
         self, name: str | None = None, options: Options | None = None, seed: int | None = 0
     ) -> None:
         self.name = type(self).__name__ if name is None else name
         self.options = options or make_options()
-        self._actions = Actions(self.options.board.size).size
         self._rng = np.random.default_rng(None if seed is None else seed_number(seed))
         self._temperature = 1.0
 
@@ -188,7 +185,7 @@ class Policy(ABC):
         seen, legal = self._checked(observations, masks)
         chance = self._keys(keys, len(seen))
         prediction = self._predict(seen, legal, state, self._predict_to_play)
-        actions, scratch = np.empty(len(seen), np.int64), np.empty(self._actions, np.int64)
+        actions, scratch = np.empty(len(seen), np.int64), np.empty(legal.shape[1], np.int64)
         failure = draw_actions(self._logits(prediction, legal), legal, chance, scratch, actions)
         if failure < 0:
             raise self._failure(failure == NO_LEGAL_ACTION)
@@ -218,7 +215,7 @@ class Policy(ABC):
             and self._reads_compact()
             and not self._takes_either_view
         ):
-            groups, views = zip(*compact_parts(seen, self.options.board.size), strict=True)
+            groups, views = zip(*compact_parts(seen), strict=True)
             parts = (
                 self._predict(view, legal[rows], given[rows], predict)
                 for rows, view in zip(groups, views, strict=True)
@@ -274,12 +271,14 @@ class Policy(ABC):
     def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Any, Bytes]:
         """Compact rows if it is given them and reads them, or else standard ones; and the masks."""
         given, legal = np.asarray(observations), as_bytes(masks, "masks")
-        lengths = lengths_read(self.options, self.memory, self._reads_mazes)
         if given.ndim == 2 and not len(given):  # with no header to tell the view by
-            given = np.empty((0, lengths[0]), np.int8)
+            given = no_rows(self.memory)
+        given = with_own_board(given, legal, self.options, self.name)
         layout = layout_shown(given) if given.ndim == 2 else None
         seen = to_standard(given, layout) if layout else as_bytes(given, "observations")
-        self._check_game(seen, legal, lengths)
+        check_rows(seen, legal, self.memory, self.name)
+        if len(seen) and not self._plays_any_board:
+            check_board(seen, self.options, self.name)
         if layout and self._reads_compact():
             return checked_rows(given, layout), legal
         if layout and self.memory is False:
@@ -288,21 +287,6 @@ class Policy(ABC):
 
     def _reads_compact(self) -> bool:
         return isinstance(self.observation, str) and self.observation == "compact"
-
-    def _check_game(self, seen: Bytes, legal: Bytes, lengths: tuple[int, ...]) -> None:
-        if seen.ndim != 2 or seen.shape[1] not in lengths:
-            raise InputError(
-                f"{self.name} reads rows of {lengths[0]} numbers, the observation of "
-                f"memory={self.memory is not False} {'with' if self.options.mazes else 'without'} "
-                f"the option mazes, not an array of shape {seen.shape}"
-            )
-        if legal.shape != (len(seen), self._actions):
-            raise InputError(
-                f"{self.name} expected masks of shape {(len(seen), self._actions)}, not "
-                f"{legal.shape}: on another board, give load_policy the game's options"
-            )
-        if self._knows_a_board:
-            check_board(self.options.board, seen, legal, self.name)
 
     def _failure(self, no_legal_action: bool) -> InputError:
         if no_legal_action:

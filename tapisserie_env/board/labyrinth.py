@@ -80,6 +80,10 @@ class Board:
         )
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
+    def fills(self, size: tuple[int, int]) -> bool:
+        """Whether it has so many rows and columns, with no gap."""
+        return (self.rows, self.columns) == size and self.size == self.rows * self.columns
+
     def label(self, square: int) -> str:
         """The square's name in a board file, such as "P06"."""
         return LABELS[self.kinds[square], self.episodes[square]]

@@ -9,7 +9,7 @@ from tapisserie_env.jit.intrinsics import prefetch
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.state import CACHE_LINE
 
-FLAG, HELD_FLAG, AMOUNT, ONE_HOT = range(4)
+FLAG, HELD_FLAG, AMOUNT, ONE_HOT, RECIPROCAL = range(5)
 HALF_WAY = np.float32(7)  # the amount that is written as a half: a hand as it is dealt
 
 
@@ -18,7 +18,7 @@ class Run(NamedTuple):
 
     code: int
     source: int
-    step: int  # 1, unless they are one-hot
+    step: int  # 1, unless they are one-hots or reciprocals
     length: int
     column: int
     width: int  # of a one-hot; 0 stands for a single flag
@@ -67,6 +67,10 @@ def _write(run: Integers, seen: Bytes, out: Floats) -> None:
     elif run[CODE] == AMOUNT:
         for index in range(count):
             out[column + index] = squashed(seen[source + index])
+    elif run[CODE] == RECIPROCAL:  # so 0 and 1 stay flags, and the rare larger numbers fit
+        for index in range(count):
+            value = seen[source + index * np.uint64(run[STEP])]
+            out[column + index] = np.float32(value > 0) / np.float32(max(value, 1))
     else:
         width, step = np.uint64(max(run[WIDTH], 1)), np.uint64(run[STEP])
         first, digits, base = run[FIRST], run[DIGITS], run[BASE]
@@ -102,6 +106,10 @@ def _read(run: Integers, given: Floats, out: Bytes) -> None:
         for index in range(run[LENGTH]):
             share = min(given[index], squashed(127)) if given[index] > 0 else np.float32(0)
             out[index] = HALF_WAY * share / (np.float32(1) - share) + np.float32(0.5)
+    elif run[CODE] == RECIPROCAL:
+        for index in range(run[LENGTH]):
+            share = given[index]
+            out[index * run[STEP]] = 1 / share + 0.5 if share * 127 > 1 else 0
     elif run[DIGITS] == 1 or run[BASE] > 1:  # a sum says nothing that its terms do not
         width, step, base = max(run[WIDTH], 1), run[STEP], run[BASE]
         for index in range(run[LENGTH]):

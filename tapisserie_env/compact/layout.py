@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.board.plans import plan_bytes
-from tapisserie_env.compact.coding import AMOUNT, FLAG, HELD_FLAG, ONE_HOT, Run
+from tapisserie_env.compact.coding import AMOUNT, FLAG, HELD_FLAG, ONE_HOT, RECIPROCAL, Run
 from tapisserie_env.compact.events import EventColumns
 from tapisserie_env.jit.structs import Integers, dtype_of
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
@@ -51,7 +51,7 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, options: Options, memory: bool) -> "Shape":
         return cls(
-            options.players, options.episodes, options.board.size, memory, bool(options.mazes)
+            options.players, options.episodes, options.board.size, memory, options.plan_bytes > 0
         )
 
 
@@ -72,7 +72,7 @@ class _Field(NamedTuple):
     def runs(self, column: int) -> Iterator[Run]:
         """Its sources, cut wherever they are not evenly spaced."""
         sources, start = np.ravel(self.sources).tolist(), 0
-        step = sources[1] - sources[0] if self.code == ONE_HOT and len(sources) > 1 else 1
+        step = sources[1] - sources[0] if self.code >= ONE_HOT and len(sources) > 1 else 1
         for stop in range(1, len(sources) + 1):
             if stop == len(sources) or sources[stop] - sources[stop - 1] != step:
                 at = column + start * max(self.width, 1)
@@ -205,7 +205,7 @@ def _maze(shape: Shape, start: int) -> dict[str, _Field]:
         "kind": _Field(squares + KIND_AT, ONE_HOT, len(Kind)),
         "episode": _Field(squares + EPISODE_AT, ONE_HOT, EPISODES),
         "east": _Field(squares + EAST_AT, ONE_HOT, first=1),
-        "south": _Field(squares + SOUTH_AT, ONE_HOT, first=1),
+        "south": _Field(squares + SOUTH_AT, RECIPROCAL),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tapisserie_env.board import load_board
 from tapisserie_env.compact.coding import read_rows, write_rows
 from tapisserie_env.compact.events import write_events
 from tapisserie_env.compact.layout import (
@@ -19,7 +20,7 @@ from tapisserie_env.compact.layout import (
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import OBSERVATION, as_bytes, offset_of, plan_width
+from tapisserie_env.layout import OBSERVATION, as_bytes, offset_of, plan_width, squares_shown
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError
 
@@ -56,6 +57,11 @@ def to_compact(seen: Bytes, layout: CompactLayout, out: Floats | None = None) ->
 def to_standard(given: NDArray[Any], layout: CompactLayout) -> Bytes:
     """Rows from anyone. Without memory the events are lost, since the view only sums them up."""
     compact = checked_rows(given, layout)
+    if not layout.shape.own_maze and layout.shape.squares != load_board().size:
+        raise InputError(
+            f"these observations are of {layout.shape.squares} squares, and do not show their "
+            "board: if you stored them before 0.4.0, pass them through with_board"
+        )
     seen = np.zeros((len(compact), layout.standard_length), np.int8)
     read_rows(layout.runs, compact, seen)
     seen[:, _SEATED] = layout.header[:SEATS]
@@ -69,7 +75,7 @@ def to_standard(given: NDArray[Any], layout: CompactLayout) -> Bytes:
 
 
 def plans_in(given: NDArray[Any], layout: CompactLayout) -> Bytes:
-    """Each row's maze, as a game carries it."""
+    """Each row's board, as a standard observation ends."""
     seen = np.zeros((len(given), layout.standard_length), np.int8)
     read_rows(layout.maze_runs, checked_rows(given, layout), seen)
     return seen[:, -plan_width(layout.standard_length) :]
@@ -91,17 +97,36 @@ def standard_of(observations: ArrayLike) -> Bytes:
     return to_standard(given, layout) if given.ndim == 2 else to_standard(given[None], layout)[0]
 
 
-def compact_parts(seen: Bytes, squares: int) -> Iterator[tuple[Integers, Floats]]:
+def shows_board(rows: NDArray[Any]) -> bool:
+    """Of a batch of either view."""
+    layout = layout_shown(rows)
+    return layout.shape.own_maze if layout else plan_width(rows.shape[1]) > 0
+
+
+def with_plan(rows: NDArray[Any], plan: bytes) -> NDArray[Any]:
+    """A batch of either view, ending with this plan in place of its own, if it has one."""
+    ending = np.frombuffer(plan, np.int8)
+    if (layout := layout_shown(rows)) is None:
+        plain = rows[:, : rows.shape[1] - plan_width(rows.shape[1])]
+        return np.hstack([plain, np.broadcast_to(ending, (len(rows), len(ending)))])
+    wanted = layout_for(layout.shape._replace(own_maze=bool(plan)))
+    standard = np.zeros((1, wanted.standard_length), np.int8)
+    standard[0, wanted.standard_length - len(plan) :] = ending
+    found = to_compact(standard, wanted).repeat(len(rows), axis=0)
+    shared = slice(HEADER_LENGTH, layout_for(layout.shape._replace(own_maze=False)).length)
+    found[:, shared] = rows[:, shared]
+    return found
+
+
+def compact_parts(seen: Bytes) -> Iterator[tuple[Integers, Floats]]:
     """Standard observations that come with no options: the rows of each kind of game, rewritten."""
-    for rows, shape in shapes_in(seen, squares):
+    for rows, shape in shapes_in(seen):
         yield rows, to_compact(seen[rows], layout_for(shape))
 
 
-def shapes_in(
-    seen: Bytes, squares: int, every_episode: bool = False
-) -> Iterator[tuple[Integers, Shape]]:
+def shapes_in(seen: Bytes, every_episode: bool = False) -> Iterator[tuple[Integers, Shape]]:
     """The rows of each kind of game. With `every_episode`, only the players tell kinds apart."""
-    maze = plan_width(seen.shape[1])
+    maze, squares = plan_width(seen.shape[1]), squares_shown(seen)
     memory = seen.shape[1] - maze == OBSERVATION.itemsize
     codes = (seen[:, _SHAPE_COLUMNS] != 0) @ _SHAPE_CODES | _EVERY_EPISODE * every_episode
     for code in sorted(set(codes.tolist())):

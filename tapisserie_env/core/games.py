@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.board import Kind
+from tapisserie_env.board.cache import cached_by_board, hold_boards
 from tapisserie_env.board.generator import maze_plan
 from tapisserie_env.board.plans import recent_board_from
 from tapisserie_env.compact.view import present
@@ -53,7 +54,10 @@ class Games:
         self.rows = np.arange(size, dtype=np.int64)
         self.labels: dict[int, str] = {}  # what messages call a game, where its row says nothing
         self._lengths = [observation_length(options, memory) for memory in (False, True)]
-        lines = math.ceil((GAME.itemsize + options.plan_bytes) / CACHE_LINE)
+        self._maze_bytes = options.plan_bytes if options.mazes else 0
+        if options.plan_bytes:
+            hold_boards(self, size if options.mazes else 1)
+        lines = math.ceil((GAME.itemsize + self._maze_bytes) / CACHE_LINE)
         self._hold(aligned_rows(size, lines * CACHE_LINE))
 
     def _hold(self, data: Bytes) -> None:
@@ -114,7 +118,7 @@ class Games:
     @property
     def plans(self) -> Bytes:
         """Each game's maze. It has no columns if they share a board."""
-        return self.data[:, GAME.itemsize : GAME.itemsize + self.options.plan_bytes]
+        return self.data[:, GAME.itemsize : GAME.itemsize + self._maze_bytes]
 
     def put_on_mazes(self, rows: Integers, plans: bytes) -> None:
         """One plan for all the rows, or one for each, end to end."""
@@ -242,7 +246,7 @@ def aligned_rows(rows: int, width: int) -> Bytes:
     return spare[start : start + rows * width].reshape(rows, width)
 
 
-@functools.lru_cache(maxsize=128)
+@cached_by_board(64)
 def build_rules_array(options: Options, reward: str = "win") -> Bytes:
     """The options as the kernel reads them, with every walk worked out."""
     board, actions = options.board, Actions(options.board.size)
@@ -260,8 +264,12 @@ def build_rules_array(options: Options, reward: str = "win") -> Bytes:
     rules["first_pick"] = actions.pick(0)
     rules["first_dog"] = actions.dog(0)
     rules["actions"] = actions.size
-    rules["start"], rules["plan_bytes"] = board.start, options.plan_bytes
-    if not options.mazes:
+    rules["start"] = board.start
+    if options.mazes:
+        rules["plan_bytes"] = options.plan_bytes
+    else:
+        rules["own_plan_bytes"] = options.plan_bytes
+        rules["own_plan"][: options.plan_bytes] = np.frombuffer(options.own_plan, np.int8)
         rules["kind"][: board.size], rules["episode"][: board.size] = board.kinds, board.episodes
         sets = rules["square_sets"].view(np.uint8)[:, : (board.size + 7) // 8]
         pack = functools.partial(np.packbits, axis=-1, bitorder="little")

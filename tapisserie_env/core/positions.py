@@ -114,7 +114,7 @@ def _read_board(draft: Games, written: object) -> None:
     if not options.mazes:
         if board != options.board:
             raise InputError("the position has another board than this game")
-    elif (board.rows, board.columns, board.size) != (rows, columns, rows * columns):
+    elif not board.fills((rows, columns)):
         raise InputError(f"the position's board must fill {rows} rows of {columns}, as mazes do")
     else:
         draft.put_on_mazes(draft.rows, plan_of(board))

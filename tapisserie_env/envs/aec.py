@@ -76,7 +76,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self.action_spaces = {
             agent: spaces.Discrete(self.actions.size) for agent in self.possible_agents
         }
-        self.state_space = layout.box(layout.STATE, self._dtype, options.plan_bytes)
+        self.state_space = layout.box(layout.STATE, self._dtype, options)
 
         self._history: History | None = None  # None until the first reset
         self._played: list[int] = []

@@ -214,7 +214,7 @@ def _resolved(policy: Any, options: Options) -> Any:
     if isinstance(made_for, Options) and not _fits(made_for, options, policy):
         raise OtherBoardError(
             f"{_name_of(policy)} is tied to one board, and with mazes each game has its own"
-            if options.mazes and not _reads_mazes(made_for, policy)
+            if options.mazes and not made_for.mazes
             else f"{_name_of(policy)} was loaded for another board: "
             "give load_policy the game's options"
         )
@@ -224,19 +224,19 @@ def _resolved(policy: Any, options: Options) -> Any:
 def _with_view_of(policy: Any, settings: Settings) -> Settings:
     """A policy that names the view that it reads gets that one, and any other the game's."""
     view = getattr(policy, "observation", None)
-    if not isinstance(view, str) or view not in OBSERVATIONS or view == settings.observation:
+    if not isinstance(view, str) or view not in OBSERVATIONS:
         return settings
     return replace(settings, observation=view, dtype="float32" if view == "compact" else "int8")
 
 
 def _fits(made_for: Options, game: Options, policy: Any) -> bool:
-    if game.mazes is None:
-        return made_for.mazes is None and made_for.board.fingerprint == game.board.fingerprint
-    return _reads_mazes(made_for, policy) and made_for.board.size == game.board.size
-
-
-def _reads_mazes(made_for: Options, policy: Any) -> bool:
-    return bool(made_for.mazes or getattr(policy, "_reads_mazes", False))
+    if getattr(policy, "_plays_any_board", False):
+        # It could not tell the built-in board's rows from ones that were stored on its own.
+        is_alike = made_for.board.size == game.board.size
+        return not (made_for.own_plan and not game.plan_bytes and is_alike)
+    if made_for.mazes:
+        return game.plan_bytes > 0 and game.board.fills(made_for.maze_size)
+    return not game.mazes and made_for.board == game.board
 
 
 def scripts_among(adapters: Sequence[PolicyAdapter]) -> tuple[Autoplay | None, Bytes]:

@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
@@ -15,6 +14,7 @@ from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.journal import Journal
 from tapisserie_env.core.view import SeatView, seat_view
+from tapisserie_env.envs.action_space import ActionSpace
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.envs.policy_adapter import (
     NO_SCRIPT,
@@ -82,7 +82,7 @@ class SingleAgentGames:
         self.labels = self._games.labels
         # Trainers normalise every key of an observation, so the mask has the same type.
         self.observation_space = layout.observation_space(options, settings, dtype)
-        self.action_space = spaces.Discrete(self.actions.size)
+        self.action_space = ActionSpace(self.actions.size)
 
         self.chances: defaultdict[int, Chance] = defaultdict(Chance)  # by game
         self.seats = np.zeros(size, np.int64)  # the learners'
@@ -98,8 +98,7 @@ class SingleAgentGames:
     def keywords(self) -> dict[str, Any]:
         """What `gymnasium.make` takes to play one of these games."""
         seats = {"opponents": self._opponents, "seat": self._seat}
-        limit = {"max_extra_rolls": self.options.max_extra_rolls}  # `as_meant` dates a spec by it
-        return seats | self.options.to_json() | limit | self._settings.to_json()
+        return seats | self.options.to_json() | self._settings.to_json()
 
     def reset(self, rows: Integers, seeds: Sequence[int | None] | None = None) -> None:
         """Deal these games, and play up to the learners' turns. With no seed a stream goes on."""

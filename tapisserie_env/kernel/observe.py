@@ -43,8 +43,7 @@ def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: 
         _write_memory(rules, game, seat, observation_at(out, row))
     else:
         _write_events(rules, game, seat, memoryless_at(out, row))
-    if rules.plan_bytes:
-        copy_to_end(game.plan, out[row], rules.plan_bytes)
+    _write_plan(rules, game, out, row)
 
 
 @inlined
@@ -55,8 +54,15 @@ def reveal(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     for seat in range(SEATS):
         write_cards(game.cards[seat], state.hands[seat], 0)
     write_cards(game.cards[PILE], state.pile, 0)
+    _write_plan(rules, game, out, row)
+
+
+@inlined
+def _write_plan(rules: Rules, game: Game, out: Bytes, row: int) -> None:
     if rules.plan_bytes:
         copy_to_end(game.plan, out[row], rules.plan_bytes)
+    elif rules.own_plan_bytes:
+        copy_to_end(rules.own_plan, out[row], rules.own_plan_bytes)
 
 
 @inlined

@@ -23,7 +23,7 @@ CACHE_LINE = 64
 FREE_ROLLS = 10  # what each turn that passes takes off `Game.extra_rolls`
 HELD = -1  # the clue of a card that the seat was last shown to hold
 
-# A maze's plan is its numbers of rows and columns, and then so many bytes for each square.
+# A board's plan is its numbers of rows and columns, and then so many bytes for each square.
 PLAN_HEAD, PLAN_FIELDS = 2, 4
 ROWS_AT, COLUMNS_AT, KIND_AT, EPISODE_AT, EAST_AT, SOUTH_AT = range(PLAN_HEAD + PLAN_FIELDS)
 
@@ -119,6 +119,8 @@ class Rules(ShownRules):
     kind: Annotated[Row, np.int8, MAX_SQUARES]
     episode: Annotated[Row, np.int8, MAX_SQUARES]  # of a place or zoom square, else -1
     square_sets: Annotated[Grid, np.int64, ANYWHERE + 1, SQUARE_WORDS]  # a bit per square
+    own_plan_bytes: Annotated[int, np.int64]  # 0 on the built-in board, which no observation shows
+    own_plan: Annotated[Row, np.int8, PLAN_HEAD + MAX_SQUARES * PLAN_FIELDS]
 
 
 class _OnAnyBoard:

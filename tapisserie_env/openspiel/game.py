@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyspiel
 
 from tapisserie_env.core.games import Games
 from tapisserie_env.kernel.state import FREE_ROLLS, SEATS
+from tapisserie_env.layout import observation_length
 from tapisserie_env.openspiel.observers import InformationStateObserver, TensorObserver
 from tapisserie_env.openspiel.state import TapisserieState
 from tapisserie_env.options import FILE_OPTIONS, MAZE_OPTIONS, OPTIONS, Options, make_options
@@ -89,12 +91,13 @@ class TapisserieGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
         if params:
             raise InputError("this game's observers take no parameters")
+        of_tensors = partial(TensorObserver, observation_length(self.options, memory=True))
         if iig_obs_type is None:
-            return TensorObserver()
+            return of_tensors()
         if iig_obs_type.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS:
             raise InputError("this game's observers show the hand of one player at most")
         shows = iig_obs_type.public_info, iig_obs_type.private_info != pyspiel.PrivateInfoType.NONE
-        return (InformationStateObserver if iig_obs_type.perfect_recall else TensorObserver)(*shows)
+        return (InformationStateObserver if iig_obs_type.perfect_recall else of_tensors)(*shows)
 
     def determinized(self, observation: Mapping[str, Any], seed: int | None) -> Games:
         batch = plugin("determinize")(observation, 1, seed, **self.options.keywords())

@@ -9,7 +9,7 @@ import numpy as np
 
 from tapisserie_env.core.events import as_seen
 from tapisserie_env.kernel.state import NOBODY
-from tapisserie_env.layout import OBSERVATION, fields, offset_of
+from tapisserie_env.layout import fields, offset_of
 from tapisserie_env.openspiel.state import TapisserieState
 
 _FIRST_PRIVATE = offset_of("hand")
@@ -18,10 +18,10 @@ _FIRST_PRIVATE = offset_of("hand")
 class TensorObserver:
     """The env's observation, with its memory. The open table alone is as player 0 sees it."""
 
-    def __init__(self, public: bool = True, private: bool = True) -> None:
+    def __init__(self, length: int, public: bool = True, private: bool = True) -> None:
         self._private = private
         self._part = slice(0 if public else _FIRST_PRIVATE, None if private else _FIRST_PRIVATE)
-        self.tensor = np.zeros(OBSERVATION.itemsize, np.float32)[self._part]
+        self.tensor = np.zeros(length, np.float32)[self._part]
         self.dict = {"observation": self.tensor}
 
     def set_from(self, state: TapisserieState, player: int) -> None:

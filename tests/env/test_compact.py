@@ -11,7 +11,7 @@ from support.paths import SAMPLES
 from support.positions import started
 from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.board import Kind, load_board
-from tapisserie_env.compact.view import standard_of
+from tapisserie_env.compact.view import standard_of, with_plan
 from tapisserie_env.graphs import graph_of
 from tapisserie_env.mazes import board_of, generate_board
 
@@ -150,9 +150,10 @@ def test_the_graph_is_each_games_own_board(view, exact_roll):
                     assert {*ends.nonzero()[0]} == {*board.walk_ends(square, die, exact_roll)}
 
 
-def test_the_graph_of_one_board_must_be_told_which():
+def test_the_graph_of_rows_that_were_stored_without_their_board_must_be_told_it():
     maze = generate_board(0, 6, 6)
     rows = BatchEnv(2, board=maze, observation="compact").reset(seed=0).observation
+    rows = with_plan(rows, b"")
     assert graph_of(rows, maze).kinds.tolist() == 2 * [list(maze.kinds)]
     with pytest.raises(InputError, match="of 36 squares, and the board has 81"):
         graph_of(rows)

@@ -12,8 +12,7 @@ from pettingzoo.test import api_test
 from support.positions import legal_actions, started
 from support.single_agent_tools import assert_same, pick_rows
 from tapisserie_env import BatchEnv, InputError, fields, layout, tapisserie_v0
-from tapisserie_env.board.generator import MIN_SQUARES
-from tapisserie_env.board.plans import plan_bytes
+from tapisserie_env.board.plans import MIN_SQUARES, plan_bytes
 from tapisserie_env.mazes import board_of, generate_board
 from tapisserie_env.records import load_record, record_game, replay, save_record
 
@@ -92,6 +91,7 @@ def test_no_length_of_an_observation_or_a_state_has_two_readings():
         each.itemsize for each in (layout.OBSERVATION, layout.MEMORYLESS_OBSERVATION, layout.STATE)
     ]
     plans = [0, *map(plan_bytes, range(MIN_SQUARES, 257))]
+    assert MIN_SQUARES == 23
     assert all(layout.plan_width(length + plan) == plan for length in plain for plan in plans)
 
 
@@ -151,12 +151,10 @@ def test_wrong_mazes_are_refused(make, options, reason):
         make(**options)
 
 
-def test_only_a_maze_is_read_as_one():
+def test_a_plan_that_leaves_its_grid_is_refused():
     seen = started(**MAZES).last()[0]["observation"]
-    with pytest.raises(InputError, match="option mazes shows a board"):
-        board_of(seen[:PLAIN])
     fields(seen)["maze"]["south"][-1] = 1  # out of the grid
-    with pytest.raises(InputError, match="is not a maze"):
+    with pytest.raises(InputError, match="is not a board"):
         board_of(seen)
 
 

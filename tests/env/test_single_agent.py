@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from support.paths import SAMPLES
 from support.single_agent_tools import SHORT, Picker, assert_same, pick
 from tapisserie_env import InputError, fields, layout, tapisserie_v0
 from tapisserie_env.mazes import generate_board
@@ -57,7 +58,7 @@ class Keyed:
 @pytest.mark.parametrize("memory", [True, False])
 def test_the_learner_sees_and_earns_what_its_seat_does_in_the_aec_env(reward, memory):
     options, player, endings = SHORT | {"reward": reward, "memory": memory}, Keyed(), set()
-    env = SoloEnv(opponents=player, **options)
+    env = SoloEnv(opponents=player, dtype="int8", **options)
     for seed in range(20):
         observations, rewards, flags, info = play(env, seed, player.act)
         turns, last_mover = play_aec(seed, info["seat"], player.act, **options)
@@ -72,7 +73,7 @@ def test_the_learner_sees_and_earns_what_its_seat_does_in_the_aec_env(reward, me
 
 def test_a_game_that_ends_before_the_learners_first_turn_is_one_step_and_not_dealt_again():
     options = {"players": 3, "max_turns": 1}
-    env = SoloEnv(opponents=Picker(), seat=2, **options)
+    env = SoloEnv(opponents=Picker(), seat=2, dtype="int8", **options)
     (first, last), rewards, flags, _ = play(env, 0)
     ((expected, paid, expected_flags),), _ = play_aec(0, 2, **options)
     assert_same(last, expected)
@@ -189,11 +190,11 @@ def test_wrong_keywords_are_refused(keywords, reason):
         SoloEnv(**keywords)
 
 
-def test_named_opponents_play_on_the_games_board_and_others_are_refused():
+def test_opponents_play_on_the_games_board_unless_they_are_tied_to_another():
     board = generate_board(seed=1)
     assert play(SoloEnv(board=board, **SHORT), 0)[2] != (False, False)
     with pytest.raises(InputError, match="another board"):
-        SoloEnv(board=board, opponents=load_policy("expert"))
+        SoloEnv(board=board, opponents=load_policy(SAMPLES / "policy_v1.onnx"))
 
 
 def test_the_checkers_of_gymnasium_and_stable_baselines3_pass():
@@ -207,3 +208,17 @@ def test_the_checkers_of_gymnasium_and_stable_baselines3_pass():
     pictured = gymnasium.make(ID, render_mode="rgb_array")
     pictured.reset(seed=0)
     assert (pictured.render().dtype, pictured.render().ndim) == (np.uint8, 3)
+
+
+@pytest.mark.parametrize("name", ["Tapisserie-v0", "Tapisserie-Mini-v0"])
+def test_the_views_give_floats_and_sample_under_their_own_masks(name):
+    single, vector = gymnasium.make(name), gymnasium.make_vec(name, 3)
+    listed = gymnasium.make_vec(name, 3, vectorization_mode="sync")
+    for env in (single, vector, listed):
+        seen = env.reset(seed=0)[0]
+        assert seen["observation"].dtype == seen["action_mask"].dtype == np.float32
+        for _ in range(3):
+            action = env.action_space.sample(seen["action_mask"])
+            assert np.take_along_axis(seen["action_mask"], np.asarray(action)[..., None], -1).all()
+            seen = env.step(action)[0]
+    assert single.action_space == gymnasium.spaces.Discrete(372)

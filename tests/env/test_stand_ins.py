@@ -156,7 +156,7 @@ def test_float32_gives_the_same_numbers_in_every_view():
             *states,
         ]
 
-    for floats, plain in zip(arrays(dtype=np.float32), arrays(), strict=True):
+    for floats, plain in zip(arrays(dtype=np.float32), arrays(dtype="int8"), strict=True):
         assert (floats.dtype, plain.dtype) == (np.float32, np.int8)
         np.testing.assert_array_equal(floats, plain)
         np.testing.assert_array_equal(fields(floats)["square"], fields(plain)["square"])

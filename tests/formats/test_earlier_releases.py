@@ -13,6 +13,7 @@ from support import seeded_games, seeded_players
 from support.paths import SAMPLES
 from support.positions import started
 from support.single_agent_tools import assert_same, row_of
+from support.stored_moves import MOVES, moves
 from tapisserie_cli.main import main
 from tapisserie_env import tapisserie_v0
 from tapisserie_env.policy_names import CHAMPION
@@ -115,3 +116,8 @@ def test_a_dataset_replays_in_the_env_that_it_names(tmp_path):
     assert_same(env.reset(seed=4)[0], row_of(episode.observations, 0))
     for step, action in enumerate(episode.actions, start=1):
         assert_same(env.step(action)[0], row_of(episode.observations, step))
+
+
+@pytest.mark.parametrize("run", ["graph_run_v3", "experiment_finished_v3", "sb3_experiment_v3"])
+def test_a_run_of_the_third_release_plays_the_same_moves(run):
+    assert moves(load_policy(SAMPLES / run)) == MOVES[run]

@@ -134,7 +134,7 @@ def test_a_record_written_by_hand_needs_no_checks_or_seats(sample, reread):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 4, "novelty": 1}, "format 4 is newer"),
+        ({"format": 5, "novelty": 1}, "format 5 is newer"),
         ({"language": "de"}, "unknown language 'de'"),
         ({"language": ["fr"]}, "unknown language"),
         ({"take_backs": -1}, "take_backs"),

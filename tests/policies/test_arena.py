@@ -134,7 +134,7 @@ def test_wrong_arguments_are_named(keywords, message):
 
 def test_a_policy_for_another_board_of_the_same_size_is_refused():
     with pytest.raises(InputError, match="another board"):
-        evaluate(load_policy("expert"), "novice", board=generate_board(1))
+        evaluate(load_policy("expert", board=generate_board(1)), "novice")
 
 
 def test_an_illegal_move_names_the_policy_and_the_games_seed():

@@ -8,10 +8,10 @@ import pytest
 
 from tapisserie_cli import game_files
 from tapisserie_cli.main import main
+from tapisserie_policies import protocols
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.comparison import compare
 from tapisserie_policies.dataset import export_dataset
-from tapisserie_policies.evaluation import protocols
 
 LENIENT = {"players": 2, "games": 5, "max_turns": 6, "illegal_action": "random"}
 

@@ -94,7 +94,7 @@ def test_refusals_name_their_cause():
     refused(observation, "the number of games", games=0)
     refused(observation["observation"], "a dict with")
     refused(started(memory=False).last()[0], "of memory=True")
-    refused(started(board=MAZE).last()[0], "give the game's own board")
+    refused(observation, "of another board", board=MAZE)
     refused(ended.last()[0], "is over")
     fields(observation["observation"])["pile_size"] = 3
     refused(observation, "no game")

@@ -103,10 +103,9 @@ def test_any_bytes_are_read_without_harm():
     ("call", "reason"),
     [
         (lambda seen, masks: FeatureView()(seen[:, :903], masks), "memory=True"),
-        (lambda seen, masks: FeatureView()(seen, masks[1:]), "not shapes"),
+        (lambda seen, masks: FeatureView()(seen, masks[1:]), "expected masks of shape"),
         (lambda seen, masks: FeatureView()(seen / 2, masks), "without scaling"),
-        (lambda seen, masks: FeatureView()(3, masks), "not shapes"),
-        (lambda seen, masks: FeatureView(board={"text": COMB})(seen, masks), "for this board"),
+        (lambda seen, masks: FeatureView()(3, masks), "reads rows of"),
         (lambda seen, masks: FeatureView(memory=False), "memory=True"),
     ],
 )

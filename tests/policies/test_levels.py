@@ -7,8 +7,7 @@ import pytest
 from scipy.special import expit
 
 from support.played_games import random_game
-from tapisserie_policies import load_policy
-from tapisserie_policies.evaluation import arena
+from tapisserie_policies import arena, load_policy
 from tapisserie_policies.levels import LEVELS
 from tapisserie_training.tools.fit_levels import evenly_spaced
 

@@ -1,5 +1,6 @@
 """Names as people type them, and as files store them."""
 
+import dataclasses
 import json
 import shutil
 
@@ -16,7 +17,9 @@ from tapisserie_cli.hosting.seats import titles
 from tapisserie_cli.main import main
 from tapisserie_configs import find_config
 from tapisserie_env import InputError, policy_names
+from tapisserie_env.options import make_options
 from tapisserie_env.records import Seat, load_record, save_record
+from tapisserie_env.solo import SoloEnv
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.dataset import export_dataset
@@ -134,6 +137,7 @@ def test_an_old_dataset_replays_among_the_champion_of_its_time(version, tmp_path
     assert dataset.env_spec.kwargs["opponents"] == ["champion"]
     env, episode = dataset.recover_environment(), dataset[0]
     assert env.spec.kwargs["opponents"] == [version]
+    assert gymnasium.make_vec(dataset.env_spec, 2).envs[1].spec.kwargs["opponents"] == [version]
     assert_same(env.reset(seed=4)[0], row_of(episode.observations, 0))
     for step, action in enumerate(episode.actions, start=1):
         assert_same(env.step(action)[0], row_of(episode.observations, step))
@@ -146,3 +150,14 @@ def test_a_new_dataset_and_any_spec_name_versions(tmp_path, monkeypatch):
     assert dataset.env_spec.kwargs["opponents"] == VERSIONS
     assert dataset.storage.metadata["algorithm_name"] == "champion-3"
     assert gymnasium.make("Tapisserie-v0", opponents=moving).spec.kwargs["opponents"] == VERSIONS
+
+
+@pytest.mark.parametrize("more", [{}, {"dtype": "int8"}], ids=str)
+def test_a_program_that_spells_out_every_keyword_gets_todays_champion(more):
+    keywords = {"opponents": ["champion"], "reward": "win", "illegal_action": "raise", **more}
+    keywords |= {"memory": True, **make_options(players=2).to_json()}
+    edited = dataclasses.replace(gymnasium.spec("Tapisserie-v0"), kwargs=keywords)
+    for env in (gymnasium.make("Tapisserie-v0", **keywords), gymnasium.make(edited)):
+        assert env.spec.kwargs["opponents"] == [policy_names.CHAMPION]
+    for env in (SoloEnv(**keywords), gymnasium.make_vec("Tapisserie-v0", **keywords).envs[0]):
+        assert env._games.keywords()["opponents"] == ["champion"]

@@ -6,8 +6,9 @@ import pytest
 from support.paths import SAMPLES
 from support.positions import started
 from tapisserie_env import BatchEnv, InputError, layout
+from tapisserie_env.board import cache
 from tapisserie_env.board.generator import CACHED_PLANS, maze_plan
-from tapisserie_env.mazes import board_of, generate_board
+from tapisserie_env.mazes import board_of
 from tapisserie_env.solo import SoloEnv
 from tapisserie_policies import determinize, features_v1, features_v2, load_policy
 from tapisserie_policies.arena import evaluate
@@ -97,12 +98,42 @@ def test_a_file_that_is_tied_to_one_board_is_refused():
 
 def test_what_is_kept_for_mazes_is_bounded_and_stays_right(monkeypatch):
     monkeypatch.setattr(lookups, "MAZES", 6)
+    monkeypatch.setattr(lookups, "boards_in_use", lambda: 3)
     kept = lookups.Lookups(lambda board, _exact_roll: np.array(board.kinds, np.int8))
     batch, earlier = BatchEnv(3, mazes=(0, 30), maze_size=(6, 6)), []
     for seed in range(0, 60, 3):
         seen = batch.reset(seed).observation
-        earlier.append((seen, kept.of_observations(generate_board(0, 6, 6), seen)))
+        earlier.append((seen, kept.of_observations(seen)))
     for seen, (tables, slots) in earlier:
         assert len(tables) == 6
         assert tables[slots].tolist() == [list(board_of(row).kinds) for row in seen]
     assert maze_plan.cache_info().maxsize == CACHED_PLANS
+
+
+@pytest.mark.parametrize("games_live", [True, False])
+def test_past_a_caches_bound_each_board_is_still_worked_out_once(games_live, monkeypatch):
+    monkeypatch.setattr(cache, "_boards_in_use", {0: 0})
+    monkeypatch.setattr(lookups, "MAZES", 6)
+    built = []
+    shelved = lookups.Lookups(lambda board, _: built.append(board) or np.zeros(1, np.int8))
+    cached = cache.BoardCache(lambda plan: built.append(plan) or plan, least=6)
+    batch = BatchEnv(100, mazes=(0, 10**6), maze_size=(6, 6))
+    seen = batch.reset(seed=0).observation
+    if not games_live:
+        del batch
+        assert cache.boards_in_use() == 0
+        lookups.make_room_for(seen)
+    for part in 3 * np.split(seen, 25):
+        shelved.of_observations(part)
+        assert all(cached(row.tobytes()) == row.tobytes() for row in part)
+    assert len(built) == 200
+
+
+def test_a_cache_forgets_boards_that_are_out_of_use(monkeypatch):
+    monkeypatch.setattr(cache, "_boards_in_use", {0: 0})
+    built = []
+    cached = cache.BoardCache(lambda key: built.append(key) or str(key), least=6)
+    for key in [*range(100), 99, 0]:
+        cached(key)
+    assert built == [*range(100), 0]
+    assert len(cached) <= 6

@@ -211,7 +211,7 @@ def test_a_wrong_observation_names_its_cause(name):
         "not the one to act": env.observe("player_1"),
         "is a dict": good["observation"],
         "reads rows of": good | {"observation": good["observation"][:-1]},
-        "another board": good | {"action_mask": good["action_mask"][:-1]},
+        "expected masks of shape": good | {"action_mask": good["action_mask"][:-1]},
     }
     for message, observation in wrong.items():
         for method in (policy.act, policy.probabilities):

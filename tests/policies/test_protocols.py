@@ -62,7 +62,8 @@ def test_a_match_is_the_arenas_and_mazes_share_its_games():
 @pytest.mark.usefixtures("tiny")
 def test_a_policy_of_one_board_skips_the_mazes_and_a_function_makes_one_for_each():
     named = score("expert", "tiny")
-    assert score(load_policy("expert"), "tiny") == named | {MAZES: None}
+    assert score(load_policy("expert"), "tiny") == named
+    assert score(load_policy(SAMPLES / "policy_v1.onnx"), "tiny")[MAZES] is None
     assert score(lambda options: load_policy("expert", **options.keywords()), "tiny") == named
     with pytest.raises(InputError, match="another board"):
         score(load_policy("expert", board=generate_board(0)), "tiny")

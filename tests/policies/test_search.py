@@ -105,7 +105,7 @@ def test_after_the_deal_all_hands_are_equally_likely():
 def test_the_budget_holds_and_forced_moves_cost_nothing(budget):
     games = midgames(players=2)
     observations, masks = seen_by_actors(games)
-    logits = weighted_logits(games.options, tuned_weights(), np.full(40, 2), observations, masks)
+    logits = weighted_logits(tuned_weights(), np.full(40, 2), observations, masks)
     workspace = make_workspace(games.options)
     rows = games.rows[:, None]
     spent = np.array(

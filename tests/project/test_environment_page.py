@@ -9,7 +9,7 @@ from support.paths import ROOT
 from support.positions import started
 from tapisserie_env import layout
 from tapisserie_env.kernel.state import Happening
-from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, split_keywords
+from tapisserie_env.options import OPTION_NAMES, SETTING_NAMES, make_options, split_keywords
 
 PAGE = (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
 
@@ -31,7 +31,7 @@ def first_table(heading, page=PAGE):
     ids=["memory", "no memory", "state"],
 )
 def test_field_tables_match_the_layout(heading, dtype):
-    box = layout.box(dtype)
+    box = layout.box(dtype, "int8", make_options())
     real = [
         [name, str(at), ", ".join(map(str, field.shape)) or "1", f"{box.low[at]} to {box.high[at]}"]
         for name, (field, at) in dtype.fields.items()

@@ -80,3 +80,13 @@ def test_only_released_players_and_their_names_import_what_is_frozen():
         *("features_v1.py", "features_v2.py", "policy_file/outputs.py"),
         *(f"features/privileged/{name}.py" for name in ("entries", "layout", "view")),
     }
+
+
+def test_only_loaders_import_what_is_kept_for_stored_data():
+    users = {
+        source.name
+        for folder in ("tapisserie_env", "policies", "training", "scripts")
+        for source in (ROOT / folder).rglob("*.py")
+        if "stored" not in source.parts and re.search(r"\.stored\b", source.read_text("utf-8"))
+    }
+    assert users == {"records.py", "solo.py", "solo_vector.py", "loading.py"}

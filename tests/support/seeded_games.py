@@ -24,7 +24,8 @@ def batch_digest(name, **options):
     for _ in range(400):
         actions = policy.act_batch(step.observation, step.action_mask)
         step = batch.step(actions)
-        for array in (actions, step.observation, step.action_mask, step.rewards, batch.state()):
+        seen, state = step.observation[:, :1041], batch.state()[:, :656]  # less any board
+        for array in (actions, seen, step.action_mask, step.rewards, state):
             digest.update(array.tobytes())
     return digest.hexdigest()[:16]
 
@@ -35,7 +36,7 @@ def view_digest():
     seen, _ = envs.reset(seed=3)
     for _ in range(150):
         seen, rewards, *_ = envs.step(seen["action_mask"].argmax(axis=1))
-        digest.update(seen["observation"].tobytes() + rewards.tobytes())
+        digest.update(seen["observation"].astype("int8").tobytes() + rewards.tobytes())
     return digest.hexdigest()[:16]
 
 

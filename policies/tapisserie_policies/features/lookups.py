@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.board import Board
-from tapisserie_env.board.plans import board_from
+from tapisserie_env.board import Board, load_board
+from tapisserie_env.board.cache import BoardCache, boards_in_use
+from tapisserie_env.board.plans import board_from, distinct_plans
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.layout import offset_of, plan_width
 
-FIXED_BOARDS = 128
-MAZES = 4096  # of each size
-MAZE_SIZES = 4
+MAZES = 4096  # of each size, unless more are in use
+FEW_ROWS = 64  # any cache has room for their boards
 
 _EXACT_ROLL = offset_of("exact_roll")
 Build = Callable[[Board, bool], Bytes]  # takes `exact_roll`
@@ -33,12 +33,12 @@ class Lookups:
     """One kind of table, for each board and rule of walking that is asked for."""
 
     def __init__(self, build: Build) -> None:
-        self._of_board = functools.lru_cache(FIXED_BOARDS)(lambda *key: build(*key)[None])
-        self._shelf = functools.lru_cache(MAZE_SIZES)(lambda _plan_bytes: _Shelf(build))
+        self._of_board = BoardCache(lambda *key: build(*key)[None], FEW_ROWS)
+        self._shelf = functools.cache(lambda _plan_bytes: _Shelf(build))
 
     def of_board(self, board: Board, exact_roll: bool) -> Bytes:
         """Its table, as the only row."""
-        tables: Bytes = self._of_board(board, exact_roll)
+        tables: Bytes = self._of_board[board, exact_roll]
         return tables
 
     def of_games(self, games: Games, rows: Integers) -> Found:
@@ -49,19 +49,27 @@ class Lookups:
             self.of_board(options.board, options.exact_roll), np.zeros(len(rows), np.int64)
         )
 
-    def of_observations(self, board: Board, observations: Bytes) -> Found:
-        """By the rule that each shows, and on `board` unless they show a maze."""
+    def of_observations(self, observations: Bytes) -> Found:
+        """On the board, and by the rule, that each shows."""
         is_exact, rows = observations[:, _EXACT_ROLL] != 0, len(observations)
         if rows and (shown := plan_width(observations.shape[1])):
             return self._shelf(shown).find(observations[:, -shown:], is_exact)
+        board = load_board()
         if (exact_rows := np.count_nonzero(is_exact)) in (0, rows):
             return Found(self.of_board(board, bool(exact_rows == rows)), np.zeros(rows, np.int64))
         both = np.concatenate([self.of_board(board, False), self.of_board(board, True)])
         return Found(both, is_exact.astype(np.int64))
 
 
+def make_room_for(observations: Bytes) -> None:
+    """Before a batch is taken in parts, so that the caches hear of all its boards."""
+    rows, shown = len(observations), plan_width(observations.shape[1])
+    if shown and rows > FEW_ROWS and rows > boards_in_use():
+        distinct_plans(observations[:, -shown:], observations[:, _EXACT_ROLL] != 0)
+
+
 class _Shelf:
-    """The tables of mazes of one size. A full one is left for a new one.
+    """The tables of boards of one size. A full one is left for a new one.
 
     Nothing is written over, so a thread may go on reading what it has found.
     """
@@ -72,17 +80,15 @@ class _Shelf:
         self._tables: Bytes = np.empty((0, 0), np.int8)
 
     def find(self, plans: Bytes, is_exact: NDArray[np.bool_] | bool) -> Found:
-        keyed = np.empty((len(plans), 1 + plans.shape[1]), np.int8)
-        keyed[:, 0], keyed[:, 1:] = is_exact, plans
-        keys: list[bytes] = keyed.view(f"V{keyed.shape[1]}").ravel().tolist()
+        keys, by_row = distinct_plans(plans, is_exact)
         with self._lock:
             slots = list(map(self._slots.get, keys))
             if None in slots:
-                self._add(dict.fromkeys(keys))
+                self._add(keys)
                 slots = list(map(self._slots.get, keys))
-            return Found(self._tables, np.array(slots, np.int64))
+            return Found(self._tables, np.array(slots, np.int64)[by_row])
 
-    def _add(self, wanted: dict[bytes, None]) -> None:
+    def _add(self, wanted: list[bytes]) -> None:
         for key in [key for key in wanted if key not in self._slots]:
             table = self._build(board_from(key[1:]), bool(key[0]))
             if len(self._slots) == len(self._tables):
@@ -90,10 +96,11 @@ class _Shelf:
             self._tables[len(self._slots)] = table
             self._slots[key] = len(self._slots)
 
-    def _move(self, wanted: dict[bytes, None], shape: tuple[int, ...]) -> None:
-        """With room for twice the batch, so that each table is built at most about twice."""
-        kept = [key for key in wanted if key in self._slots]
-        tables = np.empty((max(MAZES, 2 * len(wanted)), *shape), np.int8)
+    def _move(self, wanted: list[bytes], shape: tuple[int, ...]) -> None:
+        """It grows to twice the boards in use, so that each table is built at most about twice."""
+        room = max(MAZES, 2 * boards_in_use())
+        kept = [*self._slots] if len(self._slots) < room else [*self._slots.keys() & wanted]
+        tables = np.empty((min(room, 4 * (len(kept) + len(wanted))), *shape), np.int8)
         for slot, key in enumerate(kept):
             tables[slot] = self._tables[self._slots[key]]
         self._tables, self._slots = tables, {key: slot for slot, key in enumerate(kept)}

@@ -8,7 +8,6 @@ from tapisserie_env.envs.policy_adapter import Script
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.state import SEATS
 from tapisserie_env.layout import offset_of
-from tapisserie_env.options import Options
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_policies.heuristic.autoplay import EXPERT, NOVICE, RANDOM, play_scripts
 from tapisserie_policies.heuristic.expert import expert_logits
@@ -21,9 +20,9 @@ _SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
 
 
 class _Script(Policy):
-    """It plans its walks by the rule that each observation shows, whatever it was loaded for."""
+    """It plans on the board, and by the rule of walking, that each observation shows."""
 
-    _knows_a_board = _reads_mazes = True
+    _plays_any_board = True
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         return Prediction(self._judge(*self._checked(observations, masks)))
@@ -43,7 +42,6 @@ class RandomPolicy(_Script):
     """Any legal action, all equally likely."""
 
     memory = None
-    _knows_a_board = False
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         return Prediction(self._judge(observations, masks))
@@ -59,7 +57,7 @@ class Novice(_Script):
 
     def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
         logits = np.empty(masks.shape, np.float32)
-        routes = ROUTE_LOOKUPS.of_observations(self.options.board, observations)
+        routes = ROUTE_LOOKUPS.of_observations(observations)
         novice_logits(*routes, observations, masks, *_scratch(masks), logits)
         return logits
 
@@ -69,18 +67,18 @@ class Expert(_Script):
 
     def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
         players = (observations[:, _SEATED] != 0).sum(axis=1, dtype=np.int64)
-        return weighted_logits(self.options, tuned_weights(), players, observations, masks)
+        return weighted_logits(tuned_weights(), players, observations, masks)
 
 
 _NUMBERS = {RandomPolicy: RANDOM, Novice: NOVICE, Expert: EXPERT}
 
 
 def weighted_logits(
-    options: Options, weights: Floats, weight_rows: Integers, observations: Bytes, masks: Bytes
+    weights: Floats, weight_rows: Integers, observations: Bytes, masks: Bytes
 ) -> Floats:
     """The logits of `expert`, with `weights[weight_rows[i]]` for observation i."""
     logits, as_rows = np.empty(masks.shape, np.float32), weights.view(np.int8)
-    routes = ROUTE_LOOKUPS.of_observations(options.board, observations)
+    routes = ROUTE_LOOKUPS.of_observations(observations)
     expert_logits(*routes, as_rows, weight_rows, observations, masks, *_scratch(masks), logits)
     return logits
 

@@ -3,13 +3,12 @@
 Holders are the opponents in order, and then the pile.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tapisserie_env.board import Board, Kind
-from tapisserie_env.graphs import Drawn, Graph, graph_of
+from tapisserie_env.board import Kind
+from tapisserie_env.graphs import Drawn, Graph, graph_of, kept_with_board
 from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
@@ -30,7 +29,7 @@ class Evidence(NamedTuple):
     walks: Floats  # [row, holder, episode, number]
 
 
-def evidence_of(observations: Bytes, board: Board | None) -> Evidence:
+def evidence_of(observations: Bytes) -> Evidence:
     """It has as many opponents as the largest table among the rows."""
     seen = fields(observations)
     players = max(int(np.count_nonzero(seen["seated"], axis=1).max()), 2)
@@ -54,7 +53,7 @@ def evidence_of(observations: Bytes, board: Board | None) -> Evidence:
         (np.arange(players) == players - 1)[:, None],
         seen["open"].sum(axis=1)[:, None, None] / 8,
     )
-    graph = graph_of(observations, board)
+    graph = graph_of(observations)
     squares = (seen["square"][rivals].astype(np.int64) @ [SQUARE_BASE, 1]) % graph.squares
     pairs = zip(graph.board_of_row.tolist(), squares, strict=True)
     walks = np.array([_goals_from(graph.boards[board])[pawns] for board, pawns in pairs])
@@ -82,7 +81,7 @@ def _read_rows(observations: Bytes, scratch: Bytes, found: Floats) -> None:
                 found[row, seat - 1, card] = reading.probs[seat, card]
 
 
-@functools.lru_cache(maxsize=1024)
+@kept_with_board
 def _goals_from(board: Drawn) -> Floats:
     """[square, episode, number]: how near its place is, and its zoom, in steps and in rolls."""
     from scipy.sparse.csgraph import shortest_path  # late: it would slow every policy's start

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tapisserie_env.board import Board
-from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import standard_of
-from tapisserie_env.graphs import graph_of
 from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.state import PILE
 from tapisserie_env.layout import OBSERVATION, fields, plan_width
+from tapisserie_env.mazes import with_board
 from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.features.lookups import make_room_for
 from tapisserie_policies.inference.evidence import evidence_of, experts_prior
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.shipped import shipped_file
@@ -26,12 +26,9 @@ def beliefs(observations: ArrayLike, board: Board | None = None) -> Floats:
     """[card, holder] for one observation, or with a first axis for a batch, of either view.
 
     Holder 0 is the observer, 1 to 5 are its opponents, and 6 is the pile. A card that is laid or
-    not in the game has zeros. Unless they show mazes, they are on `board` or the built-in one.
+    not in the game has zeros. `board` is for rows that were stored before they showed theirs.
     """
-    given = np.asarray(observations)
-    if layout_shown(given):
-        graph_of(np.atleast_2d(given)[:1], board)  # refuses a board of another size
-    return _predicted(given, functools.partial(_learned, board=board))
+    return _predicted(observations if board is None else with_board(observations, board), _learned)
 
 
 def experts_beliefs(observations: ArrayLike) -> Floats:
@@ -51,6 +48,7 @@ def _predicted(observations: ArrayLike, of_hidden: Callable[[Bytes], Floats]) ->
     ):
         raise InputError(f"beliefs need observations of memory=True, not the shape {given.shape}")
     rows = np.atleast_2d(given)
+    make_room_for(rows)
     found = np.zeros((len(rows), CARDS, PILE + 1), np.float32)
     found[:, :, 0] = fields(rows)["hand"]
     for start in range(0, len(rows), CHUNK_ROWS):
@@ -60,8 +58,8 @@ def _predicted(observations: ArrayLike, of_hidden: Callable[[Bytes], Floats]) ->
     return found.reshape(*given.shape[:-1], CARDS, PILE + 1)
 
 
-def _learned(observations: Bytes, board: Board | None) -> Floats:
-    (found,) = _model().run(["beliefs"], evidence_of(observations, board)._asdict())
+def _learned(observations: Bytes) -> Floats:
+    (found,) = _model().run(["beliefs"], evidence_of(observations)._asdict())
     absent = [found.shape[1] - 1] * (PILE - found.shape[1])
     by_holder: Floats = np.insert(found.reshape(*found.shape[:2], CARDS), absent, 0, axis=1)
     return by_holder

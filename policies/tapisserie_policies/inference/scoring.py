@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.state import PILE
 from tapisserie_env.options import Options, split_keywords
-from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.arena import BATCH_SIZE, Z_95, Schedule
@@ -63,10 +61,10 @@ def score_beliefs(
     It is given batches of the compact view, unless `observation` says otherwise. `opponent`, a
     policy's name or path, plays every seat.
     """
-    keywords = {"observation": "compact"} | with_task(game_options, to_rate=True)
-    (options, settings), schedule = split_keywords(keywords), Schedule(games, seed)
+    options, settings = split_keywords({"observation": "compact"} | game_options, to_rate=True)
+    schedule = Schedule(games, seed)
     if not callable(predictor):
-        ours = counted_beliefs, experts_beliefs, partial(beliefs, board=options.board)
+        ours = counted_beliefs, experts_beliefs, beliefs
         predictor = ours[PREDICTORS.index(one_of(predictor, "predictor", PREDICTORS))]
     losses, cards, gaps = np.zeros(schedule.games), np.zeros(schedule.games), np.zeros(BINS)
     possible = [*range(1, options.players), PILE]

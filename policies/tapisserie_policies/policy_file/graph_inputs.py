@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.board import Board
 from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for, layout_shown
 from tapisserie_env.compact.view import shapes_in, to_compact
 from tapisserie_env.graphs import Graph, graph_of
@@ -22,13 +21,13 @@ Inputs = dict[str, NDArray[Any]]
 
 
 def graph_calls(
-    observations: NDArray[Any], masks: Bytes, board: Board, read: Container[str], most: int
+    observations: NDArray[Any], masks: Bytes, read: Container[str], most: int
 ) -> Iterator[tuple[Integers, Inputs]]:
     """Every row once, of either view, in groups that are worth running together.
 
     Of the arrays that are dear to make, only those that the model `read`s are given.
     """
-    for rows, compact, layout, graph in _by_shape(observations, board):
+    for rows, compact, layout, graph in _by_shape(observations):
         for run in _runs_by_board(graph.board_of_row, most):
             part, places = graph.select(run), rows[run]
             dear = {name: part.floats(name) for name in BY_BOARD if name in read}
@@ -36,20 +35,18 @@ def graph_calls(
             yield places, _by_field(compact[run], layout) | given | {"action_mask": masks[places]}
 
 
-def graph_inputs(observations: NDArray[Any], masks: Bytes, board: Board) -> Inputs:
+def graph_inputs(observations: NDArray[Any], masks: Bytes) -> Inputs:
     """All that is offered for the first call."""
-    return next(graph_calls(observations, masks, board, BY_BOARD, len(masks)))[1]
+    return next(graph_calls(observations, masks, BY_BOARD, len(masks)))[1]
 
 
-def _by_shape(
-    seen: NDArray[Any], board: Board
-) -> Iterator[tuple[Integers, Floats, CompactLayout, Graph]]:
+def _by_shape(seen: NDArray[Any]) -> Iterator[tuple[Integers, Floats, CompactLayout, Graph]]:
     if layout := layout_shown(seen):
-        yield np.arange(len(seen)), seen, layout, graph_of(seen, board)
+        yield np.arange(len(seen)), seen, layout, graph_of(seen)
         return
-    for rows, shape in shapes_in(seen, board.size):
+    for rows, shape in shapes_in(seen):
         alike, layout = seen[rows], layout_for(shape._replace(own_maze=False))
-        yield rows, to_compact(alike, layout), layout, graph_of(alike, board)
+        yield rows, to_compact(alike, layout), layout, graph_of(alike)
 
 
 def _runs_by_board(boards: Integers, most: int) -> Iterator[Integers | slice]:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from tapisserie_env.board import Board
+from tapisserie_env.board.plans import plan_of
 from tapisserie_env.compact.layout import VERSION as COMPACT_VERSION
 from tapisserie_env.envs.policy_adapter import OtherBoardError, OtherGameError
 from tapisserie_env.layout import ENV_VERSION
@@ -13,9 +15,9 @@ from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.parsing import check_format, parse_json
 from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion
 
-FORMAT = 3
+FORMAT = 4
 # A file has the oldest format that can say what it reads.
-_STANDARD, _FEATURES, _COMPACT = 1, 2, 3
+_STANDARD, _FEATURES, _COMPACT, _OWN_BOARD = 1, 2, 3, 4
 VIEWS = ("standard", "compact", "graph")
 MAX_RECORD_LENGTH = 2**20
 
@@ -25,6 +27,7 @@ class Metadata(NamedTuple):
     memory: bool
     record: dict[str, Any]
     view: str
+    plan: bytes | None  # what must end its rows, where that is not what the game gives
 
 
 def policy_metadata(
@@ -65,6 +68,8 @@ def policy_metadata(
         }
     else:
         raise InputError("features are made from the observation of memory=True")
+    if "board" in entries and options.own_plan:
+        entries["format"] = str(_OWN_BOARD)
     reads = "true" if flag(memory, "memory") else "false"
     entries |= {"observation": ENV_VERSION, "memory": reads, "record": written}
     return {f"tapisserie.{key}": value for key, value in entries.items()}
@@ -77,7 +82,7 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
     check_format(number, newest=FORMAT, source="its metadata")
     _known_version(metadata, "observation", [ENV_VERSION])
     features, view = None, "standard"
-    if number == _COMPACT:
+    if number == _COMPACT or (number == _OWN_BOARD and "tapisserie.view" in metadata):
         _known_version(metadata, "view", [COMPACT_VERSION])
         view = "graph" if _switch(metadata, "graph") else "compact"
         if view == "compact":
@@ -96,14 +101,28 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
         )
     kinds = ("true",) if features else ("true", "false")
     memory = one_of(_entry(metadata, "memory"), "tapisserie.memory", kinds) == "true"
-    return Metadata(features, memory, _parse_record(metadata.get("tapisserie.record", "{}")), view)
+    record = _parse_record(metadata.get("tapisserie.record", "{}"))
+    is_flat = features is None and view != "graph"
+    plan = _plan_read(metadata, options, number == _OWN_BOARD) if is_flat else None
+    return Metadata(features, memory, record, view, plan)
+
+
+def _plan_read(metadata: dict[str, str], options: Options, reads_own: bool) -> bytes | None:
+    """A model for mazes must be shown even the built-in board. An older one was shown no board."""
+    if _entry(metadata, "board").lower() == _mazes_like(options.board):
+        return None if options.plan_bytes else plan_of(options.board)
+    return b"" if options.own_plan and not reads_own else None
+
+
+def _mazes_like(board: Board) -> str | None:
+    size = board.rows, board.columns
+    return f"mazes of {board.rows}x{board.columns}" if board.fills(size) else None
 
 
 def _game_of(options: Options) -> dict[str, str]:
     """All that a row of the compact view is sized to."""
-    board = options.board
     return {
-        "board": f"mazes of {board.rows}x{board.columns}" if options.mazes else board.fingerprint,
+        "board": str(_mazes_like(options.board)) if options.mazes else options.board.fingerprint,
         "players": str(options.players),
         "episodes": ",".join(map(str, options.episodes)),
     }
@@ -111,7 +130,8 @@ def _game_of(options: Options) -> dict[str, str]:
 
 def _check_same_game(metadata: dict[str, str], options: Options) -> None:
     for key, ours in _game_of(options).items():
-        if (its := _entry(metadata, key)).lower() != ours:
+        fitting = (ours, _mazes_like(options.board)) if key == "board" else (ours,)
+        if (its := _entry(metadata, key)).lower() not in fitting:
             raise (OtherBoardError if key == "board" else OtherGameError)(
                 f"it was made for a game with the {key} {quoted(its)}, and this one has {ours!r}: "
                 "give the task or the options that it was trained on"

@@ -1,19 +1,17 @@
 """Policy files: one ONNX model, with metadata that says which game it plays."""
 
 import contextlib
-import copy
 import os
 import stat
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from tapisserie_env.board import Board
 from tapisserie_env.compact.layout import HEADER_LENGTH
-from tapisserie_env.compact.view import present
+from tapisserie_env.compact.view import present, with_plan
 from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import OtherGameError
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
@@ -40,7 +38,6 @@ class PolicyFile(Policy):
     """
 
     memory: bool
-    _knows_a_board = True
 
     def __init__(
         self,
@@ -53,11 +50,12 @@ class PolicyFile(Policy):
         super().__init__(name or source, options, seed)
         try:
             self._model = OnnxModel(path if isinstance(path, bytes) else _read(Path(path)))
-            version, self.memory, self.record, view = read_metadata(self._model.metadata, options)
+            metadata = read_metadata(self._model.metadata, options)
+            version, self.memory, self.record, view, self._plan_read = metadata
             self.observation = "standard" if view == "standard" else "compact"
             self._reads_graph = self._takes_either_view = view == "graph"
-            self._view = version.view(board=options.board) if version else None
-            self._version, self._reads_mazes = version, version is not None or self._reads_graph
+            self._view = version.view() if version else None
+            self._plays_any_board = version is not None or self._reads_graph
             openings = _openings(options, self.memory, self.observation)
             self._header = openings[0][0, :HEADER_LENGTH] if view == "compact" else None
             self._ports = self._checked_ports(version, *openings)
@@ -68,15 +66,6 @@ class PolicyFile(Policy):
         except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
             kind = type(error) if isinstance(error, InputError) else InputError
             raise kind(f"policy file {name or source}: {error}") from None
-
-    def on(self, board: Board) -> Self:
-        """A file that plays any board, for one of the same size. It shares the model."""
-        if board == self.options.board and not self.options.mazes:
-            return self
-        twin = copy.copy(self)
-        twin.options = self.options.on(board)
-        twin._view = self._version and self._version.view(board=board)
-        return twin
 
     def initial_state(self) -> State:
         shape = self._ports.state_shape
@@ -124,13 +113,15 @@ class PolicyFile(Policy):
                 return Ports(self._model, offered, dict.fromkeys(WORTH))
             return Ports(self._model, offered, {"scores": ("candidates",)})
         seen, masks = openings
-        given = graph_inputs(seen, masks, self.options.board) if self._reads_graph else None
+        given = graph_inputs(seen, masks) if self._reads_graph else None
         offered = input_shapes(given or self._flat_inputs(*openings))
-        return Ports(self._model, offered, {"logits": ("batch", self._actions)})
+        return Ports(self._model, offered, {"logits": ("batch", masks.shape[1])})
 
     def _flat_inputs(self, observations: Any, masks: Bytes) -> Inputs:
         if self._header is not None and (observations[0, :HEADER_LENGTH] != self._header).any():
             raise OtherGameError("it was made for a game with other players or episodes")
+        if self._plan_read is not None:
+            observations = with_plan(observations, self._plan_read)
         return {"observation": observations, "action_mask": masks}
 
     def _in_chunks(
@@ -149,8 +140,8 @@ class PolicyFile(Policy):
     def _calls(self, observations: Any, masks: Bytes) -> Iterator[tuple[Integers, Inputs, Any]]:
         """Each run of the model: its rows, what it is offered, and that as features, if it is."""
         if self._reads_graph:
-            board, read = self.options.board, self._ports.inputs
-            for rows, offered in graph_calls(observations, masks, board, read, self._most_rows):
+            read = self._ports.inputs
+            for rows, offered in graph_calls(observations, masks, read, self._most_rows):
                 yield rows, offered, None
             return
         for rows in self._chunks(np.arange(len(masks))):

@@ -13,7 +13,7 @@ from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.state import PILE
 from tapisserie_env.layout import OBSERVATION, PHASES, as_bytes, fields, plan_width
-from tapisserie_env.mazes import TRAINING_SEEDS, board_of
+from tapisserie_env.mazes import board_of
 from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
@@ -37,16 +37,17 @@ def determinize(
     `autoreset` is False unless given. `beliefs` [card, holder] weigh the deals that memory allows.
     """
     seen, mask = _read(observation)
-    shown = _options_shown(seen)
-    maze = board_of(seen) if len(seen) > OBSERVATION.itemsize else None
-    if maze:
-        shown["maze_size"] = maze.rows, maze.columns
-    defaults: dict[str, Any] = {"autoreset": False, "mazes": maze and TRAINING_SEEDS}
+    shown, board, asked_for = _options_shown(seen), board_of(seen), with_task(options)
+    defaults: dict[str, Any] = {"autoreset": False, "board": board}
+    if asked_for.get("mazes") is not None:
+        if len(seen) == OBSERVATION.itemsize:
+            raise InputError("give the option mazes only for an observation that shows a maze")
+        defaults["board"], shown["maze_size"] = None, tuple(fields(seen)["maze_size"].tolist())
     if layout_shown(np.asarray(observation["observation"])):
         defaults["observation"] = "compact"
-    batch = BatchEnv(games, **defaults | shown | with_task(options))
-    if bool(batch.options.mazes) != bool(maze):
-        raise InputError("give the option mazes only for an observation that shows a maze")
+    batch = BatchEnv(games, **defaults | shown | asked_for)
+    if not batch.options.mazes and batch.options.board != board:
+        raise InputError("the observation is of another board than the one given")
     for name, value in shown.items():
         if (asked := getattr(batch.options, name)) != value:
             raise InputError(f"the observation has {name}={quoted(value)}, not {quoted(asked)}")
@@ -55,19 +56,19 @@ def determinize(
     entropy = np.random.SeedSequence(None if seed is None else seed_number(seed))
     deals_seed, dice_seed = entropy.generate_state(2, np.uint64)
     filled = batch.raw_games(to_fill=True)
-    workspace = make_workspace(batch.options.on(maze or batch.options.board))
+    workspace = make_workspace(batch.options.on(board))
     given = workspace, without_maze(seen[None])
     if beliefs is None:
         is_possible = sample_games(*given, deals_seed, filled.data)
     else:
         is_possible = sample_games_by(*given, _weights(beliefs), deals_seed, filled.data)
     if not is_possible:
-        raise InputError("no game on this board gives that observation")
-    if maze:
+        raise InputError("no game gives that observation")
+    if batch.options.mazes:
         filled.put_on_mazes(filled.rows, seen[OBSERVATION.itemsize :].tobytes())
     first = filled.observe_one(0, 0)
     if not np.array_equal(first["action_mask"], mask):
-        raise InputError("that action mask does not fit this board: give the game's own board")
+        raise InputError("that action mask does not fit that observation")
     if not np.array_equal(first["observation"], seen):
         raise InputError("no game gives that observation: its fields contradict each other")
     filled.seed(int(dice_seed))

@@ -46,7 +46,7 @@ MAX_DEALS = 256  # at once
 class Master(Policy):
     """It simulates about `budget` decisions for a move, and none for an obvious one or an ask."""
 
-    _knows_a_board = _reads_mazes = True
+    _plays_any_board = True
 
     def __init__(
         self, name: str, options: Options, seed: int | None = 0, budget: int | None = None
@@ -81,8 +81,7 @@ class Master(Policy):
     def _search(self, observation: Bytes, mask: Bytes, candidates: Integers) -> Floats | None:
         """Each candidate's chance of winning, or None if no game gives this observation."""
         options, plain = options_at(self.options, observation), without_maze(observation[None])
-        champion = self._champion.on(options.board)
-        judge = self._critic or own_judge(champion)
+        judge = self._critic or own_judge(self._champion)
         workspace, found = make_workspace(options), []
         budget = self.budget or self._budgets[options.players]
         deals = max(budget // (self._depth * len(candidates)), 1)
@@ -92,7 +91,7 @@ class Master(Policy):
                 return None
             if not np.array_equal(games.observe_one(0, 0)["action_mask"] != 0, mask != 0):
                 return None
-            found.append(chances_after(candidates, games, champion, judge, self._depth))
+            found.append(chances_after(candidates, games, self._champion, judge, self._depth))
         mean: Floats = np.concatenate(found, axis=1).mean(axis=1)
         return mean
 

@@ -11,7 +11,7 @@ from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.games import aligned_rows, build_rules_array
 from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.state import GAME, SEATS
-from tapisserie_env.layout import OBSERVATION
+from tapisserie_env.layout import OBSERVATION, observation_length
 from tapisserie_env.mazes import board_of
 from tapisserie_env.options import MAX_TURNS, Options
 from tapisserie_env.utils.arguments import whole_number
@@ -65,7 +65,7 @@ def make_workspace(options: Options) -> Workspace:
         games=aligned_rows(2, GAME.itemsize),
         beliefs=aligned_rows(1, BELIEFS.itemsize),
         reading=aligned_rows(1, READING.itemsize),
-        observations=aligned_rows(1, OBSERVATION.itemsize),
+        observations=aligned_rows(1, observation_length(options, memory=True)),
         mask=np.zeros(actions, np.int8),
         legal=np.zeros(actions, np.int64),
         logits=np.zeros(actions, np.float32),
@@ -86,9 +86,8 @@ def evaluation_weights() -> Floats:
 
 
 def options_at(options: Options, observation: Bytes) -> Options:
-    """Under the rules that an observation shows, and on its maze if it shows one."""
-    if len(observation) > OBSERVATION.itemsize:
-        options = options.on(board_of(observation))
+    """On the board, and under the rules, that an observation shows."""
+    options = options.on(board_of(observation))
     shown = shown_numbers(observation[None])[0].tolist()
     unlimited = dataclasses.replace(options, max_turns=MAX_TURNS, max_extra_rolls=MAX_TURNS)
     return dataclasses.replace(unlimited, **shown_options(shown))
