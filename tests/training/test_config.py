@@ -210,3 +210,11 @@ def test_a_renamed_key_has_two_names_and_is_written_by_its_released_one(read):
     assert "trace = 0.75" in config.to_toml()
     with pytest.raises(InputError, match="'trace' and 'gae_lambda' are the same key"):
         read(PLAIN + "trace = 0.5\ngae_lambda = 0.25")
+
+
+@pytest.mark.parametrize("key", ["task", "game.task"])
+def test_a_config_takes_a_task_and_its_own_options_win(key):
+    options = load_config("quick", [f"{key}=mini", "game.players=3"]).options
+    assert (options.episodes, options.players) == ((0, 1, 2), 3)
+    with pytest.raises(InputError, match="read the notebook"):
+        load_config("quick", [f"{key}=memory"])

@@ -28,7 +28,7 @@ SECOND = {"architecture": "episodes", "lookahead": 2, "optimiser": "soap"}
 
 def decisions_of(actor, games):
     interface = interface_of(actor)
-    return interface.read(interface.view(games.options), *seen_by_movers(games))
+    return interface.read(interface.view(), *seen_by_movers(games))
 
 
 @pytest.fixture(scope="module")

@@ -62,7 +62,7 @@ def logits_of(network, decisions):
 def test_compiled_features_equal_the_exportable_ones(options):
     observations, masks, _, _ = played(**options)
     fast = as_tensors(FeatureView(**options)(observations, masks))
-    plain = Scorer(make_options(**options)).features(observations, masks)
+    plain = Scorer(make_options(**options)).features(observations[:, :1041], masks)
     assert all(map(len, plain))
     for ours, theirs in zip(fast, plain, strict=True):
         torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=0)

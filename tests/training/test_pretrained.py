@@ -32,7 +32,7 @@ def in_mid_game(games=64, steps=60):
 def assert_plays_as(actor, policy):
     seen = in_mid_game().observe().values()
     interface = interface_of(actor)
-    (features,) = interface.read(interface.view(policy.options), *seen).inputs
+    (features,) = interface.read(interface.view(), *seen).inputs
     logits = torch.full((64, 372), -torch.inf).index_put(
         (features.rows, features.actions), actor(features)
     )

@@ -56,7 +56,7 @@ def policy_of(actor, games):
 
 
 def decisions_of(games, **keywords):
-    return GraphDecisions.read(*seen_by_movers(games), games.options.board, **keywords)
+    return GraphDecisions.read(*seen_by_movers(games), **keywords)
 
 
 @pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)

@@ -42,8 +42,8 @@ class Experiment:
         **game: Any,
     ) -> None:
         self._folder, self._game = RunFolder(user_path(folder)), game
-        self._module, self._options = as_module(network), split_keywords(game)[0]
-        interface_of(self._module)  # refuses what is no network
+        self._network, self._options = network, split_keywords(game)[0]
+        interface_of(as_module(network))  # refuses what is no network
         self._weights = network if hasattr(network, "state_dict") else network.policy
         self._settings = json.loads(json.dumps(dict(settings), default=str))
         self._iteration, self.decisions = 0, 0
@@ -69,7 +69,10 @@ class Experiment:
         self, opponent: Player = "expert", games: int = 200, sharpness: float = 1
     ) -> float:
         """Of the network as it is now, on training boards and on seeds that no rating uses."""
-        policy, game = NetworkPolicy(self._module, self._options), self._options.keywords()
+        policy, game = (
+            NetworkPolicy(as_module(self._network), self._options),
+            self._options.keywords(),
+        )
         policy.temperature = 1 / sharpness
         return evaluate(policy, opponent, games=games, seed=WATCHING_SEED, **game).win_rate
 
@@ -77,11 +80,11 @@ class Experiment:
         """Save the weights, and write policy.onnx with its logits multiplied by `sharpness`."""
         self._save()
         record = {"settings": self._settings, "decisions": self.decisions, "versions": versions()}
-        sharpen(self._module, sharpness)
+        module = sharpen(as_module(self._network), sharpness)
         try:
-            return export_policy(self._module, self._folder.policy, record=record, **self._game)
+            return export_policy(module, self._folder.policy, record=record, **self._game)
         finally:
-            unsharpen(self._module)
+            unsharpen(module)
 
     def _save(self) -> None:
         facts = {"iteration": self._iteration, "decisions": self.decisions}

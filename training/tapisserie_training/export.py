@@ -81,9 +81,7 @@ def policy_bytes(
         state = np.roll(original.act_batch(observations, masks, state=state)[1], 1, axis=0)
         arrays: dict[str, Any] = {"observation": observations, "action_mask": masks}
         if features:
-            arrays = _with_every_sort(
-                features, original.interface.view(options)(observations, masks)
-            )
+            arrays = _with_every_sort(features, original.interface.view()(observations, masks))
         if view == "graph":
             arrays = _graph_example(memory)
         optional = list(arrays) if features or view == "graph" else []
@@ -139,7 +137,7 @@ def _graph_example(memory: bool, players: int = 4, episodes: int = 7, side: int 
     game: Any = {"players": players, "episodes": episodes, "maze_size": (9, side), "mazes": (0, 0)}
     env = BatchEnv(10, observation="compact", memory=memory, **game)
     step = env.reset(seed=0)
-    arrays = graph_inputs(step.observation, step.action_mask, env.options.board)
+    arrays = graph_inputs(step.observation, step.action_mask)
     boards = {name: arrays[name][[0, 0]].astype(np.float32) for name in BY_BOARD}
     return {name: np.array(array) for name, array in (arrays | boards).items()}
 

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.layout import OBSERVATION, as_bytes
+from tapisserie_env.layout import as_bytes
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features.lookups import Found, Lookups
 from tapisserie_policies.features_v1 import COLUMNS, Features, FeatureView
+from tapisserie_policies.reading import check_board
 from tapisserie_training.architectures.actions.twin.features import TorchFeatures
 from tapisserie_training.architectures.decisions import as_tensors, spread
 from tapisserie_training.architectures.precision import gather_rows, reduced_precision, steady_rows
@@ -96,8 +97,8 @@ class Scorer(ScoringLayers):
             raise InputError(_ONE_BOARD)
         super().__init__(width)
         self.actions = Actions(options.board.size).size
-        self.features = TorchFeatures(options)
-        self._view = _OneRuleView(options) if compiled_features else None
+        self.features, self._plan_bytes = TorchFeatures(options), options.plan_bytes
+        self._view = _OneRuleView(**options.keywords()) if compiled_features else None
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
         return self.judge(observation, action_mask)[0]
@@ -117,21 +118,18 @@ class Scorer(ScoringLayers):
             seen, masks = _bytes_of(observation, "observations"), _bytes_of(action_mask, "masks")
             return Features._make(as_tensors(self._view(seen, masks)))
         with reduced_precision(observation.device, wanted=False):
-            features: Features[Tensor] = self.features(observation, action_mask)
+            plain = observation[:, : -self._plan_bytes] if self._plan_bytes else observation
+            features: Features[Tensor] = self.features(plain, action_mask)
         return features
 
 
 class _OneRuleView(FeatureView):
     """It walks by the rule that it was made for, as the torch features do."""
 
-    def __init__(self, options: Options) -> None:
-        super().__init__(board=options.board)
-        self._exact_roll = options.exact_roll
-
     def _found(self, lookups: Lookups, seen: Bytes) -> Found:
-        if seen.shape[1] != OBSERVATION.itemsize:
-            raise InputError(_ONE_BOARD)
-        return Found(lookups.of_board(self._board, self._exact_roll), np.zeros(len(seen), np.int64))
+        check_board(seen, self._options, "this Scorer")
+        tables = lookups.of_board(self._options.board, self._options.exact_roll)
+        return Found(tables, np.zeros(len(seen), np.int64))
 
 
 def _bytes_of(tensor: Tensor, name: str) -> Bytes:

@@ -11,8 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from tapisserie_env.envs.single_agent_games import Flags, Observation, SingleAgentGames
 from tapisserie_env.jit.structs import Integers
-from tapisserie_env.options import split_keywords
-from tapisserie_env.solo import SoloEnv, settable
+from tapisserie_env.solo import SoloEnv, for_a_learner, settable
 from tapisserie_env.solo_vector import batch_screen, one_action_each
 
 __all__ = ["TapisserieVecEnv"]
@@ -54,7 +53,7 @@ class TapisserieVecEnv(VecEnv):
     ) -> None:
         self._screen = batch_screen(render_mode)
         self._games = games = SingleAgentGames(
-            size, opponents, seat, *split_keywords(options), max_episode_steps, threads
+            size, opponents, seat, *for_a_learner(options), max_episode_steps, threads
         )
         self.options, self.actions = games.options, games.actions
         self.envs = _MonitoredGame.each_of(games, self._screen)

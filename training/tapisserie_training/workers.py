@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from tapisserie_env.utils.errors import InputError, quoted
+from tapisserie_env.utils.plugins import portable
 from tapisserie_training.ray_internals import import_ray, loopback_only, pack, run_packed
 
 __all__ = ["task_runner"]
@@ -73,6 +74,7 @@ class _RayRunner(TaskRunner):
     def lazily(
         self, function: Callable[[Task], Outcome], tasks: Iterable[Task]
     ) -> Iterator[Outcome]:
+        function = portable(function, self._ray.cloudpickle)
         shared = self._ray.put(pack(function))  # sent once to each node
         running: deque[Any] = deque()
         for task in tasks:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env.board import Board
 from tapisserie_env.compact.layout import Shape, layout_for
 from tapisserie_env.compact.view import shapes_in, to_compact
 from tapisserie_env.graphs import Graph, graph_of
@@ -42,14 +41,14 @@ class GraphDecisions:
 
     @classmethod
     def read(
-        cls, observations: Bytes, masks: Bytes, board: Board, every_episode: bool = False
+        cls, observations: Bytes, masks: Bytes, every_episode: bool = False
     ) -> "GraphDecisions":
         """`every_episode` shows absent ones as closed, so that short games share a call."""
         by_shape: dict[Shape, list[_Rows]] = {}
-        for rows, shape in shapes_in(observations, board.size, every_episode):
+        for rows, shape in shapes_in(observations, every_episode):
             seen, plain = observations[rows], shape._replace(own_maze=False)
             without_maze = seen[:, : layout_for(plain).standard_length]
-            by_shape[plain] = [_Rows(rows, without_maze, masks[rows], graph_of(seen, board))]
+            by_shape[plain] = [_Rows(rows, without_maze, masks[rows], graph_of(seen))]
         return cls(by_shape)
 
     @functools.cached_property

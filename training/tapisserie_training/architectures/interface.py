@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion, View
@@ -38,11 +37,11 @@ class Interface(NamedTuple):
     def plays_any_board(self) -> bool:
         return bool(self.features) or self.reads == "graph"
 
-    def view(self, options: Options) -> View:
-        """What `read` needs to know of a board."""
+    def view(self) -> View:
+        """What `read` goes through."""
         if self.reads != "graph":
-            return (self.features or V1).view(**options.keywords())
-        return partial(GraphDecisions.read, board=options.board, every_episode=self.ignores_closed)
+            return (self.features or V1).view()
+        return partial(GraphDecisions.read, every_episode=self.ignores_closed)
 
     def read(self, view: View, observations: Bytes, masks: Bytes) -> Decisions:
         if self.features:

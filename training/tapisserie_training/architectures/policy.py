@@ -22,10 +22,10 @@ class NetworkPolicy(Policy):
     def __init__(self, network: nn.Module, options: Options, memory: bool | None = None) -> None:
         super().__init__("the module", options)
         self.interface = interface_of(network, memory)
-        self._network, self._view = network, self.interface.view(options)
+        self._network, self._view = network, self.interface.view()
         self.memory = self.interface.memory
         self.observation = "standard" if self.interface.reads == "standard" else "compact"
-        self._reads_mazes = self.interface.plays_any_board
+        self._plays_any_board = self.interface.plays_any_board
 
     def initial_state(self) -> State:
         if not self.interface.stateful:
@@ -37,7 +37,7 @@ class NetworkPolicy(Policy):
         device, after, read = device_of(self._network), None, None
         if self.interface.reads == "graph":
             seen = torch.from_numpy(observations).to(device)
-            inputs: Any = [GraphInput(seen, masks, self.options.board)]
+            inputs: Any = [GraphInput(seen, masks)]
         else:
             read = self.interface.read(self._view, observations, masks)
             decisions: Any = read.to(device)

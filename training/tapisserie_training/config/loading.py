@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from tapisserie_configs import find_config
 from tapisserie_env.options import read_game_section
-from tapisserie_env.policy_names import meaning_when_stored
+from tapisserie_env.stored.releases import name_in_a_run
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import read_text
 from tapisserie_env.utils.parsing import check_format, parse_toml
@@ -91,12 +91,11 @@ def _brought_by(fault: str, earlier_faults: list[list[str]]) -> int:
 def _as_a_run_meant(document: dict[str, Any]) -> dict[str, Any]:
     """Earlier releases stored bare names, and the paths of opponents from the working folder."""
     plain: dict[str, Any] = respelled(document)
-    is_of_first_release = "architecture" not in plain  # a run writes out every key
 
     def meant(key: str, source: str) -> str:
         if key in ("init", "network"):
             return source
-        return found_from(Path(), key, meaning_when_stored(source, is_of_first_release))
+        return found_from(Path(), key, name_in_a_run(source, plain))
 
     change_sources(plain, meant)
     return plain

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 
 from tapisserie_env.options import (
     FILE_OPTIONS,
+    OPTIONS,
     Options,
     make_options,
     read_game_section,
@@ -18,6 +19,7 @@ from tapisserie_env.options import (
     written_out,
 )
 from tapisserie_env.policy_names import fixed_name
+from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_training.config.league import Count, LeagueSettings
 from tapisserie_training.config.maskable_ppo import MaskableSettings
@@ -73,7 +75,10 @@ class Config(Section):
                 league.setdefault("shards", count)
             if document.get("device", "auto") == "auto":
                 document["device"] = "cpu"
+        if "task" in document and isinstance(document.setdefault("game", {}), dict):
+            document["game"]["task"] = document.pop("task")
         for game in games_in(document):
+            _spell_out_task(game)
             for key in read_game_section(game, Path()).keys() & FILE_OPTIONS:
                 piece = read_piece(key, game[key])
                 game[key] = {"text": piece.text}
@@ -159,6 +164,17 @@ class Config(Section):
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.resolved(), multiline_strings=True)
+
+
+def _spell_out_task(game: dict[str, Any]) -> None:
+    """A recipe has its own view and rewards, so it takes a task's options."""
+    spelled = with_task(game)
+    if spelled.get("memory") is False and "task" in game:
+        raise InputError("the recipes' networks read the notebook, so they cannot learn that task")
+    game |= {key: value for key, value in spelled.items() if key in OPTIONS}
+    if isinstance(game.get("mazes"), range):
+        game["mazes"] = [game["mazes"][0], game["mazes"][-1]]
+    game.pop("task", None)
 
 
 def plain_key(key: str) -> str:

@@ -21,7 +21,7 @@ LIMIT = 80.0  # on what a hop is given, so that a sum of exponentials stays with
 class GraphInput:
     """Its attributes are the compact view's fields, `action_mask`, and the arrays of a `Graph`.
 
-    Unless the observations show mazes, they are on `board`, or on the built-in one.
+    `board` is for observations that were stored before they showed theirs.
     """
 
     _tensors: dict[str, Tensor]

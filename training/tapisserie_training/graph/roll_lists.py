@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tapisserie_env.graphs import CACHED_BOARDS, Drawn, Graph
+from tapisserie_env.graphs import Drawn, Graph, kept_with_board
 from tapisserie_env.jit.decorators import entry, inlined
 from tapisserie_env.jit.intrinsics import count, lowest
 from tapisserie_env.jit.structs import Floats, Integers
@@ -85,7 +85,7 @@ def _joined(boards: tuple[Drawn, ...]) -> tuple[Rolls, Integers]:
     return np.concatenate(lists), np.cumsum([0, *map(len, lists)])
 
 
-@functools.lru_cache(CACHED_BOARDS)
+@kept_with_board
 def _listed(board: Drawn) -> Rolls:
     """Blocks of rolls, each after those that it builds on. Alike ones make loops foreseeable.
 

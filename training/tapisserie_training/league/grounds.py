@@ -32,7 +32,7 @@ def players_by_ground(
 ) -> dict[Ground, Players]:
     return {
         ground: Players(
-            interface.view(options),
+            interface.view(),
             [_stateless(name, options) for name in settings.fixed_opponents],
             _stateless(settings.teacher, options) if is_taught else None,
         )

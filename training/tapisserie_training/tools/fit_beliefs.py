@@ -77,13 +77,13 @@ def watched(games: int) -> list[tuple[Bytes, Bytes]]:
 
 def fit(kinds: list[tuple[Bytes, Bytes]], updates: int) -> BeliefNetwork:
     torch.manual_seed(0)
-    rng, network = np.random.default_rng(0), BeliefNetwork(evidence_of(kinds[0][0][:1], None))
+    rng, network = np.random.default_rng(0), BeliefNetwork(evidence_of(kinds[0][0][:1]))
     optimiser = torch.optim.Adam(network.parameters(), 1e-2)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.01, updates)
     for update in range(updates):
         observations, holders = kinds[update % len(kinds)]
         rows = rng.integers(len(holders), size=MINIBATCH)
-        said = network(*map(torch.from_numpy, evidence_of(observations[rows], None))).flatten(2)
+        said = network(*map(torch.from_numpy, evidence_of(observations[rows]))).flatten(2)
         truth = holders[rows, None] == np.array([*range(1, said.shape[1]), PILE])[:, None]
         optimiser.zero_grad()
         (-(said[torch.from_numpy(truth)] + 1e-6).log().mean()).backward()
@@ -94,7 +94,7 @@ def fit(kinds: list[tuple[Bytes, Bytes]], updates: int) -> BeliefNetwork:
 
 
 def model_bytes(network: BeliefNetwork, observations: Bytes) -> bytes:
-    arrays = evidence_of(observations[:3], None)._asdict()
+    arrays = evidence_of(observations[:3])._asdict()
     inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
     with torch.no_grad():
         axes = dict.fromkeys(inputs, range(2))

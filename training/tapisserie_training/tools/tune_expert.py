@@ -57,7 +57,7 @@ def _returns(games: Games, weights: Floats, rng: np.random.Generator) -> NDArray
     while len(rows):
         seats = games.to_act(rows)
         observations, masks = games.observe(rows, seats)
-        logits = weighted_logits(games.options, by_row, rows * players + seats, observations, masks)
+        logits = weighted_logits(by_row, rows * players + seats, observations, masks)
         keys, actions = rng.integers(2**63, size=len(rows), dtype=np.uint64), np.empty_like(rows)
         draw_actions(logits, masks, keys, scratch, actions)
         returns[rows] += games.play(rows, actions)
