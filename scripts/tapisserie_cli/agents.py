@@ -8,12 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from tapisserie_env.envs.agents import is_agent
-from tapisserie_env.envs.policy_adapter import PolicyAdapter
-from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_env.utils.plugins import named_object
-from tapisserie_policies.loader import build_policy
 
 _typed: dict[str, Any] = {}
 
@@ -31,15 +28,16 @@ def load_agents(typed: Iterable[str | None]) -> None:
             _typed[source] = agent
 
 
-def player_named(word: str, options: Options) -> PolicyAdapter:
+def player_named(word: str) -> Any:
+    """The agent, or else the word itself, which names a policy."""
     if not names_an_agent(word):
-        return PolicyAdapter(build_policy(word, options), options)
+        return word
     if _absolute(word) not in _typed:
         raise InputError(
             f"{printable(word)} is code, which runs only if the command names it: "
             "give it to play as --agent, or to serve as --policy"
         )
-    return PolicyAdapter(_typed[_absolute(word)], options)
+    return _typed[_absolute(word)]
 
 
 def unreadable_answers() -> dict[str, int]:

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from tapisserie_cli.game_files import GameFiles
@@ -52,10 +52,15 @@ def add_running_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def heading(names: Iterable[str]) -> dict[str, Any]:
+def heading(names: Iterable[str], game: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """How every JSON report begins. `versions` says what each name that will move stood for."""
     versions = {name: fixed_name(name) for name in names if fixed_name(name) != name}
-    return {"format": FORMAT, "versions": versions}
+    task = {"task": game["task"]} if game and "task" in game else {}
+    return {"format": FORMAT, "versions": versions, **task}
+
+
+def task_line(game: Mapping[str, Any]) -> str:
+    return f"Task: {game['task']}\n" if "task" in game else ""
 
 
 def runs_line(result: Result) -> str:

@@ -13,10 +13,10 @@ from tapisserie_env.options import (
     OPTIONS,
     SWITCH,
     Option,
-    make_options,
     read_game_section,
+    split_keywords,
 )
-from tapisserie_env.tasks import with_task
+from tapisserie_env.tasks import task_name, with_task
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.files import read_text
 from tapisserie_env.utils.parsing import fold_keys, parse_versioned_toml
@@ -70,7 +70,7 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--task",
         metavar="NAME",
-        help="a named task's game: mini, duel, four, memory, or mazes, which are the test mazes",
+        help="a named task: mini, duel, four, memory, or mazes, which are the test mazes",
     )
     for name, option in OPTIONS.items():
         default = "" if option.default is None else f" (default: {str(option.default).lower()})"
@@ -78,18 +78,23 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, help=option.summary + default, **_flag_settings(name, option))
 
 
-def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the options that were given, as keywords for `make_options`, which checks them."""
-    given = _without_task(arguments)
-    if arguments.task is None:
-        return given
-    # Each policy is shown the view that it reads, so only the task's rules matter. A table would
-    # offer a short game unless it is told the number of episodes.
-    keywords = with_task(given | {"task": arguments.task}, to_rate=True)
-    return {"episodes": EPISODES} | {name: keywords[name] for name in OPTIONS if name in keywords}
+def game_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The flags and the file that were given, as the keywords of a Python call."""
+    given = _from_file_and_flags(arguments)
+    task = arguments.task or given.pop("task", None)
+    return given if task is None else given | {"task": task_name(task)}
 
 
-def _without_task(arguments: argparse.Namespace) -> dict[str, Any]:
+def table_options(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Just the options among them, with a task's spelled out, for a table that may change some."""
+    if "task" not in keywords:
+        return keywords
+    spelled = with_task(keywords, to_rate=True)
+    # A table would offer a short game unless it is told the number of episodes.
+    return {"episodes": EPISODES} | {name: spelled[name] for name in OPTIONS if name in spelled}
+
+
+def _from_file_and_flags(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {option: getattr(arguments, option) for option in OPTIONS}
     flags = {option: value for option, value in given.items() if value is not None}
     if arguments.game is None:
@@ -105,7 +110,7 @@ def _without_task(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _fault(options: dict[str, Any]) -> str | None:
     try:
-        make_options(**options | dict.fromkeys(FILE_OPTIONS))  # those name their own files
+        split_keywords(options | dict.fromkeys(FILE_OPTIONS))  # those name their own files
     except InputError as error:
         return str(error)
     return None
@@ -116,7 +121,7 @@ def _read_game(path: Path) -> dict[str, Any]:
     text = read_text(path, what="game", max_bytes=MAX_GAME_BYTES)
     document = parse_versioned_toml(text, newest=GAME_FORMAT, source=source)
     try:
-        if stray := next((key for key in document if key in OPTIONS), None):
+        if stray := next((key for key in document if key in (*OPTIONS, "task")), None):
             raise InputError(f"{stray} belongs under a [game] line")
         sections = fold_keys(document, ("format", "game"), what="key")
         if "game" not in sections:

@@ -8,7 +8,7 @@ import pytest
 
 from support.paths import SAMPLES
 from support.text_damage import SAVED_AS, fuzz
-from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.game_flags import add_game_flags, game_keywords
 from tapisserie_configs import find_config
 from tapisserie_env import InputError
 from tapisserie_env.options import make_options
@@ -19,7 +19,7 @@ GAME = (SAMPLES / "game.toml").read_text(encoding="utf-8")
 def options_of(*words):
     parser = argparse.ArgumentParser()
     add_game_flags(parser)
-    return game_options(parser.parse_args([str(word) for word in words]))
+    return game_keywords(parser.parse_args([str(word) for word in words]))
 
 
 def sample_options(folder):

@@ -4,8 +4,8 @@ import argparse
 import json
 from dataclasses import asdict
 
-from tapisserie_cli.arena_flags import heading
-from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.arena_flags import heading, task_line
+from tapisserie_cli.game_flags import add_game_flags, game_keywords
 from tapisserie_env.utils.errors import printable
 from tapisserie_env.utils.plugins import named_object
 from tapisserie_policies.inference.scoring import FIRST_SEED, GAMES, PREDICTORS, score_beliefs
@@ -31,12 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     name, opponent, seed = arguments.predictor, arguments.opponent, arguments.seed
-    predictor, options = named_object(name) if ":" in name else name, game_options(arguments)
+    predictor, options = named_object(name) if ":" in name else name, game_keywords(arguments)
     score = score_beliefs(predictor, opponent, games=arguments.games, seed=seed, **options)
     if arguments.json:
-        start = heading([opponent]) | {"predictor": name, "opponent": opponent, "seed": seed}
+        start = heading([opponent], options) | {
+            "predictor": name,
+            "opponent": opponent,
+            "seed": seed,
+        }
         print(json.dumps(start | asdict(score)))
     else:
+        print(task_line(options), end="")
         print(
             printable(
                 f"{name}, on {score.cards:,} hidden cards in {score.games:,} games of {opponent}"

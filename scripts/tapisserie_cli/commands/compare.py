@@ -11,9 +11,10 @@ from tapisserie_cli.arena_flags import (
     heading,
     runs_line,
     scheduled,
+    task_line,
 )
 from tapisserie_cli.game_files import GameFiles
-from tapisserie_cli.game_flags import game_options
+from tapisserie_cli.game_flags import game_keywords
 from tapisserie_env.utils.errors import printable
 from tapisserie_policies.arena import MeanResult, adapters, caveats, each_run
 from tapisserie_policies.comparison import Comparison, play_comparison
@@ -35,18 +36,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     names, rivals = [arguments.first, arguments.second], arguments.opponent or ["expert"]
-    game, runs = game_options(arguments), [runs_of(name) for name in names]
+    game, runs = game_keywords(arguments), [runs_of(name) for name in names]
     first, second, opponents = (adapters(side, game) for side in (*runs, rivals))
     files = GameFiles(arguments.results, arguments.records)
     with scheduled(arguments, matches=len(first) + len(second), files=files) as schedule:
         comparison = play_comparison(first, second, opponents, schedule)
     if arguments.json:
-        start = heading(names + rivals) | {
+        start = heading(names + rivals, game) | {
             "players": first[0].options.players,
             "seed": arguments.seed,
         }
         print(json.dumps(start | {"policies": names, "opponents": rivals} | asdict(comparison)))
     else:
+        print(task_line(game), end="")
         print(_text(*map(printable, [*names, ", ".join(rivals)]), comparison=comparison))
         if any(len(each) == 1 and not known_name(each[0]) for each in runs):
             print("One run says little of its method: give a folder with a run for each seed.")

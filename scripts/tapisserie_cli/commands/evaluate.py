@@ -13,17 +13,19 @@ from tapisserie_cli.arena_flags import (
     heading,
     runs_line,
     scheduled,
+    task_line,
 )
 from tapisserie_cli.game_files import GameFiles
-from tapisserie_cli.game_flags import game_options
+from tapisserie_cli.game_flags import game_keywords
 from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
-from tapisserie_env.options import make_options
+from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies import ratings
 from tapisserie_policies.arena import (
     MeanResult,
     Result,
+    adapters,
     caveats,
     mean_result,
     play_match,
@@ -64,14 +66,15 @@ def run(arguments: argparse.Namespace) -> int:
     if is_round_robin:
         refuse_twice(names, "in the round robin")
     seated = {"players": len(names)} if arguments.mixed else {}
-    options = make_options(**seated | game_options(arguments))
+    game = seated | game_keywords(arguments)
+    options = split_keywords(game)[0]
     if arguments.mixed and options.players != len(names):
         raise InputError(f"--mixed needs a policy for each of the {options.players} players")
     runs = names[:1] if is_round_robin else runs_of(names[0])
     load_agents([*runs, *names[1:]])
-    field = {name: player_named(name, options) for name in [*runs, *names[1:]]}
+    field = {name: adapters([player_named(name)], game)[0] for name in [*runs, *names[1:]]}
     matches = len(ratings.pairings(names, options.players) if is_round_robin else runs)
-    start = heading(names) | {"players": options.players, "seed": arguments.seed}
+    start = heading(names, game) | {"players": options.players, "seed": arguments.seed}
 
     files = GameFiles(arguments.results, arguments.records)
     with scheduled(arguments, matches, files) as schedule:
@@ -89,7 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
         for agent, count in unreadable.items():
             text += f"\nUnreadable answers of {printable(agent)}: {count:,}"
     try:
-        print(json.dumps(start | report) if arguments.json else text)
+        print(json.dumps(start | report) if arguments.json else task_line(game) + text)
         if plot is not None:
             write_atomically(plot, ratings.plot(tournament, plot.suffix.lower()[1:]))
     finally:

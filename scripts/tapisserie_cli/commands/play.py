@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.agents import load_agents, names_an_agent
-from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.game_flags import add_game_flags, game_keywords, table_options
 from tapisserie_cli.hosting.advisers import checked_source, warm_up
 from tapisserie_cli.hosting.coach import JUDGE
 from tapisserie_cli.hosting.game import HostedGame
@@ -118,7 +118,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _open_game(arguments: argparse.Namespace, console: Console) -> HostedGame:
-    given, seats = game_options(arguments), _split(arguments.seats or [])
+    given, seats = game_keywords(arguments), _split(arguments.seats or [])
     load_agents([arguments.opponent, arguments.hint, *seats, *arguments.agent])
     if arguments.resume is not None:
         if given or arguments.seed is not None:
@@ -128,7 +128,7 @@ def _open_game(arguments: argparse.Namespace, console: Console) -> HostedGame:
         return _start(arguments, console, given, seats)
     if given or arguments.opponent is not None:
         opponent = DEFAULT_OPPONENT if arguments.opponent is None else arguments.opponent
-        opponents = [opponent] * (make_options(**given).players - 1)
+        opponents = [opponent] * (make_options(**table_options(given)).players - 1)
         return _start(arguments, console, given, [PERSON, *opponents])
     return _ask_and_open(arguments, console)
 
@@ -161,8 +161,8 @@ def _start(
     arguments: argparse.Namespace, console: Console, given: dict[str, Any], players: list[str]
 ) -> HostedGame:
     seats = make_seats(players, console.language)
-    options = make_options(**({"players": len(seats)} | given))
-    return _deal(arguments, console, options, seats, arguments.seed)
+    options = make_options(**({"players": len(seats)} | table_options(given)))
+    return _deal(arguments, console, options, seats, given.get("task"), arguments.seed)
 
 
 def _deal(
@@ -170,12 +170,19 @@ def _deal(
     console: Console,
     options: Options,
     seats: Sequence[Seat],
+    task: str | None,
     seed: int | None = None,
 ) -> HostedGame:
     _get_ready(console, seats, arguments.hint and policy_source(arguments.hint))
     hints, language = _hint_policy(arguments, options), console.language
     return HostedGame.start(
-        options, seats, seed=seed, folder=arguments.saves, hint_policy=hints, language=language
+        options,
+        seats,
+        seed=seed,
+        folder=arguments.saves,
+        hint_policy=hints,
+        language=language,
+        task=task,
     )
 
 
@@ -217,9 +224,9 @@ def _what_follows(
                     hosted.take_back()
                     return hosted
             case "harder" if harder:
-                return _deal(arguments, console, *harder)
+                return _deal(arguments, console, *harder, hosted.task)
             case "yes":
-                return _deal(arguments, console, hosted.options, hosted.seats)
+                return _deal(arguments, console, hosted.options, hosted.seats, hosted.task)
             case _:
                 break
     return None

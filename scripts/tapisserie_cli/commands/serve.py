@@ -2,26 +2,21 @@
 
 import argparse
 import socket
-import sys
 from contextlib import suppress
 
-import uvicorn
-
 from tapisserie_cli.agents import load_agents
-from tapisserie_cli.game_flags import add_game_flags, game_options
+from tapisserie_cli.game_flags import add_game_flags, game_keywords, table_options
 from tapisserie_cli.hosting.advisers import checked_source, warm_up
 from tapisserie_cli.hosting.coach import JUDGE
 from tapisserie_cli.hosting.saves import default_folder
 from tapisserie_cli.web.app import make_app
-from tapisserie_cli.web.guard import is_loopback
+from tapisserie_cli.web.links import links
 from tapisserie_cli.web.lobby import MAX_NEW_GAMES, Lobby
 from tapisserie_cli.web.offer import Offer
+from tapisserie_cli.web.server import make_server
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.files import user_path
-
-MAX_CONNECTIONS = 128
-SHUTDOWN_SECONDS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,25 +53,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.seed is not None:
         whole_number(arguments.seed, "--seed", 0, MAX_SEED - MAX_NEW_GAMES)
-    offer = Offer(game_options(arguments), arguments.policy)
+    game = game_keywords(arguments)
+    offer = Offer(table_options(game), arguments.policy, game.get("task"))
     load_agents([arguments.hint, *arguments.policy])
     for policy in arguments.policy:
         checked_source(policy, offer.options())
     hint = None if arguments.hint is None else checked_source(arguments.hint, offer.options())
     lobby = Lobby(arguments.saves or default_folder(), arguments.seed, hint)
-    config = uvicorn.Config(
-        make_app(lobby, offer, arguments.host),
-        log_level="warning",
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        limit_concurrency=MAX_CONNECTIONS,
-        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-    )
     with _listen(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
+        address, port = listener.getsockname()[:2]
+        app = make_app(lobby, offer, address, name=arguments.host)
         warm_up([JUDGE])
-        _announce(*listener.getsockname()[:2])
-        uvicorn.Server(config).run(sockets=[listener])
+        _announce(address, port, app.state.secret)
+        make_server(app).run(sockets=[listener])
     return 0
 
 
@@ -97,9 +86,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(address: str, port: int) -> None:
-    if not is_loopback(address):
-        print("Whoever can reach this address can open and play your games.", file=sys.stderr)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    host = f"[{host}]" if ":" in host else host
-    print(f"Play at http://{host}:{port}/ (Ctrl-C stops; games are saved)", flush=True)
+def _announce(address: str, port: int, secret: str | None) -> None:
+    first, *others = links(address, port, secret)
+    lines = [f"Play at {first} (Ctrl-C stops; games are saved)"]
+    lines += [f"  or at {link}" for link in others]
+    if secret:
+        lines.append("Whoever has the link can open, play and delete your games.")
+    print("\n".join(lines), flush=True)

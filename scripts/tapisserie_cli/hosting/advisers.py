@@ -16,6 +16,7 @@ from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import Record, RecordedGame
 from tapisserie_env.utils.errors import InputError, printable, quoted
+from tapisserie_policies.arena import adapters
 from tapisserie_policies.loader import known_name, lasting_name
 from tapisserie_policies.policy import Observation, State
 
@@ -31,7 +32,7 @@ class Adviser:
     """
 
     def __init__(self, source: str, start: Record, seats: Container[int]) -> None:
-        self._adapter = _adapter(source, start.options)
+        self._adapter = _adapter(source, start.options, start.task)
         self._start, self._seats = start, seats
         self.is_agent = self._adapter.is_agent
         self.was_replaced = False  # whether a random move stood in for the agent's last answer
@@ -97,9 +98,9 @@ def checked_source(word: str, options: Options) -> str:
     return source
 
 
-def _adapter(source: str, options: Options) -> PolicyAdapter:
+def _adapter(source: str, options: Options, task: str | None = None) -> PolicyAdapter:
     with refused_as("bad_policy", name=printable(Path(source).name)):
-        return player_named(source, options)
+        return adapters([player_named(source)], options.keywords() | {"task": task})[0]
 
 
 def warm_up(sources: Iterable[str]) -> None:

@@ -77,7 +77,7 @@ class HostedGame:
         self.language, self.take_backs = record.language, record.take_backs
         self._save: SaveFile
         self._events: dict[int | None, list[Event]] = {}  # by viewer, until the next move
-        self.options = record.options
+        self.options, self.task = record.options, record.task
         self.seats = record.seats
         self.names = shown_names(self.seats)
         self.people = tuple(number for number, s in enumerate(self.seats) if s.policy is None)
@@ -103,13 +103,14 @@ class HostedGame:
         folder: Path | None = None,
         hint_policy: str | None = None,
         language: str | None = None,
+        task: str | None = None,
     ) -> "HostedGame":
         """Deal a new game, and save it in a new file in `folder` (default: the user's)."""
         if len(seats) != options.players:
             raise InputError(f"{len(seats)} seats are named for {options.players} players")
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
         game = RecordedGame(on_its_board(Record(options, seed)).options, seed, seats)
-        hosted = cls(game, replace(game.record(), language=language), hint_policy)
+        hosted = cls(game, replace(game.record(), language=language, task=task), hint_policy)
         hosted._save = SaveFile.create(hosted.record(), folder)
         return hosted
 
@@ -169,7 +170,8 @@ class HostedGame:
 
     def record(self) -> Record:
         """It holds the seed, and so every secret."""
-        return replace(self._game.record(), language=self.language, take_backs=self.take_backs)
+        played = self._game.record()
+        return replace(played, language=self.language, take_backs=self.take_backs, task=self.task)
 
     def speak(self, language: str) -> None:
         """Note the language in which the game will resume."""
@@ -219,6 +221,9 @@ class HostedGame:
         moves = filter(is_move, reversed(self.events()))
         since = [*islice(moves, self._moves_since_choice(self.viewer))][::-1]
         return [event for event in since if event.other == self.viewer and event.kind in BLOWS]
+
+    def task_label(self, language: str) -> str:
+        return say("label.task", language, task=self.task) if self.task else ""
 
     def replacements(self, language: str) -> list[str]:
         """Who was moved at random since a person last chose, or with no person in the last move."""

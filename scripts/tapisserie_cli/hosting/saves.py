@@ -1,7 +1,6 @@
 """Where games are saved: a file for each game, never written over by another game."""
 
 import difflib
-import functools
 import itertools
 import time
 from collections.abc import Iterator
@@ -21,7 +20,6 @@ from tapisserie_env.records import Record, Seat, load_record, save_record
 from tapisserie_env.utils.errors import InputError, NewerReleaseError, printable, quoted
 
 Stamp = tuple[int, int, int]  # changes whenever a file is written
-REMEMBERED_SAVES = 4096
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Save:
     to_act: int | None = None
     winner: int | None = None
     is_newer: bool = False  # than this release
+    task: str | None = None
 
     def players(self, language: str) -> str:
         return ", ".join(titles(self.seats, language)) or printable(self.path.name)
@@ -55,6 +54,7 @@ class Save:
             say("label.episodes", language, count=len(self.options.episodes)),
             say("label.moves", language, count=self.moves),
             *([say("label.take_backs", language, count=self.take_backs)] * bool(self.take_backs)),
+            *([say("label.task", language, task=self.task)] * bool(self.task)),
         ]
 
 
@@ -105,8 +105,16 @@ def save_named(name: str, folder: Path) -> Path:
     raise RefusalError("not_listed", **blanks)
 
 
-@functools.lru_cache(REMEMBERED_SAVES)
+_summaries: dict[Path, tuple[Stamp, Save]] = {}  # one for each file, so that a list is read once
+
+
 def _summary(path: Path, stamp: Stamp) -> Save:
+    if path not in _summaries or _summaries[path][0] != stamp:
+        _summaries[path] = stamp, _read_summary(path, stamp)
+    return _summaries[path][1]
+
+
+def _read_summary(path: Path, stamp: Stamp) -> Save:
     saved = stamp[0] / 1e9
     try:
         record = load_record(path)
@@ -128,6 +136,7 @@ def _summary(path: Path, stamp: Stamp) -> Save:
         finished=over,
         to_act=None if over else int(games.to_act(games.rows)[0]),
         winner=None if winner < 0 else winner,
+        task=record.task,
     )
 
 

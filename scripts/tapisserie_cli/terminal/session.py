@@ -86,6 +86,7 @@ class Session:
         names, language, wrap = self.hosted.names, self.language, self.console.wrap
         is_close = any(view.laid) and about_to_win(view)
         standing = [Text(standing_text(view, names, language), "bold")]
+        standing[:0] = [Text(self.hosted.task_label(language), "dim")] * bool(self.hosted.task)
         foot = replaced + (standing if is_close or view.seat not in self.reminded else [])
         told = (
             words.log_text(event, view.options, names, language) for event in self.hosted.blows()

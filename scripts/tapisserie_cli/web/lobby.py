@@ -41,7 +41,9 @@ class Lobby:
         with self._lock:
             return self._game_locks.setdefault(game, threading.Lock())
 
-    def start(self, options: Options, seats: Sequence[Seat], language: str) -> HostedGame:
+    def start(
+        self, options: Options, seats: Sequence[Seat], language: str, task: str | None = None
+    ) -> HostedGame:
         with self.lock_of(_NEW_GAME):
             if self._started >= MAX_NEW_GAMES:
                 raise RefusalError("too_many_games", count=MAX_NEW_GAMES)
@@ -53,6 +55,7 @@ class Lobby:
                 folder=self.folder,
                 hint_policy=self._hints,
                 language=language,
+                task=task,
             )
             self._started += 1
         return self._keep(hosted)

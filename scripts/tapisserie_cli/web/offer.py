@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_cli.hosting.ladder import LENGTHS
-from tapisserie_cli.hosting.phrases import RefusalError
+from tapisserie_cli.hosting.phrases import RefusalError, say
 from tapisserie_cli.hosting.seats import ALIASES, PERSON, make_seats, policy_labels, policy_source
 from tapisserie_cli.web.guard import checked, complaint
 from tapisserie_env.options import (
@@ -36,6 +36,7 @@ class Offer:
 
     game: Mapping[str, Any] = field(default_factory=dict)
     policies: Sequence[str] = ()
+    task: str | None = None
 
     def __post_init__(self) -> None:
         _ = self.fingerprint  # a wrong flag stops the command, not the first game
@@ -46,7 +47,7 @@ class Offer:
     @cached_property
     def fingerprint(self) -> str:
         """It tells an open page that the server came back with other flags."""
-        facts = self.options().to_json(), sorted(self.game), list(self.policies)
+        facts = self.options().to_json(), sorted(self.game), list(self.policies), self.task
         return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
     def form(self, language: str) -> dict[str, Any]:
@@ -62,6 +63,7 @@ class Offer:
         labels = policy_labels(map(policy_source, self.policies), language)
         return {
             "offer": self.fingerprint,
+            "task": self.task and say("label.task", language, task=self.task),
             "players": options.players,
             "options": values | {"hand_size": self.game.get("hand_size")},
             "switches": _switches(language),

@@ -76,14 +76,15 @@ def _setup(call: Call) -> Answer:
 def _start(call: Call) -> Answer:
     if call.query.get("offer", call.offer.fingerprint) != call.offer.fingerprint:
         raise RefusalError("other_offer")
-    return call.state(call.lobby.start(*call.offer.read(call.body, call.language), call.language))
+    options, seats = call.offer.read(call.body, call.language)
+    return call.state(call.lobby.start(options, seats, call.language, call.offer.task))
 
 
 def _again(call: Call) -> Answer:
     harder, hosted = checked(call.body, harder=bool)["harder"], call.hosted()
     same = hosted.options, hosted.seats
     options, seats = (harder and step_up(*same)) or same
-    return call.state(call.lobby.start(options, seats, call.language))
+    return call.state(call.lobby.start(options, seats, call.language, hosted.task))
 
 
 def _delete(call: Call) -> Answer:

@@ -42,6 +42,7 @@ def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
     weighed = hosted.weigh() if hosted.policy_to_act and not hosted.people else ()
     return {
         "id": game_id(hosted.path),
+        "task": hosted.task_label(language),
         "moves": hosted.moves,
         "take_backs": hosted.take_backs,
         "can_take_back": hosted.can_take_back,

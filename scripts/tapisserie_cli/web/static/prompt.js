@@ -53,6 +53,7 @@ export function prompt(scene, state, secret) {
   const standing = html(
     state.is_close ? "p.standing.close" : "p.standing",
     {},
+    state.task && `${state.task}. `,
     state.moves < OPENING_MOVES ? scene.victory : state.standing,
   );
   const goal = state.goal && html("p.goal", {}, state.goal);

@@ -218,6 +218,7 @@ function newGameForm(offer, reload) {
     fill(
       form,
       html("h2", { tabindex: "-1" }, say("new_game")),
+      offer.task && html("p.note", {}, offer.task),
       ownFiles(offer, redraw),
       html("fieldset.lengths", {}, html("legend", {}, say("how_long")), lengths(offer, redraw)),
       html("fieldset", {}, html("legend", {}, say("players")), seats(offer, redraw)),
