@@ -29,6 +29,11 @@ def no_rows(memory: bool | None) -> Bytes:
     return np.empty((0, _LENGTHS[memory][0]), np.int8)
 
 
+def without_maze(seen: Bytes) -> Bytes:
+    """Observations with memory, as rows of one length on any board."""
+    return seen if seen.shape[1] == _WITH else seen[:, :_WITH].copy()
+
+
 def with_own_board(given: NDArray[Any], masks: Bytes, options: Options, who: str) -> NDArray[Any]:
     """Rows that were stored before 0.4.0 do not show the board that a player was loaded for."""
     if not (options.own_plan and given.ndim == masks.ndim == 2 and len(given)) or shows_board(

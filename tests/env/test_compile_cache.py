@@ -12,7 +12,7 @@ import tapisserie_env
 from tapisserie_env.jit import cache
 from tapisserie_env.jit import decorators as jit
 from tapisserie_policies.features import routes
-from tapisserie_training.architectures.actions import critic_features as critic
+from tapisserie_policies.stored.v2 import entries
 
 CALLEE = """
 from tapisserie_env.jit.decorators import compiled
@@ -91,16 +91,16 @@ def test_an_edit_in_another_package_or_to_a_constant_is_a_cache_miss(kernel):
         assert run(kernel)[0] == f"{number} {number} compiled"
 
 
-def test_the_digest_of_the_critics_kernel_covers_the_policies_routes(monkeypatch):
+def test_the_digest_of_the_features_kernel_covers_the_policies_routes(monkeypatch):
     packages, read = jit._packages, cache._read_module
-    before = cache.source_digest(critic.__name__, packages)
-    assert critic.write_critic_features.py_func.__qualname__.endswith(before)
+    before = cache.source_digest(entries.__name__, packages)
+    assert entries.write_features.py_func.__qualname__.endswith(before)
 
     def edited(name):
         return ("edited", []) if name == routes.__name__ else read(name)
 
     monkeypatch.setattr(cache, "_read_module", edited)
-    assert cache.source_digest(critic.__name__, packages) != before
+    assert cache.source_digest(entries.__name__, packages) != before
 
 
 def blank_the_machine_code(data):

@@ -38,8 +38,9 @@ def test_seeds_give_the_same_games_and_the_same_moves():
 
 def test_champion_2_its_players_and_both_features_give_the_same_numbers():
     levels = [f"level-{number}@champion-2" for number in range(1, 15)]
-    found = seeded_players.answers("champion-2", "master@champion-2", levels)
+    found = seeded_players.answers("champion-2", levels)
     for game, expected in json.loads((SAMPLES / "seeded_release_2.json").read_text()).items():
+        del expected["master"]  # its moves when it judged by a critic
         for key, numbers in expected.items():
             assert found[game][key] == pytest.approx(numbers, abs=2e-3), (game, key)
 

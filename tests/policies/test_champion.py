@@ -8,22 +8,14 @@ from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.options import make_options
 from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.features_v2 import FeatureView
 from tapisserie_policies.search import Master, master
-from tapisserie_policies.search.rollouts import CriticJudge, chances_after, own_judge
-from tapisserie_policies.shipped import shipped_file
-from tapisserie_training.architectures.critics import WIN
-from tapisserie_training.pretrained import load_critic
+from tapisserie_policies.search.rollouts import chances_after
+from tapisserie_policies.stored.features_v2 import FeatureView
 
 
 @pytest.fixture(scope="module")
 def champion():
     return load_policy("champion")
-
-
-@pytest.fixture(scope="module")
-def judge():
-    return CriticJudge(shipped_file("champion-2-critic").read_bytes())
 
 
 @pytest.mark.parametrize("name", ["champion", "master", "champion-2", "master@champion-2"])
@@ -101,24 +93,15 @@ def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
         policy.move_chances_batch(*seen)
 
 
-@pytest.mark.parametrize("players", range(2, 7))
-def test_the_judge_of_the_first_master_is_its_champions_critic(players, judge):
-    games, critic = positions(steps=100, every=25, players=players), load_critic("champion-2")
-    expected = critic.judge(critic.read(games, False))
-    for found, values in zip(judge(games), expected, strict=True):
-        assert found == pytest.approx(values[:, 0, WIN].detach().numpy(), abs=1e-4)
-
-
 @pytest.mark.parametrize("name", ["champion-2", "champion-3"])
-def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(name, judge):
+def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(name):
     champion = load_policy(name)
-    judge = judge if name == "champion-2" else own_judge(champion)
     games = positions(steps=500, every=1, players=2, episodes_to_win=1)
     wins = wins_at_once(games) & (games.to_act(games.rows) == 0)[:, None]
     row, action = np.argwhere(wins)[0]
     deal = games.select(np.array([row]))
     other = next(each for each in np.flatnonzero(seen_by_movers(deal)[1]) if each != action)
-    won, declined = chances_after(np.array([action, other]), deal, champion, judge, depth=3)
+    won, declined = chances_after(np.array([action, other]), deal, champion, depth=3)
     assert won == 1
     assert declined < 1
 
@@ -128,9 +111,9 @@ def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(name, b
     champion, searcher = load_policy(name), Master(f"master@{name}", make_options(), budget=budget)
     spent, seen = [], seen_by_movers(positions(steps=200, every=20, players=2))
 
-    def counted(actions, deals, policy, judge, depth):
+    def counted(actions, deals, policy, depth):
         spent.append(len(actions) * len(deals) * depth)
-        return chances_after(actions, deals, policy, judge, depth)
+        return chances_after(actions, deals, policy, depth)
 
     monkeypatch.setattr(master, "chances_after", counted)
     moves = searcher.probabilities_batch(*seen).argmax(axis=1)
@@ -150,7 +133,6 @@ def test_a_finished_game_has_a_chance_of_1_or_0(name, options):
     for seat in range(3):
         chances = load_policy(name).win_chance_batch(*batch.observe(seat).values())
         assert chances.tolist() == (batch.winners == seat).tolist()
-    assert not load_critic("champion").values(batch)[batch.winners >= 0].any()
 
 
 def test_chances_cost_no_search(champion, monkeypatch):

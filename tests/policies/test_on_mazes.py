@@ -10,9 +10,10 @@ from tapisserie_env.board import cache
 from tapisserie_env.board.generator import CACHED_PLANS, maze_plan
 from tapisserie_env.mazes import board_of
 from tapisserie_env.solo import SoloEnv
-from tapisserie_policies import determinize, features_v1, features_v2, load_policy
+from tapisserie_policies import determinize, load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.features import lookups
+from tapisserie_policies.stored import features_v1, features_v2
 
 MAZES = {"mazes": (0, 4), "maze_size": (7, 8), "players": 3, "episodes": 3}
 PLAIN = layout.OBSERVATION.itemsize

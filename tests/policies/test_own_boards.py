@@ -20,8 +20,9 @@ from tapisserie_env.board.plans import board_from, plan_of
 from tapisserie_env.graphs import graph_of
 from tapisserie_env.mazes import board_of, generate_board, with_board
 from tapisserie_env.options import make_options
-from tapisserie_policies import Policy, Prediction, beliefs, determinize, features_v2, load_policy
+from tapisserie_policies import Policy, Prediction, beliefs, determinize, load_policy
 from tapisserie_policies.arena import evaluate
+from tapisserie_policies.stored import features_v2
 from tapisserie_training.graph import GraphInput
 
 

@@ -27,7 +27,7 @@ from tapisserie_env import BatchEnv, InputError
 from tapisserie_policies import load_policy
 from tapisserie_policies.policy_file import PolicyFile, onnx_scan, policy_metadata
 from tapisserie_policies.policy_file import policy as policy_file
-from tapisserie_policies.policy_file.policy import CHUNK_ROWS
+from tapisserie_policies.policy_file.runners import CHUNK_ROWS
 
 SAMPLE = SAMPLES / "policy_v1.onnx"
 

@@ -2,22 +2,26 @@
 
 from collections import Counter
 
+import numba
 import numpy as np
 import pytest
 
 from tapisserie_env import InputError
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.view import seat_view
+from tapisserie_env.kernel.state import game_at, rules_at
 from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import evaluate
+from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
+from tapisserie_policies.features.routes import routes_at
 from tapisserie_policies.heuristic.policies import weighted_logits
 from tapisserie_policies.heuristic.weights import tuned_weights
+from tapisserie_policies.search.evaluation import FEATURES, add_features, lead
 from tapisserie_policies.search.lookahead import sample_games, search_rows
 from tapisserie_policies.search.policy import Search, evaluation_weights, make_workspace
-from tapisserie_training.tools.fit_search import describe, fit
 
 TABLES = [
     *({"players": players} for players in range(2, 7)),
@@ -166,8 +170,18 @@ def test_the_shipped_weights_foresee_who_lays_the_next_episodes():
     assert foresight(evaluation_weights()[2]) > 3
 
 
-def test_a_short_fit_foresees_it_too():
-    assert foresight(fit(players=2, turns=40, seed=1)) > 3
+@numba.njit
+def describe_game(rules_array, routes, data, row, features):
+    rules, game = rules_at(rules_array, 0), game_at(data, row)
+    add_features(rules, routes_at(routes, 0), game, features)
+    return lead(rules, game)
+
+
+def describe(games):
+    """The features of each game, and the lead of its seat 0."""
+    features = np.zeros((len(games), FEATURES), np.float32)
+    given = games.rules_array, ROUTE_LOOKUPS.of_board(games.options.board, True), games.data
+    return features, np.array([describe_game(*given, row, features[row]) for row in games.rows])
 
 
 def foresight(weights):

@@ -15,7 +15,7 @@ from tapisserie_env.compact.view import standard_of
 from tapisserie_env.layout import observation_length
 from tapisserie_env.render.text import render_text
 from tapisserie_policies import TextAgent, beliefs
-from tapisserie_policies.features_v1 import FeatureView
+from tapisserie_policies.stored.features_v1 import FeatureView
 
 # Every kind of square is near the start of this board, so short games meet them all.
 SMALL = {"board": {"text": COMB}, "episodes": 6, "hand_size": 4, "render_mode": "ansi"}

@@ -12,7 +12,6 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.options import make_options
 from tapisserie_policies import beliefs, determinize, load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.features.privileged.view import read_positions
 
 
 def environments():
@@ -27,7 +26,6 @@ def environments():
     evaluate("champion-1", "novice", games=1, max_turns=2, on_game=id)
     for name in ("champion-2", "champion"):
         load_policy(name).act(env.last()[0])
-    read_positions(batch.raw_games())
     for task in ("mazes", "memory"):
         standard_of(BatchEnv(2, task=task).reset(seed=0).observation)
 

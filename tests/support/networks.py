@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from tapisserie_policies.features_v1 import COLUMNS
+from tapisserie_policies.stored.features_v1 import COLUMNS
 
 SORTS = ("moves", "sends", "interactions")
 

@@ -7,6 +7,7 @@ from tapisserie_env.core.actions import Actions
 from tapisserie_env.layout import observation_layout
 from tapisserie_env.options import make_options
 from tapisserie_policies.policy_file import policy_metadata
+from tapisserie_policies.stored.feature_files import feature_metadata
 
 OPTIONS = make_options()
 ACTIONS = Actions(OPTIONS.board.size).size
@@ -65,11 +66,11 @@ def port(name, shape, kind=TensorProto.FLOAT):
     return helper.make_tensor_value_info(name, kind, shape)
 
 
-def model_of(nodes, inputs, outputs, constants, **metadata):
+def model_of(nodes, inputs, outputs, constants, metadata=None):
     arrays = [numpy_helper.from_array(array, name) for name, array in constants.items()]
     graph = helper.make_graph(nodes, "tiny", inputs, outputs, arrays)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    helper.set_model_props(model, policy_metadata(OPTIONS, **metadata))
+    helper.set_model_props(model, metadata or policy_metadata(OPTIONS))
     return model
 
 
@@ -100,5 +101,5 @@ def features_model(inputs=(), candidates="candidates"):
         [port("actions", [candidates], TensorProto.INT32), *inputs],
         [port("scores", [candidates])],
         {},
-        features=True,
+        feature_metadata("features_v1", None),
     )

@@ -8,7 +8,8 @@ import numpy as np
 
 from tapisserie_env import BatchEnv
 from tapisserie_env.mazes import generate_board
-from tapisserie_policies import features_v1, features_v2, load_policy
+from tapisserie_policies import load_policy
+from tapisserie_policies.stored import features_v1, features_v2
 
 GAMES = {
     "duel": {"players": 2},
@@ -32,7 +33,7 @@ def checksums(features):
     return [float(np.cos(np.arange(array.size)) @ array.ravel()) for array in features]
 
 
-def answers(champion, master, levels):
+def answers(champion, levels):
     """The arguments are the names that stand for this release's players."""
     found = {}
     for game, options in GAMES.items():
@@ -43,7 +44,6 @@ def answers(champion, master, levels):
             "best probability": policy.probabilities_batch(*seen).max(axis=1).tolist(),
             "win chance": policy.win_chance_batch(*seen).tolist(),
             "worst move's chance": np.nanmin(policy.move_chances_batch(*seen), axis=1).tolist(),
-            "master": load_policy(master, **options).act_batch(*(a[::5] for a in seen)).tolist(),
             "levels": [
                 float(load_policy(level, **options).probabilities_batch(*seen).max(axis=1).mean())
                 for level in levels

@@ -1,1 +1,1 @@
-"""Routes and beliefs, which the scripts and every version of the features share."""
+"""What players work out for themselves: routes on a board, and beliefs about the cards."""

@@ -9,7 +9,6 @@ from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import HELD, PILE, SEATS
-from tapisserie_policies.features.layout import Episode, Goals
 
 FAINT_CLUE = 0.3  # memory allows the card, though the seat has drawn nothing since it lacked it
 TINY = 1e-6
@@ -35,10 +34,6 @@ class Workspace:
     ready: Annotated[Any, np.float64, SEATS, EPISODES]  # it can be laid
     elsewhere: Annotated[Any, np.float64, SEATS, EPISODES]  # the share in other seats' hands
     held_by_other: Annotated[Any, np.float64, SEATS, EPISODES]  # its place card
-
-    wants: Annotated[Any, np.float32, EPISODES, len(dtype_of(Goals))]  # rows of `Goals`
-    no_episode: Annotated[Episode, dtype_of(Episode)]  # these two stay zeros
-    no_goals: Annotated[Goals, dtype_of(Goals)]
 
 
 WORKSPACE = dtype_of(Workspace)

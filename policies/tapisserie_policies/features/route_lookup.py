@@ -1,4 +1,4 @@
-"""A board's routes, for scripted players and for a network's features."""
+"""A board's routes, as the scripted players read them."""
 
 import math
 from typing import Any

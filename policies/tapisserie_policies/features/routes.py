@@ -16,6 +16,7 @@ from tapisserie_env.jit.structs import (
     tail_reader,
 )
 from tapisserie_env.kernel.cards import EPISODES
+from tapisserie_env.kernel.observation_layout import SQUARE_BASE, OpenTable
 from tapisserie_env.kernel.state import FACES, MAX_SQUARES, Kind
 
 PATIENCE = 0.7  # what a turn's wait leaves of a square's worth, in `Way.near`
@@ -159,3 +160,9 @@ def _goal_at(routes: Routes, square: int) -> int:
     if kind == Kind.PLACE.value or kind == Kind.ZOOM.value:
         return routes.episode[square] + ZOOM * (kind == Kind.ZOOM.value)
     return LION if kind == Kind.LION.value else DOG if kind == Kind.DOG.value else TWO_DOGS
+
+
+@compiled
+def pawn_square(seen: OpenTable, seat: int, squares: int) -> int:
+    """On the board, whatever bytes a caller passed as an observation."""
+    return min(max(SQUARE_BASE * seen.square[seat, 0] + seen.square[seat, 1], 0), squares - 1)

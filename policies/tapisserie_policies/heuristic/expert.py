@@ -16,8 +16,7 @@ from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
 from tapisserie_env.kernel.state import OPPONENTS, Kind, Phase
-from tapisserie_policies.features.routes import Routes, routes_at
-from tapisserie_policies.features.squares import pawn_square
+from tapisserie_policies.features.routes import Routes, pawn_square, routes_at
 from tapisserie_policies.heuristic.landings import lion_worth, move_worth, rate_landings
 from tapisserie_policies.heuristic.reading import (
     Reading,

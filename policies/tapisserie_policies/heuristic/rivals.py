@@ -4,8 +4,7 @@ from tapisserie_env.jit.decorators import compiled, inlined, maximising
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY, Kind
-from tapisserie_policies.features.routes import ZOOM, Reals, Routes, way_from
-from tapisserie_policies.features.squares import pawn_square
+from tapisserie_policies.features.routes import ZOOM, Reals, Routes, pawn_square, way_from
 from tapisserie_policies.heuristic.reading import WISH_LANES, Reading
 from tapisserie_policies.heuristic.weights import Weights
 

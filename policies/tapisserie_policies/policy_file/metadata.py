@@ -13,20 +13,18 @@ from tapisserie_env.options import Options
 from tapisserie_env.utils.arguments import flag, one_of
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.parsing import check_format, parse_json
-from tapisserie_policies.feature_versions import V1, VERSIONS, FeatureVersion
 
 FORMAT = 4
 # A file has the oldest format that can say what it reads.
-_STANDARD, _FEATURES, _COMPACT, _OWN_BOARD = 1, 2, 3, 4
+_STANDARD, FEATURES_FORMAT, _COMPACT, _OWN_BOARD = 1, 2, 3, 4
 VIEWS = ("standard", "compact", "graph")
 MAX_RECORD_LENGTH = 2**20
 
 
 class Metadata(NamedTuple):
-    features: FeatureVersion | None
     memory: bool
     record: dict[str, Any]
-    view: str
+    view: str | None  # None in format 2, whose models read features
     plan: bytes | None  # what must end its rows, where that is not what the game gives
 
 
@@ -35,44 +33,38 @@ def policy_metadata(
     *,
     memory: bool = True,
     record: Mapping[str, Any] | None = None,
-    features: bool | str = False,
     view: str = "standard",
 ) -> dict[str, str]:
     """The ONNX metadata that makes a model a policy file. `record` says how it was trained.
 
-    `features` names the version of those that it reads, if any; True is "features_v1".
-    Otherwise `view` is "standard", "compact", or "graph" for the compact fields and the board.
+    `view` is "standard", "compact", or "graph" for the compact fields and the board.
     """
-    if not isinstance(features, str):
-        features = flag(features, "features") and V1.name
+    if one_of(view, "view", VIEWS) != "standard":
+        tie = {"graph": "true"} if view == "graph" else {"graph": "false", **_game_of(options)}
+        entries = {"format": str(_COMPACT), "view": COMPACT_VERSION, **tie}
+    elif options.mazes:
+        raise InputError(
+            "a network that reads the standard observation is tied to one board, and not to mazes"
+        )
+    else:
+        entries = {"format": str(_STANDARD), "board": options.board.fingerprint}
+    if "board" in entries and options.own_plan:
+        entries["format"] = str(_OWN_BOARD)
+    return with_common_entries(entries, memory, record)
+
+
+def with_common_entries(
+    entries: dict[str, str], memory: bool, record: Mapping[str, Any] | None
+) -> dict[str, str]:
+    """A file's whole metadata, from the entries of its format."""
     try:
         written = json.dumps(dict(record or {}), allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the training record must be a dict of JSON values: {error}") from None
     _parse_record(written)
-    if one_of(view, "view", VIEWS) != "standard":
-        if features:
-            raise InputError("a network reads features or the compact view, not both")
-        tie = {"graph": "true"} if view == "graph" else {"graph": "false", **_game_of(options)}
-        entries = {"format": str(_COMPACT), "view": COMPACT_VERSION, **tie}
-    elif features is False and options.mazes:
-        raise InputError(
-            "a network that reads the standard observation is tied to one board, and not to mazes"
-        )
-    elif features is False:
-        entries = {"format": str(_STANDARD), "board": options.board.fingerprint}
-    elif memory:
-        entries = {
-            "format": str(_FEATURES),
-            "features": one_of(features, "features", list(VERSIONS)),
-        }
-    else:
-        raise InputError("features are made from the observation of memory=True")
-    if "board" in entries and options.own_plan:
-        entries["format"] = str(_OWN_BOARD)
     reads = "true" if flag(memory, "memory") else "false"
-    entries |= {"observation": ENV_VERSION, "memory": reads, "record": written}
-    return {f"tapisserie.{key}": value for key, value in entries.items()}
+    common = {"observation": ENV_VERSION, "memory": reads, "record": written}
+    return {f"tapisserie.{key}": value for key, value in (entries | common).items()}
 
 
 def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
@@ -80,31 +72,29 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
     version = _entry(metadata, "format")
     number = int(version) if version.isdecimal() and len(version) < 10 else version
     check_format(number, newest=FORMAT, source="its metadata")
-    _known_version(metadata, "observation", [ENV_VERSION])
-    features, view = None, "standard"
+    known_version(metadata, "observation", [ENV_VERSION])
+    view: str | None = "standard"
     if number == _COMPACT or (number == _OWN_BOARD and "tapisserie.view" in metadata):
-        _known_version(metadata, "view", [COMPACT_VERSION])
+        known_version(metadata, "view", [COMPACT_VERSION])
         view = "graph" if _switch(metadata, "graph") else "compact"
         if view == "compact":
             _check_same_game(metadata, options)
-    elif number == _FEATURES:
-        features = VERSIONS[_known_version(metadata, "features", list(VERSIONS))]
+    elif number == FEATURES_FORMAT:
+        view = None
     elif options.mazes:
         raise OtherBoardError(
             "it is tied to one board, and with mazes each game has its own: "
-            "only a policy that reads features or the graph plays such games"
+            "only a policy that reads the graph plays such games"
         )
     elif (board := _entry(metadata, "board")).lower() != options.board.fingerprint:
         raise OtherBoardError(
             f"it was made for another board (fingerprint {quoted(board)}, and this game's is "
             f"{options.board.fingerprint!r}): play on that board, or train a policy on this one"
         )
-    kinds = ("true",) if features else ("true", "false")
-    memory = one_of(_entry(metadata, "memory"), "tapisserie.memory", kinds) == "true"
     record = _parse_record(metadata.get("tapisserie.record", "{}"))
-    is_flat = features is None and view != "graph"
+    is_flat = view in ("standard", "compact")
     plan = _plan_read(metadata, options, number == _OWN_BOARD) if is_flat else None
-    return Metadata(features, memory, record, view, plan)
+    return Metadata(_switch(metadata, "memory"), record, view, plan)
 
 
 def _plan_read(metadata: dict[str, str], options: Options, reads_own: bool) -> bytes | None:
@@ -142,7 +132,7 @@ def _switch(metadata: dict[str, str], key: str) -> bool:
     return one_of(_entry(metadata, key), f"tapisserie.{key}", ("true", "false")) == "true"
 
 
-def _known_version(metadata: dict[str, str], key: str, ours: list[str]) -> str:
+def known_version(metadata: dict[str, str], key: str, ours: list[str]) -> str:
     if (found := _entry(metadata, key)) not in ours:
         known = " and ".join(map(repr, ours))
         raise InputError(f"it reads the {key} of {quoted(found)}, and this release has {known}")

@@ -1,7 +1,7 @@
 """The inputs and outputs that a policy file's model may have."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,37 +11,34 @@ from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.policy_file.outputs import CHANCES
 
 MAX_STATE = 2**16  # numbers, for one seat
-Shape = tuple[str | int, ...]  # "batch" or "candidates", then fixed sizes
-
+Shape = tuple[str | int, ...]  # the name of the first axis, then fixed sizes
+Types = Mapping[str, Mapping[str, Any]]  # those that each input may have; any other is floats
 
 _FLOATS = {"tensor(float16)": np.float16, "tensor(float)": np.float32, "tensor(double)": np.float64}
-_INDICES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
-_NUMBERS = {"tensor(int8)": np.int8} | _INDICES | _FLOATS
-_TYPES: dict[str, Mapping[str, Any]] = {  # any other input is floats
-    "observation": _NUMBERS,
-    "action_mask": _NUMBERS | {"tensor(bool)": np.bool_},
-    "rows": _INDICES,
-    "actions": _INDICES,
-    "faces": _NUMBERS,
-    "move_links": _INDICES,
-    "interaction_links": _INDICES,
+INDICES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
+NUMBERS = {"tensor(int8)": np.int8} | INDICES | _FLOATS
+_TYPES: Types = {
+    "observation": NUMBERS,
+    "action_mask": NUMBERS | {"tensor(bool)": np.bool_},
+    "kinds": INDICES,
+    "episodes": INDICES,
 }
-_GRAPH_TYPES = _TYPES | {"kinds": _INDICES, "episodes": _INDICES}
 
 
-def input_shapes(arrays: Mapping[str, Any], by_candidate: Container[str] = ()) -> dict[str, Shape]:
+def input_shapes(arrays: Mapping[str, Any]) -> dict[str, Shape]:
     """The shapes of what a model is offered, in their order, from any batch of it."""
-    return {
-        name: ("candidates" if name in by_candidate else "batch", *array.shape[1:])
-        for name, array in arrays.items()
-    }
+    return {name: ("batch", *array.shape[1:]) for name, array in arrays.items()}
 
 
 class Ports:
     """Those of one model, checked against what the game can give and needs back."""
 
     def __init__(
-        self, model: OnnxModel, offered: Mapping[str, Shape], outputs: Mapping[str, Shape | None]
+        self,
+        model: OnnxModel,
+        offered: Mapping[str, Shape],
+        outputs: Mapping[str, Shape | None],
+        types: Types = _TYPES,
     ) -> None:
         inputs = dict(model.inputs)
         self.state_shape = _state_shape(inputs.pop("state", None), model.outputs.get("next_state"))
@@ -59,7 +56,6 @@ class Ports:
                 _check_shape(model.outputs[name], shape)
         for name, port in inputs.items():
             _check_shape(port, offered[name])
-        types = _GRAPH_TYPES if "walks" in offered else _TYPES
         self.inputs = {name: _type_of(port, types) for name, port in model.inputs.items()}
         self.outputs = [*outputs, *["next_state"] * ("state" in model.inputs)]
         self.chances = [name for name in CHANCES if name in model.outputs]
@@ -81,7 +77,7 @@ def _state_shape(given: Any, returned: Any) -> tuple[int, ...] | None:
     return sizes
 
 
-def _type_of(port: Any, by_name: Mapping[str, Mapping[str, Any]]) -> Any:
+def _type_of(port: Any, by_name: Types) -> Any:
     types = by_name.get(port.name, _FLOATS)
     if port.type not in types:
         names = ", ".join(np.dtype(kind).name for kind in types.values())
@@ -99,7 +95,7 @@ def _check_shape(port: Any, wanted: Shape) -> None:
         or any(size not in (None, right) for size, right in zip(shape, allowed, strict=True))
     ):
         found = ", ".join("any" if size is None else str(size) for size in shape[:8])
-        first = "a batch of any size or of 1" if has_batch else "any number of candidates"
+        first = "a batch of any size or of 1" if has_batch else f"any number of {wanted[0]}"
         raise InputError(
             f"{port.name} must have the shape [{', '.join(map(str, wanted))}], with {first}, "
             f"not [{found}]"

@@ -17,7 +17,7 @@ from tapisserie_env.mazes import board_of
 from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
-from tapisserie_policies.features.view import without_maze
+from tapisserie_policies.reading import without_maze
 from tapisserie_policies.search.lookahead import sample_games, sample_games_by
 from tapisserie_policies.search.policy import make_workspace
 from tapisserie_policies.search.shown import shown_numbers, shown_options

@@ -1,12 +1,13 @@
 """How seat 0 stands at the start of a turn, as features of the whole game.
 
 A weighted sum of them estimates how many more episodes than the mean opponent the seat has yet
-to lay. The weights are in data/search.json; `tapisserie_training.tools.fit_search` fits them.
+to lay. The weights are in data/search.json, and were fitted to `expert`'s games by
+least-squares temporal differences (Boyan, 2002).
 """
 
-from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.jit.intrinsics import count
-from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.cards import (
     EPISODE_SIZE,
     EPISODES,
@@ -17,8 +18,8 @@ from tapisserie_env.kernel.cards import (
     tally_of,
 )
 from tapisserie_env.kernel.queries import places_on_table
-from tapisserie_env.kernel.state import PILE, Game, Kind, Rules, game_at, rules_at
-from tapisserie_policies.features.routes import TWO_DOGS, ZOOM, Routes, routes_at, way_from
+from tapisserie_env.kernel.state import PILE, Game, Kind, Rules
+from tapisserie_policies.features.routes import TWO_DOGS, ZOOM, Routes, way_from
 
 # An episode is in one of these cases for a seat: by its cards and those of the best rival, and by
 # where the place card is. Each case has its own weights, and so has the seat that is to roll.
@@ -30,22 +31,6 @@ SEAT_TERMS = 11
 PER_SEAT = SEAT_TERMS + MOST_PLACES + 1
 PER_ROLE = PER_SEAT + 3 * SPLITS * PER_CASE
 FEATURES = 2 * PER_ROLE
-
-
-@entry
-def describe_rows(
-    rules_array: Bytes,
-    routes_array: Bytes,
-    games: Bytes,
-    rows: Integers,
-    features: Floats,
-    leads: Floats,
-) -> None:
-    """Add each game's features to its row of `features`, and write its `lead`."""
-    rules, routes = rules_at(rules_array, 0), routes_at(routes_array, 0)
-    for index in range(len(rows)):
-        add_features(rules, routes, game_at(games, rows[index]), features[index])
-        leads[index] = lead(rules, game_at(games, rows[index]))
 
 
 @compiled

@@ -3,12 +3,9 @@
 1. It shortlists up to three moves. It plays at once one that is forced, wins or is far ahead, and
    any ask, where search was not seen to help.
 2. On each deal it plays every candidate, and the champion plays the next few decisions.
-3. A judge gives the chance of winning after each, and the later ones are averaged. For `champion-2`
-   that is its critic, which sees the whole sampled game. `champion-3` judges by its own values.
+3. The champion gives its chance of winning after each, and these are averaged.
 4. It plays the best blend of that estimate (30%) and the champion's own chance for the move.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,25 +15,19 @@ from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.options import Options
 from tapisserie_env.policy_names import CHAMPION, fixed_name
 from tapisserie_env.utils.arguments import whole_number
-from tapisserie_policies.features.view import without_maze
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file import PolicyFile
+from tapisserie_policies.reading import without_maze
 from tapisserie_policies.search.lookahead import DROPPED, sample_games
 from tapisserie_policies.search.policy import MAX_BUDGET, make_workspace, options_at
-from tapisserie_policies.search.rollouts import CriticJudge, chances_after, own_judge
+from tapisserie_policies.search.rollouts import chances_after
 from tapisserie_policies.shipped import shipped_file
 
-
-class _Effort(NamedTuple):
-    budgets: dict[int, int]  # by players: with more, a step is dearer and more moves are close
-    depth: int  # decisions in a rollout, the candidate included
-    critic: str | None
-
-
-_EFFORTS = {
-    "champion-2": _Effort({2: 3000, 3: 1200, 4: 750, 5: 580, 6: 480}, 16, "champion-2-critic"),
-    "champion-3": _Effort({2: 72, 3: 63, 4: 54, 5: 45, 6: 36}, 3, None),
+_BUDGETS = {  # by players: with more, a step is dearer and more moves are close
+    "champion-2": {2: 576, 3: 288, 4: 180, 5: 144, 6: 108},
+    "champion-3": {2: 72, 3: 63, 4: 54, 5: 45, 6: 36},
 }
+DEPTH = 3  # decisions in a rollout, the candidate included
 CANDIDATES = 3
 MARGIN = 12.0  # an action so many logits below the champion's best is not worth trying
 TRUST = 0.3  # in the rollouts; the rest goes to the champion's own chance for the move
@@ -54,10 +45,9 @@ class Master(Policy):
         super().__init__(name, options, seed)
         self.budget = None if budget is None else whole_number(budget, "budget", 1, MAX_BUDGET)
         named = fixed_name(name).partition("@")[2]
-        network = named if named in _EFFORTS else CHAMPION
+        network = named if named in _BUDGETS else CHAMPION
         self._champion = PolicyFile(shipped_file(network), options, name=network)
-        self._budgets, self._depth, critic = _EFFORTS[network]
-        self._critic = CriticJudge(shipped_file(critic).read_bytes()) if critic else None
+        self._budgets = _BUDGETS[network]
 
     def predict(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         first = self._champion.predict(observations, masks, state)
@@ -81,17 +71,16 @@ class Master(Policy):
     def _search(self, observation: Bytes, mask: Bytes, candidates: Integers) -> Floats | None:
         """Each candidate's chance of winning, or None if no game gives this observation."""
         options, plain = options_at(self.options, observation), without_maze(observation[None])
-        judge = self._critic or own_judge(self._champion)
         workspace, found = make_workspace(options), []
         budget = self.budget or self._budgets[options.players]
-        deals = max(budget // (self._depth * len(candidates)), 1)
+        deals = max(budget // (DEPTH * len(candidates)), 1)
         for start in range(0, deals, MAX_DEALS):
             games = Games(min(deals - start, MAX_DEALS), options)
             if not sample_games(workspace, plain, np.uint64(start), games.data):
                 return None
             if not np.array_equal(games.observe_one(0, 0)["action_mask"] != 0, mask != 0):
                 return None
-            found.append(chances_after(candidates, games, self._champion, judge, self._depth))
+            found.append(chances_after(candidates, games, self._champion, DEPTH))
         mean: Floats = np.concatenate(found, axis=1).mean(axis=1)
         return mean
 

@@ -16,11 +16,11 @@ from tapisserie_env.mazes import board_of
 from tapisserie_env.options import MAX_TURNS, Options
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
-from tapisserie_policies.features.view import without_maze
 from tapisserie_policies.heuristic.policies import Expert
 from tapisserie_policies.heuristic.reading import READING
 from tapisserie_policies.heuristic.weights import tuned_weights
 from tapisserie_policies.policy import Prediction, State
+from tapisserie_policies.reading import without_maze
 from tapisserie_policies.search.determinization import BELIEFS
 from tapisserie_policies.search.evaluation import FEATURES
 from tapisserie_policies.search.lookahead import CANDIDATES, Workspace, search_rows

@@ -1,14 +1,12 @@
-"""The columns of the features, in order. All are float32, and docs/features.md explains each."""
+"""The columns of `features_v1`, in order. All are float32."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
 from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.state import SEATS, Kind, Phase
-
-Real: TypeAlias = Annotated[float, np.float32]
+from tapisserie_policies.stored.columns import Real
 
 
 class Reach:
@@ -162,14 +160,3 @@ class Interaction:
 table_at, seat_at, episode_at = row_reader(Table), row_reader(Seat), row_reader(Episode)
 move_at, send_at, interaction_at = row_reader(Move), row_reader(Send), row_reader(Interaction)
 goals_at = row_reader(Goals)
-
-
-def column_names(layout: np.dtype[Any], prefix: str = "") -> Iterator[str]:
-    for name in layout.names or ():
-        field = layout[name]
-        if field.names:
-            yield from column_names(field, f"{prefix}{name}.")
-        elif field.shape:
-            yield from (f"{prefix}{name}{list(index)}" for index in np.ndindex(field.shape))
-        else:
-            yield prefix + name

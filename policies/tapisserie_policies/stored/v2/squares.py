@@ -11,11 +11,10 @@ from tapisserie_env.jit.structs import Bytes, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import CACHE_LINE, FACES
 from tapisserie_policies.features import routes as route_goals
-from tapisserie_policies.features.layout import Real
 from tapisserie_policies.features.lookups import Lookups
 from tapisserie_policies.features.route_lookup import route_fields
-from tapisserie_policies.features.squares import as_records
-from tapisserie_policies.features.v2.layout import (
+from tapisserie_policies.stored.columns import Real, as_records
+from tapisserie_policies.stored.v2.layout import (
     FIRST_KIND,
     FIRST_ZOOM,
     IDLE,
@@ -33,8 +32,6 @@ class Square:
     faces: Annotated[Any, np.int8, FACES, TARGETS]  # which targets each roll allows
     to: Annotated[Any, np.float32, TARGETS]  # the probability of landing there within a turn
     near: Annotated[Any, np.float32, TARGETS]  # falls with the turns that it takes
-    next_to_lion: Annotated[Any, np.float32, FACES]  # the best `to` from where each roll may end
-    next_to_dog: Annotated[Any, np.float32, FACES]
 
 
 class Overview:
@@ -84,8 +81,6 @@ def square_lookup(board: Board, exact_roll: bool) -> Bytes:
     squares["faces"] = np.unpackbits(faces.view(np.uint8), bitorder="little").reshape(
         size, FACES, -1
     )
-    for name, target in (("next_to_lion", LION), ("next_to_dog", DOG)):
-        squares[name] = np.maximum.reduceat(squares["to"][by_end, target], firsts).reshape(size, -1)
     common = [EXCHANGE, DRAW, CRANE, CROW, WOLF, TWO_DOGS]  # any one of several squares will do
     squares["to"][:, common] = squares["near"][:, common] = squares["faces"].mean(1)[:, common]
     squares["near"][:, [IDLE, SENT]] = 0

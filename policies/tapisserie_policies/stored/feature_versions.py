@@ -1,10 +1,10 @@
-"""The versions of the features that a network or a policy file may read."""
+"""The versions of the features that a policy file of format 2 may read."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_policies import features_v1, features_v2
+from tapisserie_policies.stored import features_v1, features_v2
 
 View = Callable[[Bytes, Bytes], Any]
 

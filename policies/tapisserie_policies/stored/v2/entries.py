@@ -7,19 +7,19 @@ from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import FACES
 from tapisserie_policies.features.beliefs import believe, count_holdings, workspace_at
-from tapisserie_policies.features.v2 import layout
-from tapisserie_policies.features.v2.actions import kinds_that_act, link_move, write_interaction
-from tapisserie_policies.features.v2.holdings import write_episode, write_sums
-from tapisserie_policies.features.v2.layout import TARGETS
-from tapisserie_policies.features.v2.race import (
+from tapisserie_policies.sampling import count_legal, list_legal
+from tapisserie_policies.stored.v2 import layout
+from tapisserie_policies.stored.v2.actions import kinds_that_act, link_move, write_interaction
+from tapisserie_policies.stored.v2.holdings import write_episode, write_sums
+from tapisserie_policies.stored.v2.layout import TARGETS
+from tapisserie_policies.stored.v2.race import (
     count_race,
     prefetch_squares,
     race_at,
     write_standing,
     write_table,
 )
-from tapisserie_policies.features.v2.squares import Square, prefetch_square, square_at
-from tapisserie_policies.sampling import count_legal, list_legal
+from tapisserie_policies.stored.v2.squares import Square, prefetch_square, square_at
 
 _copy_faces, _copy_near = copier(FACES * TARGETS), copier(4 * TARGETS)
 

@@ -1,4 +1,4 @@
-"""The columns of `features_v2`, in order. docs/features.md explains each."""
+"""The columns of `features_v2`, in order."""
 
 from enum import IntEnum
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ import numpy as np
 from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.state import Kind, Phase
-from tapisserie_policies.features.layout import Real
+from tapisserie_policies.stored.columns import Real
 
 # A target is what a square stands for on any board: a place, a zoom, or one of the other kinds.
 FIRST_ZOOM, FIRST_KIND = EPISODES, 2 * EPISODES

@@ -6,8 +6,9 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation, OpenTable
 from tapisserie_env.kernel.state import PILE, SEATS, Phase
 from tapisserie_policies.features.beliefs import Workspace
-from tapisserie_policies.features.layout import Prospects, Seat, Table, episode_at, seat_at
-from tapisserie_policies.features.squares import Square, pawn_square, square_at
+from tapisserie_policies.features.routes import pawn_square
+from tapisserie_policies.stored.v1.layout import Prospects, Seat, Table, episode_at, seat_at
+from tapisserie_policies.stored.v1.squares import Square, square_at
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Features of each episode, and of where each square leads. Others will be another version."""
+"""Features of each episode, and of where each square leads."""
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -9,18 +9,16 @@ from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import FACES, SEATS
 from tapisserie_policies.features.beliefs import WORKSPACE
-from tapisserie_policies.features.layout import column_names
 from tapisserie_policies.features.lookups import Found
-from tapisserie_policies.features.v2 import layout
-from tapisserie_policies.features.v2.entries import count_candidates, write_features
-from tapisserie_policies.features.v2.layout import TARGETS
-from tapisserie_policies.features.v2.race import RACE
-from tapisserie_policies.features.v2.scoring import Outlooks, outlooks_in_lookups
-from tapisserie_policies.features.v2.squares import SQUARE_LOOKUPS
-from tapisserie_policies.features.view import BoardView, without_maze
-from tapisserie_policies.reading import squares_of
-
-__all__ = ["COLUMNS", "FeatureView", "Features"]
+from tapisserie_policies.reading import squares_of, without_maze
+from tapisserie_policies.stored.columns import column_names
+from tapisserie_policies.stored.v2 import layout
+from tapisserie_policies.stored.v2.entries import count_candidates, write_features
+from tapisserie_policies.stored.v2.layout import TARGETS
+from tapisserie_policies.stored.v2.race import RACE
+from tapisserie_policies.stored.v2.scoring import Outlooks, outlooks_in_lookups
+from tapisserie_policies.stored.v2.squares import SQUARE_LOOKUPS
+from tapisserie_policies.stored.view import BoardView
 
 VERSION = "features_v2"
 Array = TypeVar("Array")
@@ -82,7 +80,7 @@ class FeatureView(BoardView):
             np.empty(moves + interactions, np.int64),
             np.empty(moves + interactions, np.int64),
         )
-        lookups = self._found(SQUARE_LOOKUPS, seen)
+        lookups = SQUARE_LOOKUPS.of_observations(seen)
         beliefs, race = (np.zeros((1, record.itemsize), np.int8) for record in (WORKSPACE, RACE))
         write_features(
             *lookups, beliefs, race, np.empty(legal.shape[1], np.int64), legal, *features

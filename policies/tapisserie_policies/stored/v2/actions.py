@@ -6,8 +6,8 @@ from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import HELD, OPPONENTS, PILE, Kind, Phase
 from tapisserie_policies.features.beliefs import Workspace
-from tapisserie_policies.features.v2.holdings import SHARE, SURE, best_hit
-from tapisserie_policies.features.v2.layout import (
+from tapisserie_policies.stored.v2.holdings import SHARE, SURE, best_hit
+from tapisserie_policies.stored.v2.layout import (
     FIRST_ZOOM,
     IDLE,
     SENT,
@@ -16,8 +16,8 @@ from tapisserie_policies.features.v2.layout import (
     MoveLinks,
     Sequel,
 )
-from tapisserie_policies.features.v2.race import Race
-from tapisserie_policies.features.v2.squares import Square, square_at
+from tapisserie_policies.stored.v2.race import Race
+from tapisserie_policies.stored.v2.squares import Square, square_at
 
 
 @compiled

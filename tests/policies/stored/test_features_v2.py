@@ -1,19 +1,17 @@
-"""The second version of the features, and the critic's."""
+"""The features that `champion-2` reads, which never change."""
 
 import json
-import re
 
 import numpy as np
 import pytest
 
 from support.drawings import COMB
 from support.games_in_play import positions, seen_by_movers, wins_at_once
-from support.paths import ROOT, SAMPLES
+from support.paths import SAMPLES
 from tapisserie_env import fields
 from tapisserie_env.board import Kind
 from tapisserie_env.mazes import generate_board
-from tapisserie_policies.features.privileged import view as privileged
-from tapisserie_policies.features_v2 import COLUMNS, FeatureView
+from tapisserie_policies.stored.features_v2 import COLUMNS, FeatureView
 
 ENDGAMES = [
     {"players": 2, "episodes": 3},
@@ -79,44 +77,19 @@ def test_any_bytes_are_read_without_harm():
     assert ((found.interaction_links >= 0) & (found.interaction_links < [11, 6])).all()
 
 
-@pytest.mark.parametrize("players", [2, 6])
-def test_the_critic_reads_each_seats_true_cards(players):
-    games = positions(players=players)
-    read = privileged.read_positions(games)
-    held = (read.holdings[..., :5] * np.arange(1, 6)).sum(axis=(2, 3))
-    is_whole = read.seats[..., privileged.COLUMNS["seats"].index("unread")] == 0
-    sizes = fields(games.state(games.rows))["hand_size"][:, :players]
-    assert is_whole.mean() > 0.5
-    assert (held == sizes)[is_whole].all()
-    assert (held < sizes)[~is_whole].all()
-
-
 def column_means():
-    """Of the critic's too, on which the shipped critics depend."""
-    games = positions(steps=900, draw_needs_place=True, episodes_to_win=4)
-    actors, critics = FeatureView()(*seen_by_movers(games)), privileged.read_positions(games)
-    means = {"faces": actors.faces.mean(), "nearness": actors.nearness.mean(dtype=np.float64)}
-    for prefix, found, columns in (("", actors, COLUMNS), ("critic.", critics, privileged.COLUMNS)):
-        for array, names in columns.items():
-            rows = getattr(found, array).reshape(-1, len(names)).mean(axis=0, dtype=np.float64)
-            means |= {
-                f"{prefix}{array}.{name}": mean for name, mean in zip(names, rows, strict=True)
-            }
+    found = FeatureView()(
+        *seen_by_movers(positions(steps=900, draw_needs_place=True, episodes_to_win=4))
+    )
+    means = {"faces": found.faces.mean(), "nearness": found.nearness.mean(dtype=np.float64)}
+    for array, names in COLUMNS.items():
+        rows = getattr(found, array).reshape(-1, len(names)).mean(axis=0, dtype=np.float64)
+        means |= {f"{array}.{name}": mean for name, mean in zip(names, rows, strict=True)}
     return {name: round(float(mean), 7) for name, mean in means.items()}
 
 
 def test_version_2_keeps_its_columns_and_their_values():
-    stored, found = json.loads((SAMPLES / "features_v2.json").read_text()), column_means()
+    sample, found = json.loads((SAMPLES / "features_v2.json").read_text()), column_means()
+    stored = {name: mean for name, mean in sample.items() if not name.startswith("critic.")}
     assert list(found) == list(stored)
     assert found == pytest.approx(stored, abs=1e-6)
-
-
-def test_the_manual_explains_every_column():
-    page = (
-        (ROOT / "docs" / "features.md")
-        .read_text(encoding="utf-8")
-        .split("columns of `features_v2`")[1]
-    )
-    explained = set(re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*", page))))
-    names = {re.match(r"[a-z_]+", name)[0] for each in COLUMNS.values() for name in each}
-    assert names - explained == set()

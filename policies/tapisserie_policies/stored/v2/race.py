@@ -1,4 +1,4 @@
-"""The open table, as the actor's features and the critic's both describe it."""
+"""The features of the open table: how each seat stands in the race."""
 
 from typing import Annotated, Any
 
@@ -10,9 +10,9 @@ from tapisserie_env.jit.structs import Bytes, Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import OpenTable
 from tapisserie_env.kernel.state import CACHE_LINE, SEATS, Phase
-from tapisserie_policies.features.squares import pawn_square
-from tapisserie_policies.features.v2.layout import Standing, Table
-from tapisserie_policies.features.v2.squares import (
+from tapisserie_policies.features.routes import pawn_square
+from tapisserie_policies.stored.v2.layout import Standing, Table
+from tapisserie_policies.stored.v2.squares import (
     LION,
     SQUARE,
     overview_at,

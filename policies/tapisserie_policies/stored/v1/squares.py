@@ -5,14 +5,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from tapisserie_env.board import Board, Kind
-from tapisserie_env.jit.decorators import compiled
-from tapisserie_env.jit.structs import Bytes, Floats, dtype_of, row_reader
+from tapisserie_env.jit.structs import Bytes, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.observation_layout import SQUARE_BASE, OpenTable
-from tapisserie_policies.features.layout import Reach
 from tapisserie_policies.features.lookups import Lookups
 from tapisserie_policies.features.route_lookup import route_fields
 from tapisserie_policies.features.routes import DOG, LION, ZOOM
+from tapisserie_policies.stored.columns import as_records
+from tapisserie_policies.stored.v1.layout import Reach
 
 ONE_ROLL_KINDS = [Kind.EXCHANGE, Kind.DRAW, Kind.CRANE, Kind.CROW, Kind.TWO_DOGS]
 ONE_TURN_KINDS = [Kind.LION, Kind.DOG]
@@ -53,14 +52,4 @@ def square_lookup(board: Board, exact_roll: bool) -> Bytes:
     return squares.view(np.int8).reshape(size, -1)
 
 
-def as_records(rows: Floats, record: np.dtype[np.void]) -> Any:
-    return np.ascontiguousarray(rows).view(record)[:, 0]
-
-
 SQUARE_LOOKUPS = Lookups(square_lookup)
-
-
-@compiled
-def pawn_square(seen: OpenTable, seat: int, squares: int) -> int:
-    """On the board, whatever bytes a caller passed as an observation."""
-    return min(max(SQUARE_BASE * seen.square[seat, 0] + seen.square[seat, 1], 0), squares - 1)

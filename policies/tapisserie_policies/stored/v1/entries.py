@@ -4,17 +4,18 @@ from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import Phase
-from tapisserie_policies.features.beliefs import believe, count_holdings, workspace_at
-from tapisserie_policies.features.layout import interaction_at, move_at, seat_at, send_at, table_at
-from tapisserie_policies.features.squares import square_at
-from tapisserie_policies.features.v1.actions import (
+from tapisserie_policies.features.beliefs import believe, count_holdings
+from tapisserie_policies.sampling import count_legal, list_legal
+from tapisserie_policies.stored.v1.actions import (
     weigh_goals,
     write_interaction,
     write_move,
     write_send,
 )
-from tapisserie_policies.features.v1.summaries import write_episodes, write_seats, write_table
-from tapisserie_policies.sampling import count_legal, list_legal
+from tapisserie_policies.stored.v1.layout import interaction_at, move_at, seat_at, send_at, table_at
+from tapisserie_policies.stored.v1.squares import square_at
+from tapisserie_policies.stored.v1.summaries import write_episodes, write_seats, write_table
+from tapisserie_policies.stored.v1.workspace import workspace_at
 
 
 @entry

@@ -1,4 +1,4 @@
-"""Features of each legal action, for any board. Other features will be another version."""
+"""Features of each legal action, for any board."""
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env.jit.structs import dtype_of
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_policies.features import layout
-from tapisserie_policies.features.beliefs import WORKSPACE
-from tapisserie_policies.features.squares import SQUARE_LOOKUPS
-from tapisserie_policies.features.v1.entries import count_candidates, write_features
-from tapisserie_policies.features.view import BoardView, without_maze
-from tapisserie_policies.reading import squares_of
-
-__all__ = ["COLUMNS", "FeatureView", "Features"]
+from tapisserie_policies.reading import squares_of, without_maze
+from tapisserie_policies.stored.columns import column_names
+from tapisserie_policies.stored.v1 import layout
+from tapisserie_policies.stored.v1.entries import count_candidates, write_features
+from tapisserie_policies.stored.v1.squares import SQUARE_LOOKUPS
+from tapisserie_policies.stored.v1.workspace import WORKSPACE
+from tapisserie_policies.stored.view import BoardView
 
 VERSION = "features_v1"
 Array = TypeVar("Array")
@@ -28,7 +27,7 @@ _RECORDS = {
     "sends": layout.Send,
     "interactions": layout.Interaction,
 }
-COLUMNS = {name: tuple(layout.column_names(dtype_of(kind))) for name, kind in _RECORDS.items()}
+COLUMNS = {name: tuple(column_names(dtype_of(kind))) for name, kind in _RECORDS.items()}
 """For each array of floats in `Features`, the names along its last axis."""
 _TABLE, _SEAT, _EPISODE, _MOVE, _SEND, _INTERACTION = map(len, COLUMNS.values())
 
@@ -65,7 +64,7 @@ class FeatureView(BoardView):
             np.empty(moves + sends + interactions, np.int64),
             np.empty(moves + sends + interactions, np.int64),
         )
-        lookups = self._found(SQUARE_LOOKUPS, seen)
+        lookups = SQUARE_LOOKUPS.of_observations(seen)
         scratch = np.zeros((1, WORKSPACE.itemsize), np.int8), np.empty(legal.shape[1], np.int64)
         write_features(*lookups, *scratch, legal, *features)
         return features

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from tapisserie_env.jit.decorators import entry, summing
 from tapisserie_env.jit.structs import Bytes, Floats, Integers, dtype_of
 from tapisserie_env.kernel.state import FACES
-from tapisserie_policies.features.layout import column_names
 from tapisserie_policies.features.lookups import Found
-from tapisserie_policies.features.v2.layout import TARGETS, Move, Sequel, move_links_at
-from tapisserie_policies.features.v2.squares import SQUARE
+from tapisserie_policies.stored.columns import column_names
+from tapisserie_policies.stored.v2.layout import TARGETS, Move, Sequel, move_links_at
+from tapisserie_policies.stored.v2.squares import SQUARE
 
 Array = TypeVar("Array")
 WINNING_SCORE = 1e4  # beyond any that is learned; twice that for the lay, and once for the lion

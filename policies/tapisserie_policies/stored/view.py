@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike
 
 from tapisserie_env.compact.view import standard_of
 from tapisserie_env.jit.structs import Bytes
-from tapisserie_env.layout import OBSERVATION, as_bytes
+from tapisserie_env.layout import as_bytes
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.features.lookups import Found, Lookups
 from tapisserie_policies.reading import check_rows, with_own_board
 
 
@@ -27,11 +26,3 @@ class BoardView:
         seen = standard_of(with_own_board(given, legal, self._options, "this FeatureView"))
         check_rows(seen, legal, True, "this FeatureView")
         return seen, legal
-
-    def _found(self, lookups: Lookups, seen: Bytes) -> Found:
-        return lookups.of_observations(seen)
-
-
-def without_maze(seen: Bytes) -> Bytes:
-    """Features have one shape on any board."""
-    return seen if seen.shape[1] == OBSERVATION.itemsize else seen[:, : OBSERVATION.itemsize].copy()

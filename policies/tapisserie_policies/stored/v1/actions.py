@@ -5,8 +5,7 @@ from tapisserie_env.jit.structs import Floats
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import OPPONENTS, PILE, Kind, Phase
-from tapisserie_policies.features.beliefs import Workspace
-from tapisserie_policies.features.layout import (
+from tapisserie_policies.stored.v1.layout import (
     Goals,
     Interaction,
     Move,
@@ -17,7 +16,8 @@ from tapisserie_policies.features.layout import (
     goals_at,
     seat_at,
 )
-from tapisserie_policies.features.squares import Square
+from tapisserie_policies.stored.v1.squares import Square
+from tapisserie_policies.stored.v1.workspace import Workspace
 
 
 @compiled

@@ -6,9 +6,9 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY, PILE
 from tapisserie_policies.features.beliefs import Workspace
-from tapisserie_policies.features.v2.layout import FIRST_ZOOM, Episode, Seat
-from tapisserie_policies.features.v2.race import Race, margin_of
-from tapisserie_policies.features.v2.squares import DOG, EXCHANGE, LION, overview_at, square_at
+from tapisserie_policies.stored.v2.layout import FIRST_ZOOM, Episode, Seat
+from tapisserie_policies.stored.v2.race import Race, margin_of
+from tapisserie_policies.stored.v2.squares import DOG, EXCHANGE, LION, overview_at, square_at
 
 SURE = 0.999  # a belief this high is knowledge
 SHARE = 1 / EPISODE_SIZE  # of one card
