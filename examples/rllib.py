@@ -19,35 +19,33 @@ from ray.tune.registry import register_env
 from torch import Tensor, nn
 
 from tapisserie_env import tapisserie_v0
-from tapisserie_env.options import make_options
 from tapisserie_training.export import export_policy
-from tapisserie_training.network import Scorer
 from tapisserie_training.workers import task_runner
 
-GAME = {"players": 2, "episodes": 3}
+
+class Actor(nn.Sequential):
+    reads = "compact"
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        """An illegal action gets a very low logit, so RLlib never samples one."""
+        return super().forward(observation).masked_fill(action_mask == 0, -1e8)
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
-    """The scorer gives illegal actions a very low logit, so RLlib never samples one."""
-
     def setup(self) -> None:
-        self.scorer = Scorer(make_options(**GAME), width=32)
-        self.value = nn.Linear(self.scorer.summary_size, 1)
+        (size,) = self.observation_space["observation"].shape
+        self.actor = Actor(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, self.action_space.n))
+        self.critic = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1))
 
     def _forward(self, batch: dict[str, Any], **keywords: Any) -> dict[str, Tensor]:
-        seen = batch[Columns.OBS]
-        logits, summary = self.scorer.judge(seen["observation"], seen["action_mask"])
-        return {Columns.ACTION_DIST_INPUTS: logits, Columns.EMBEDDINGS: summary}
+        return {Columns.ACTION_DIST_INPUTS: self.actor(**batch[Columns.OBS])}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Tensor | None = None) -> Tensor:
-        summary = self._forward(batch)[Columns.EMBEDDINGS] if embeddings is None else embeddings
-        return self.value(summary)[:, 0]
+        return self.critic(batch[Columns.OBS]["observation"])[:, 0]
 
 
-def train(iterations: int) -> nn.Module:
-    register_env(
-        "tapisserie", lambda _: PettingZooEnv(tapisserie_v0.env(reward="episodes", **GAME))
-    )
+def train(iterations: int) -> Actor:
+    register_env("tapisserie", lambda _: PettingZooEnv(tapisserie_v0.env(task="mini")))
     algorithm = (
         PPOConfig()
         .environment("tapisserie", disable_env_checking=True)  # RLlib's check ignores masks
@@ -62,14 +60,14 @@ def train(iterations: int) -> nn.Module:
     for iteration in range(iterations):
         length = algorithm.train()["env_runners"]["episode_len_mean"]
         print(f"iteration {iteration}: a game takes {length:.0f} decisions")
-    scorer = algorithm.get_module("shared").scorer
+    actor = algorithm.get_module("shared").actor
     algorithm.stop()
-    return scorer
+    return actor
 
 
 if __name__ == "__main__":
     iterations = int(sys.argv[1]) if sys.argv[1:] else 20
     with task_runner("local"):  # Ray on 127.0.0.1, with no dashboard and no usage statistics
-        scorer = train(iterations)
+        actor = train(iterations)
     record = {"by": "RLlib PPO", "iterations": iterations}
-    print("Wrote", export_policy(scorer, "rllib.onnx", record=record, **GAME))
+    print("Wrote", export_policy(actor, "rllib.onnx", record=record, task="mini"))
