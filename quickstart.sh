@@ -10,7 +10,7 @@ for ((number = 2; ; number++)); do
     run="runs/quick-$number"
 done
 
-python examples/self_play.py --task mini --decisions 1_000_000 --ratings 4 --out "$run"
+tapisserie train --task mini --decisions 1_000_000 --ratings 4 --out "$run"
 for opponent in novice expert; do
     tapisserie evaluate "$run" "$opponent" --task mini --games 1000
 done

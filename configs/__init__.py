@@ -1,9 +1,8 @@
-"""TOML presets for games and training runs."""
+"""TOML presets for games."""
 
 import os
 from pathlib import Path
 
-from tapisserie_env.policy_names import CHAMPION
 from tapisserie_env.utils.arguments import run_together
 from tapisserie_env.utils.errors import InputError
 
@@ -20,7 +19,6 @@ def find_config(name_or_path: str | os.PathLike[str]) -> Path:
     if path.is_file():
         return path
     presets = {each.stem: each for each in sorted(Path(__file__).parent.glob("*.toml"))}
-    presets["champion"] = presets[CHAMPION]
     name = path.as_posix().replace("\\", "/").lower().removeprefix("configs/").removesuffix(".toml")
     for preset, file in presets.items():
         if run_together(preset) == run_together(name):

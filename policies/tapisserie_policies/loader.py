@@ -2,17 +2,22 @@
 
 import os
 import re
+import warnings
+from pathlib import Path
 from typing import Any
 
 from tapisserie_env.options import Options, split_keywords
 from tapisserie_env.policy_names import fixed_name, plain_name
-from tapisserie_env.utils.errors import InputError, quoted, unknown_key
+from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
+from tapisserie_env.utils.plugins import plugin
 from tapisserie_policies.heuristic.policies import Expert, Novice, RandomPolicy
 from tapisserie_policies.levels import LEVELS, NOISE, NoisyChampion
 from tapisserie_policies.policy import Policy
 from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
+POLICY = "policy.onnx"  # in a run's folder
+RESUMED = "resumed"  # the folder in which an earlier release's run goes on, inside its own
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
 _NOISY = {
     fixed_name(level, network): (noise, network)
@@ -91,8 +96,32 @@ def _from_file(name: str | os.PathLike[str], options: Options, seed: int | None)
     path = user_path(name)
     if looks_like_a_name(name) and not os.path.exists(path):  # noqa: PTH110
         raise _unknown(str(name))
-    inner = path / "policy.onnx"
-    return PolicyFile(inner if os.path.isfile(inner) else path, options, seed)  # noqa: PTH113
+    if not os.path.isdir(path):  # noqa: PTH112
+        return PolicyFile(path, options, seed)
+    if (file := policy_in(path)).is_file() or not any(path.glob("*.safetensors")):
+        policy = PolicyFile(file, options, seed)
+    else:
+        policy = PolicyFile(_exported(path, options), options, seed, printable(str(path)))
+    if policy.record.get("unfinished") is True:
+        decisions = quoted(policy.record.get("decisions"))
+        message = f"{printable(str(path))} is unfinished: it plays as after {decisions} decisions"
+        warnings.warn(message, stacklevel=2)
+    return policy
+
+
+def policy_in(run: Path) -> Path:
+    return resumed if (resumed := run / RESUMED / POLICY).is_file() else run / POLICY
+
+
+def _exported(run: Path, options: Options) -> bytes:
+    try:
+        data: bytes = plugin("policy_of_run")(run, options)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{printable(str(run))} has no {POLICY}, and to make one needs {error.name}: "
+            "install the project with its train extra, '.[train]'"
+        ) from None
+    return data
 
 
 def _unknown(name: str) -> InputError:

@@ -59,7 +59,7 @@ def _flag_settings(name: str, option: Option) -> dict[str, Any]:
     return {"type": int, "metavar": "N"}
 
 
-def add_game_flags(parser: argparse.ArgumentParser) -> None:
+def add_game_flags(parser: argparse.ArgumentParser, mazes: str = "test") -> None:
     """Add --game, --task, and one flag for each option of the rules. A flag left out is None."""
     group = parser.add_argument_group("the game")
     group.add_argument(
@@ -70,7 +70,7 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--task",
         metavar="NAME",
-        help="a named task: mini, duel, four, memory, or mazes, which are the test mazes",
+        help=f"a named task: mini, duel, four, memory, or mazes, which are the {mazes} mazes",
     )
     for name, option in OPTIONS.items():
         default = "" if option.default is None else f" (default: {str(option.default).lower()})"

@@ -16,7 +16,7 @@ from importlib.metadata import version
 COMMANDS = {
     "play": "play in the terminal",
     "serve": "play in the browser",
-    "train": "train a policy from a config or a preset",
+    "train": "train a policy by self-play",
     "plot": "draw the learning curves of several runs",
     "evaluate": "measure one policy among others, or rate several",
     "compare": "find whether one policy is better than another",

@@ -40,9 +40,9 @@ def test_a_backend_that_exists_stays_the_callers():
 
 
 def test_a_warning_is_one_line(capsys):
-    words = ["train", "quick", "--set", "league.steps=3", "--resume"]
+    words = ["train", "--mazes", "0,1000000", "--resume"]
     assert main(words) == 2
-    assert capsys.readouterr().err.startswith("tapisserie: warning: league.steps has no effect")
+    assert capsys.readouterr().err.startswith("tapisserie: warning: this run trains on the test")
 
 
 def test_a_chart_that_cannot_be_written_is_refused_before_the_benchmark(capsys):

@@ -3,11 +3,9 @@
 import json
 import shutil
 import sys
-import tomllib
 
 import minari
 import pytest
-import torch
 
 from support import seeded_games, seeded_players
 from support.paths import SAMPLES
@@ -16,13 +14,8 @@ from support.single_agent_tools import assert_same, row_of
 from support.stored_moves import MOVES, moves
 from tapisserie_cli.main import main
 from tapisserie_env import tapisserie_v0
-from tapisserie_env.policy_names import CHAMPION
 from tapisserie_env.records import load_record, replay, save_record
 from tapisserie_policies import load_policy
-from tapisserie_training.config import load_config
-from tapisserie_training.config.model import RELEASED_KEYS, respelled
-from tapisserie_training.league.recipe import League
-from tapisserie_training.run.checkpoints import load_checkpoint
 
 
 @pytest.fixture(autouse=True)
@@ -53,31 +46,14 @@ def is_within(old, new):
     return old == new
 
 
-CONFIGS = sorted(SAMPLES.glob("configs_v1/*/*.toml"))
+@pytest.mark.parametrize("name", ["short", "strict"])
+def test_a_games_config_opens(name):
+    path = SAMPLES / "configs_v1" / "release_2" / f"{name}.toml"
+    assert main(["evaluate", "expert", "novice", "--games", "1", "--game", str(path)]) == 0
 
 
-@pytest.mark.filterwarnings("ignore:mazes.at_once has no effect")
-@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: f"{path.parent.name}, {path.stem}")
-def test_a_config_keeps_every_key_and_value(path):
-    written = tomllib.loads(path.read_text().replace('["champion"]', f'["{CHAMPION}"]'))
-    if "recipe" not in written:  # a game's
-        assert main(["evaluate", "expert", "novice", "--games", "1", "--game", str(path)]) == 0
-        return
-    resolved = tomllib.loads(load_config(path).to_toml())
-    assert is_within(respelled(written, lambda key: RELEASED_KEYS.get(key, key)), resolved)
-
-
-def test_a_run_with_soap_loads_every_number_of_its_checkpoint(tmp_path):
-    run = SAMPLES / "episodes_run_v2"
-    league = League(load_config(run / "config.toml"))
-    league.load(run / "checkpoint.safetensors")
-    league.save(tmp_path / "again")
-    old, new = load_checkpoint(run / "checkpoint.safetensors"), load_checkpoint(tmp_path / "again")
-    assert new[1] == old[1]
-    for parts in (old[0], new[0]):
-        del parts["shard_0"]["positions"]  # they have gained a key
-    torch.testing.assert_close(new[0], old[0], rtol=0, atol=0)
-    assert 0 < load_policy(run).win_chance(started().last()[0]) < 1
+def test_the_policy_of_a_run_of_the_second_release_has_its_chance_of_winning():
+    assert 0 < load_policy(SAMPLES / "episodes_run_v2").win_chance(started().last()[0]) < 1
 
 
 def test_a_policy_a_position_and_a_record_open():

@@ -18,7 +18,7 @@ from tapisserie_env.deck import load_deck, parse_deck
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.records import load_record, record_game, save_record
 from tapisserie_env.utils.parsing import parse_json, parse_toml
-from tapisserie_training.config import load_config
+from tapisserie_training.config import Config, load_config
 
 SCALARS = st.booleans() | st.integers(-3, 300) | st.integers() | st.text(max_size=8)
 KEYS = st.text("abc_-. ", min_size=1, max_size=4)
@@ -111,11 +111,13 @@ def test_any_name_on_a_card_is_refused_or_survives_being_written_out(name):
 @given(st.data())
 def test_a_config_with_any_value_is_refused_or_reads_back(tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "any.toml"
-    document = with_one_value_changed(data, load_config("champion").resolved())
+    document = with_one_value_changed(
+        data, Config(task="mini", opponents=["self", "expert"]).settings()
+    )
     path.write_text(tomli_w.dumps(json.loads(json.dumps(document).replace("null", "0"))), "utf-8")
     if config := outcome(load_config, path):
         path.write_text(config.to_toml(), "utf-8")
-        assert load_config(path) == config
+        assert load_config(path).settings() == config.settings()
 
 
 @given(st.data())

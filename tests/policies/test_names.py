@@ -76,7 +76,7 @@ def test_the_command_joins_what_the_shell_has_cut(capsys):
 
 
 def test_presets_and_saves_are_found_as_they_are_typed(tmp_path):
-    assert find_config("Five minutes") == find_config("five-minutes") == find_config("five_minutes")
+    assert find_config("Short") == find_config("SHORT.toml") == find_config("short")
     path = hosted_game(tmp_path, "human", "easy").path
     assert find_save(type(path)(path.stem.upper()), tmp_path) == path
     with pytest.raises(InputError, match=f"did you mean {path.name}"):

@@ -55,7 +55,7 @@ def test_a_run_that_is_reached_twice_counts_once_or_is_refused(method):
     assert main(["evaluate", str(method / "1"), str(method / "latest"), "novice", *FLAGS]) == 2
 
 
-@pytest.mark.parametrize("left", ["config.toml", "weights.safetensors"])
+@pytest.mark.parametrize("left", ["config.toml", "metrics.jsonl"])
 def test_a_run_that_crashed_is_named_however_the_runs_are(method, left, capsys):
     (method / "crashed").mkdir()
     (method / "crashed" / left).touch()
@@ -64,6 +64,13 @@ def test_a_run_that_crashed_is_named_however_the_runs_are(method, left, capsys):
         for words in (["evaluate", runs, "novice"], ["compare", "novice", runs], ["score", runs]):
             assert main(words) == 2
             assert f"no policy.onnx in {method / 'crashed'}:" in capsys.readouterr().err
+
+
+def test_a_run_whose_weights_are_damaged_is_named(method, capsys):
+    (method / "crashed").mkdir()
+    (method / "crashed" / "weights.safetensors").touch()
+    assert main(["evaluate", str(method), "novice", *FLAGS]) == 2
+    assert "crashed/weights.safetensors is not a Tapisserie checkpoint" in capsys.readouterr().err
 
 
 def test_a_folder_that_shows_no_run_is_named_as_left_out(method):

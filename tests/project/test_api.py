@@ -67,11 +67,12 @@ def test_each_listed_member_exists(tmp_path):
 
 def programs():
     yield from map(Path.read_text, (ROOT / "examples").glob("*.py"))
+    yield (ROOT / "training/tapisserie_training/ppo.py").read_text(encoding="utf-8")
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         yield from re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
-def test_the_manual_and_the_examples_import_only_public_names():
+def test_the_manual_the_examples_and_the_algorithm_import_only_public_names():
     used = {
         (node.module, alias.name)
         for program in programs()

@@ -71,11 +71,11 @@ def test_the_base_wheel_plays_champion_without_torch(tmp_path):
     assert (tmp_path / "game.gif").read_bytes().startswith(b"GIF")
 
 
-def test_the_train_extra_from_a_git_url_trains_a_preset_by_name(tmp_path):
+def test_the_train_extra_from_a_git_url_trains(tmp_path):
     home = Home(tmp_path)
     home.run("pip", "install", TORCH)
     home.run("pip", "install", f"tapisserie[train] @ git+file://localhost{ROOT}")
-    home.run("tapisserie", "train", "quick", "--out", "run", "--set", "maskable_ppo.iterations=25")
+    home.run("tapisserie", "train", "--task", "mini", "--decisions", "2e5", "--out", "run")
     words = ["run/policy.onnx", "random", "--players", "2", "--games", "100", "--json"]
     assert json.loads(home.run("tapisserie", "evaluate", *words))["low"] > 0.5
 

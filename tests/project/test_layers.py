@@ -19,7 +19,7 @@ import sys
 sys.modules["torch"] = sys.modules["onnx"] = sys.modules["pydantic"] = None
 from tapisserie_cli.main import main
 assert main("evaluate champion random --players 2 --episodes 2 --games 4".split()) == 0
-assert main(["train", "quick"]) == 2
+assert main(["train"]) == 2
 """
 
 
@@ -53,35 +53,6 @@ def test_a_thin_script_is_its_command(name):
     assert ran.stdout.startswith(f"usage: tapisserie {name}")
 
 
-def modules_importing(pattern):
-    """By their paths from their package."""
-    return {
-        source.relative_to(package).as_posix()
-        for package in (
-            ROOT / "training/tapisserie_training",
-            ROOT / "policies/tapisserie_policies",
-        )
-        for source in package.rglob("*.py")
-        if re.search(rf"(?m)^\s*from tapisserie_\w+\.({pattern})\b", source.read_text("utf-8"))
-    }
-
-
-def test_the_league_knows_no_architecture():
-    users = modules_importing(r"architectures\.(actions|episodes|graph|own)")
-    assert "architectures/building.py" in users
-    assert not [path for path in users if path.startswith(("league/", "run/", "config/"))]
-
-
-def test_only_released_players_and_their_names_import_what_is_frozen():
-    frozen = ("architectures/actions/", "architectures/episodes/", "features/v")
-    users = modules_importing(r"architectures\.(actions|episodes)|features\.(v1|v2)")
-    assert {path for path in users if not path.startswith(frozen)} == {
-        *("network.py", "architectures/building.py", "pretrained.py", "sb3/policy.py"),
-        *("features_v1.py", "features_v2.py", "policy_file/outputs.py"),
-        *(f"features/privileged/{name}.py" for name in ("entries", "layout", "view")),
-    }
-
-
 def test_only_loaders_import_what_is_kept_for_stored_data():
     users = {
         source.name
@@ -89,4 +60,7 @@ def test_only_loaders_import_what_is_kept_for_stored_data():
         for source in (ROOT / folder).rglob("*.py")
         if "stored" not in source.parts and re.search(r"\.stored\b", source.read_text("utf-8"))
     }
-    assert users == {"records.py", "solo.py", "solo_vector.py", "loading.py"}
+    assert users == {
+        *("records.py", "solo.py", "solo_vector.py", "policy.py"),
+        *("config.py", "saved.py", "seed_bands.py", "graph_policy.py"),
+    }

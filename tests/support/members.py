@@ -11,17 +11,22 @@ from tapisserie_policies import TextAgent, load_policy
 from tapisserie_policies.arena import GameResult
 from tapisserie_policies.protocols import PROTOCOLS
 from tapisserie_policies.ratings import Tournament
-from tapisserie_training.config import load_config
+from tapisserie_training.actor_critic import ActorCritic, SeatStates
+from tapisserie_training.config import Config
 from tapisserie_training.experiment import Experiment
 from tapisserie_training.graph import GraphInput, GraphNetwork
-from tapisserie_training.network import ActionScorer, Scorer
-from tapisserie_training.pretrained import load_critic
+from tapisserie_training.modules import NetworkPolicy
+from tapisserie_training.opponents import Opponents
 from tapisserie_training.sb3 import GraphPolicy
+from tapisserie_training.team import Team
 
 
 def member_owners(folder):
     env, batch = started(), BatchEnv(1, task="mini")
     step, space = batch.reset(), batch.observation_space
+    network = GraphNetwork(1)
+    model, run = ActorCritic(network, batch.options, True), Experiment(folder, network, {})
+    run.close()
     return {
         "the AEC env": env,
         "its `actions`": env.actions,
@@ -31,7 +36,8 @@ def member_owners(folder):
         "a `Cell`": PROTOCOLS["standard-2"][0],
         "a `GraphInput`": GraphInput(step.observation, step.action_mask),
         "a `GraphPolicy`": GraphPolicy(space, batch.action_space, lambda _: 0.1),
-        "an `Experiment`": Experiment(folder, GraphNetwork(1), {}),
+        "an `Experiment`": run,
+        "a `GraphNetwork`": network,
         "the compact view's space": space["observation"],
         "a single-agent view": gymnasium.make("Tapisserie-v0").unwrapped,
         "a `TapisserieGame`": TapisserieGame(),
@@ -44,8 +50,9 @@ def member_owners(folder):
         "an agent's history": SeatHistory(),
         "a `GameResult`": GameResult,
         "a `Tournament`": Tournament(2, (), {}),
-        "a `Config`": load_config("quick"),
-        "a `Scorer`": Scorer(env.options),
-        "an `ActionScorer`": ActionScorer(),
-        "a loaded critic": load_critic("champion"),
+        "a `Config`": Config(),
+        "an `ActorCritic`": model,
+        "`SeatStates`": SeatStates(model, batch),
+        "`Opponents`": Opponents({"self": 1}, batch, NetworkPolicy(network, batch.options)),
+        "a `Team`": Team(),
     }

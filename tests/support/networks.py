@@ -3,33 +3,35 @@
 import torch
 from torch import nn
 
-from tapisserie_policies.stored.features_v1 import COLUMNS
-
-SORTS = ("moves", "sends", "interactions")
-
-
-class OnFeatures(nn.Module):
-    def __init__(self, hiddenSize=4, dropout=0.0):  # noqa: N803
-        super().__init__()
-        self.first = nn.ModuleList(nn.Linear(len(COLUMNS[sort]), hiddenSize) for sort in SORTS)
-        self.last = nn.Sequential(nn.ReLU(), nn.Dropout(dropout), nn.Linear(hiddenSize, 1))
-
-    def forward(self, features):
-        hidden = [
-            layer(getattr(features, sort)) for layer, sort in zip(self.first, SORTS, strict=True)
-        ]
-        return self.last(torch.cat(hidden))[:, 0]
+from tapisserie_training.graph import Judgement
 
 
 class Flat(nn.Module):
-    memory = False
+    reads = "compact"
 
-    def __init__(self, inputs=903, actions=372):
+    def __init__(self, inputs=20, middle=nn.Identity):
         super().__init__()
-        self.layers = nn.Sequential(nn.BatchNorm1d(inputs), nn.Linear(inputs, actions))
+        self.layers = nn.Sequential(nn.Linear(inputs, 4), middle(), nn.Linear(4, 372))
 
     def forward(self, observation, action_mask):
-        return self.layers(observation.float())
+        return self.layers(observation[:, : self.layers[0].in_features].float())
+
+
+class WithAValue(Flat):
+    def forward(self, observation, action_mask):
+        logits = super().forward(observation, action_mask)
+        return Judgement(logits, logits[:, 0], torch.zeros(len(logits)))
+
+
+class SizedForItsTask(nn.Module):
+    reads = "graph"
+
+    def __init__(self, episodes=1):
+        super().__init__()
+        self.layer = nn.Linear(5 * episodes, 372)
+
+    def forward(self, seen):
+        return self.layer(seen.hand.flatten(1))
 
 
 class Recurrent(nn.Module):
@@ -37,12 +39,12 @@ class Recurrent(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.cell, self.score = nn.GRUCell(len(COLUMNS["table"]), 3), OnFeatures()
+        self.cell, self.score = nn.GRUCell(20, 3), nn.Linear(3, 372)
         self.first = nn.Parameter(torch.tensor([0.5, -0.25, 1.0]))
 
     def initial_state(self):
         return self.first
 
-    def forward(self, features, state):
-        state = self.cell(features.table, state)
-        return 9 * self.score(features) * state.sum(1)[features.rows], state
+    def forward(self, observation, action_mask, state):
+        state = self.cell(observation[:, :20] / 8, state)
+        return 9 * self.score(state), state

@@ -1,19 +1,19 @@
 import pytest
 
-from tapisserie_training.league import recipe
-from tapisserie_training.run import logs, loop
+from tapisserie_training import experiment
+from tapisserie_training.experiment import logs
 
 
 @pytest.fixture
-def exported(monkeypatch):
-    """The modules that runs would export. An export takes seconds, and a plot another."""
-    modules = []
+def no_export(monkeypatch):
+    """An export takes seconds, and a plot another. Both have tests of their own."""
 
-    def note(module, path, *_):
-        modules.append(module)
-        path.write_text("a policy")
+    class Exporter:
+        def __init__(self, *_):
+            pass
 
-    monkeypatch.setattr(loop, "write_policy_file", note)
-    monkeypatch.setattr(recipe, "policy_bytes", lambda *_: None)
-    monkeypatch.setattr(logs, "plot_curves", lambda *_: None)
-    return modules
+        def policy_file(self, *_):
+            return b"a policy"
+
+    monkeypatch.setattr(experiment, "Exporter", Exporter)
+    monkeypatch.setattr(logs, "plot_curves", lambda _: b"curves")

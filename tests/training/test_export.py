@@ -7,13 +7,10 @@ from torch import nn
 
 from support.networks import Recurrent
 from tapisserie_env import BatchEnv, InputError
-from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
-from tapisserie_training.architectures.interface import sharpen
-from tapisserie_training.architectures.policy import NetworkPolicy
 from tapisserie_training.export import export_policy
-from tapisserie_training.network import Scorer
+from tapisserie_training.modules import NetworkPolicy, sharpen
 
 
 class Sparse(nn.Module):
@@ -132,11 +129,3 @@ def test_a_state_is_exported_with_its_first_value(kind, tmp_path):
         ]
         step = batch.step(batch.sample_actions())
     assert (states[0] != 0).all()
-
-
-@pytest.mark.slow  # the torch features make a graph of thousands of nodes
-def test_a_module_that_holds_a_scorer_is_a_file_of_format_1(tmp_path):
-    policy = load_policy(export_policy(Scorer(make_options(), 4), tmp_path / "p.onnx"))
-    assert policy.memory
-    with pytest.raises(InputError, match="another board"):
-        load_policy(tmp_path / "p.onnx", board=generate_board(0))

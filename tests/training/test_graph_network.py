@@ -1,7 +1,5 @@
 """One network for any game, and the policy files of the compact view."""
 
-import shutil
-
 import numpy as np
 import pytest
 import torch
@@ -16,32 +14,24 @@ from support.web_tools import Site
 from tapisserie_cli.main import main
 from tapisserie_cli.web.offer import Offer
 from tapisserie_env import BatchEnv, InputError
+from tapisserie_env.board import Kind
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import determinize, load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.protocols import PROTOCOLS, Match, score
-from tapisserie_training.config import load_config
-from tapisserie_training.experiment import Experiment
 from tapisserie_training.export import export_policy
 from tapisserie_training.graph import GraphInput, GraphNetwork
-from tapisserie_training.recipes import train
-from tapisserie_training.run.checkpoints import checkpoint_config
+from tapisserie_training.pretrained import load_actor
 from tapisserie_training.sb3 import GraphPolicy
 from tapisserie_training.vec_env import TapisserieVecEnv
 
-RUN, FLAT = SAMPLES / "experiment_v3", SAMPLES / "policy_v3.onnx"
+RUN, FLAT = SAMPLES / "run_v4", SAMPLES / "policy_v3.onnx"
 GAMES = [
     {"players": 2, "episodes": 1},
     {"players": 6, "episodes": [2, 7], "exact_roll": False},
     {"players": 3, "board": generate_board(0, 6, 7)},
     {"players": 4, "mazes": (0, 5)},
 ]
-
-
-def trained(folder):
-    shutil.copytree(RUN, folder / "run")
-    network, settings = GraphNetwork(8, 2), checkpoint_config(RUN / "weights.safetensors")
-    return network, Experiment(folder / "run", network, settings, resume=True)
 
 
 def in_play(size=40, **game):
@@ -53,11 +43,10 @@ def in_play(size=40, **game):
 
 
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: "+".join(game))
-def test_a_stored_file_plays_any_game_as_its_stored_weights_do(game, tmp_path):
-    network, seen = trained(tmp_path)[0], in_play(**game)
-    policy = load_policy(RUN, **game)
-    logits = network(GraphInput(*seen, game.get("board"))).logits.detach()
-    expected = (policy.record["settings"]["sharpness"] * logits).softmax(1)
+@pytest.mark.parametrize("run", [RUN, SAMPLES / "experiment_v3"], ids=lambda run: run.name)
+def test_a_stored_file_plays_any_game_as_its_stored_weights_do(run, game):
+    policy, seen = load_policy(run, **game), in_play(**game)
+    expected = load_actor(run)(GraphInput(*seen)).logits.softmax(1).detach()
     assert policy.probabilities_batch(*seen) == pytest.approx(expected, abs=1e-3)
     assert policy.act_batch(seen[0][:0], seen[1][:0]).shape == (0,)
 
@@ -89,8 +78,8 @@ def test_a_module_of_ones_own_may_read_the_boards_and_keep_a_state(tmp_path):
     assert found == pytest.approx(logits.softmax(1), abs=1e-5)
 
 
-def test_luck_is_nothing_on_average_and_is_all_that_the_die_changes(tmp_path):
-    network, env, judged = trained(tmp_path)[0], started(task="mazes"), []
+def test_luck_is_nothing_on_average_and_is_all_that_the_die_changes():
+    network, env, judged = load_actor(RUN), started(task="mazes"), []
     for die in range(1, 7):
         env.restore(env.snapshot() | {"die": die})
         judged.append(network(GraphInput(*(part[None] for part in env.last()[0].values()))))
@@ -105,9 +94,10 @@ def test_a_network_without_memory_exports_for_any_game_and_refuses_the_other_vie
     for weights in network.parameters():
         nn.init.normal_(weights, std=0.2)
     path = export_policy(network, tmp_path / "new.onnx", task="memory")
-    seen = in_play(memory=False, **GAMES[1])
-    expected = network(GraphInput(*seen)).logits.softmax(1).detach()
-    assert load_policy(path).probabilities_batch(*seen) == pytest.approx(expected, abs=1e-3)
+    for game in GAMES:
+        seen = in_play(memory=False, **game)
+        expected = network(GraphInput(*seen)).logits.softmax(1).detach()
+        assert load_policy(path).probabilities_batch(*seen) == pytest.approx(expected, abs=1e-3)
     with pytest.raises(InputError, match="reads the view of memory=False"):
         network(GraphInput(*in_play(2)))
 
@@ -116,9 +106,9 @@ def test_our_sb3_policy_takes_one_line_and_knows_the_envs_board(tmp_path):
     maze = generate_board(0, 6, 6)
     env = TapisserieVecEnv(4, task="mini", board=maze, illegal_action="raise")
     model = MaskablePPO(GraphPolicy, env, n_steps=8, batch_size=32, n_epochs=1, seed=0)
-    before = model.policy.network.mix.weight.clone()
+    before = model.policy.network.summary.weight.clone()
     model.learn(32).save(tmp_path / "model")
-    assert not torch.equal(model.policy.network.mix.weight, before)
+    assert not torch.equal(model.policy.network.summary.weight, before)
     loaded, seen = MaskablePPO.load(tmp_path / "model"), env.reset()
     assert np.array_equal(*(each.predict(seen, deterministic=True)[0] for each in (model, loaded)))
     with pytest.raises(InputError, match="needs the compact view"):
@@ -169,8 +159,26 @@ def test_determinize_answers_in_the_view_that_it_is_given():
     assert (determinize(seen, 3).observe(0)["observation"] == seen["observation"]).all()
 
 
-def test_the_league_says_how_it_takes_the_compact_view(tmp_path):
-    flat = nn.Linear(1, 1)
-    flat.reads = "compact"
-    with pytest.raises(InputError, match='reads = "graph"'):
-        train(load_config("five_minutes"), tmp_path / "run", network=flat)
+def test_the_compiled_spread_has_the_values_and_the_gradients_of_the_plain_product():
+    seen = GraphInput(*in_play(5, **GAMES[3]))
+    weights, slopes = torch.randn(5, 3, 96, requires_grad=True), torch.randn(5, 3, 81)
+    ours, plain = seen.spread(weights), weights @ seen.prospects.transpose(1, 2)
+    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=0)
+    found = [torch.autograd.grad(each, weights, slopes) for each in (ours, plain)]
+    torch.testing.assert_close(*found, atol=1e-4, rtol=0)
+
+
+def test_it_judges_both_views_alike_and_hops_0_hides_the_board():
+    steps = [
+        BatchEnv(4, mazes=(0, 3), observation=view).reset(seed=0)
+        for view in ("standard", "compact")
+    ]
+    seen, network = (
+        [GraphInput(step.observation, step.action_mask) for step in steps],
+        GraphNetwork(),
+    )
+    torch.testing.assert_close(*map(network, seen))
+    logits = GraphNetwork(hops=0)(seen[0]).logits
+    draws = (seen[0].kinds == Kind.DRAW) & (seen[0].action_mask[:, :81] != 0)
+    assert [len(logits[row, :81][draws[row]].unique()) <= 1 for row in range(4)] == [True] * 4
+    assert draws.sum(1).max() > 1

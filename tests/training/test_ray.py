@@ -1,4 +1,4 @@
-"""The arena and the league on a Ray cluster of two nodes, both on loopback.
+"""The arena on a Ray cluster of two nodes, both on loopback.
 
 Functions that go to workers are closures, since workers cannot import this file.
 """
@@ -6,7 +6,6 @@ Functions that go to workers are closures, since workers cannot import this file
 import ipaddress
 import json
 import os
-import pickle
 import signal
 import socket
 import subprocess
@@ -20,9 +19,8 @@ import pytest
 
 from tapisserie_cli.main import main
 from tapisserie_env import InputError
-from tapisserie_env.kernel.state import GAME
 from tapisserie_policies.arena import evaluate
-from tapisserie_training.ray_internals import loopback_only, pack
+from tapisserie_training.ray_internals import loopback_only
 from tapisserie_training.workers import task_runner
 
 ray = pytest.importorskip("ray")
@@ -109,28 +107,6 @@ def test_the_command_prints_the_same_with_and_without_ray(map_tasks, capsys):
 
 
 @pytest.mark.slow
-def test_a_league_learns_the_same_weights_with_and_without_ray(map_tasks):
-    from tapisserie_training.config import Config
-    from tapisserie_training.league.recipe import League
-
-    def weights(runner, iterations):
-        settings = {"tables": [{"games": 8}], "shards": 2, "steps": 8, "minibatches": 2}
-        settings |= {"pool_every": 1, "pool_share": 0.3, "outsider_share": 0.3}
-        game = {"players": 2, "episodes": 1, "max_turns": 6}
-        league = League(Config(recipe="league", game=game, league=settings))
-        for _ in range(iterations):
-            league.iterate(runner)
-        return np.concatenate(
-            [p.detach().numpy().ravel() for p in league.learner.actor.parameters()]
-        )
-
-    with task_runner(None) as here:
-        expected = weights(here, 4)
-        assert (weights(here, 3) != expected).any()
-    assert (weights(map_tasks, 4) == expected).all()
-
-
-@pytest.mark.slow
 def test_arrays_arrive_writable_at_both_ends(map_tasks):
     def bump(array):
         array += 1
@@ -151,27 +127,6 @@ def test_a_second_connection_is_refused(map_tasks):
     with pytest.raises(InputError, match="connected to Ray already"), task_runner("local"):
         pass
     assert map_tasks(abs, [-1]) == [1]
-
-
-def test_tensors_are_packed_whole_and_a_slice_without_its_parent():
-    import torch
-
-    row = torch.arange(100_000.0).reshape(1000, 100)[3]
-    assert len(pack(row)) < 2000
-    for tensor in (row, row[::2], row[:0], row[0], row.bfloat16(), row.clone().requires_grad_()):
-        copy = pickle.loads(pack(tensor))
-        assert copy.equal(tensor)
-        assert (copy.dtype, copy.requires_grad) == (tensor.dtype, tensor.requires_grad)
-
-
-def test_the_meter_counts_what_each_shard_sends():
-    from tapisserie_training.config import Config
-    from tapisserie_training.tools.measure_scaling import measure
-
-    league = {"tables": [{"games": 8}], "shards": 2, "steps": 3, "outsider_share": 0}
-    found = measure(Config(recipe="league", league=league), iterations=2)
-    assert found["decisions"] == 8 * 3
-    assert 8 * GAME.itemsize < found["sent_bytes"] < found["returned_bytes"]
 
 
 def test_without_ray_tasks_run_here():

@@ -86,4 +86,4 @@ def test_our_policy_refuses_a_keyword_that_it_would_ignore(tmp_path):
     with pytest.raises(InputError, match="no use for net_arch"):
         MaskablePPO(GraphPolicy, env, policy_kwargs={"net_arch": [64, 64]})
     MaskablePPO(GraphPolicy, env, policy_kwargs={"width": 4}).policy.save(tmp_path / "policy")
-    assert GraphPolicy.load(tmp_path / "policy").network.episode.out_features == 4
+    assert GraphPolicy.load(tmp_path / "policy").network.second_look.out_features == 4

@@ -1,4 +1,4 @@
-"""Training for Tapisserie: the network, the MaskablePPO recipe and the self-play league."""
+"""Training for Tapisserie: one network, one trainer and one kind of run."""
 
 from tapisserie_env import __version__
 

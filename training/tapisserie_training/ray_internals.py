@@ -1,11 +1,8 @@
 """All that depends on Ray's internals. pyproject.toml caps Ray at the versions checked."""
 
 import contextlib
-import io
 import os
 import pickle
-import sys
-from collections import ChainMap
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -36,31 +33,12 @@ def loopback_only() -> Iterator[None]:
 
 def pack(value: object) -> bytes:
     """The bytes that cross between the processes of one run. They are never stored."""
-    packed = io.BytesIO()
-    base = import_ray().cloudpickle.CloudPickler
-    tensors = {sys.modules["torch"].Tensor: _as_array} if "torch" in sys.modules else {}
-    pickler = type("Packer", (base,), {"dispatch_table": ChainMap(tensors, base.dispatch_table)})
-    pickler(packed).dump(value)
-    return packed.getvalue()
+    packed: bytes = import_ray().cloudpickle.dumps(value)
+    return packed
 
 
 def run_packed(function: bytes, task: bytes) -> bytes:
     return pack(pickle.loads(function)(pickle.loads(task)))
-
-
-def _as_array(tensor: Any) -> Any:
-    """Torch writes a small archive for each tensor, which is slow for a rollout's hundreds."""
-    tensor = tensor.cpu()  # a worker has no GPU, whatever the learner has
-    try:
-        return _as_tensor, (tensor.numpy(),)
-    except (TypeError, RuntimeError):  # numpy has no such type, and no gradient
-        return tensor.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
-
-
-def _as_tensor(array: Any) -> Any:
-    import torch
-
-    return torch.from_numpy(array)
 
 
 def import_ray() -> Any:

@@ -1,111 +1,168 @@
-"""Running the recipe that a config names."""
+"""`train`: it gathers what a run needs, in each process, and hands that to the algorithm."""
 
+import copy
+import inspect
 import os
 import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
-from tapisserie_env.policy_names import plain_name
-from tapisserie_env.render.charts import load_matplotlib
-from tapisserie_env.utils.errors import InputError
+from tapisserie_env import BatchEnv
+from tapisserie_env.options import Settings, split_keywords
+from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
-from tapisserie_policies.shipped import CHAMPIONS
-from tapisserie_training.architectures.building import ARCHITECTURES
-from tapisserie_training.architectures.interface import unsharpened
-from tapisserie_training.config import Config
-from tapisserie_training.config.ignored import of_our_network
-from tapisserie_training.config.model import FIRST_ARCHITECTURE
-from tapisserie_training.pretrained import Pretrained
-from tapisserie_training.run.devices import (
-    enough_memory,
+from tapisserie_env.utils.plugins import named_object
+from tapisserie_training.actor_critic import ActorCritic
+from tapisserie_training.config import FINE_TUNING, Config, config_from
+from tapisserie_training.experiment import Experiment
+from tapisserie_training.experiment.folder import RunFolder
+from tapisserie_training.experiment.saved import Saved, read_saved
+from tapisserie_training.graph import GraphNetwork
+from tapisserie_training.modules import NetworkPolicy, memory_of, sharpen, uncompiled, unsharpen
+from tapisserie_training.opponents import Matchmaker, Opponents
+from tapisserie_training.team import (
+    Team,
+    joined_by_torchrun,
     pick_device,
-    prepare_process,
-    repeatable,
-    without_denormals,
+    run_together,
+    set_up_to_train,
 )
-from tapisserie_training.run.folder import RunFolder
-from tapisserie_training.run.loop import OnIteration
 
 __all__ = ["train"]
 
+FIRST_SEED = 2**63  # of its games, far from any that people type
+TURNS_A_SEAT = 500  # unless the game says otherwise: a game that stalls teaches nothing more
+
 
 def train(
-    config: Config,
+    config: Config | None,
     out: str | os.PathLike[str],
     resume: bool = False,
-    on_iteration: OnIteration = None,
-    network: torch.nn.Module | None = None,
+    on_iteration: Callable[[Mapping[str, float]], object] | None = None,
+    network: nn.Module | None = None,
+    matchmaker: Matchmaker | None = None,
 ) -> Path:
-    """Train in the folder `out`, and return the policy file.
+    """Train in the folder `out`, and return the path of the policy file.
 
-    `on_iteration` gets each iteration's measurements. If it or anything else raises, or on Ctrl-C,
-    the run saves a checkpoint before the exception goes on. `network` is a module of your own, for
-    the league to train in place.
+    A resume takes from the run each setting that `config` leaves out. `network` is a module of your
+    own, which is trained in place. `on_iteration` gets each iteration's measures.
     """
-    prepare_process(config.threads)
-    folder, device = RunFolder(user_path(out)), pick_device(config.device)
-    if network is not None:
-        if config.recipe != "league":
-            raise InputError('only recipe = "league" trains a network of your own')
-        for message in of_our_network(config):
-            warnings.warn(message, stacklevel=2)
-        config = _suited_to(network, config)
-    if is_saved := resume and folder.checkpoint.exists():
-        config = folder.continuing(config)
-    if config.init is not None and plain_name(config.init) == "champion":
-        config = config.model_copy(update={"init": _champion_for(config)})
-    if config.init is not None:
-        config = _shaped_as(Pretrained.read(folder.path if is_saved else config.init), config)
-    with (
-        enough_memory(config, device),
-        repeatable(device),
-        without_denormals(),
-        unsharpened(network),
-    ):
-        if config.recipe == "league":
-            from tapisserie_training.league.recipe import train_league
-
-            train_league(config, folder.path, resume, on_iteration, network)
-        else:
-            load_matplotlib()  # Stable-Baselines3 imports it
-            from tapisserie_training.sb3.recipe import train_maskable
-
-            train_maskable(config, folder.path, resume, on_iteration)
-    return folder.policy
+    sharpness = unsharpen(network) if isinstance(network, nn.Module) else 1
+    try:
+        with joined_by_torchrun(), torch.random.fork_rng(devices=[]):
+            prepare = partial(_prepared, config or Config(), user_path(out), resume, network)
+            config, actor, resume = Team().from_leader(prepare)
+            work = partial(_work, config, actor, out, resume, matchmaker, _Leaders(on_iteration))
+            return run_together(work, config.processes)
+    finally:
+        if network is not None and sharpness != 1:
+            sharpen(network, sharpness)
 
 
-def _suited_to(network: torch.nn.Module, config: Config) -> Config:
-    """An architecture that the config leaves out is that of the network, if it is one of ours."""
-    with unsharpened(network):
-        owners = [name for name, each in ARCHITECTURES.items() if each.owns(network)]
-    if owners and "architecture" not in config.model_fields_set:
-        return config.model_copy(update={"architecture": owners[0]})
+class _Leaders:
+    """A function that stays in the leading process."""
+
+    def __init__(self, function: Any = None) -> None:
+        self.function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Leaders, ()
+
+
+def _prepared(
+    config: Config, out: Path, resume: bool, network: nn.Module | None
+) -> tuple[Config, nn.Module, bool]:
+    """The whole config, the actor with its first weights, and whether a run goes on."""
+    saved = read_saved(out) if resume and RunFolder.at(out).is_started else None
+    if saved is not None:
+        config = _resumed(config, saved)
+    elif resume and not config.model_fields_set:
+        raise InputError(f"{printable(str(out))} holds no run to resume")
+    else:  # a kill may have come before the first save
+        resume = resume and not RunFolder(out).is_unused
+    torch.manual_seed(config.seed)
+    if network is None and config.network is not None:
+        network = _built(config.network, config.network_arguments)
+    if source := saved or (config.init and read_saved(config.init)):
+        actor = source.actor(network)
+    elif network is not None:
+        actor = network
+    else:
+        actor = GraphNetwork(config.width, config.hops, _settings(config).memory)
+    is_built_here = network is None and not config.init
+    for name in () if is_built_here or saved else config.model_fields_set & {"width", "hops"}:
+        if getattr(config, name) != Config.model_fields[name].default:
+            raise InputError(f"{name} is for a new network of ours, and not for init or network")
+    return config, actor, resume
+
+
+def _resumed(given: Config, saved: Saved) -> Config:
+    if (stored := saved.trainers_settings) is None:
+        raise InputError(
+            f"{saved.name} was trained by a script: resume it there, or use it as init"
+        )
+    changes = given.model_dump(exclude_unset=True)
+    knows_its_game = bool(stored.keys() & {"task", "game"})
+    if not (knows_its_game or changes.keys() & {"task", "game"}):
+        raise InputError(f"{saved.name} does not say which game it played: give its task")
+    gently = FINE_TUNING if saved.is_earlier else {}
+    config = config_from(gently | stored | changes | {"game": stored.get("game", {}) | given.game})
+    if knows_its_game and config.options != config_from(stored).options:
+        raise InputError(f"{saved.name} played another game: a resume cannot change its game")
     return config
 
 
-def _champion_for(config: Config) -> str:
-    """The latest of the shape that the config names, so that one for an earlier champion runs."""
-    named = config.model_dump(exclude_unset=True)
-    for champion in reversed(CHAMPIONS):
-        shape = Pretrained.read(champion).shape
-        if all(named.get(key, value) == value for key, value in shape.items()):
-            return champion
-    return CHAMPIONS[-1]
+def _work(
+    config: Config,
+    actor: nn.Module,
+    out: str | os.PathLike[str],
+    resume: bool,
+    matchmaker: Matchmaker | None,
+    on_iteration: _Leaders,
+) -> Path:
+    team, device, learn = Team(), pick_device(config.device), named_object(config.algorithm)
+    memory = memory_of(actor, _settings(config))
+    if memory and not _settings(config).memory:
+        raise InputError("this network reads the notebook, which that task hides")
+    limit = {"max_turns": TURNS_A_SEAT * config.options.players}
+    game: dict[str, Any] = limit | config.game | {"task": config.task, "memory": memory}
+    torch.manual_seed(config.seed)
+    model = ActorCritic(actor, split_keywords(game)[0], memory).to(device)
+    average = copy.deepcopy(uncompiled(actor)).eval()
+    env = BatchEnv(config.games, observation="standard", reward="progress", **game)
+    env.reset(seed=FIRST_SEED + 2**31 * config.seed + team.rank * config.games)
+    team.seed(config.seed)
+    learner = NetworkPolicy(average, env.options, memory)
+    opponents = Opponents(config.opponents, env, learner, matchmaker)
+    with (
+        set_up_to_train(device),
+        Experiment(out, average, config.settings(), resume=resume, **game) as run,
+    ):
+        run.on_log = on_iteration.function if team.leads else None
+        if run.decisions >= config.decisions and team.leads:
+            warnings.warn("the run has spent its budget: give more decisions", stacklevel=2)
+        learn(config, model, env, opponents, run)
+        return run.finish(config.sharpness)
 
 
-def _shaped_as(weights: Pretrained, config: Config) -> Config:
-    """An architecture or width that the config leaves out is that of the weights."""
-    league, theirs = config.league, weights.shape
-    changes: dict[str, Any] = {
-        key: value for key, value in theirs.items() if value and key not in config.model_fields_set
-    }
-    if weights.critic_width and "critic_width" not in league.model_fields_set:
-        changes["league"] = league.model_copy(update={"critic_width": weights.critic_width})
-    if config.recipe != "league" and weights.architecture != FIRST_ARCHITECTURE:
-        raise InputError(
-            f'{weights.name} has architecture = "{weights.architecture}", which only the league '
-            'trains: for this recipe, start from "champion-1"'
-        )
-    return config.model_copy(update=changes)
+def _settings(config: Config) -> Settings:
+    return split_keywords(config.game | {"task": config.task})[1]
+
+
+def _built(name: str, arguments: dict[str, Any]) -> nn.Module:
+    try:
+        make = named_object(name)
+        inspect.signature(make).bind(**arguments)
+    except InputError as error:
+        raise InputError(f"network {error}") from error
+    except (TypeError, ValueError) as error:
+        raise InputError(f"network {name}: {error}") from error
+    built = make(**arguments)
+    if not isinstance(built, nn.Module):
+        raise InputError(f"network {name} must give a torch module, not {type(built).__name__}")
+    return built

@@ -12,10 +12,9 @@ from typing import Any
 from tapisserie_env.policy_names import fixed_name
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
-from tapisserie_policies.loader import known_name
+from tapisserie_policies.loader import POLICY, known_name
 
 MAX_RUNS = 1000
-POLICY = "policy.onnx"
 _SIGNS_OF_A_RUN = POLICY, "config.toml", "metrics.jsonl", "versions.json", "*.safetensors", ".lock"
 
 
@@ -28,7 +27,7 @@ def runs_of(given: Any) -> list[Any]:
     if not 1 <= len(runs) <= MAX_RUNS:
         raise InputError(f"give 1 to {MAX_RUNS:,} runs, not {len(runs):,}")
     folders = filter(is_run, map(user_path, filter(_is_path, runs)))
-    if unfinished := [folder for folder in folders if not (folder / POLICY).exists()]:
+    if unfinished := [folder for folder in folders if not _can_play(folder)]:
         raise _missing(POLICY, unfinished)
     refuse_twice(runs, "among the runs")
     return runs
@@ -51,6 +50,10 @@ def is_run(folder: Path) -> bool:
     return os.path.isdir(folder) and any(any(folder.glob(sign)) for sign in _SIGNS_OF_A_RUN)  # noqa: PTH112
 
 
+def _can_play(run: Path) -> bool:
+    return (run / POLICY).exists() or any(run.glob("*.safetensors"))
+
+
 def _is_path(player: Any) -> bool:
     return isinstance(player, str | os.PathLike) and not known_name(player) and player != ""
 
@@ -61,7 +64,7 @@ def _identity(player: Any) -> Hashable:
         return fixed_name(known_name(player) or "") if isinstance(player, str) else id(player)
     path = user_path(player)
     try:
-        return (path / POLICY if path.is_dir() else path).resolve(strict=True)
+        return (path / POLICY if (path / POLICY).exists() else path).resolve(strict=True)
     except (OSError, ValueError, RuntimeError):  # loading it will say what is wrong
         return path.absolute()
 
@@ -70,7 +73,7 @@ def _named_by(given: Any) -> list[Any]:
     if not _is_path(given):
         return [given]
     path, word = user_path(given), os.fspath(given)
-    if os.path.isdir(path) and not os.path.exists(path / POLICY):  # noqa: PTH110, PTH112
+    if os.path.isdir(path) and not _can_play(path):  # noqa: PTH112
         found = _runs_in(path)
     elif os.path.exists(path) or "\0" in word:  # noqa: PTH110
         return [given]

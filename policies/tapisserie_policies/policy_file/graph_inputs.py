@@ -1,7 +1,7 @@
 """What a model that reads the graph is given: the compact view by field, and the boards."""
 
 import functools
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,30 +9,36 @@ from numpy.typing import NDArray
 
 from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for, layout_shown
 from tapisserie_env.compact.view import shapes_in, to_compact
-from tapisserie_env.graphs import Graph, graph_of
+from tapisserie_env.graphs import graph_of
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_policies.features.prospects import Boards
 
-BY_BOARD = ("passages", "walks")  # of one board that all rows share, or of one for each row
+BY_BOARD = ("passages", "walks", "prospects")  # of one board for all rows, or of one for each
 OWN_RUN = 4  # rows on one board, from which it is quicker to run them by themselves
 MIXED_ROWS = 16  # the walks of more boards than this outgrow the cache
 SHARED_ROWS = 64  # and so do the plans of more rows than this
+PROSPECTED_ROWS = 128
 
 Inputs = dict[str, NDArray[Any]]
 
 
 def graph_calls(
-    observations: NDArray[Any], masks: Bytes, read: Container[str], most: int
+    observations: NDArray[Any], masks: Bytes, read: Collection[str], most: int
 ) -> Iterator[tuple[Integers, Inputs]]:
     """Every row once, of either view, in groups that are worth running together.
 
     Of the arrays that are dear to make, only those that the model `read`s are given.
     """
-    for rows, compact, layout, graph in _by_shape(observations):
-        for run in _runs_by_board(graph.board_of_row, most):
-            part, places = graph.select(run), rows[run]
-            dear = {name: part.floats(name) for name in BY_BOARD if name in read}
-            given: Inputs = {"kinds": part.kinds, "episodes": part.episodes, **dear}
-            yield places, _by_field(compact[run], layout) | given | {"action_mask": masks[places]}
+    for rows, seen, compact, layout in _by_shape(observations):
+        reads_walks = "walks" in read or "passages" in read
+        runs = _with_graphs(seen, read, most) if reads_walks else _in_order(len(seen), most)
+        for run, given in runs:
+            given |= _by_field(compact[run], layout) | {"action_mask": masks[rows[run]]}
+            if any(name not in given for name in read if name != "state"):
+                boards = Boards(seen[run])
+                given |= boards.arrays(given["square"].argmax(2))
+                given |= {"prospects": boards.prospects()} if "prospects" in read else {}
+            yield rows[run], given
 
 
 def graph_inputs(observations: NDArray[Any], masks: Bytes) -> Inputs:
@@ -40,13 +46,28 @@ def graph_inputs(observations: NDArray[Any], masks: Bytes) -> Inputs:
     return next(graph_calls(observations, masks, BY_BOARD, len(masks)))[1]
 
 
-def _by_shape(seen: NDArray[Any]) -> Iterator[tuple[Integers, Floats, CompactLayout, Graph]]:
+def _by_shape(seen: NDArray[Any]) -> Iterator[tuple[Integers, NDArray[Any], Floats, CompactLayout]]:
     if layout := layout_shown(seen):
-        yield np.arange(len(seen)), seen, layout, graph_of(seen)
+        yield np.arange(len(seen)), seen, seen, layout
         return
     for rows, shape in shapes_in(seen):
         alike, layout = seen[rows], layout_for(shape._replace(own_maze=False))
-        yield rows, to_compact(alike, layout), layout, graph_of(alike)
+        yield rows, alike, to_compact(alike, layout), layout
+
+
+def _in_order(rows: int, most: int) -> Iterator[tuple[Integers | slice, Inputs]]:
+    step = min(most, PROSPECTED_ROWS)
+    return ((slice(start, start + step), {}) for start in range(0, rows, step))
+
+
+def _with_graphs(
+    seen: NDArray[Any], read: Collection[str], most: int
+) -> Iterator[tuple[Integers | slice, Inputs]]:
+    graph = graph_of(seen)
+    for run in _runs_by_board(graph.board_of_row, most):
+        part = graph.select(run)
+        dear = {name: part.floats(name) for name in ("passages", "walks") if name in read}
+        yield run, {"kinds": part.kinds, "episodes": part.episodes, **dear}
 
 
 def _runs_by_board(boards: Integers, most: int) -> Iterator[Integers | slice]:

@@ -15,8 +15,8 @@ from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_env.utils.parsing import check_format, parse_json
 
 FORMAT = 4
-# A file has the oldest format that can say what it reads.
-_STANDARD, FEATURES_FORMAT, _COMPACT, _OWN_BOARD = 1, 2, 3, 4
+# A file has the oldest format that can say what it reads. The last adds own boards and prospects.
+_STANDARD, FEATURES_FORMAT, _COMPACT, _WITH_BOARD = 1, 2, 3, 4
 VIEWS = ("standard", "compact", "graph")
 MAX_RECORD_LENGTH = 2**20
 
@@ -48,8 +48,8 @@ def policy_metadata(
         )
     else:
         entries = {"format": str(_STANDARD), "board": options.board.fingerprint}
-    if "board" in entries and options.own_plan:
-        entries["format"] = str(_OWN_BOARD)
+    if view == "graph" or options.own_plan:
+        entries["format"] = str(_WITH_BOARD)
     return with_common_entries(entries, memory, record)
 
 
@@ -74,7 +74,7 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
     check_format(number, newest=FORMAT, source="its metadata")
     known_version(metadata, "observation", [ENV_VERSION])
     view: str | None = "standard"
-    if number == _COMPACT or (number == _OWN_BOARD and "tapisserie.view" in metadata):
+    if number == _COMPACT or (number == _WITH_BOARD and "tapisserie.view" in metadata):
         known_version(metadata, "view", [COMPACT_VERSION])
         view = "graph" if _switch(metadata, "graph") else "compact"
         if view == "compact":
@@ -93,7 +93,7 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
         )
     record = _parse_record(metadata.get("tapisserie.record", "{}"))
     is_flat = view in ("standard", "compact")
-    plan = _plan_read(metadata, options, number == _OWN_BOARD) if is_flat else None
+    plan = _plan_read(metadata, options, number == _WITH_BOARD) if is_flat else None
     return Metadata(_switch(metadata, "memory"), record, view, plan)
 
 

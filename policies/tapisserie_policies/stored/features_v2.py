@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import FACES, SEATS
-from tapisserie_policies.features.beliefs import WORKSPACE
 from tapisserie_policies.features.lookups import Found
 from tapisserie_policies.reading import squares_of, without_maze
+from tapisserie_policies.stored.beliefs import WORKSPACE
 from tapisserie_policies.stored.columns import column_names
 from tapisserie_policies.stored.v2 import layout
 from tapisserie_policies.stored.v2.entries import count_candidates, write_features

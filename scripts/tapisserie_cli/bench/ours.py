@@ -122,28 +122,30 @@ def new_mazes() -> Workload:
     return work
 
 
-def league(**table: Any) -> Workload:
-    """Whole iterations, with the network and the settings of the `champion-2` preset."""
-    import torch
+def training(task: str) -> Workload:
+    """Iterations of the trainer, with its defaults but without a run's files."""
+    from pytorch_optimizer import SOAP
 
-    from tapisserie_training.config import load_config
-    from tapisserie_training.league.recipe import League
-    from tapisserie_training.workers import TaskRunner
+    from tapisserie_training import ppo
+    from tapisserie_training.actor_critic import ActorCritic, SeatStates
+    from tapisserie_training.config import Config
+    from tapisserie_training.graph import GraphNetwork
+    from tapisserie_training.modules import NetworkPolicy
+    from tapisserie_training.opponents import Opponents
+    from tapisserie_training.team import Team, pick_device, set_up_to_train
 
-    torch.set_num_threads(1)
-    config = load_config("champion-2")
-    change = {
-        "tables": [{"games": BATCH_SIZE} | table],
-        "imitation_iterations": 0,
-        "minibatches": 4,
-    }
-    settings = type(config.league).model_validate(config.league.model_dump() | change)
-    run = League(config.model_copy(update={"league": settings}))
+    config = Config(task=task)
+    env = BatchEnv(config.games, task=task, observation="standard")
+    env.reset(seed=0)
+    model = ActorCritic(GraphNetwork(), env.options, memory=True)
+    opponents = Opponents(config.opponents, env, NetworkPolicy(model.actor, env.options))
+    optimiser, states = SOAP(model.parameters()), SeatStates(model, env)
 
     def work() -> int:
-        before = run.decisions
-        run.iterate(TaskRunner())
-        return run.decisions - before
+        with set_up_to_train(pick_device("cpu")):
+            rollout = ppo.play(model, env, opponents, states, config.steps)
+            ppo.update(model, optimiser, Team(), rollout, states, config, progress=0)
+        return config.games * config.steps
 
     return work
 

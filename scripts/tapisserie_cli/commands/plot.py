@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     out = output_path(arguments.out, "--out", PLOT_SUFFIXES)
     with needs_train_extra():
-        from tapisserie_training.run.seed_bands import draw_bands, read_bands
+        from tapisserie_training.experiment.seed_bands import draw_bands, read_bands
 
     bands = read_bands(arguments.runs, arguments.measure)
     write_atomically(out, draw_bands(bands, out.suffix.lower()[1:]))

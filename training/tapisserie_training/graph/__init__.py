@@ -1,6 +1,6 @@
-"""A network for any board and any number of players, on the compact view and the graph."""
+"""Our one network, for any board, table and option, and what it reads."""
 
 from tapisserie_training.graph.inputs import GraphInput
-from tapisserie_training.graph.network import GraphNetwork, Judgement
+from tapisserie_training.graph.network import Appraisal, GraphNetwork, Judgement
 
-__all__ = ["GraphInput", "GraphNetwork", "Judgement"]
+__all__ = ["Appraisal", "GraphInput", "GraphNetwork", "Judgement"]

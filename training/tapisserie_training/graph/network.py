@@ -1,26 +1,30 @@
-"""A small network that reads the episodes, says what each square is worth, and plans on the board.
+"""A small network that says what it wants. The board's prospects say where that lies.
+
+1. It reads each episode beside each opponent, sums up the table, and looks at each again.
+2. It gives each target a worth, and a weight for each of its prospects.
+3. `scoring.py` turns those into a score for each action, which is its logit.
+4. Scores are values too: the position is worth a level, plus a slope times the score to expect.
 
 No weight belongs to one square, episode, card or seat, so one network plays any game.
 """
 
-import itertools
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
-from tapisserie_env.board import Kind
-from tapisserie_env.kernel.cards import EPISODE_SIZE
-from tapisserie_env.kernel.state import OPPONENTS, Phase
 from tapisserie_env.utils.arguments import flag, whole_number
 from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.features.prospects import FIRST_KIND, HORIZONS, TARGETS
+from tapisserie_training.graph import facts
+from tapisserie_training.graph.facts import BY_EPISODE, BY_KIND, Facts, RowsLast, facts_of, shares
 from tapisserie_training.graph.inputs import GraphInput
-from tapisserie_training.graph.planning import plan
-from tapisserie_training.graph.planning_loops import CHANNELS, GAIN
+from tapisserie_training.graph.scoring import GAIN, Deck, Wants, scores_of
 
 ILLEGAL = -1e8  # the logit of an action that the mask forbids
-_COUNTS = EPISODE_SIZE + 1
+_PROSPECT_SCALE = 3.0  # so that a prospect's weight learns as quickly as a target's worth
+_KINDS = TARGETS - FIRST_KIND
 
 
 class Judgement(NamedTuple):
@@ -29,8 +33,34 @@ class Judgement(NamedTuple):
     luck: Tensor  # [row]: what the die that was just rolled adds to it; its mean over faces is 0
 
 
+class Appraisal(NamedTuple):
+    """A judgement, and two more things that a trainer can teach."""
+
+    logits: Tensor
+    value: Tensor
+    luck: Tensor
+    worths: Tensor  # [row, action]: less their mean under the policy, what each adds to the value
+    beliefs: Tensor  # [row, opponent, card]: the chance that it holds the card
+
+
+class _Reading(NamedTuple):
+    pairs: Tensor  # [unit, episode, opponent, row]
+    episodes: Tensor  # [unit, episode, row]
+    rivals: Tensor  # [unit, opponent, row]
+    summary: Tensor  # [unit, row]
+
+
+class _Layer(nn.Linear):
+    """Along the first axis, since rows come last."""
+
+    def forward(self, given: Tensor) -> Tensor:
+        found = self.weight @ given.flatten(1)
+        found = found if self.bias is None else found.add_(self.bias[:, None])
+        return found.view(-1, *given.shape[1:])
+
+
 class GraphNetwork(nn.Module):
-    """`forward(GraphInput) -> Judgement`. With `hops=0` it knows nothing of the passages.
+    """`forward(GraphInput) -> Judgement`. It is shown `hops` of the board's three horizons.
 
     With `notes`, `forward` also takes so many numbers for each card: [row, episode, card, note].
     """
@@ -40,138 +70,111 @@ class GraphNetwork(nn.Module):
     def __init__(self, width: int = 32, hops: int = 3, memory: bool = True, notes: int = 0) -> None:
         super().__init__()
         width, wide = whole_number(width, "width", 1, 4096), 3 * width
-        self.hops, self.memory = whole_number(hops, "hops", 0, 64), flag(memory, "memory")
-        facts, bounds = (5, 2 * _COUNTS) if memory else (3, 0)  # of a card; of an episode
+        self.hops, self.memory = whole_number(hops, "hops", 0, HORIZONS), flag(memory, "memory")
         self.notes = whole_number(notes, "notes", 0, 4096)
-        facts, mine, seat = facts + self.notes, _COUNTS + 4, 7
-        self.rival = nn.Linear(facts + bounds + 3 + mine + seat, width)
-        self.episode = nn.Linear(width + mine, width)
-        self.summary = _layers(width + 2 * seat + len(Phase) + 7, wide, wide)
-        self.hand_back = nn.Linear(wide, width)
-        self.second_look = nn.Linear(width, width)
+        of_a_card = facts.OF_A_CARD + self.notes
+        of_a_pair = facts.OF_A_PAIR + facts.BOUNDS * memory + of_a_card
+        self.own_episodes = _Layer(facts.OF_AN_EPISODE, 2 * width)
+        self.their_episodes = _Layer(of_a_pair, width, bias=False)
+        self.pairs_to_episodes = _Layer(width, width, bias=False)
+        self.rivals = _Layer(facts.OF_A_RIVAL + width, width)
+        self.summary = _Layer(facts.OF_THE_TABLE + 3 * width, wide)
+        self.deeper = _Layer(wide, wide)
+        self.hand_back = _Layer(wide, 2 * width)
+        self.second_look = _Layer(width, width, bias=False)
+        self.rivals_to_pairs = _Layer(width, width, bias=False)
 
-        self.on_episode_squares = nn.Linear(width, 2 * 2 * CHANNELS)
-        self.on_other_squares = nn.Linear(wide, len(Kind) * 2 * CHANNELS)
-        self.mix = nn.Linear(wide, 3 * CHANNELS)
-        self.ask = nn.Linear(width, facts + 1)
-        self.pick = nn.Linear(width + CHANNELS, 2)
-        self.dog = nn.Linear(width, 1)
-        self.value = nn.Sequential(_layers(wide + 2 * CHANNELS, wide), nn.Linear(wide, 1))
-        # Sums over five cards, or over facts, are far quicker as products with these.
-        self.by_fact = nn.Buffer(
-            torch.eye(facts).repeat_interleave(EPISODE_SIZE, 0) / 2, persistent=False
-        )
-        self.by_card = nn.Buffer(2 * torch.eye(EPISODE_SIZE).repeat(facts, 1), persistent=False)
-        for layer in (self.rival, self.episode, self.second_look):
-            nn.init.kaiming_normal_(layer.weight)
-        for head in (self.mix, self.ask, self.pick, self.dog, self.value[1]):
-            for weights in head.parameters():
-                nn.init.zeros_(weights)
-        nn.init.constant_(self.mix.bias[:CHANNELS], 1 / CHANNELS)
+        self.of_episodes = _Layer(width, 4 + 2 * BY_EPISODE)
+        self.of_pairs = _Layer(width, 2 + BY_EPISODE + of_a_card)
+        self.of_rivals = _Layer(width, 2 + BY_KIND)
+        self.of_table = _Layer(wide, 2 + _KINDS + 2 * BY_KIND)
+        with torch.no_grad():
+            for head in (self.of_episodes, self.of_pairs, self.of_rivals, self.of_table):
+                head.weight.mul_(0.1)
+                head.bias.zero_()
+        shown = (torch.arange(HORIZONS) < hops).float().repeat(TARGETS)
+        self.horizons = nn.Buffer(shown, persistent=False)
+
+    @classmethod
+    def shaped_like(cls, weights: Mapping[str, Tensor], hops: int) -> Self | None:
+        """A new one that these weights fit, if they are of such a network at all."""
+        if not weights.keys() >= {"their_episodes.weight", "of_pairs.weight"}:
+            return None
+        width, of_a_pair = weights["their_episodes.weight"].shape
+        of_a_card = len(weights["of_pairs.weight"]) - 2 - BY_EPISODE
+        memory = of_a_pair > facts.OF_A_PAIR + of_a_card
+        return cls(width, hops, memory, notes=of_a_card - facts.OF_A_CARD)
 
     def forward(self, seen: GraphInput, notes: Tensor | None = None) -> Judgement:
-        cards = self._card_facts(seen)
-        if (0 if notes is None else notes.shape[-1]) != self.notes:
-            raise InputError(f"this GraphNetwork takes {self.notes} notes for each card")
-        if notes is not None:
-            by_note = notes.transpose(2, 3).flatten(2)[:, None]
-            cards = torch.cat([cards, by_note.expand(*cards.shape[:3], -1)], 3)
-        rivals, episodes, summary = self._read(seen, cards)
-        slots = (seen.in_play.cumsum(1).long() - 1).clamp(min=0)  # by episode: its place in fields
-        rows, squares = summary.shape[0], seen.kinds.shape[1]
-        heads = self.on_other_squares(summary), self.on_episode_squares(episodes).flatten(1)
-        table = torch.cat(heads, 1).reshape(rows, -1, 2, CHANNELS)
-        mix = self.mix(summary).reshape(rows, 3, CHANNELS)
-        has_rolled = _has_rolled(seen)
-        ends = torch.where(has_rolled[:, None], seen.action_mask[:, :squares], 1).to(table.dtype)
-        planned = plan(seen, table, _labels(seen, slots), mix[:, :2], ends, self.hops)
-        under_pawns = planned.under_pawns / GAIN
+        return Judgement(*self.appraise(seen, notes)[:3])
 
-        rivals = (rivals + episodes[:, None]).relu_()
-        logits = torch.cat(
-            [
-                planned.by_square,
-                self._asks(rivals, cards, slots),
-                self._picks(seen, rivals, under_pawns),
-                self.dog(episodes)[..., 0].gather(1, slots),
-            ],
-            dim=1,
-        )
-        # What lies ahead of my pawn is a mean over the faces, and the mask shows this face.
-        surprise = planned.this_roll / GAIN - under_pawns[:, 0]
-        luck = has_rolled * (surprise * mix[:, 2]).sum(1) / GAIN
-        value = self.value(torch.cat([summary, under_pawns[:, 0], under_pawns[:, 1:].mean(1)], 1))
-        return Judgement(
-            torch.where(seen.action_mask != 0, logits, ILLEGAL), value[:, 0] + luck, luck
-        )
-
-    def _card_facts(self, seen: GraphInput) -> Tensor:
-        """[row, opponent, episode, fact and card]."""
+    def appraise(self, seen: GraphInput, notes: Tensor | None = None) -> Appraisal:
         if hasattr(seen, "may_hold") != self.memory:
             raise InputError(f"this GraphNetwork reads the view of memory={self.memory}")
-        if not self.memory:
-            return torch.cat([seen.asked_for, seen.shown_held, seen.shown_lacking], 3)[:, 1:]
-        in_pile = seen.may_be_in_pile[:, None].expand_as(seen.may_hold)
-        elsewhere = seen.may_hold.sum(1, keepdim=True) - seen.may_hold
-        return torch.cat([seen.may_hold, in_pile, elsewhere, seen.clues, seen.shown_held], 3)
+        if (0 if notes is None else notes.shape[-1]) != self.notes:
+            raise InputError(f"this GraphNetwork takes {self.notes} notes for each card")
+        deck = Deck(seen)
+        given = facts_of(RowsLast(seen), deck.numbers, self.horizons, notes)
+        read, is_open = self._read(given), given.episodes[-1]
 
-    def _read(self, seen: GraphInput, cards: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """A vector for each opponent and episode, one for each episode, and one for the table."""
-        holdings = torch.stack([seen.places, seen.taken, seen.laid], 3)
-        mine = torch.cat([seen.count, seen.open[..., None], holdings[:, 0]], 2)
-        scores, turn_order = seen.laid.sum(2) / 4, 1 / torch.ones_like(seen.skips).cumsum(1)
-        by_seat = seen.to_act, seen.target, seen.leader, seen.skips, seen.hand_size
-        seats = torch.stack([*by_seat, scores, turn_order], 2)
-
-        known = [cards @ self.by_fact, holdings[:, 1:]]
-        known += [seen.at_least, seen.at_most] if self.memory else []
-        shared = mine[:, None], seats[:, 1:, None]
-        known += [part.expand(*cards.shape[:3], -1) for part in shared]
-        rivals = self.rival(torch.cat(known, 3)).relu_()
-        episodes = self.episode(torch.cat([rivals.mean(1), mine], 2)).relu_()
-
-        target = seen.episodes_to_win.cumsum(1).sum(1) / 8
-        rules = seen.exact_roll, seen.draw_needs_place, seen.crow_robs_self, target
-        sizes = seen.pile_size, seen.open.sum(1) / 8, turn_order[:, -1]
-        table = seats[:, 0], seats[:, 1:].mean(1), seen.phase, torch.stack([*rules, *sizes], 1)
-        summary = self.summary(torch.cat([episodes.sum(1) / 4, *table], 1))
-        episodes = (self.second_look(episodes) + self.hand_back(summary)[:, None]).relu_()
-        return rivals, episodes, summary
-
-    def _asks(self, rivals: Tensor, cards: Tensor, slots: Tensor) -> Tensor:
-        weights = self.ask(rivals)
-        scores = (weights[..., 1:] @ self.by_fact.T * cards) @ self.by_card + weights[..., :1]
-        by_id = scores.gather(
-            2, slots[:, None, :, None].expand(-1, scores.shape[1], -1, EPISODE_SIZE)
+        # The constants start it off with sense: to lay is better than to take a place card.
+        of_episodes = self.of_episodes(read.episodes) * is_open
+        (place, zoom, to_ask, appetite), toward_episodes = of_episodes.tensor_split([4])
+        of_pairs = self.of_pairs(read.pairs) * is_open[:, None]
+        (rivalry, dogs), away_from_episodes, leanings = of_pairs.tensor_split([2, 2 + BY_EPISODE])
+        (crows, sends), away_from_kinds = self.of_rivals(read.rivals).tensor_split([2])
+        (level, slope), kinds, toward_kinds = self.of_table(read.summary).tensor_split(
+            [2, 2 + _KINDS]
         )
-        return pad(by_id.flatten(2), (0, 0, 0, OPPONENTS - scores.shape[1])).flatten(1)
 
-    def _picks(self, seen: GraphInput, rivals: Tensor, under_pawns: Tensor) -> Tensor:
-        both = self.pick(torch.cat([rivals.mean(2), under_pawns[:, 1:]], 2))
-        scores = torch.where(seen.phase[:, Phase.CROW.value, None] != 0, both[..., 0], both[..., 1])
-        return pad(scores, (0, OPPONENTS - scores.shape[1]))
+        leaning = (leanings[:, None] * given.cards).sum(0)
+        beliefs = shares(given.odds * (2 * leaning).clamp(-8, 8).exp(), given.pile_odds)
+        hits = beliefs.detach()  # they learn from the true hands alone
+        own = (
+            toward_episodes.unflatten(0, (-1, 2)).transpose(1, 2),
+            toward_kinds.unflatten(0, (-1, 2)),
+        )
+        wants = Wants(
+            places=1 + 2 * place,
+            zooms=3 + 4 * zoom,
+            kinds=2 * kinds,
+            asks=to_ask[:, None] + hits * (2 + 2 * appetite[:, None] + rivalry),
+            hits=hits,
+            crows=crows,
+            dogs=dogs,
+            sends=sends,
+            toward_episodes=_PROSPECT_SCALE * torch.cat([own[0], away_from_episodes], 2),
+            toward_kinds=_PROSPECT_SCALE * torch.cat([own[1], away_from_kinds], 1),
+        )
+        scores = scores_of(wants, given, seen, deck, self.horizons)
+        slope = 0.01 * slope.clamp(-5, 3).exp()
+        return Appraisal(
+            logits=torch.add(
+                ILLEGAL * (1 - seen.action_mask.to(level)), scores.actions, alpha=GAIN
+            ),
+            value=0.4 + 0.5 * level + slope * scores.expected,
+            luck=slope * scores.surprise,
+            worths=slope[:, None] * scores.actions,
+            beliefs=deck.by_card(beliefs),
+        )
+
+    def _read(self, given: Facts) -> _Reading:
+        is_open = given.episodes[-1]
+        for_pairs, alone = self.own_episodes(given.episodes).chunk(2)
+        theirs = self.their_episodes(torch.cat([given.pairs, given.cards.sum(1) / 2]))
+        pairs = theirs.add_(for_pairs[:, :, None]).mul_(is_open[:, None]).relu_()
+        episodes = self.pairs_to_episodes(pairs.mean(2)).add_(alone).mul_(is_open).relu_()
+        rivals = self.rivals(torch.cat([given.rivals, 0.3 * pairs.sum(1)])).relu_()
+        pooled = 0.3 * episodes.sum(1), episodes.amax(1), rivals.mean(1)
+        summary = self.summary(torch.cat([given.table, *pooled])).relu_()
+        summary = summary + self.deeper(summary).relu_()
+
+        to_episodes, to_rivals = self.hand_back(summary)[:, None].chunk(2)
+        episodes = episodes + self.second_look(episodes).add_(to_episodes).relu_()
+        rivals = (rivals + to_rivals).relu_()
+        pairs = (pairs + self.rivals_to_pairs(rivals)[:, None]).relu_()
+        return _Reading(pairs, episodes, rivals, summary)
 
 
 def logits_of(returned: Any) -> Any:
-    return returned.logits if isinstance(returned, Judgement) else returned
-
-
-def _labels(seen: GraphInput, slots: Tensor) -> Tensor:
-    """[row, square]: its kind, or a label of its own for each episode's place and zoom."""
-    shifts = len(Kind) - Kind.PLACE.value + 2 * slots
-    # The squares of an episode that is not in the game do nothing, like the start.
-    shifts = pad(torch.where(seen.in_play != 0, shifts, -len(Kind)), (1, 0))
-    return (seen.kinds + shifts.gather(1, seen.episodes + 1)).clamp(min=Kind.START.value)
-
-
-def _has_rolled(seen: GraphInput) -> Tensor:
-    """A pawn that was sent to a lion walks from there, which a hop does not foresee."""
-    on_lion = (seen.square[:, 0] * seen.kinds).sum(1) == Kind.LION.value
-    return (seen.phase[:, Phase.MOVE.value] * seen.to_act[:, 0] != 0) & ~on_lion
-
-
-def _layers(*sizes: int) -> nn.Sequential:
-    layers = [nn.Linear(inputs, outputs) for inputs, outputs in itertools.pairwise(sizes)]
-    for layer in layers:
-        nn.init.kaiming_normal_(layer.weight)
-    return nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU(inplace=True))))
+    return returned.logits if isinstance(returned, Judgement | Appraisal) else returned

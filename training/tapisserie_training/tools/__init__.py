@@ -1,1 +1,1 @@
-"""Programs that make the data that we ship. Each runs as `python -m tapisserie_training.NAME`."""
+"""Programs that make the data that we ship. Each runs with `python -m`."""

@@ -19,7 +19,7 @@ from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.arena import Schedule
 from tapisserie_policies.inference.evidence import Evidence, evidence_of
 from tapisserie_policies.inference.scoring import Positions, positions
-from tapisserie_training.onnx_graph import traced
+from tapisserie_training.export.tracing import traced, with_weights
 
 PLAYERS = ("expert", "expert", "champion-2")
 TABLES = (2, 2, 3, 4, 4, 6)
@@ -98,7 +98,9 @@ def model_bytes(network: BeliefNetwork, observations: Bytes) -> bytes:
     inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
     with torch.no_grad():
         axes = dict.fromkeys(inputs, range(2))
-        return traced(network.eval(), inputs, ["beliefs"], {}, open_axes=axes)
+        return with_weights(
+            traced(network.eval(), inputs, ["beliefs"], open_axes=axes), network, {}
+        )
 
 
 def main() -> None:

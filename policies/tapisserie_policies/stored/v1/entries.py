@@ -4,8 +4,8 @@ from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import Phase
-from tapisserie_policies.features.beliefs import believe, count_holdings
 from tapisserie_policies.sampling import count_legal, list_legal
+from tapisserie_policies.stored.beliefs import believe, count_holdings
 from tapisserie_policies.stored.v1.actions import (
     weigh_goals,
     write_interaction,

@@ -5,8 +5,8 @@ from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation, OpenTable
 from tapisserie_env.kernel.state import PILE, SEATS, Phase
-from tapisserie_policies.features.beliefs import Workspace
 from tapisserie_policies.features.routes import pawn_square
+from tapisserie_policies.stored.beliefs import Workspace
 from tapisserie_policies.stored.v1.layout import Prospects, Seat, Table, episode_at, seat_at
 from tapisserie_policies.stored.v1.squares import Square, square_at
 

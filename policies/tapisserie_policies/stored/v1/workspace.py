@@ -6,7 +6,7 @@ import numpy as np
 
 from tapisserie_env.jit.structs import dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_policies.features import beliefs
+from tapisserie_policies.stored import beliefs
 from tapisserie_policies.stored.v1.layout import Episode, Goals
 
 

@@ -5,7 +5,7 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import HELD, OPPONENTS, PILE, Kind, Phase
-from tapisserie_policies.features.beliefs import Workspace
+from tapisserie_policies.stored.beliefs import Workspace
 from tapisserie_policies.stored.v2.holdings import SHARE, SURE, best_hit
 from tapisserie_policies.stored.v2.layout import (
     FIRST_ZOOM,

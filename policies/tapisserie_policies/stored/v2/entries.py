@@ -6,8 +6,8 @@ from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import FACES
-from tapisserie_policies.features.beliefs import believe, count_holdings, workspace_at
 from tapisserie_policies.sampling import count_legal, list_legal
+from tapisserie_policies.stored.beliefs import believe, count_holdings, workspace_at
 from tapisserie_policies.stored.v2 import layout
 from tapisserie_policies.stored.v2.actions import kinds_that_act, link_move, write_interaction
 from tapisserie_policies.stored.v2.holdings import write_episode, write_sums

@@ -5,7 +5,7 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY, PILE
-from tapisserie_policies.features.beliefs import Workspace
+from tapisserie_policies.stored.beliefs import Workspace
 from tapisserie_policies.stored.v2.layout import FIRST_ZOOM, Episode, Seat
 from tapisserie_policies.stored.v2.race import Race, margin_of
 from tapisserie_policies.stored.v2.squares import DOG, EXCHANGE, LION, overview_at, square_at

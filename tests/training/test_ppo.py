@@ -1,0 +1,132 @@
+"""The algorithm: its returns, that it learns from what it played, and forks of it."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+
+from support.networks import Flat, Recurrent, WithAValue
+from support.paths import SAMPLES
+from support.tiny_runs import lines_of, outcome, tiny_config
+from tapisserie_env import BatchEnv
+from tapisserie_env.layout import PHASES
+from tapisserie_policies.arena import evaluate
+from tapisserie_training import ppo
+from tapisserie_training.actor_critic import ActorCritic, SeatStates
+from tapisserie_training.config import Config
+from tapisserie_training.modules import NetworkPolicy
+from tapisserie_training.opponents import Opponents
+from tapisserie_training.pretrained import load_actor
+from tapisserie_training.recipes import train
+
+PLAIN = {"discount": 0.5, "gae_lambda": 0.5, "shaping": 1, "rivalry": 0, "ask_cost": 0}
+MOVE, ASK = PHASES.index("move"), PHASES.index("ask")
+
+
+def judged(settings=None, **changes):
+    """Four decisions of one game. What is not known is None."""
+    steps = {
+        "movers": [0, 1, 0, 1],
+        "phases": [MOVE] * 4,
+        "values": [1.0, 2.0, 4.0, 8.0],
+        "die_luck": [0.0] * 4,
+        "choice_luck": [0.0] * 4,
+        "rewards": [[0.0, 0.0]] * 4,
+        "terminated": [False] * 4,
+        "truncated": [False] * 4,
+    }
+    given = {name: torch.tensor(each)[:, None] for name, each in (steps | changes).items()}
+    rollout = ppo.Rollout(**dict.fromkeys(ppo.Rollout._fields) | given)
+    returns, is_known = ppo.judge(rollout, Config(**PLAIN | (settings or {})), 0)
+    return [float(each) if known else None for each, known in zip(returns, is_known, strict=True)]
+
+
+def test_a_return_goes_on_from_the_seats_own_next_roll():
+    assert judged() == [2, 4, None, None]
+    assert judged(movers=[0, 0, 0, 1]) == [0.5 * (2 + 0.5 * (2 - 2)), 2, None, None]
+
+
+def test_a_win_on_any_move_reaches_each_seat_and_nothing_crosses_from_the_next_game():
+    ends = {
+        "rewards": [[0.0, 0], [1, 0], [0, 0], [0, 0]],
+        "terminated": [False, True, False, False],
+    }
+    assert judged(**ends) == [1, 0, None, None]
+    assert judged(truncated=[False, False, True, False]) == [2, None, None, None]
+
+
+def test_no_time_passes_between_a_roll_and_the_choices_that_follow_it():
+    assert judged(movers=[0, 0, 1, 0], phases=[MOVE, ASK, MOVE, MOVE])[:2] == [4, 4]
+
+
+def test_only_the_seat_that_asks_is_charged_for_it():
+    asking = {"movers": [1, 0, 1, 0], "phases": [MOVE, ASK, MOVE, MOVE]}
+    free, charged = (judged({"ask_cost": cost}, **asking)[:2] for cost in (0, 0.25))
+    assert charged == [free[0], free[1] - 0.25]
+
+
+def test_shaping_weighs_progress_less_a_share_of_the_rivals():
+    rewards = [[0.5, 0], [0, 0.25], [0, 0], [0, 0]]
+    found = judged({"shaping": 2, "rivalry": 0.5}, rewards=rewards)
+    assert found[:2] == [2 + 2 * (0.5 - 0.125), 4 + 2 * 0.25]
+
+
+def test_later_luck_is_taken_out_and_a_rivals_is_given_back():
+    luck = {"die_luck": [0, 0.25, 1, 0], "choice_luck": [0, 0.5, 0, 0]}
+    assert judged(**luck)[0] == 0.5 * (4 - 1) + 0.25 + 0.5
+    assert judged({"cancel_luck": False}, **luck) == judged()
+
+
+def test_the_luck_of_choices_is_nothing_on_average():
+    torch.manual_seed(0)
+    env, actor = BatchEnv(256, players=3), load_actor(SAMPLES / "run_v4").requires_grad_()
+    env.reset(seed=0)
+    model = ActorCritic(actor, env.options, True)
+    opponents = Opponents({"self": 1, "random": 1}, env, NetworkPolicy(actor, env.options))
+    rollout = ppo.play(model, env, opponents, SeatStates(model, env), 30)
+    assert not rollout.choice_luck[~rollout.is_ours].any()
+    for luck in (rollout.choice_luck, rollout.die_luck):
+        assert luck.mean().abs() < 4 * luck.std() / luck.numel() ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "network"),
+    [
+        ({"game": {"players": 3, "mazes": (0, 5), "max_turns": 9}}, None),
+        ({"task": "memory", "opponents": ["self", "novice"]}, None),
+        ({"init": "champion-3"}, None),
+        ({"init": "champion-1"}, None),
+        ({}, Flat),
+        ({}, WithAValue),
+        ({}, Recurrent),
+    ],
+    ids=["mazes", "an opponent", "champion-3", "champion-1", "flat", "a value", "a state"],
+)
+def test_kl_is_zero_at_a_learning_rate_of_zero(settings, network, tmp_path, no_export):
+    config = tiny_config(**settings, learning_rate=0, decisions=190)
+    train(config, tmp_path, network=network and network())
+    assert {line["kl"] for line in lines_of(tmp_path)} == {0}
+    assert all(line["entropy"] > 0 for line in lines_of(tmp_path))
+
+
+def test_it_learns_to_beat_random(tmp_path):
+    config = Config(task="mini", decisions=40_000, games=128, steps=16, minibatches=4, ratings=0)
+    assert evaluate(train(config, tmp_path), "random", task="mini", games=60).low > 0.75
+
+
+def test_a_copy_of_the_file_trains_as_it_does_until_it_is_changed(tmp_path, no_export):
+    source = Path(ppo.__file__).read_text(encoding="utf-8")
+    for name, text in (("same", source), ("other", source.replace("WARM_UP = 4", "WARM_UP = 1"))):
+        (file := tmp_path / f"{name}_ppo.py").write_text(text, encoding="utf-8")
+        train(tiny_config(algorithm=f"{file}:learn"), tmp_path / name)
+    train(tiny_config(), tmp_path / "ours")
+    assert outcome(tmp_path / "same") == outcome(tmp_path / "ours") != outcome(tmp_path / "other")
+
+
+def test_a_fork_of_the_example_that_it_replaced_still_trains_and_resumes(tmp_path, no_export):
+    names = runpy.run_path(str(SAMPLES / "self_play_v3.py"))
+    for decisions in (128, 256):
+        settings = names["Settings"]("mini", decisions, games=8, steps=16, ratings=0)
+        names["train"](settings, tmp_path, resume=decisions > 128).finish(settings.sharpness)
+    assert [line["decisions"] for line in lines_of(tmp_path)] == [128, 256]

@@ -1,1 +1,0 @@
-"""A folder for each of our architectures, and what they share. Start at `architecture.py`."""

@@ -1,1 +1,0 @@
-"""Frozen: the architecture of `champion-1`. Tests hold its behaviour; build nothing on it."""

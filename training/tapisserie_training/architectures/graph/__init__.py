@@ -1,1 +1,0 @@
-"""The architecture of `champion-3`: it reads only the compact view and the graph."""

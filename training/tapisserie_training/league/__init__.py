@@ -1,1 +1,0 @@
-"""Self-play PPO: rollouts, GAE, the loss and the opponent pool."""
