@@ -1,18 +1,17 @@
 """The boards of a batch as graphs, in arrays that a network can take."""
 
 import functools
-import weakref
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.board import Board, load_board
 from tapisserie_env.board.cache import cached_by_board
-from tapisserie_env.board.plans import board_from, distinct_plans
-from tapisserie_env.board.walks import door_table
+from tapisserie_env.board.plans import board_from, plan_keys
 from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import plans_in
 from tapisserie_env.core.games import Games
@@ -22,10 +21,8 @@ from tapisserie_env.utils.errors import InputError
 
 __all__ = ["Graph", "graph_of"]
 
-Value = TypeVar("Value")
 
-
-@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Drawn:
     """One board, under one rule of walking."""
 
@@ -120,18 +117,6 @@ def graph_of(observations: ArrayLike, board: Board | None = None) -> Graph:
     return _on_board(board, exact_roll)
 
 
-def kept_with_board(work_out: Callable[[Drawn], Value]) -> Callable[[Drawn], Value]:
-    """For our own code: each result is kept for as long as its board is."""
-    kept = weakref.WeakKeyDictionary[Drawn, Value]()
-
-    def found(board: Drawn) -> Value:
-        if board not in kept:
-            kept[board] = work_out(board)
-        return kept[board]
-
-    return found
-
-
 def graph_of_games(games: Games) -> Graph:
     exact_roll = np.full(len(games), games.options.exact_roll)
     if games.options.mazes:
@@ -146,17 +131,18 @@ def _on_board(board: Board, exact_roll: NDArray[np.bool_]) -> Graph:
 
 
 def _on_mazes(plans: Bytes, exact_roll: NDArray[np.bool_]) -> Graph:
-    keys, by_row = distinct_plans(plans, exact_roll)
-    return Graph([_drawn[key[1:], bool(key[0])] for key in keys], by_row)
+    keys = plan_keys(plans, exact_roll)
+    places = dict(zip(dict.fromkeys(keys), itertools.count()))
+    by_row = np.full(len(plans), np.fromiter(map(places.get, keys), np.int64, len(keys)))
+    return Graph([_drawn[key[1:], bool(key[0])] for key in places], by_row)
 
 
 @cached_by_board(2048)  # about 6 KB each, at 9 by 9
 def _drawn(source: Board | bytes, exact_roll: bool) -> Drawn:
     board = board_from(source) if isinstance(source, bytes) else source
     kinds, walks = np.array(board.kinds, np.int8), board.all_walk_ends(exact_roll)
-    doors = door_table(board.neighbours).astype(np.uint8)
     episodes = np.array(board.episodes, np.int8)
-    return Drawn(kinds, episodes, doors, np.packbits(walks, axis=2))
+    return Drawn(kinds, episodes, board.doors, np.packbits(walks, axis=2))
 
 
 @functools.lru_cache(64)  # `walks` takes 157 KB at 9 by 9, and 1.6 MB at most

@@ -14,7 +14,7 @@ from tapisserie_env.board.generator import MIN_SIDE
 from tapisserie_env.board.plans import MIN_SQUARES, plan_bytes, squares_in
 from tapisserie_env.compact.layout import Shape, layout_for, layout_shown
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.jit.structs import Bytes, dtype_of
+from tapisserie_env.jit.structs import Bytes, dtype_of, offset_in
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.memory import MAX_CLUE
 from tapisserie_env.kernel.observation_layout import (
@@ -122,8 +122,7 @@ def check_env_version(stored: Mapping[str, Any], source: str) -> None:
 
 def offset_of(field: str) -> int:
     """The column of a field of the open table, which is the same in every layout."""
-    assert OBSERVATION.fields is not None
-    return OBSERVATION.fields[field][1]
+    return offset_in(OBSERVATION, field)
 
 
 def observation_layout(memory: bool) -> np.dtype[np.void]:

@@ -106,14 +106,9 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
             raise InputError(
                 f"an action is a whole number below {self.actions.size}, not {quoted(action)}"
             )
-        outcome = self._games.step(self._rows, given.reshape(1))
-        return (
-            self._observe(),
-            float(outcome.rewards[0]),
-            bool(outcome.terminated[0]),
-            bool(outcome.truncated[0]),
-            self._games.info_rows(self._rows)[0],
-        )
+        rewards, terminated, truncated = self._games.step(self._rows, given.reshape(1))
+        seen, info = self._observe(), self._games.info_rows(self._rows)[0]
+        return seen, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Flags:
         """Which actions are legal now, as MaskablePPO asks for it."""

@@ -122,7 +122,7 @@ class SoloVectorEnv(VectorEnv):
         self, actions: ArrayLike
     ) -> tuple[Observation, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         games, given = self._games, one_action_each(actions, self.num_envs)
-        restarting = self._ended & ~games.in_play
+        restarting = self._ended & ~games.learners["in_play"]
         rows = games.rows[~restarting]
         outcome = games.step(rows, given[rows])
         rewards = self._for_all(rows, outcome.rewards)

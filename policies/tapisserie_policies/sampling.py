@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.jit.decorators import compiled, entry, inlined
-from tapisserie_env.jit.intrinsics import count, flags_at, lowest, on_stack
+from tapisserie_env.jit.intrinsics import count, lowest, on_stack
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.jit.vectors import flags_at
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.state import MAX_SQUARES
 
@@ -19,8 +20,8 @@ NO_LEGAL_ACTION = -1
 NOT_A_NUMBER = -2
 NEGLIGIBLE = -20.0  # a logit this far below the best has a chance under 1 in 400 million
 
-_MOST_ACTIONS = Actions(MAX_SQUARES).size
-_actions_buffer, _weights_buffer = on_stack(int64, _MOST_ACTIONS), on_stack(float64, _MOST_ACTIONS)
+MOST_ACTIONS = Actions(MAX_SQUARES).size
+_actions_buffer, _weights_buffer = on_stack(int64, MOST_ACTIONS), on_stack(float64, MOST_ACTIONS)
 
 
 @inlined

@@ -2,14 +2,21 @@
 
 import functools
 import operator
-import random
+import threading
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba import int8, int64
 from numpy.typing import NDArray
 
 from tapisserie_env.board.labels import SQUARES
+from tapisserie_env.board.walks import Doors, Steps, blank_steps, fill_distances
+from tapisserie_env.jit.decorators import announced, compiled, entry
+from tapisserie_env.jit.intrinsics import on_stack
+from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import MAX_SQUARES, Kind
+from tapisserie_env.kernel.state import MAX_SQUARES, PLAN_FIELDS, Kind
 from tapisserie_env.utils.errors import InputError, quoted
 
 MIN_SIDE = 4
@@ -28,7 +35,10 @@ _JOURNEY_SLACK = 1  # steps either side of the average
 _REMOTENESS_SLACK = 9  # percent either side of the average: 109 / 91 is under 1.2
 _ATTEMPTS = 1000
 
-Flags = NDArray[np.uint8]
+_NORTH, _WEST, _EAST, _SOUTH = range(4)  # a square's doors
+_FREE = -1
+_of_thread = threading.local()
+_numbers_buffer, _flags_buffer = on_stack(int64, MAX_SQUARES + 1), on_stack(int8, MAX_SQUARES)
 
 
 def check_maze_size(rows: int, columns: int) -> tuple[int, int]:
@@ -49,122 +59,133 @@ def at_least(value: int, name: str, least: int) -> int:
 
 @functools.lru_cache(maxsize=CACHED_PLANS)
 def maze_plan(seed: int, rows: int, columns: int) -> bytes:
-    rng, size, centre = random.Random(seed), rows * columns, rows // 2 * columns + columns // 2
+    size, centre = rows * columns, rows // 2 * columns + columns // 2
+    draw, (passages, open_doors) = _stream(seed), _grid(rows, columns)
+    walls = len(passages) - round(_OPEN_SHARE * len(passages))
+    steps, pairs = blank_steps(size), np.empty((size * size, 2), np.uint8)
     for _ in range(_ATTEMPTS):
-        east, south = _open_passages(rows, columns, rng)
-        labels = _fair_episodes(_distances(east, south, columns), centre, rng)
-        if labels is not None:
-            labels[centre] = SQUARES["STA"]
-            free = [square for square in range(size) if square not in labels]
-            shuffled = (free[index] for index in _order(len(free), rng))
-            labels.update(zip(shuffled, _other_squares(len(free)), strict=True))
-            squares = np.column_stack([[labels[square] for square in range(size)], east, south])
-            return bytes([rows, columns]) + squares.astype(np.int8).tobytes()
+        doors, squares = open_doors.copy(), np.full((size, PLAN_FIELDS), _FREE, np.int8)
+        order = draw(len(passages)).argsort(kind="stable")
+        _build_walls(doors, passages[order], walls)
+        fill_distances(doors, steps)
+        count = _average_pairs(steps, centre, pairs)
+        # In random order, or the last episodes would always get the squares that are left over.
+        episodes = draw(EPISODES).argsort(kind="stable")[::-1].copy()
+        if _place_episodes(pairs, draw(count), episodes, doors, squares):
+            squares[centre, :2] = SQUARES["STA"]
+            free = (squares[:, 0] == _FREE).nonzero()[0]
+            squares[free[draw(len(free)).argsort(kind="stable")], :2] = _other_squares(len(free))
+            return bytes([rows, columns]) + squares.tobytes()
     raise InputError(f"seed {seed} gives no fair maze of {rows} rows of {columns}: try another")
 
 
-def _order(count: int, rng: random.Random) -> list[int]:
-    # Python promises the same stream in every version for random(), but not for shuffle().
-    keys = np.fromiter(iter(rng.random, None), np.float64, count)
-    order: list[int] = keys.argsort(kind="stable").tolist()
-    return order
+def _stream(seed: int) -> Callable[[int], NDArray[np.float64]]:
+    """The numbers of `random.Random(seed).random`, many at a time. NumPy has frozen them too."""
+    if not hasattr(_of_thread, "generator"):  # to make one takes longer than a maze
+        _of_thread.generator = np.random.RandomState()
+    generator: np.random.RandomState = _of_thread.generator
+    generator.seed([seed >> bit & 0xFFFF_FFFF for bit in range(0, seed.bit_length() or 1, 32)])
+    return generator.random_sample
 
 
 @functools.lru_cache(maxsize=16)
-def _grid(rows: int, columns: int) -> tuple[list[tuple[int, int]], list[int]]:
-    """Every passage that a grid can have, and how many of them each square has."""
-    passages = [
-        (square, square + step)
-        for square in range(rows * columns)
-        for step, fits in ((1, (square + 1) % columns), (columns, square // columns + 1 < rows))
-        if fits
-    ]
-    return passages, np.bincount(np.ravel(passages)).tolist()
+def _grid(rows: int, columns: int) -> tuple[Integers, Doors]:
+    """Every passage that a grid can have, as a square and its door; and the doors with all open."""
+    here = np.arange(rows * columns)[:, None]
+    row, column = np.divmod(here, columns)
+    fits = np.hstack([row > 0, column > 0, column + 1 < columns, row + 1 < rows])
+    doors = here + fits * [-columns, -1, 1, columns]
+    return np.argwhere(fits & (doors > here)), doors.astype(np.uint8)
 
 
-def _open_passages(rows: int, columns: int, rng: random.Random) -> tuple[Flags, Flags]:
-    """Open the whole grid, then wall up passages that leave it in one piece, with no dead end.
-
-    Returns which squares open to the east, and which to the south.
-    """
-    passages, doors = _grid(rows, columns)
-    doors, walls_left = doors.copy(), len(passages) - round(_OPEN_SHARE * len(passages))
-    east = sum(((1 << columns - 1) - 1) << row * columns for row in range(rows))  # a bit a square
-    south = (1 << (rows - 1) * columns) - 1
-    for one, other in map(passages.__getitem__, _order(len(passages), rng)):
-        if walls_left and doors[one] > 2 and doors[other] > 2:
-            walled = (east ^ 1 << one, south) if other == one + 1 else (east, south ^ 1 << one)
-            if _are_joined(one, other, *walled, columns):
-                east, south = walled
-                doors[one] -= 1
-                doors[other] -= 1
-                walls_left -= 1
-    return _flags(east, rows * columns), _flags(south, rows * columns)
+@announced("the maze generator")
+@entry
+def _build_walls(doors: Doors, passages: Integers, walls: int) -> None:
+    """Wall up passages that leave the grid in one piece, with no dead end."""
+    for index in range(len(passages)):
+        one, door = passages[index, 0], passages[index, 1]
+        other: Any = np.int64(doors[one, door])
+        if walls and _door_count(doors, one) > 2 and _door_count(doors, other) > 2:
+            doors[one, door], doors[other, _SOUTH - door] = one, other
+            if _are_joined(doors, one, other):
+                walls -= 1
+            else:
+                doors[one, door], doors[other, _SOUTH - door] = other, one
 
 
-def _are_joined(one: int, other: int, east: int, south: int, columns: int) -> bool:
-    before, reached = 0, 1 << one
-    while reached != before and not reached >> other & 1:
-        before = reached
-        reached |= (reached & east) << 1 | reached >> 1 & east
-        reached |= (reached & south) << columns | reached >> columns & south
-    return reached != before
+@compiled
+def _are_joined(doors: Doors, start: int, goal: int) -> bool:
+    queue, is_seen, done, queued = _numbers_buffer(), _flags_buffer(), 0, 1
+    for square in range(MAX_SQUARES):
+        is_seen[square] = 0
+    queue[0], is_seen[start] = start, 1
+    while done < queued and not is_seen[goal]:
+        here, done = queue[done], done + 1
+        for door in range(4):
+            there = doors[here, door]
+            queue[queued], queued, is_seen[there] = there, queued + 1 - is_seen[there], 1
+    return bool(is_seen[goal])
 
 
-def _flags(bits: int, size: int) -> Flags:
-    packed = np.frombuffer(bits.to_bytes(size // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(packed, count=size, bitorder="little")
+@compiled
+def _door_count(doors: Doors, square: int) -> int:
+    count = 0
+    for door in range(4):
+        count += doors[square, door] != square
+    return count
 
 
-def _distances(east: Flags, south: Flags, columns: int) -> NDArray[np.int64]:
-    """[square, square]: the fewest steps."""
-    size, here = len(east), np.arange(len(east))
-    steps = [east, -1 * east[here - 1].astype(np.intp)]
-    steps += [columns * south.astype(np.intp), -columns * south[here - columns].astype(np.intp)]
-    neighbours = here + np.array(steps)
-    is_far, distances = ~np.eye(size, dtype=np.bool_), np.zeros((size, size), np.uint8)
-    while is_far.any():
-        distances += is_far.view(np.uint8)
-        is_far &= np.logical_and.reduce(is_far.take(neighbours, axis=0))
-    return distances.astype(np.int64)
+@entry
+def _average_pairs(steps: Steps, start: int, pairs: Doors) -> int:
+    """List and count the places and zooms whose journey and remoteness are near a random pair's."""
+    size, totals, whole, count = len(steps), _numbers_buffer(), 0, 0
+    for square in range(size):
+        total = 0
+        for other in range(size):
+            total += steps[square, other]
+        totals[square], whole = total, whole + total
+    journey, remoteness = round((totals[start] + whole / size) / size), 2 * whole / size
+    for place in range(size):
+        for zoom in range(size if place != start else 0):
+            is_fair = abs(steps[start, place] + steps[place, zoom] - journey) <= _JOURNEY_SLACK
+            gap = abs(totals[place] + totals[zoom] - remoteness)
+            is_fair &= 100 * gap <= _REMOTENESS_SLACK * remoteness
+            pairs[count, 0], pairs[count, 1] = place, zoom
+            count += is_fair & (zoom != start) & (zoom != place)
+    return count
 
 
-def _fair_episodes(
-    distances: NDArray[np.int64], start: int, rng: random.Random
-) -> dict[int, tuple[Kind, int]] | None:
-    """Give each episode a place and a zoom; None if this try runs out of fair pairs."""
-    # In random order, or the last episodes would always get the squares that are left over.
-    waiting, pairs = _order(EPISODES, rng), _average_pairs(distances, start)
-    labels: dict[int, tuple[Kind, int]] = {}
-    for index in _order(len(pairs), rng):
-        place, zoom = divmod(pairs[index], len(distances))
-        if place not in labels and zoom not in labels:
-            episode = waiting.pop()
-            labels |= {place: (Kind.PLACE, episode), zoom: (Kind.ZOOM, episode)}
-            if not waiting:
-                return labels
-    return None
-
-
-def _average_pairs(distances: NDArray[np.int64], start: int) -> list[int]:
-    """The pairs whose journey and remoteness are near a random pair's, as place * size + zoom."""
-    totals, size = distances.sum(axis=1), len(distances)
-    journey = round((int(totals[start]) + int(totals.sum()) / size) / size)
-    remoteness = 2 * int(totals.sum()) / size
-    is_fair = abs(distances[start, :, None] + distances - journey) <= _JOURNEY_SLACK
-    is_fair &= 100 * abs(totals[:, None] + totals - remoteness) <= _REMOTENESS_SLACK * remoteness
-    is_fair[start] = is_fair[:, start] = False
-    np.fill_diagonal(is_fair, False)
-    pairs: list[int] = np.flatnonzero(is_fair).tolist()
-    return pairs
+@entry
+def _place_episodes(
+    pairs: Doors, lots: NDArray[np.float64], episodes: Integers, doors: Doors, squares: Bytes
+) -> bool:
+    """Give each episode the free pair with the lowest lot. False if they run out."""
+    left = len(lots)
+    for episode in episodes:
+        if not left:
+            return False
+        best = 0
+        for index in range(left):
+            best = index if lots[index] < lots[best] else best
+        place, zoom, count, left = pairs[best, 0], pairs[best, 1], left, 0
+        squares[place, 0], squares[place, 1] = Kind.PLACE.value, episode
+        squares[zoom, 0], squares[zoom, 1] = Kind.ZOOM.value, episode
+        for index in range(count):
+            one, other = pairs[index, 0], pairs[index, 1]
+            pairs[left, 0], pairs[left, 1], lots[left] = one, other, lots[index]
+            left += (one != place) & (one != zoom) & (other != place) & (other != zoom)
+    for square in range(len(doors)):
+        squares[square, 2] = doors[square, _EAST] != square
+        squares[square, 3] = doors[square, _SOUTH] != square
+    return True
 
 
 @functools.cache
-def _other_squares(count: int) -> list[tuple[Kind, int]]:
+def _other_squares(count: int) -> Bytes:
     """One lion, one dog, and the other kinds in the built-in board's proportions."""
     held = dict.fromkeys(_COMMON_SQUARES, 1)
     while sum(held.values()) < count - 2:
         # Sainte-Laguë's rule: the next square goes to the kind that is furthest behind.
         held[max(held, key=lambda name: _COMMON_SQUARES[name] / (2 * held[name] + 1))] += 1
     names = ["LIO", "DG1", *(name for name, number in held.items() for _ in range(number))]
-    return [SQUARES[name] for name in names]
+    return np.array([SQUARES[name] for name in names], np.int8)

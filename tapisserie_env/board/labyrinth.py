@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +79,11 @@ class Board:
         )
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
+    @cached_property
+    def doors(self) -> walks.Doors:
+        """For our own code: `neighbours` as an array."""
+        return walks.door_table(self.neighbours)
+
     def fills(self, size: tuple[int, int]) -> bool:
         """Whether it has so many rows and columns, with no gap."""
         return (self.rows, self.columns) == size and self.size == self.rows * self.columns
@@ -96,30 +100,23 @@ class Board:
     def all_walk_ends(self, exact_roll: bool) -> NDArray[np.bool_]:
         """The same as flags: [square, die - 1, end]. Do not write in it."""
         if exact_roll not in self._ends_by_rule:
-            self._ends_by_rule[exact_roll] = walks.walk_ends(self._doors, exact_roll)
+            self._ends_by_rule[exact_roll] = walks.walk_ends(self.doors, exact_roll)
         return self._ends_by_rule[exact_roll]
 
     def path(self, square: int, end: int, die: int, exact_roll: bool = True) -> tuple[int, ...]:
         """One legal walk, both ends included: a shortest one, if it may stop short."""
         if end not in self.walk_ends(square, die, exact_roll):
             raise InputError(f"a roll of {die} does not lead from square {square} to square {end}")
-        by_length = islice(walks.walks_by_length(self._doors, np.array([square])), die)
-        there = [np.transpose(each)[each[-1] == end] for each in by_length if end in each[-1]]
-        return tuple(there[-1 if exact_roll else 0][-1].tolist())
+        there = [walk for walk in walks.walks_from(self.doors, square, die) if walk[-1] == end]
+        steps = len(there[-1 if exact_roll else 0])
+        return [walk for walk in there if len(walk) == steps][-1]
 
     def distances(self, square: int) -> tuple[int, ...]:
         """The fewest steps from this square to each square."""
-        steps = {square: 0}
-        queue = [square]
-        for here in queue:
-            for there in self.neighbours[here]:
-                if there not in steps:
-                    steps[there] = steps[here] + 1
-                    queue.append(there)
-        return tuple(steps[each] for each in range(self.size))
+        return tuple(self._distances[square].tolist())
 
     def __hash__(self) -> int:
-        return hash(self.fingerprint)  # lookups are cached by board, and asked for at every move
+        return self._hash  # lookups are cached by board, and asked for at every move
 
     def __repr__(self) -> str:
         return f"<Board of {self.size} squares, {self.fingerprint}>"
@@ -135,8 +132,12 @@ class Board:
             raise InputError(f"die must be 1 to {FACES}, not {die}")
 
     @cached_property
-    def _doors(self) -> walks.Squares:
-        return walks.door_table(self.neighbours)
+    def _hash(self) -> int:
+        return hash((self.episodes, self.neighbours))
+
+    @cached_property
+    def _distances(self) -> walks.Steps:
+        return walks.distances(self.doors)
 
     @cached_property
     def _ends_by_rule(self) -> dict[bool, NDArray[np.bool_]]:

@@ -5,22 +5,29 @@ the plan gives no rows and columns, and `south` also says which squares open to 
 of those lies below the n-th that opens to the south.
 """
 
+import functools
 import itertools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.board.cache import cached_by_board, note_batch
+from tapisserie_env.board.cache import boards_in_use, cached_by_board, note_batch
 from tapisserie_env.board.labels import LABELS, REQUIRED_SQUARES
 from tapisserie_env.board.labyrinth import Board
 from tapisserie_env.board.parser import Cell
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.board.walks import Doors, doors_of
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import PLAN_FIELDS, PLAN_HEAD, Kind
 from tapisserie_env.utils.errors import InputError
 
 MIN_SQUARES = len(REQUIRED_SQUARES)
 _KINDS = tuple(Kind)
-_REQUIRED = sorted(REQUIRED_SQUARES.values())
+_UNKNOWN, _REPEATS = 0, 1  # any other use is that of one of the squares that every board has once
+_REQUIRED = bytes(range(2, 2 + MIN_SQUARES))
+_USE_OF_LABEL = np.full(2**16, _UNKNOWN, np.uint8)
+_USE_OF_LABEL[np.array([*LABELS], np.int8).view(np.uint16)] = _REPEATS
+_USE_OF_LABEL[np.array([*REQUIRED_SQUARES.values()], np.int8).view(np.uint16)[:, 0]] = [*_REQUIRED]
 _SOUTH, _NORTH = 1, 2
 _LONGEST_SIDE = np.iinfo(np.int8).max
 # With so many squares, an observation without memory would be as long as one with memory on the
@@ -37,67 +44,88 @@ def squares_in(plan: bytes | Bytes) -> int:
     return squares - (squares == _PADDED + 1 and not any(plan[-PLAN_FIELDS:]))
 
 
+@functools.lru_cache(maxsize=64)
 def plan_of(board: Board) -> bytes:
     size = board.rows, board.columns
     is_grid = board.fills(size) and max(size) <= _LONGEST_SIDE
-    squares = []
-    for square, (row, column) in enumerate(board.cells):
-        joined = [board.cells[other] for other in board.neighbours[square]]
-        south = _SOUTH * ((row + 1, column) in joined)
-        south += _NORTH * (not is_grid and (row - 1, column) in joined)
-        east = (row, column + 1) in joined
-        squares.append((board.kinds[square], board.episodes[square], east, south))
-    plan = bytes(size if is_grid else (0, 0)) + np.array(squares, np.int8).tobytes()
+    numbers = bytearray(size if is_grid else (0, 0))
+    for square, joined in enumerate(board.neighbours):
+        row = board.cells[square][0]
+        # Neighbours are in rising order, so one to the north is first, and one to the south last.
+        south = _SOUTH * (board.cells[joined[-1]][0] > row)
+        south += _NORTH * (not is_grid and board.cells[joined[0]][0] < row)
+        east = square + 1 in joined and board.cells[square + 1][0] == row
+        numbers.extend((board.kinds[square], board.episodes[square] & 0xFF, east, south))
+    plan = bytes(numbers)
     return plan.ljust(plan_bytes(board.size), b"\0")
 
 
 def board_from(plan: bytes) -> Board:
     """The bytes may come from anyone, and compiled code will trust the board."""
     size = squares_in(plan)
-    rows, columns, *numbers = np.frombuffer(plan, np.int8, PLAN_HEAD + PLAN_FIELDS * size).tolist()
-    kinds, episodes, east, south = (numbers[field::PLAN_FIELDS] for field in range(PLAN_FIELDS))
-    labels = list(zip(kinds, episodes, strict=True))
-    required = sorted(label for label in labels if label[0] <= Kind.ZOOM)
-    if not (LABELS.keys() >= set(labels) and required == _REQUIRED):
+    squares = np.frombuffer(plan, np.int8, PLAN_FIELDS * size, PLAN_HEAD).reshape(size, -1)
+    # A square's kind and episode, as one number.
+    labels = np.frombuffer(plan, np.uint16, 2 * size, PLAN_HEAD)[::2]
+    uses = _USE_OF_LABEL.take(labels)
+    uses.sort()
+    if uses[0] == _UNKNOWN or uses.tobytes().lstrip(bytes([_REPEATS])) != _REQUIRED:
         raise _no_board()
-    cells, neighbours = _grid(rows, columns, east, south) if rows else _with_gaps(east, south)
-    return Board(tuple(map(_KINDS.__getitem__, kinds)), tuple(episodes), cells, neighbours)
+    kinds, episodes = squares[:, :2].T.tolist()
+    named = tuple(map(_KINDS.__getitem__, kinds)), tuple(episodes)
+    if not plan[0]:
+        return Board(*named, *_with_gaps(*squares[:, 2:].T.tolist()))
+    shape, doors = _grid(plan[0], plan[1], squares[:, 2:])
+    board = Board(*named, *shape)
+    vars(board)["doors"] = doors  # which it would otherwise work out again
+    return board
 
 
 recent_board_from = cached_by_board(64)(board_from)
 """For a caller that will ask again, and so finds the board's walks and text worked out."""
 
 
-def distinct_plans(
-    plans: Bytes, exact_roll: NDArray[np.bool_] | bool
-) -> tuple[list[bytes], Integers]:
-    """Each plan once, after a byte for its rule of walking, and each row's place among them."""
+def plan_keys(plans: Bytes, exact_roll: NDArray[np.bool_] | bool) -> list[bytes]:
+    """Each row's plan, after a byte for its rule of walking; or just one, if all are alike."""
     keyed = np.empty((len(plans), 1 + plans.shape[1]), np.int8)
     keyed[:, 0], keyed[:, 1:] = exact_roll, plans
     if (first := keyed[0].tobytes()) == keyed[-1].tobytes() and (keyed == keyed[0]).all():
-        return [first], np.zeros(len(plans), np.int64)
-    keys = keyed.view(f"V{keyed.shape[1]}").ravel().tolist()
-    places = dict(zip(dict.fromkeys(keys), itertools.count()))
-    note_batch(len(places))
-    return list(places), np.fromiter(map(places.get, keys), np.int64, len(keys))
+        return [first]
+    keys: list[bytes] = keyed.view(f"V{keyed.shape[1]}").ravel().tolist()
+    if len(keys) > boards_in_use():
+        note_batch(len(set(keys)))
+    return keys
 
 
 _Shape = tuple[tuple[Cell, ...], tuple[tuple[int, ...], ...]]  # the cells and their neighbours
 
 
-def _grid(rows: int, columns: int, east: list[int], south: list[int]) -> _Shape:
-    if columns < 1 or len(east) != rows * columns:
+def _grid(rows: int, columns: int, opens: Bytes) -> tuple[_Shape, Doors]:
+    """`opens` is [square, east or south]."""
+    if len(opens) != rows * columns or opens.view(np.uint8).max() > 1:
         raise _no_board()
-    neighbours = tuple(
-        (square - columns,) * (square >= columns and south[square - columns] != 0)
-        + (square - 1,) * (east[square - 1] != 0)
-        + (square + 1,) * (east[square] != 0)
-        + (square + columns,) * (south[square] != 0)
-        for square in range(len(east))
-    )
-    if any(east[columns - 1 :: columns] + south[-columns:]) or not all(neighbours):
+    cells, neighbours, doors, is_possible = _choices_on(rows, columns)
+    east, south = opens.T
+    choices = np.arange(0, 16 * len(opens), 16) + (2 * east + south)
+    choices[1:] += 4 * east[:-1]
+    choices[columns:] += 8 * south[:-columns]
+    if not is_possible.take(choices).all():
         raise _no_board()
-    return tuple(itertools.product(range(rows), range(columns))), neighbours
+    return (cells, tuple(neighbours.take(choices).tolist())), doors.take(choices, axis=0)
+
+
+@functools.lru_cache(maxsize=16)
+def _choices_on(rows: int, columns: int) -> tuple[tuple[Cell, ...], Any, Doors, NDArray[np.bool_]]:
+    """The cells; and tables by square, and by whether it opens north, west, east and south."""
+    cells, size = tuple(itertools.product(range(rows), range(columns))), rows * columns
+    neighbours, doors = np.empty(16 * size, object), np.zeros((16 * size, 4), np.uint8)
+    for at, (row, column) in enumerate(cells):
+        fits = row > 0, column > 0, column + 1 < columns, row + 1 < rows
+        for choice, opens in enumerate(itertools.product((0, 1), repeat=4), start=16 * at):
+            if any(opens) and all(itertools.compress(fits, opens)):
+                ends = at - columns, at - 1, at + 1, at + columns
+                joined = tuple(itertools.compress(ends, opens))
+                neighbours[choice], doors[choice] = joined, doors_of(at, joined)
+    return cells, neighbours, doors, neighbours.astype(np.bool_)
 
 
 def _with_gaps(east: list[int], south: list[int]) -> _Shape:

@@ -6,22 +6,22 @@ this layout `compact_v1`: it never changes.
 
 import functools
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.board.plans import plan_bytes
-from tapisserie_env.compact.coding import AMOUNT, FLAG, HELD_FLAG, ONE_HOT, RECIPROCAL, Run
-from tapisserie_env.compact.events import EventColumns
-from tapisserie_env.jit.structs import Integers, dtype_of
+from tapisserie_env.compact.coding import AMOUNT, HEADER_LENGTH, RECIPROCAL
+from tapisserie_env.compact.tables import Field, coding_of, reading_of
+from tapisserie_env.jit.structs import Bytes, Integers, dtype_of
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE, MemorylessObservation, Observation
 from tapisserie_env.kernel.state import (
     EAST_AT,
     EPISODE_AT,
     FACES,
+    HELD,
     KIND_AT,
     MAX_SQUARES,
     PLAN_FIELDS,
@@ -34,7 +34,6 @@ from tapisserie_env.options import Options
 
 VERSION = "compact_v1"
 HEADER = {"seated": (SEATS,), "in_play": (EPISODES,), "memory": (), "own_maze": ()}
-HEADER_LENGTH = sum(map(math.prod, HEADER.values()))
 MAZE_FIELDS = ("maze_size", "kind", "episode", "east", "south")
 _COUNTS = EPISODE_SIZE + 1
 
@@ -53,31 +52,6 @@ class Shape(NamedTuple):
         return cls(
             options.players, options.episodes, options.board.size, memory, options.plan_bytes > 0
         )
-
-
-class _Field(NamedTuple):
-    """A number for each source byte, or a one-hot of `width` for each."""
-
-    sources: Integers
-    code: int = FLAG
-    width: int = 0
-    first: int = 0
-    digits: int = 1
-    base: int = 1
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*np.shape(self.sources), self.width) if self.width else np.shape(self.sources)
-
-    def runs(self, column: int) -> Iterator[Run]:
-        """Its sources, cut wherever they are not evenly spaced."""
-        sources, start = np.ravel(self.sources).tolist(), 0
-        step = sources[1] - sources[0] if self.code >= ONE_HOT and len(sources) > 1 else 1
-        for stop in range(1, len(sources) + 1):
-            if stop == len(sources) or sources[stop] - sources[stop - 1] != step:
-                at = column + start * max(self.width, 1)
-                yield Run(self.code, sources[start], step, stop - start, at, *self[2:])
-                start = stop
 
 
 class CompactLayout:
@@ -101,19 +75,28 @@ class CompactLayout:
         self.length: int = ends[-1]
         self.dtype = np.dtype([(name, np.float32, each) for name, each in self.shapes.items()])
 
-        self.runs, self.maze_runs = self._runs(table | remembered | maze), self._runs(maze)
-        in_play = np.isin(np.arange(EPISODES), shape.episodes)
-        self.slots = np.where(in_play, in_play.cumsum() - 1, -1)  # by episode: its place, or -1
+        shown = table | remembered | maze
+        self._fields = {self.columns[name].start: field for name, field in shown.items()}
+        self._seated = offsets["seated"]
+        self._in_play = in_play = np.isin(np.arange(EPISODES), shape.episodes)
         flags = [*(np.arange(SEATS) < shape.players), *in_play, shape.memory, shape.own_maze]
         self.header = np.array(flags, np.float32)
 
-    @property
-    def event_columns(self) -> EventColumns:
-        return EventColumns(*(self.columns[name].start for name in EventColumns._fields))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return layout_for, (self.shape,)
 
-    def _runs(self, fields: dict[str, _Field]) -> Integers:
-        runs = [run for name, each in fields.items() for run in each.runs(self.columns[name].start)]
-        return np.array(runs, np.int64).reshape(-1, len(Run._fields))
+    @functools.cached_property
+    def coding(self) -> Bytes:
+        facts: dict[str, Any] = {name: columns.start for name, columns in self.columns.items()}
+        facts["slots"] = np.where(self._in_play, self._in_play.cumsum() - 1, -1)
+        facts |= self.shape._asdict() | {"header": self.header}
+        return coding_of(self._fields, self.length, self.standard_length, facts)
+
+    @functools.cached_property
+    def reading(self) -> tuple[Integers, Bytes]:
+        blank = np.zeros(self.standard_length, np.int8)
+        blank[self._seated] = self.header[:SEATS]
+        return reading_of(self._fields, self.length, blank, self._seated[0])
 
 
 @functools.lru_cache(maxsize=256)
@@ -153,38 +136,36 @@ def _offsets(standard: np.dtype[np.void]) -> dict[str, Integers]:
     }
 
 
-def _table(shape: Shape, at: dict[str, Integers]) -> dict[str, _Field]:
+def _table(shape: Shape, at: dict[str, Integers]) -> dict[str, Field]:
     seats, episodes = slice(shape.players), list(shape.episodes)
     hand = _by_episode(at["hand"], shape)
     return {
-        "phase": _Field(at["phase"]),
-        "die": _Field(at["die"], ONE_HOT, FACES, first=1),
-        "pile_size": _Field(at["pile_size"], AMOUNT),
-        "episodes_to_win": _Field(at["episodes_to_win"], ONE_HOT, EPISODES, first=1),
-        **{name: _Field(at[name]) for name in ("exact_roll", "draw_needs_place", "crow_robs_self")},
-        **{name: _Field(at[name][seats]) for name in ("to_act", "target", "leader", "skips")},
-        "hand_size": _Field(at["hand_size"][seats], AMOUNT),
-        "score": _Field(at["laid"][seats, 0], ONE_HOT, len(episodes) + 1, digits=EPISODES),
-        "square": _Field(
-            at["square"][seats, 0], ONE_HOT, shape.squares, digits=2, base=SQUARE_BASE
-        ),
-        "open": _Field(at["open"][episodes]),
-        **{name: _Field(at[name][seats, episodes]) for name in ("places", "taken", "laid")},
-        "hand": _Field(hand),
-        "count": _Field(hand[:, 0], ONE_HOT, _COUNTS, digits=EPISODE_SIZE),
+        "phase": Field(at["phase"]),
+        "die": Field(at["die"], width=FACES, first=1),
+        "pile_size": Field(at["pile_size"], AMOUNT),
+        "episodes_to_win": Field(at["episodes_to_win"], width=EPISODES, first=1),
+        **{name: Field(at[name]) for name in ("exact_roll", "draw_needs_place", "crow_robs_self")},
+        **{name: Field(at[name][seats]) for name in ("to_act", "target", "leader", "skips")},
+        "hand_size": Field(at["hand_size"][seats], AMOUNT),
+        "score": Field(at["laid"][seats, 0], width=len(episodes) + 1, digits=EPISODES),
+        "square": Field(at["square"][seats, 0], width=shape.squares, digits=2, base=SQUARE_BASE),
+        "open": Field(at["open"][episodes]),
+        **{name: Field(at[name][seats, episodes]) for name in ("places", "taken", "laid")},
+        "hand": Field(hand),
+        "count": Field(hand[:, 0], width=_COUNTS, digits=EPISODE_SIZE),
     }
 
 
-def _memory(shape: Shape, at: dict[str, Integers]) -> dict[str, _Field]:
+def _memory(shape: Shape, at: dict[str, Integers]) -> dict[str, Field]:
     opponents, episodes = slice(shape.players - 1), list(shape.episodes)
     clues = _by_episode(at["clues"][opponents], shape)
     return {
-        "may_hold": _Field(_by_episode(at["may_hold"][opponents], shape)),
-        "may_be_in_pile": _Field(_by_episode(at["may_be_in_pile"], shape)),
-        "at_least": _Field(at["at_least"][opponents, episodes], ONE_HOT, _COUNTS),
-        "at_most": _Field(at["at_most"][opponents, episodes], ONE_HOT, _COUNTS),
-        "clues": _Field(clues, AMOUNT),
-        "shown_held": _Field(clues, HELD_FLAG),
+        "may_hold": Field(_by_episode(at["may_hold"][opponents], shape)),
+        "may_be_in_pile": Field(_by_episode(at["may_be_in_pile"], shape)),
+        "at_least": Field(at["at_least"][opponents, episodes], width=_COUNTS),
+        "at_most": Field(at["at_most"][opponents, episodes], width=_COUNTS),
+        "clues": Field(clues, AMOUNT),
+        "shown_held": Field(clues, equal_to=HELD),
     }
 
 
@@ -198,14 +179,14 @@ def _event_shapes(shape: Shape) -> dict[str, tuple[int, ...]]:
     }
 
 
-def _maze(shape: Shape, start: int) -> dict[str, _Field]:
+def _maze(shape: Shape, start: int) -> dict[str, Field]:
     squares = start + PLAN_FIELDS * np.arange(shape.squares)
     return {
-        "maze_size": _Field(start + np.arange(PLAN_HEAD), AMOUNT),
-        "kind": _Field(squares + KIND_AT, ONE_HOT, len(Kind)),
-        "episode": _Field(squares + EPISODE_AT, ONE_HOT, EPISODES),
-        "east": _Field(squares + EAST_AT, ONE_HOT, first=1),
-        "south": _Field(squares + SOUTH_AT, RECIPROCAL),
+        "maze_size": Field(start + np.arange(PLAN_HEAD), AMOUNT),
+        "kind": Field(squares + KIND_AT, width=len(Kind)),
+        "episode": Field(squares + EPISODE_AT, width=EPISODES),
+        "east": Field(squares + EAST_AT, equal_to=1),
+        "south": Field(squares + SOUTH_AT, RECIPROCAL),
     }
 
 

@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env.board import load_board
-from tapisserie_env.compact.coding import read_rows, write_rows
-from tapisserie_env.compact.events import write_events
+from tapisserie_env.compact.coding import HEADER_LENGTH, read_rows, write_rows
 from tapisserie_env.compact.layout import (
-    HEADER_LENGTH,
     CompactLayout,
     Shape,
     layout_for,
@@ -45,12 +43,16 @@ def present(seen: Bytes, options: Options, settings: Settings) -> NDArray[Any]:
     return to_compact(seen, layout) if seen.ndim == 2 else to_compact(seen[None], layout)[0]
 
 
-def to_compact(seen: Bytes, layout: CompactLayout, out: Floats | None = None) -> Floats:
+def layout_wanted(options: Options, settings: Settings) -> CompactLayout | None:
+    """None for the standard view."""
+    is_compact = settings.observation == "compact"
+    return layout_for(Shape.of(options, settings.memory)) if is_compact else None
+
+
+def to_compact(seen: Bytes, layout: CompactLayout) -> Floats:
     """The rows must be of that layout's standard length."""
-    compact = np.empty((len(seen), layout.length), np.float32) if out is None else out
-    write_rows(layout.header, layout.runs, seen, compact)
-    if not layout.shape.memory:
-        write_events(layout.event_columns, layout.slots, layout.shape.players, seen, compact)
+    compact = np.empty((len(seen), layout.length), np.float32)
+    write_rows(layout.coding, np.ascontiguousarray(seen), compact)
     return compact
 
 
@@ -62,11 +64,8 @@ def to_standard(given: NDArray[Any], layout: CompactLayout) -> Bytes:
             f"these observations are of {layout.shape.squares} squares, and do not show their "
             "board: if you stored them before 0.4.0, pass them through with_board"
         )
-    seen = np.zeros((len(compact), layout.standard_length), np.int8)
-    read_rows(layout.runs, compact, seen)
-    seen[:, _SEATED] = layout.header[:SEATS]
-    compared = slice(None if layout.shape.memory else layout.event_columns.events_lost)
-    if not np.array_equal(to_compact(seen, layout)[:, compared], compact[:, compared]):
+    seen, is_faithful = _read(compact, layout)
+    if not is_faithful:
         raise InputError(
             "compact observations must be the numbers that the environment gives: "
             "pass them without scaling or normalising"
@@ -76,9 +75,13 @@ def to_standard(given: NDArray[Any], layout: CompactLayout) -> Bytes:
 
 def plans_in(given: NDArray[Any], layout: CompactLayout) -> Bytes:
     """Each row's board, as a standard observation ends."""
-    seen = np.zeros((len(given), layout.standard_length), np.int8)
-    read_rows(layout.maze_runs, checked_rows(given, layout), seen)
-    return seen[:, -plan_width(layout.standard_length) :]
+    return _read(checked_rows(given, layout), layout)[0][:, -plan_width(layout.standard_length) :]
+
+
+def _read(compact: Floats, layout: CompactLayout) -> tuple[Bytes, bool]:
+    meanings, blank = layout.reading
+    seen = blank[None].repeat(len(compact), axis=0)
+    return seen, read_rows(layout.coding, meanings, compact, seen)
 
 
 def checked_rows(given: NDArray[Any], layout: CompactLayout) -> Floats:

@@ -19,13 +19,12 @@ from tapisserie_env.board.plans import recent_board_from
 from tapisserie_env.compact.view import present
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.core.bit_sets import episode_set
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import CACHE_LINE, Bytes, Integers, aligned_rows
 from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.state import (
     ANYWHERE,
-    CACHE_LINE,
     GAME,
     NO_LION,
     PILE,
@@ -139,6 +138,9 @@ class Games:
         ended: NDArray[np.bool_] = self._phase[rows] == _OVER
         return ended
 
+    def is_over(self, row: int) -> bool:
+        return bool(self._phase.item(row) == _OVER)
+
     def winners(self, rows: Integers) -> Integers:
         """The seat that won each game, or -1."""
         return np.asarray(self._winner[rows], np.int64)
@@ -237,13 +239,6 @@ def action_array(actions: ArrayLike, size: int) -> Integers:
             f"not {given.dtype} of shape {given.shape}"
         )
     return given if given.dtype == np.int64 and given.flags.carray else given.astype(np.int64)
-
-
-def aligned_rows(rows: int, width: int) -> Bytes:
-    """Zeros that start on a cache line, so that a game spans as few lines as it can."""
-    spare = np.zeros(rows * width + CACHE_LINE, np.int8)
-    start = -spare.ctypes.data % CACHE_LINE
-    return spare[start : start + rows * width].reshape(rows, width)
 
 
 @cached_by_board(64)

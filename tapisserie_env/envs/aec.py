@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from tapisserie_env import layout
-from tapisserie_env.compact.view import present
+from tapisserie_env.compact.coding import write_one
+from tapisserie_env.compact.view import layout_wanted
 from tapisserie_env.core import positions
 from tapisserie_env.core.events import Event, History
 from tapisserie_env.core.games import Games
@@ -19,7 +21,7 @@ from tapisserie_env.deck import LANGUAGES
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.chance import seed_of
-from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, Rewards, pay_one, step_one
+from tapisserie_env.kernel.entries import EVENTFUL, ILLEGAL, step_one
 from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import DEFAULT_SETTINGS, Options, Settings, split_keywords
 from tapisserie_env.render.screen import RENDER_MODES, Screen
@@ -27,9 +29,10 @@ from tapisserie_env.utils.arguments import one_of, seed_number, whole_number
 from tapisserie_env.utils.errors import InputError, quoted
 
 Observation = dict[str, NDArray[Any]]
-_INT8 = np.dtype(np.int8)
+_FLOAT32 = np.dtype(np.float32)
+_WRITTEN_BY_KERNEL = {"_observation", "_mask", "_paid"}
 _CHANGED_BY_PLAY = (
-    *("games", "_played", "_observation", "_mask"),
+    *("games", "_played", *_WRITTEN_BY_KERNEL),
     *("agents", "rewards", "_cumulative_rewards", "terminations", "truncations"),
 )
 
@@ -66,26 +69,34 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self.games = Games(1, self.options, self._settings.reward)
         self._lock = GameLock()
         self._dtype = np.dtype(self._settings.dtype)
+        self._layout = layout_wanted(options, settings)
         self.actions = self.games.actions
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.options.players)]
         self.agents: list[str] = []
-        self.observation_spaces = {
-            agent: layout.observation_space(options, settings) for agent in self.possible_agents
-        }
-        self.action_spaces = {
-            agent: spaces.Discrete(self.actions.size) for agent in self.possible_agents
-        }
-        self.state_space = layout.box(layout.STATE, self._dtype, options)
 
         self._history: History | None = None  # None until the first reset
         self._played: list[int] = []
         self._in_play = False
-        self._stale = False  # the next step may pay, or must clear the last one's reward or note
+        self._stale = False  # the next step must clear a reward or a note
+
+    # The spaces take longer to make than all the rest, and a script or a search reads none.
+    @cached_property
+    def observation_spaces(self) -> dict[str, spaces.Dict]:
+        shown = self.options, self._settings
+        return {agent: layout.observation_space(*shown) for agent in self.possible_agents}
+
+    @cached_property
+    def action_spaces(self) -> dict[str, spaces.Space[Any]]:
+        return {agent: spaces.Discrete(self.actions.size) for agent in self.possible_agents}
+
+    @cached_property
+    def state_space(self) -> spaces.Box:
+        return layout.box(layout.STATE, self._dtype, self.options)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Ray hands arrays over read-only, and the kernel writes into these two without looking.
-        own = {name: state[name].copy() for name in state.keys() & {"_observation", "_mask"}}
+        # Ray hands arrays over read-only, and the kernel writes into these without looking.
+        own = {name: state[name].copy() for name in state.keys() & _WRITTEN_BY_KERNEL}
         self.__dict__.update(state | own)
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -120,13 +131,14 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
                     self._memory,
                     self._observation,
                     self._mask,
+                    self._paid,
                 )
             if outcome == ILLEGAL:
                 self._step_illegal(action)
                 return
             self._played.append(action)
-            if self._stale or outcome == EVENTFUL:
-                self._settle()
+            if self._stale or outcome >= EVENTFUL:
+                self._settle(outcome)
             else:
                 self.agent_selection = self.possible_agents[outcome]
         finally:
@@ -137,13 +149,9 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise _no_game()
-        agent, seen = self.agent_selection, None
-        if observe and self._in_play and self._dtype is _INT8:  # most calls, and the hot path
-            seen = {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
-        elif observe:
-            seen = self.observe(agent)
+        agent = self.agent_selection
         return (
-            seen,
+            self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -151,10 +159,15 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         )
 
     def observe(self, agent: str) -> Observation:
-        if self._in_play and agent == self.agent_selection:
-            seen = present(self._observation.copy(), self.options, self._settings)
-            return {"observation": seen, "action_mask": self._mask.copy()}
-        return self._started().observe_one(0, self._seat_of(agent), self._memory, self._settings)
+        if not (self._in_play and agent == self.agent_selection):
+            seat = self._seat_of(agent)
+            return self._started().observe_one(0, seat, self._memory, self._settings)
+        if compact := self._layout:
+            seen = np.empty(compact.length, _FLOAT32)
+            write_one.call(compact.coding, self._observation, seen)
+        else:
+            seen = self._observation[0].astype(self._dtype)
+        return {"observation": seen, "action_mask": self._mask.copy()}
 
     def state(self) -> NDArray[Any]:
         """The game with every card face up, for a privileged critic."""
@@ -164,7 +177,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     def clone(self, seed: int | None = None) -> Self:
         """A copy of the game, hands included. It has the same future, or with a seed fresh chance.
 
-        It shares this environment's spaces, and opens no window.
+        It opens no window.
         """
         with self._lock:
             if self._history is None:
@@ -265,35 +278,32 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._memory = self._settings.memory
         self._action_count = self.actions.size
         # `step_one` writes the next actor's observation here, and `observe` hands out copies.
-        seen = games.observe_one(0, games.to_act(games.rows)[0], self._memory)
-        self._observation, self._mask = seen["observation"], seen["action_mask"]
+        self._observation, masks = games.observe(games.rows, games.to_act(games.rows), self._memory)
+        self._mask, self._paid = masks[0], np.zeros(self.options.players)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self._accounts = np.zeros(len(self.agents))
-        self._stale = self._pays_each_step = self._settings.reward == "progress"
-        if self._pays_each_step:
-            self._pay()
+        self._stale = False
         self._read_status()
         if self.render_mode == "human":
             self.render()
 
-    def _settle(self) -> None:
+    def _settle(self, outcome: int) -> None:
         """The full bookkeeping of a step, which most steps can skip."""
-        actor = self.agent_selection
-        self._cumulative_rewards[actor] = 0.0
-        self.infos[actor] = {}
-        self.rewards = dict(zip(self.agents, self._pay().tolist(), strict=True))
-        self._accumulate_rewards()
-        is_noted = any(self._cumulative_rewards.values()) or any(self.infos.values())
-        self._stale = self._pays_each_step or is_noted
-        self._read_status()
-
-    def _pay(self) -> Rewards:
-        rewards, self._accounts = self._accounts.copy(), np.empty(len(self.agents))
-        pay_one(self.games.rules_array, self.games.data, rewards, self._accounts)
-        return rewards
+        actor, owed = self.agent_selection, self._cumulative_rewards
+        owed[actor], self.infos[actor] = 0.0, {}
+        self.agent_selection = self.possible_agents[outcome % EVENTFUL]
+        if outcome < EVENTFUL:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self._stale = any(owed.values()) or any(self.infos.values())
+            return
+        self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))
+        for agent, reward in self.rewards.items():
+            owed[agent] += reward
+        self._stale = True
+        if self.games.is_over(0):
+            self._read_status()
 
     def _read_status(self) -> None:
         games = self.games

@@ -7,8 +7,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
-from tapisserie_env.compact.layout import Shape, layout_for
-from tapisserie_env.compact.view import present, to_compact
+from tapisserie_env.compact.view import layout_wanted, present
 from tapisserie_env.core import positions
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.envs.buffer_pool import BufferPool
@@ -25,6 +24,7 @@ from tapisserie_env.utils.errors import InputError
 
 MAX_GAMES = 10_000_000
 _NO_SAMPLES = np.empty(0, np.int64)
+_NOT_COMPACT = np.empty((0, 0), np.int8), np.empty((0, 0), np.float32)
 
 
 class BatchEnv:
@@ -63,7 +63,8 @@ class BatchEnv:
         ]
         self._buffers = [BufferPool(*form) for form in self._forms[:2]]
         length = layout.observation_length(self.options, self._settings.memory)
-        self._unpresented = BufferPool((self.size, length))
+        self._layout = layout_wanted(self.options, self._settings)
+        self._unpresented = BufferPool((0 if self._layout else self.size, length))
 
     def __len__(self) -> int:
         return self.size
@@ -264,6 +265,7 @@ class BatchEnv:
         arrays.append(np.empty(self.size, np.int64) if self._has_sampled else _NO_SAMPLES)
         written = observations if settings.dtype == "int8" else self._unpresented.take()
         forgiving = settings.illegal_action == "random"
+        arrays += (self._layout.coding, observations) if self._layout else _NOT_COMPACT
         job = Job(
             games.rules_array, games.data, actions, settings.memory, forgiving, written, *arrays
         )
@@ -271,13 +273,11 @@ class BatchEnv:
         if counters[REFUSED]:
             first = int(job.illegal.argmax())
             raise games.refusal(first, int(actions[first]))
-        if settings.observation == "compact":
-            to_compact(written, layout_for(Shape.of(self.options, settings.memory)), observations)
-        elif written is not observations:
+        if written is not observations and not self._layout:
             observations[:] = written
 
         self._samples, self._has_sampled = job.samples, False
-        step = out or TimeStep(observations, *arrays[:-1])
+        step = out or TimeStep(observations, *arrays[:6])
         step.illegal, step._endings = job.illegal, None
         if counters[ENDED]:
             rows = (step.terminated | step.truncated).nonzero()[0]

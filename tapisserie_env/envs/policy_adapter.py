@@ -1,5 +1,6 @@
 """How the arena, the single-agent views and the front ends all drive a policy."""
 
+import functools
 import inspect
 import math
 import os
@@ -25,11 +26,14 @@ Keys = NDArray[np.uint64]
 
 
 NO_SCRIPT = -1
-Autoplay = Callable[[Games, Integers, Bytes, Keys, NDArray[np.float64], ThreadPool], None]
-"""`(games, rows, scripts, keys, paid, pool)`: plays on in those rows while a script is to act.
+Moves = NDArray[np.int16]
+NOT_NOTED: Moves = np.empty((0, 0), np.int16)
+Autoplay = Callable[[Games, Integers, Bytes, Keys, NDArray[np.float64], Moves, ThreadPool], bool]
+"""`(games, rows, scripts, keys, paid, moves, pool)`: plays on in the rows while a script is to act.
 
 `scripts` [game, seat] has each script's number. A game's key grows by one with each decision, and
-`paid` [game, seat] by its rewards. It may return early.
+`paid` [game, seat] by its rewards. `moves`, unless NOT_NOTED, has a row for each of `rows`, which
+gets as many actions as it has room for. It returns False if it stopped early.
 """
 
 
@@ -241,7 +245,11 @@ def _fits(made_for: Options, game: Options, policy: Any) -> bool:
 
 def scripts_among(adapters: Sequence[PolicyAdapter]) -> tuple[Autoplay | None, Bytes]:
     """What plays them, and each one's number. A last NO_SCRIPT serves the index NOBODY."""
-    scripts = [*(adapter.script for adapter in adapters), None]
+    return _numbered(*[adapter.script for adapter in adapters], None)
+
+
+@functools.lru_cache(maxsize=64)
+def _numbered(*scripts: Script | None) -> tuple[Autoplay | None, Bytes]:
     numbers = np.array([script.number if script else NO_SCRIPT for script in scripts], np.int8)
     return next((script.autoplay for script in scripts if script), None), numbers
 

@@ -1,46 +1,57 @@
 """Games with one learner each, and policies in the other seats: the core of the one-agent views."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tapisserie_env import layout
-from tapisserie_env.compact.view import present
+from tapisserie_env.compact.view import layout_wanted, to_compact
 from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.journal import Journal
 from tapisserie_env.core.view import SeatView, seat_view
 from tapisserie_env.envs.action_space import ActionSpace
+from tapisserie_env.envs.learners import (
+    LEARNER,
+    NOT_REPLACED,
+    PASS,
+    REFUSED,
+    add_rows,
+    observe_learners,
+    settle,
+    take_actions,
+)
 from tapisserie_env.envs.lock import GameLock
 from tapisserie_env.envs.policy_adapter import (
     NO_SCRIPT,
+    NOT_NOTED,
     Autoplay,
     Lineup,
     SeatedPolicy,
     scripts_among,
 )
 from tapisserie_env.envs.seeding import Chance
-from tapisserie_env.envs.thread_pool import ALONE, ThreadPool, Workers
+from tapisserie_env.envs.thread_pool import ALONE, Workers
 from tapisserie_env.jit.structs import Bytes, Integers
-from tapisserie_env.kernel.state import NOBODY, SEATS
+from tapisserie_env.kernel.state import NOBODY
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_env.utils.errors import InputError
 
 MAX_GAMES = 1_000_000
-PASS = 0  # the one action offered in a game that ended before the learner's first turn
-NOT_REPLACED = -1
+_NEW_LEARNER = np.array((0, NOBODY, NOT_REPLACED, NOT_REPLACED, 0, 0, 0, True, True), LEARNER)
+_ALL_TOLD = np.dtype("V32")  # its first four fields
+_NOT_WANTED = np.empty((0, 0), np.int8)
 
 Flags = NDArray[np.bool_]
 Observation = dict[str, NDArray[Any]]
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What came of a learner's action in each game that was stepped, up to its next turn."""
 
     rewards: NDArray[np.float64]
@@ -85,15 +96,17 @@ class SingleAgentGames:
         self.action_space = ActionSpace(self.actions.size)
 
         self.chances: defaultdict[int, Chance] = defaultdict(Chance)  # by game
-        self.seats = np.zeros(size, np.int64)  # the learners'
-        self.returns, self.lengths = np.zeros(size), np.zeros(size, np.int64)  # so far in each game
-        self.total_steps = np.zeros(size, np.int64)
-        self.in_play = np.zeros(size, np.bool_)  # dealt, and its end not yet reported
-        self._dealt = np.zeros(size, np.bool_)
+        self._learners = np.zeros((size, LEARNER.itemsize), np.int8)
+        self._length = layout.observation_length(options, settings.memory)
+        self._layout = layout_wanted(options, settings)
         self._sitting = np.zeros((size, players), np.int64)  # each seat's opponent, or NOBODY
         self._keys = np.zeros(size, np.uint64)  # for the opponents' next decisions
         self._owed = np.zeros((size, players))  # what each seat has earned since the learner acted
-        self._replaced = np.zeros((size, 2), np.int64)  # the last action given, and its substitute
+
+    @property
+    def learners(self) -> NDArray[np.void]:
+        """A `Learner` for each game."""
+        return np.frombuffer(self._learners, LEARNER)
 
     def keywords(self) -> dict[str, Any]:
         """What `gymnasium.make` takes to play one of these games."""
@@ -105,53 +118,50 @@ class SingleAgentGames:
         given = [None] * len(rows) if seeds is None else seeds
         checked = [None if seed is None else whole_number(seed, "seed", 0, None) for seed in given]
         with self._lock:
-            self.in_play[rows] = False
-            for row, seed in zip(rows.tolist(), checked, strict=True):
-                self._take_seats(row, seed)
-            self._owed[rows] = self.returns[rows] = self.lengths[rows] = 0
-            self._replaced[rows] = NOT_REPLACED
+            learners = self.learners
+            learners["in_play"][rows] = False
+            seats = [self._take_seats(*each) for each in zip(rows.tolist(), checked, strict=True)]
+            fresh = np.full(len(rows), _NEW_LEARNER)
+            fresh["seat"], fresh["total_steps"] = seats, learners["total_steps"][rows]
+            self._owed[rows] = 0
             (self.journal or self._games).deal(rows)
             for opponent in self._seated:
                 opponent.begin(rows)
             self._play_opponents(rows)
-            self._dealt[rows] = self.in_play[rows] = True
+            learners[rows] = fresh
 
     def step(self, rows: Integers, actions: ArrayLike) -> Outcome:
         """Play these learners' actions and the replies. One illegal action changes no game."""
+        games, size = self._games, len(rows)
+        given, moves = action_array(actions, size), np.empty((2, size), np.int64)
+        forgiving = self._settings.illegal_action == "random"
         with self._lock:
-            if np.count_nonzero(self.in_play[rows]) < len(rows):
-                raise _no_game()
-            going = ~self._games.over(rows)
-            given, moving = action_array(actions, len(rows))[going], rows[going]
-            legal, replaced = self._checked(moving, given)
-            if self._settings.illegal_action == "random":
-                self._replaced[moving] = np.where(replaced, [given, legal], NOT_REPLACED).T
-            # If an opponent fails, its seat must not fall to the learner.
-            self.in_play[rows] = False
-            self._play(moving, legal)
+            count = take_actions(
+                games.rules_array, games.data, self._learners, rows, given, forgiving, moves
+            )
+            if count < 0:
+                raise self._refusal(*moves[:, 0].tolist()) if count == REFUSED else _no_game()
+            moving = moves[0, :count]
+            self._play(moving, moves[1, :count])
             self._play_opponents(moving)
-            return self._outcome(rows)
+            rewards, endings = np.empty(size), np.empty((2, size), np.bool_)
+            limit = min(self.max_episode_steps or 0, sys.maxsize)
+            settle(games.data, self._learners, rows, self._owed, limit, rewards, endings)
+        return Outcome(rewards, endings[0], endings[1])
 
     def infos(self, rows: Integers) -> dict[str, NDArray[Any]]:
         """A column for each key. The keys never vary, since recorders store them as a table."""
-        seats = self.seats[rows]
-        winners = np.where(self.in_play[rows], NOBODY, self._games.winners(rows))
-        columns = {"seat": seats, "winner": winners, "is_success": winners == seats}
-        if self._settings.illegal_action == "random":
-            columns["illegal_action"], columns["played_action"] = self._replaced[rows].T
-        return columns
+        return _info(self._settings.illegal_action, *self._told(rows).T.copy())
 
     def info_rows(self, rows: Integers, *extra: str) -> list[dict[str, Any]]:
         """The same as a dict for each game, in which the `extra` keys are False."""
-        columns = self.infos(rows)
-        seats, winners, _ = map(columns.pop, ("seat", "winner", "is_success"))
-        # To copy a dict takes half as long as to build one.
-        usual = _usual_infos(*extra).take(seats * (SEATS + 1) + winners - NOBODY)
-        infos: list[dict[str, Any]] = list(map(dict.copy, usual.tolist()))
-        for key, column in columns.items():
-            for info, value in zip(infos, column.tolist(), strict=True):
-                info[key] = value
-        return infos
+        packed = self._told(rows).view(_ALL_TOLD).ravel().tolist()
+        # To copy a dict takes a third as long as to build one.
+        return list(map(dict.copy, map(_infos_for(self._settings.illegal_action, *extra), packed)))
+
+    def _told(self, rows: Integers) -> Integers:
+        """The first fields of each `Learner`, which its info tells."""
+        return self._learners.take(rows, 0)[:, : _ALL_TOLD.itemsize].view(np.int64)
 
     def stand_in(self, policy: SeatedPolicy, keys: NDArray[np.uint64]) -> Integers:
         """What a policy would do in each learner's seat."""
@@ -163,11 +173,10 @@ class SingleAgentGames:
 
     def observe(self, rows: Integers) -> Observation:
         """What the learners of these games see, in fresh arrays."""
-        observations, masks = self._observe(rows)
-        return {
-            "observation": present(observations, self.options, self._settings),
-            "action_mask": masks.astype(self._settings.dtype, copy=False),
-        }
+        seen = np.empty((len(rows), self._length), np.int8)
+        masks, dtype = self._observe(rows, seen), self._settings.dtype
+        shown = to_compact(seen, self._layout) if self._layout else seen.astype(dtype, copy=False)
+        return {"observation": shown, "action_mask": masks.astype(dtype, copy=False)}
 
     def observe_each(self, rows: Integers) -> list[Observation]:
         observations, masks = self.observe(rows).values()
@@ -175,77 +184,70 @@ class SingleAgentGames:
         return [{"observation": seen, "action_mask": mask} for seen, mask in pairs]
 
     def observe_one(self, row: int) -> Observation:
-        return self.observe_each(self.rows[row : row + 1])[0]
+        observations, masks = self.observe(self.rows[row : row + 1]).values()
+        return {"observation": observations[0], "action_mask": masks[0]}
 
     def masks(self, rows: Integers) -> Flags:
-        return self._observe(rows)[1].view(np.bool_)
+        return self._observe(rows, _NOT_WANTED).view(np.bool_)
 
     def opponents_replaced(self, row: int) -> int:
         """How many of their moves in this game were illegal, and gave way to a random one."""
         return sum(int(opponent.replaced[row].sum()) for opponent in self._seated)
 
     def is_dealt(self, row: int) -> bool:
-        return bool(self._dealt[row])
+        return bool(self.learners[row]["is_dealt"])
 
     def view(self, row: int) -> SeatView:
-        self._require_deal(self.rows[row : row + 1])
-        return seat_view(self._games, row, int(self.seats[row]))
-
-    def _observe(self, rows: Integers) -> tuple[Bytes, Bytes]:
-        self._require_deal(rows)
-        observations, masks = self._games.observe(rows, self.seats[rows], self._settings.memory)
-        # Dealing again would drop a game, and an empty mask would break a trainer's sampling.
-        if np.count_nonzero(over := self._games.over(rows)):
-            masks[:, PASS] |= self.in_play[rows] & over
-        return observations, masks
-
-    def _require_deal(self, rows: Integers) -> None:
-        if np.count_nonzero(self._dealt[rows]) < len(rows):
+        if not self.is_dealt(row):
             raise _no_game()
+        return seat_view(self._games, row, int(self.learners[row]["seat"]))
 
-    def _take_seats(self, row: int, seed: int | None) -> None:
+    def _observe(self, rows: Integers, seen: Bytes) -> Bytes:
+        """Fills `seen`, and returns the masks."""
+        games, masks = self._games, np.empty((len(rows), self.actions.size), np.int8)
+        shown = self._learners, rows, self._settings.memory, seen, masks
+        if not observe_learners(games.rules_array, games.data, *shown):
+            raise _no_game()
+        return masks
+
+    def _take_seats(self, row: int, seed: int | None) -> int:
+        """Returns the learner's."""
         chance, dice_seed = self.chances[row].begin_game(seed)
         if dice_seed is not None:
             self._games.seed(dice_seed, self.rows[row : row + 1])
         seat = int(chance.integers(self.options.players)) if self._seat is None else self._seat
-        self.seats[row] = seat
         from_learner = [NOBODY, *self._lineup.draw(chance)]
         self._sitting[row] = from_learner[-seat:] + from_learner[:-seat]
         self._keys[row] = chance.bit_generator.random_raw()
         self.chances[row].leave(chance)
+        return seat
 
-    def _checked(self, rows: Integers, actions: Integers) -> tuple[Integers, Flags]:
-        try:
-            return self._games.checked(rows, actions, self._settings.illegal_action)
-        except InputError as error:
-            raise InputError(
-                f'{error}, or give illegal_action="random" for a tool that ignores masks, '
-                "such as check_env"
-            ) from None
+    def _refusal(self, row: int, action: int) -> InputError:
+        return InputError(
+            f'{self._games.refusal(row, action)}, or give illegal_action="random" for a tool '
+            "that ignores masks, such as check_env"
+        )
 
     def _play(self, rows: Integers, actions: Integers) -> None:
-        rewards = (self.journal or self._games).play(rows, actions)
-        if np.count_nonzero(rewards):
-            self._owed[rows] += rewards
+        add_rows((self.journal or self._games).play(rows, actions), rows, self._owed)
 
     def _play_opponents(self, rows: Integers) -> None:
         autoplay, numbers = scripts_among(self._lineup.opponents)
         if self.journal:  # which must see every move
             autoplay, numbers = None, np.full_like(numbers, NO_SCRIPT)
-        play = partial(self._play_rounds, autoplay, numbers)
         if NO_SCRIPT in numbers.tolist()[:-1]:
-            self._workers.share(partial(play, ALONE), rows)
-        else:
-            play(self._workers.for_compiled_work, rows)
+            self._workers.share(partial(self._play_rounds, autoplay, numbers), rows)
+        elif autoplay:
+            job = self._games, rows, numbers.take(self._sitting), self._keys, self._owed, NOT_NOTED
+            while not autoplay(*job, self._workers.for_compiled_work):
+                pass
 
-    def _play_rounds(
-        self, autoplay: Autoplay | None, numbers: Bytes, pool: ThreadPool, rows: Integers
-    ) -> None:
+    def _play_rounds(self, autoplay: Autoplay | None, numbers: Bytes, rows: Integers) -> None:
         """In a round the scripts play on, and then each other opponent moves where it is to act."""
         games, opponents, scripts = self._games, self._seated, numbers.take(self._sitting)
         while True:
             if autoplay:
-                autoplay(games, rows, scripts, self._keys, self._owed, pool)
+                autoplay(games, rows, scripts, self._keys, self._owed, NOT_NOTED, ALONE)
             movers = self._sitting[rows, games.to_act(rows)]
             waiting = (movers != NOBODY) & ~games.over(rows)
             rows, movers = rows[waiting], movers[waiting]
@@ -258,29 +260,22 @@ class SingleAgentGames:
                     self._keys[its_rows] = keys + np.uint64(1)
                     self._play(its_rows, opponent.choose(games, its_rows, keys, self.journal))
 
-    def _outcome(self, rows: Integers) -> Outcome:
-        rewards, self._owed[rows] = self._owed[rows, self.seats[rows]], 0
-        self.returns[rows] += rewards
-        self.lengths[rows] += 1
-        self.total_steps[rows] += 1
-        terminated = self._games.winners(rows) != NOBODY
-        truncated = self._games.over(rows) & ~terminated
-        if self.max_episode_steps is not None:
-            truncated |= self.lengths[rows] >= self.max_episode_steps
-        self.in_play[rows] = ~(terminated | truncated)
-        return Outcome(rewards, terminated, truncated)
+
+def _info(illegal_action: str, seat: Any, winner: Any, given: Any, played: Any) -> dict[str, Any]:
+    """Of one game, or as columns."""
+    info = {"seat": seat, "winner": winner, "is_success": winner == seat}
+    replaced = {"illegal_action": given, "played_action": played}
+    return info | replaced if illegal_action == "random" else info
 
 
 @cache
-def _usual_infos(*extra: str) -> NDArray[np.object_]:
-    """[seat, winner], from NOBODY on."""
-    more, winners = dict.fromkeys(extra, False), range(NOBODY, SEATS)
-    return np.array(
-        [
-            [{"seat": seat, "winner": won, "is_success": won == seat} | more for won in winners]
-            for seat in range(SEATS)
-        ]
-    )
+def _infos_for(illegal_action: str, *extra: str) -> Callable[[bytes], dict[str, Any]]:
+    @lru_cache(maxsize=1024)
+    def info_of(told: bytes) -> dict[str, Any]:
+        numbers = np.frombuffer(told, np.int64).tolist()
+        return _info(illegal_action, *numbers) | dict.fromkeys(extra, False)
+
+    return info_of
 
 
 def _no_game() -> RuntimeError:

@@ -1,7 +1,8 @@
 """How the kernel is compiled and cached.
 
 `compiled` marks a function that only compiled code calls. `entry` marks one that Python calls:
-it is compiled on first use, with all its callees linked in, and cached on disk.
+it is compiled on first use, with all its callees linked in, and cached on disk. A large callee of
+several entries is `shared`, and so is cached too.
 """
 
 import contextlib
@@ -56,6 +57,21 @@ def pasted(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(_noted(function)))
 
 
+def shared(function: Function) -> Function:
+    """The same, and cached, so that each later entry only links it in."""
+    return _dispatcher(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def announced(subject: str) -> Callable[[Function], Function]:
+    """Over an entry or a shared function that is slow to compile: what to call it meanwhile."""
+
+    def noted(dispatcher: Function) -> Function:
+        _announcer.subjects[dispatcher] = subject
+        return dispatcher
+
+    return noted
+
+
 def entry(function: Function) -> Function:
     """Compile `function` for calls from Python. It runs without the GIL and checks no bounds."""
     return _dispatcher(function, nogil=True)
@@ -76,16 +92,15 @@ class BriefEntry(Generic[Function]):
         return self.call(*arguments)
 
 
-def _dispatcher(function: Function, nogil: bool) -> Function:
+def _dispatcher(function: Function, **options: Any) -> Function:
     if getattr(numba.config, "DISABLE_JIT", False):
         return cast(Function, _refuse_to_interpret)
     # Numba names a cache file after the function and watches only that function's own file.
     # A digest of every possible callee in the name makes an edit anywhere a cache miss.
     _noted(function).__qualname__ += "_" + source_digest(function.__module__, _packages)
-    dispatcher: Any = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(**options, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         dispatcher._cache = ForgivingCache(function)  # type: ignore[no-untyped-call]
-    _announcer.entries.add(dispatcher)
     return cast(Function, dispatcher)
 
 
@@ -102,20 +117,17 @@ def _refuse_to_interpret(*_arguments: object) -> NoReturn:
 
 
 class _Announcer(event.Listener):
-    """Says once why the program pauses. A load from the cache raises no compile event."""
+    """Says why the program pauses. A load from the cache raises no compile event."""
 
     def __init__(self) -> None:
-        self.entries: set[object] = set()
-        self.spoken = False
+        self.subjects: dict[object, str] = {}
+        self._spoken: set[str] = set()
 
     def on_start(self, event: Any) -> None:
-        if not self.spoken and event.data["dispatcher"] in self.entries:
-            self.spoken = True
-            print(
-                "tapisserie: compiling the game for this machine; it takes some seconds",
-                file=sys.stderr,
-                flush=True,
-            )
+        subject = self.subjects.get(event.data["dispatcher"])
+        if subject and subject not in self._spoken:
+            self._spoken.add(subject)
+            print(f"tapisserie: compiling {subject} for this machine", file=sys.stderr, flush=True)
 
     def on_end(self, event: Any) -> None:
         """Nothing to add: the program goes on."""

@@ -17,6 +17,7 @@ Bytes: TypeAlias = NDArray[np.int8]
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
 Struct = TypeVar("Struct")
+CACHE_LINE = 64
 
 
 class Row(Protocol):
@@ -44,6 +45,19 @@ def dtype_of(struct: type) -> np.dtype[np.void]:
         for name, hint in inspect.get_annotations(base).items()
     ]
     return np.dtype(fields, align=True)
+
+
+def offset_in(record: np.dtype[np.void], field: str) -> int:
+    assert record.fields is not None
+    return record.fields[field][1]
+
+
+def aligned_rows(rows: int, width: int, dtype: Any = np.int8) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that a record or a vector spans as few as it can."""
+    size = rows * width * np.dtype(dtype).itemsize
+    spare = np.zeros(size + CACHE_LINE, np.int8)
+    start = -spare.ctypes.data % CACHE_LINE
+    return np.ndarray((rows, width), dtype, spare, start)
 
 
 def row_reader(struct: type[Struct]) -> Callable[[NDArray[Any], int], Struct]:

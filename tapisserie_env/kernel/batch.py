@@ -7,15 +7,16 @@ or late delays nothing. No game moves until every share's actions are checked.
 
 from typing import NamedTuple
 
+from tapisserie_env.compact.coding import coding_at, write_into
 from tapisserie_env.jit.decorators import compiled, entry, pasted
-from tapisserie_env.jit.intrinsics import fetch, fetch_add, prefetch
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.intrinsics import array_at, fetch, fetch_add, prefetch
+from tapisserie_env.jit.structs import CACHE_LINE, Bytes, Floats, Integers
 from tapisserie_env.kernel.entries import Flags, Rewards
 from tapisserie_env.kernel.legal import is_legal, random_action, write_mask
-from tapisserie_env.kernel.observe import observe
+from tapisserie_env.kernel.observe import observe, seen_buffer
 from tapisserie_env.kernel.play import play
 from tapisserie_env.kernel.rewards import open_accounts, pay
-from tapisserie_env.kernel.state import CACHE_LINE, NOBODY, Phase, Rules, game_at, rules_at
+from tapisserie_env.kernel.state import NOBODY, Phase, Rules, game_at, rules_at
 
 # A step's counters. From CLAIMS on there are two a share: to check it, and to step it.
 CHECKED, STEPPED, REFUSED, ENDED, CLAIMS = range(5)
@@ -42,6 +43,8 @@ class Job(NamedTuple):
     truncated: Flags
     illegal: Flags
     samples: Integers  # a random legal action for the next step, unless this is empty
+    codings: Bytes
+    compact: Floats  # unless this is empty, it takes the place of `observations`, which has no rows
 
 
 @entry
@@ -91,7 +94,8 @@ def _step(job: Job, start: int, stop: int) -> int:
     for row in range(start, stop):
         if stop - start > CACHED_GAMES:
             _prefetch_row(job.games, row + LOOK_AHEAD)
-            _prefetch_row(job.observations, row + LOOK_AHEAD)
+            if not len(job.compact):
+                _prefetch_row(job.observations, row + LOOK_AHEAD)
             _prefetch_row(job.masks, row + LOOK_AHEAD)
         ended += _step_game(rules, job, row)
     return ended
@@ -103,8 +107,13 @@ def _step_game(rules: Rules, job: Job, row: int) -> bool:
     open_accounts(rules, game, job.rewards[row])
     play(rules, game, random_action(rules, game) if job.illegal[row] else job.actions[row])
     pay(rules, game, job.rewards[row])
-    observe(rules, game, game.to_act, job.memory, job.observations, row)
+    seen, at = job.observations, row
+    if len(job.compact):
+        seen, at = array_at(seen_buffer(), (1, seen.shape[1])), 0
+    observe(rules, game, game.to_act, job.memory, seen, at)
     write_mask(rules, game, game.to_act, job.masks[row])
+    if len(job.compact):
+        write_into(coding_at(job.codings, 0), seen, 0, job.compact, row)
     over = game.phase == Phase.OVER.value
     job.to_act[row] = game.to_act
     job.terminated[row] = game.winner != NOBODY

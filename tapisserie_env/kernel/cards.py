@@ -6,7 +6,8 @@ five bits; counts stay below 16, which leaves the top bit free for comparisons.
 """
 
 from tapisserie_env.jit.decorators import compiled
-from tapisserie_env.jit.intrinsics import count, unpacker
+from tapisserie_env.jit.intrinsics import count
+from tapisserie_env.jit.vectors import unpacker
 
 EPISODES = 11
 EPISODE_SIZE = 5

@@ -6,7 +6,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.jit.decorators import BriefEntry, entry
+from tapisserie_env.jit.decorators import BriefEntry, announced, entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.deduction import deduce
@@ -26,7 +26,7 @@ Flags = NDArray[np.bool_]
 
 _GAME_BYTES = GAME.itemsize
 ILLEGAL = -1
-EVENTFUL = SEATS  # someone is paid, or the game is over
+EVENTFUL = SEATS
 
 
 @entry
@@ -35,6 +35,7 @@ def seed_rows(games: Bytes, rows: Integers, seeds: NDArray[np.uint64]) -> None:
         game_at(games, rows[index]).rng = scramble(seeds[index])
 
 
+@announced("the rules")
 @entry
 def deal_rows(rules_array: Bytes, games: Bytes, rows: Integers) -> None:
     """Start new games, each from where its random stream stands. A maze's plan stays."""
@@ -111,24 +112,30 @@ def play_rows(
 
 @BriefEntry
 def step_one(
-    rules_array: Bytes, games: Bytes, action: int, memory: bool, observation: Bytes, mask: Bytes
+    rules_array: Bytes,
+    games: Bytes,
+    action: int,
+    memory: bool,
+    observations: Bytes,
+    mask: Bytes,
+    rewards: Rewards,
 ) -> int:
-    """Check, play and observe in one call. Returns the seat to act, ILLEGAL or EVENTFUL."""
+    """Check, play, pay and observe in one call. Returns the seat to act, or ILLEGAL.
+
+    EVENTFUL is added to the seat if anyone is paid, or the game is over.
+    """
     rules, game = rules_at(rules_array, 0), game_at(games, 0)
     if not is_legal(rules, game, action):
         return ILLEGAL
+    open_accounts(rules, game, rewards)
     play(rules, game, action)
-    observe(rules, game, game.to_act, memory, observation[None, :], 0)
-    write_mask(rules, game, game.to_act, mask)
-    return EVENTFUL if game.just_laid or game.phase == Phase.OVER.value else game.to_act
-
-
-@entry
-def pay_one(rules_array: Bytes, games: Bytes, rewards: Rewards, accounts: Rewards) -> None:
-    """Settle `rewards`, which were opened before the last action, and open the next `accounts`."""
-    rules, game = rules_at(rules_array, 0), game_at(games, 0)
     pay(rules, game, rewards)
-    open_accounts(rules, game, accounts)
+    observe(rules, game, game.to_act, memory, observations, 0)
+    write_mask(rules, game, game.to_act, mask)
+    is_eventful = game.phase == Phase.OVER.value
+    for reward in rewards:
+        is_eventful |= reward != 0
+    return game.to_act + EVENTFUL * is_eventful
 
 
 @entry

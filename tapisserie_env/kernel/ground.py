@@ -10,8 +10,9 @@ import numpy as np
 from numba import int8, uint8, uint64
 
 from tapisserie_env.jit.decorators import compiled, inlined
-from tapisserie_env.jit.intrinsics import flags_at, on_stack
+from tapisserie_env.jit.intrinsics import on_stack
 from tapisserie_env.jit.structs import Bytes, Row
+from tapisserie_env.jit.vectors import flags_at
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     COLUMNS_AT,
@@ -30,8 +31,8 @@ from tapisserie_env.kernel.state import (
     Rules,
 )
 
-_WALKS = 1 + 4 + 12 + 36 + 100 + 284 + 780 + 1  # by length on an open grid, and one to spare
-_ends_buffer, _trails_buffer = on_stack(uint8, _WALKS), on_stack(uint64, _WALKS)
+MOST_WALKS = 1 + 4 + 12 + 36 + 100 + 284 + 780 + 1  # by length on an open grid, and one to spare
+_ends_buffer, _trails_buffer = on_stack(uint8, MOST_WALKS), on_stack(uint64, MOST_WALKS)
 _flags_buffer = on_stack(int8, MAX_SQUARES)
 _ONE = np.uint64(1)
 

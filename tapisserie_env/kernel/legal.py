@@ -3,8 +3,9 @@
 import numpy as np
 
 from tapisserie_env.jit.decorators import compiled, inlined
-from tapisserie_env.jit.intrinsics import count, unpacker
+from tapisserie_env.jit.intrinsics import count
 from tapisserie_env.jit.structs import Bytes
+from tapisserie_env.jit.vectors import unpacker
 from tapisserie_env.kernel.cards import (
     CARDS,
     EPISODE_SIZE,

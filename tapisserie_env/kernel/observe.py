@@ -1,8 +1,11 @@
 """Writing what a seat may know. Every byte of the row is written, so it need not be clean."""
 
-from tapisserie_env.jit.decorators import inlined
-from tapisserie_env.jit.intrinsics import copier, copy_to_end, count, unpacker
-from tapisserie_env.jit.structs import Bytes
+from numba import int8
+
+from tapisserie_env.jit.decorators import inlined, shared
+from tapisserie_env.jit.intrinsics import copy_to_end, count, on_stack
+from tapisserie_env.jit.structs import Bytes, dtype_of
+from tapisserie_env.jit.vectors import copier, unpacker
 from tapisserie_env.kernel.cards import CARDS, write_cards, write_episodes, write_tally
 from tapisserie_env.kernel.log import KIND, NO_VALUE, OTHER, SEAT, VALUE, names_a_square, value_seen
 from tapisserie_env.kernel.observation_layout import (
@@ -19,9 +22,12 @@ from tapisserie_env.kernel.observation_layout import (
 from tapisserie_env.kernel.queries import seat_after
 from tapisserie_env.kernel.state import (
     LOG_LENGTH,
+    MAX_SQUARES,
     NOBODY,
     OPPONENTS,
     PILE,
+    PLAN_FIELDS,
+    PLAN_HEAD,
     SEATS,
     SHOWN_RULES,
     Game,
@@ -33,9 +39,11 @@ _write_phases = unpacker(len(Phase), stride=1, mask=1)
 _write_seats = unpacker(SEATS, stride=1, mask=1)
 _SHOWN_RULES = SHOWN_RULES.itemsize
 _copy_clues = copier(CARDS)
+_LONGEST = max(dtype_of(each).itemsize for each in (Observation, MemorylessObservation))
+seen_buffer = on_stack(int8, _LONGEST + PLAN_HEAD + PLAN_FIELDS * MAX_SQUARES)
 
 
-@inlined
+@shared
 def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
     write_open_table(rules, game, seat, out, row)
     write_cards(game.cards[seat], own_view_at(out, row).hand, 0)

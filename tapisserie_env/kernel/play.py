@@ -1,6 +1,6 @@
 """Playing one action, unchecked: the caller has made sure that it is legal (see `legal.py`)."""
 
-from tapisserie_env.jit.decorators import compiled, pasted
+from tapisserie_env.jit.decorators import announced, compiled, pasted, shared
 from tapisserie_env.kernel import memory
 from tapisserie_env.kernel.cards import CARDS, cards_of
 from tapisserie_env.kernel.deduction import deduce
@@ -12,7 +12,8 @@ from tapisserie_env.kernel.state import NOBODY, Game, Happening, Phase, Rules
 from tapisserie_env.kernel.turns import move_card, pass_turn, play_again
 
 
-@pasted
+@announced("the rules")
+@shared
 def play(rules: Rules, game: Game, action: int) -> None:
     """Play `action`, and all that follows by itself, up to the next decision."""
     game.acted_at[game.to_act] = game.logged

@@ -19,7 +19,6 @@ FACES = 6
 MAX_SQUARES = 256
 SQUARE_WORDS = MAX_SQUARES // 64
 LOG_LENGTH = 96
-CACHE_LINE = 64
 FREE_ROLLS = 10  # what each turn that passes takes off `Game.extra_rolls`
 HELD = -1  # the clue of a card that the seat was last shown to hold
 

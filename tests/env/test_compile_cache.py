@@ -22,13 +22,15 @@ def callee():
     return {}
 """
 CALLER = """
-from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.decorators import announced, entry
 from tapisserie_env.kernel.probe_callee import callee
 
+@announced("a probe")
 @entry
 def probe():
     return callee()
 
+@announced("a probe")
 @entry
 def second_probe():
     return callee()
@@ -75,7 +77,7 @@ def make_unwritable(kernel):
 def test_a_compile_is_announced_once_then_cached_until_a_callee_changes(kernel):
     output, messages = run(kernel)
     assert output == "1 1 compiled"
-    assert messages.count("compiling") == 1
+    assert messages == "tapisserie: compiling a probe for this machine\n"
     assert run(kernel) == ("1 1 cached", "")
     (kernel / "probe_callee.py").write_text(CALLEE.format(22))
     assert run(kernel)[0] == "22 22 compiled"
@@ -154,4 +156,4 @@ def test_the_whole_kernel_plays_where_nothing_is_writable(kernel):
     make_unwritable(kernel)
     output, messages = run(kernel, WHOLE_GAME)
     assert output == "2"
-    assert messages.count("compiling") == 1
+    assert messages == "tapisserie: compiling the rules for this machine\n"

@@ -6,6 +6,8 @@
 import importlib
 import sys
 
+import gymnasium
+
 from tapisserie_env import BatchEnv, tapisserie_v0
 from tapisserie_env.compact.view import standard_of
 from tapisserie_env.core.games import Games
@@ -28,6 +30,9 @@ def environments():
         load_policy(name).act(env.last()[0])
     for task in ("mazes", "memory"):
         standard_of(BatchEnv(2, task=task).reset(seed=0).observation)
+    solo = gymnasium.make("Tapisserie-Mini-v0", opponents="random")
+    solo.reset(seed=0)
+    solo.step(0)
 
 
 def searches():

@@ -34,7 +34,7 @@ class _MonitoredGame(SoloEnv):
         return [episode["t"] for episode in self.episodes]
 
     def get_total_steps(self) -> int:
-        return int(self._games.total_steps[self._row])
+        return int(self._games.learners[self._row]["total_steps"])
 
 
 class TapisserieVecEnv(VecEnv):
@@ -125,9 +125,10 @@ class TapisserieVecEnv(VecEnv):
             self.reset_infos[row] = info
 
     def _episode(self, row: int) -> dict[str, Any]:
+        learner = self._games.learners[row]
         episode = {
-            "r": round(float(self._games.returns[row]), 6),
-            "l": int(self._games.lengths[row]),
+            "r": round(float(learner["earned"]), 6),
+            "l": int(learner["steps"]),
             "t": round(time.monotonic() - self._started, 6),
         }
         self.envs[row].episodes.append(episode.copy())

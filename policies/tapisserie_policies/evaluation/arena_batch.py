@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.journal import Journal
 from tapisserie_env.envs.agents import AgentError
-from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy, scripts_among
+from tapisserie_env.envs.policy_adapter import NOT_NOTED, PolicyAdapter, SeatedPolicy, scripts_among
 from tapisserie_env.envs.thread_pool import ALONE
 from tapisserie_env.jit.structs import Integers
 from tapisserie_env.utils.errors import InputError
@@ -70,8 +70,11 @@ class Batch:
         scripts, paid = numbers_of[sitting], np.zeros(sitting.shape)
         while len(rows):
             pause()
-            if autoplay and not sheet and not journal:  # which must see every move
-                autoplay(games, rows, scripts, keys, paid, ALONE)
+            if autoplay and not journal:  # which must see every move
+                moves = sheet.blank_page(rows) if sheet else NOT_NOTED
+                autoplay(games, rows, scripts, keys, paid, moves, ALONE)
+                if sheet:
+                    sheet.note(rows, moves)
             waiting = rows[~games.over(rows)]
             to_move = sitting[waiting, games.to_act(waiting)]
             if journal and (others := ~are_agents[to_move]).any():
@@ -84,7 +87,7 @@ class Batch:
             (journal or games).play(waiting, actions)
             keys[waiting] += np.uint64(1)
             if sheet:
-                sheet.note(waiting, actions)
+                sheet.note(waiting, actions[:, None])
             if (over := games.over(rows)).any():
                 self._ended[rows[over]], rows = True, rows[~over]
                 report(int(over.sum()))

@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.core.games import Games
+from tapisserie_env.envs.policy_adapter import Moves
 from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.log import KIND, SEAT
-from tapisserie_env.kernel.state import LOG_LENGTH, NOBODY, Happening, game_at
+from tapisserie_env.kernel.play import play
+from tapisserie_env.kernel.state import LOG_LENGTH, NOBODY, Happening, game_at, rules_at
 from tapisserie_env.options import Options
 from tapisserie_env.records import Record, RecordedGame, Seat
+
+_PAGE, _BLANK = 64, -1  # the moves of each game that are noted at once
 
 
 class SeatResult(NamedTuple):
@@ -69,18 +73,21 @@ class GameResult:
 
 
 class Scoresheet:
-    """Notes the moves and events of games as they are played."""
+    """Notes the moves of games as they are played, and later replays them to count events."""
 
     def __init__(self, games: Games) -> None:
-        self._games = games
+        """The games are seeded, and not yet dealt."""
+        self._games, self._seeded = games, games.select(games.rows)
         self._moves: list[tuple[NDArray[np.int32], NDArray[np.int16]]] = []
-        self._counted = np.zeros(len(games), np.int64)
-        self._events = np.zeros((len(games), games.options.players, len(Happening) + 1), np.int64)
 
-    def note(self, rows: Integers, actions: Integers) -> None:
-        """Call this after each play, since a game's log keeps only its latest events."""
-        self._moves.append((rows.astype(np.int32), actions.astype(np.int16)))
-        _count_events(self._games.data, rows, self._counted, self._events)
+    def blank_page(self, rows: Integers) -> Moves:
+        return np.full((len(rows), _PAGE), _BLANK, np.int16)
+
+    def note(self, rows: Integers, moves: NDArray[Any]) -> None:
+        """`moves` has a row for each game, which may end in blanks."""
+        is_move = moves != _BLANK
+        each = rows.astype(np.int32).repeat(is_move.sum(axis=1))
+        self._moves.append((each, moves[is_move].astype(np.int16)))
 
     def results(
         self,
@@ -93,8 +100,13 @@ class Scoresheet:
         """Of the `ended` games. `names` are in order of play, from each game's entry of `seats`."""
         games = self._games
         rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
-        by_game = np.split(actions[rows.argsort(kind="stable")], np.bincount(rows).cumsum()[:-1])
-        counts = np.stack([self._events[..., kinds].sum(axis=-1) for kinds in _COUNTED], axis=-1)
+        actions = actions[rows.argsort(kind="stable")]
+        starts = np.r_[0, np.bincount(rows, minlength=len(games)).cumsum()]
+        events = np.zeros((len(games), games.options.players, len(Happening) + 1), np.int64)
+        again = self._seeded.copy()
+        again.deal(ended)
+        _count_events(again.rules_array, again.data, ended, starts, actions, events)
+        counts = np.stack([events[..., kinds].sum(axis=-1) for kinds in _COUNTED], axis=-1)
         winners, turns = games.winners(games.rows).tolist(), games.turns(games.rows).tolist()
         return [
             GameResult(
@@ -106,7 +118,7 @@ class Scoresheet:
                     SeatResult(names[seat - own], *numbers)
                     for seat, numbers in enumerate(counts[row].tolist())
                 ),
-                actions=tuple(by_game[row].tolist()),
+                actions=tuple(actions[starts[row] : starts[row + 1]].tolist()),
                 options=games.options_of(row),
                 replaced=tuple(replaced[row].tolist()),
             )
@@ -115,10 +127,20 @@ class Scoresheet:
 
 
 @entry
-def _count_events(games: Bytes, rows: Integers, counted: Integers, events: Integers) -> None:
+def _count_events(
+    rules_array: Bytes,
+    games: Bytes,
+    rows: Integers,
+    starts: Integers,
+    actions: Moves,
+    events: Integers,
+) -> None:
+    """After each move, since a game's log keeps only its latest events."""
     for row in rows:
-        game = game_at(games, row)
-        for number in range(counted[row], game.logged):
-            event = game.log[number % LOG_LENGTH]
-            events[row, event[SEAT], event[KIND]] += 1
-        counted[row] = game.logged
+        game, counted = game_at(games, row), 0
+        for action in actions[starts[row] : starts[row + 1]]:
+            play(rules_at(rules_array, 0), game, np.int64(action).item())
+            for number in range(counted, game.logged):
+                event = game.log[number % LOG_LENGTH]
+                events[row, event[SEAT], event[KIND]] += 1
+            counted = game.logged

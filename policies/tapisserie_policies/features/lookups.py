@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tapisserie_env.board import Board, load_board
 from tapisserie_env.board.cache import BoardCache, boards_in_use
-from tapisserie_env.board.plans import board_from, distinct_plans
+from tapisserie_env.board.plans import board_from, plan_keys
 from tapisserie_env.core.games import Games
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.layout import offset_of, plan_width
@@ -65,7 +65,7 @@ def make_room_for(observations: Bytes) -> None:
     """Before a batch is taken in parts, so that the caches hear of all its boards."""
     rows, shown = len(observations), plan_width(observations.shape[1])
     if shown and rows > FEW_ROWS and rows > boards_in_use():
-        distinct_plans(observations[:, -shown:], observations[:, _EXACT_ROLL] != 0)
+        plan_keys(observations[:, -shown:], observations[:, _EXACT_ROLL] != 0)
 
 
 class _Shelf:
@@ -80,13 +80,13 @@ class _Shelf:
         self._tables: Bytes = np.empty((0, 0), np.int8)
 
     def find(self, plans: Bytes, is_exact: NDArray[np.bool_] | bool) -> Found:
-        keys, by_row = distinct_plans(plans, is_exact)
+        keys = plan_keys(plans, is_exact)
         with self._lock:
             slots = list(map(self._slots.get, keys))
             if None in slots:
-                self._add(keys)
+                self._add([*dict.fromkeys(keys)])
                 slots = list(map(self._slots.get, keys))
-            return Found(self._tables, np.array(slots, np.int64)[by_row])
+            return Found(self._tables, np.full(len(plans), slots, np.int64))
 
     def _add(self, wanted: list[bytes]) -> None:
         for key in [key for key in wanted if key not in self._slots]:

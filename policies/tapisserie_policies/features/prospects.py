@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from tapisserie_env.board import Board, Kind
 from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.compact.view import plans_in
-from tapisserie_env.jit.decorators import entry, maximising
-from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.structs import Bytes, Floats, Integers, aligned_rows
+from tapisserie_env.jit.vectors import greatest_adder
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import FACES
 from tapisserie_env.layout import OBSERVATION, fields, offset_of, squares_shown
@@ -30,6 +31,7 @@ TARGET_OF_KIND = (FIRST_KIND + len(Kind) - Kind.EXCHANGE, 0, 1, *range(FIRST_KIN
 PATIENCE = 0.75  # what a turn's wait leaves of a chance
 SWEEPS = 10
 STEP = np.float32(1 / 255)  # they are kept as bytes, so that a batch's stay in the cache
+_add_greatest = greatest_adder(PROSPECTS)
 
 
 class Boards:
@@ -95,8 +97,9 @@ def _work_out(board: Board, exact_roll: bool) -> Bytes:
     rolls, ends = np.divmod(np.flatnonzero(walks), board.size)
     starts = rolls.searchsorted(np.arange(FACES * board.size + 1))
     first = at_once.reshape(board.size, PROSPECTS)
-    prospects = np.empty_like(first)
-    _iterate(starts, ends, first, kept, first.copy(), np.empty_like(kept[0]), prospects)
+    stops, prospects = (aligned_rows(*first.shape, np.float32) for _ in range(2))
+    stops[:] = first
+    _iterate(starts, ends, first, kept, stops, prospects)
     table["prospects"] = np.rint(prospects / STEP)
     return table.view(np.int8)
 
@@ -108,31 +111,18 @@ def _iterate(
     at_once: Floats,
     kept: Floats,
     stops: Floats,
-    best: Floats,
     prospects: Floats,
 ) -> None:
     """A square's prospects are the mean over the faces of the best stop that each allows."""
     for _ in range(SWEEPS):
         for square in range(len(prospects)):
             here = prospects[square]
-            for lane in range(PROSPECTS):
+            for lane in range(len(here)):  # of a length that is not fixed, or it would be unrolled
                 here[lane] = 0
             for roll in range(FACES * square, FACES * (square + 1)):
-                _best_of(stops, ends[starts[roll] : starts[roll + 1]], best)
-                for lane in range(PROSPECTS):
-                    here[lane] += best[lane] * np.float32(1 / FACES)
-            for lane in range(PROSPECTS):
+                _add_greatest(stops, ends, starts[roll], starts[roll + 1], 1 / FACES, here)
+            for lane in range(len(here)):
                 stops[square, lane] = max(at_once[square, lane], kept[square, lane] * here[lane])
-
-
-@maximising
-def _best_of(stops: Floats, ends: Integers, best: Floats) -> None:
-    for lane in range(PROSPECTS):
-        best[lane] = 0
-    for end in ends:
-        stop = stops[end]
-        for lane in range(PROSPECTS):
-            best[lane] = max(best[lane], stop[lane])
 
 
 _LOOKUPS = Lookups(_work_out)

@@ -1,20 +1,24 @@
 """How the squares of a board lie to each other, for a pawn that plays to reach one."""
 
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
+from numba import float64, int64
 from numpy.typing import NDArray
 
 from tapisserie_env.jit.decorators import compiled, entry, inlined
+from tapisserie_env.jit.intrinsics import lowest, on_stack, prefetch
 from tapisserie_env.jit.structs import (
+    CACHE_LINE,
     Bytes,
     Floats,
-    Integers,
     Row,
     dtype_of,
+    offset_in,
     row_reader,
     tail_reader,
 )
+from tapisserie_env.jit.vectors import flags_at, greatest_adder
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import SQUARE_BASE, OpenTable
 from tapisserie_env.kernel.state import FACES, MAX_SQUARES, Kind
@@ -29,6 +33,13 @@ GOAL_LANES = 24  # the places and zooms, in whole vectors
 
 RUN = 8  # a face's ends repeat up to a multiple of this, so that loops over them seldom branch
 _MOST_ENDS = 8 + 16 + 24 + 40 + 64 + 88  # by face, on an open grid where a pawn may stop short
+
+LANES = 32  # targets that are worked out together
+_KINDS = len(Kind)
+_TARGET_KINDS = sum(1 << k for k in (Kind.PLACE, Kind.ZOOM, Kind.LION, Kind.DOG, Kind.TWO_DOGS))
+_targets_buffer, _lanes_buffer = on_stack(int64, MAX_SQUARES + 1), on_stack(float64, LANES)
+_add_greatest = greatest_adder(LANES)
+Doubles = NDArray[np.float64]
 
 
 class Reals(Protocol):
@@ -67,38 +78,63 @@ class Way:
 
 ROUTES, WAY = dtype_of(Routes), dtype_of(Way)
 routes_at, way_from = row_reader(Routes), tail_reader(Routes, Way)
+_KIND_AT, *_others = (offset_in(ROUTES, n) for n in ("kind", "to_lion", "to_dog", "to_exchange"))
+_BY_SQUARE_AT = tuple(_others)
+_BEYOND_AT, _WAY_BYTES = ROUTES.itemsize + offset_in(WAY, "beyond"), WAY.itemsize
+
+
+@inlined
+def fetch_routes(all_routes: Bytes, slot: int, squares: int) -> None:
+    """Start loading what every decision reads."""
+    for byte in range(0, _KIND_AT + squares + CACHE_LINE, CACHE_LINE):
+        prefetch(all_routes, slot, byte)
+    for first in _BY_SQUARE_AT:
+        for byte in range(0, 4 * squares + CACHE_LINE, CACHE_LINE):
+            prefetch(all_routes, slot, first + byte)
+
+
+@inlined
+def fetch_way(all_routes: Bytes, slot: int, square: int) -> None:
+    """Start loading what a move to that square is judged by: from `beyond` to its first ends."""
+    for line in range(4):
+        prefetch(all_routes, slot, _BEYOND_AT + _WAY_BYTES * square + CACHE_LINE * line)
 
 
 @entry
-def fill_in_routes(
-    row: Bytes,
-    walk_ends: NDArray[np.bool_],
-    targets: Integers,
-    worth: Floats,
-    offers: NDArray[np.float64],
-) -> None:
+def fill_in_routes(row: Bytes, walk_ends: Bytes, worth: Floats, scratch: Doubles) -> None:
     """By value iteration, in routes whose squares are written.
 
-    `worth` [square, lane] has each of the `targets` within a turn, and then its nearness.
-    `offers` is as wide, with two more rows. Both are scratch space, and start as zeros.
+    `walk_ends` is flat, with a word to spare. `worth` is [square, lane], and `scratch` two such.
     """
-    routes = routes_at(row, 0)
+    routes, targets, count = routes_at(row, 0), _targets_buffer(), 0
     for square in range(routes.squares):
-        _list_ends(routes, walk_ends[square], way_from(routes, square))
-        _offer(routes, square, targets, worth[square], offers[square])
-    best, mean = offers[routes.squares], offers[routes.squares + 1]
-    for _ in range(SWEEPS):
-        for square in range(routes.squares):
-            _roll(way_from(routes, square), offers, best, mean)
-            for lane in range(len(mean)):
-                worth[square, lane] = mean[lane]
-            _offer(routes, square, targets, worth[square], offers[square])
+        _list_ends(routes, walk_ends, square)
+        kind = routes.kind[square]
+        if kind == Kind.PLACE.value:
+            routes.place[routes.episode[square]] = square
+        elif kind == Kind.ZOOM.value:
+            routes.zoom[routes.episode[square]] = square
+        elif kind == Kind.DOG.value:
+            routes.dog = square
+        targets[count], count = square, count + (_TARGET_KINDS >> kind & 1)
+    arrives, offers = scratch[0], scratch[1]
+    for first in range(0, count, LANES):
+        for lane in range(LANES):  # the last target fills the lanes that are left
+            target = targets[min(first + lane, count - 1)]
+            is_for_lions = routes.kind[target] != Kind.LION.value
+            for square in range(routes.squares):
+                is_lion = routes.kind[square] == Kind.LION.value
+                arrives[square, lane] = (square == target) | is_lion & is_for_lions
+        for patience in (0.0, PATIENCE):
+            _iterate(routes, patience, arrives, worth, offers)
+            for lane in range(min(LANES, count - first)):
+                goal = _goal_at(routes, targets[first + lane])
+                for square in range(routes.squares):
+                    way = way_from(routes, square)
+                    found = way.near if patience else way.to
+                    found[goal] = max(found[goal], worth[square, lane])
     for square in range(routes.squares):
         way = way_from(routes, square)
-        for lane in range(len(targets)):
-            goal = _goal_at(routes, targets[lane])
-            way.to[goal] = max(way.to[goal], worth[square, lane])
-            way.near[goal] = max(way.near[goal], worth[square, len(targets) + lane])
         for episode in range(EPISODES):
             way.beyond[episode] = way.near[episode] * (routes.place[episode] != square)
             way.beyond[ZOOM + episode] = way.near[ZOOM + episode] * (routes.zoom[episode] != square)
@@ -107,51 +143,54 @@ def fill_in_routes(
 
 
 @compiled
-def _list_ends(routes: Routes, walk_ends: Any, way: Way) -> None:
-    at = 0
+def _list_ends(routes: Routes, walk_ends: Bytes, square: int) -> None:
+    way, at = way_from(routes, square), 0
     for face in range(FACES):
         kinds = 0
-        for end in range(routes.squares):
-            if walk_ends[face, end]:
-                way.ends[at], at, kinds = end, at + 1, kinds | 1 << routes.kind[end]
+        for start in range(0, routes.squares, 64):
+            flags = flags_at(walk_ends, (square * FACES + face) * routes.squares + start)
+            while flags:
+                end, flags = start + lowest(flags), flags & flags - 1
+                if end < routes.squares:
+                    way.ends[at], at, kinds = end, at + 1, kinds | 1 << routes.kind[end]
         way.end_count[face] = at - way.first_end[face]
         while at % RUN:
             way.ends[at], at = way.ends[at - 1], at + 1
         way.first_end[face + 1] = at
-        for kind in range(len(way.in_a_roll)):  # type: ignore[arg-type]
-            way.in_a_roll[kind] += np.float32((kinds >> kind & 1) / FACES)
+        for kind in range(_KINDS):
+            way.in_a_roll[kind] += np.float32(1 / FACES) * np.float32(kinds >> kind & 1)
 
 
-@inlined
-def _offer(routes: Routes, square: int, targets: Integers, worth: Floats, out: Any) -> None:
-    """What one face of the die is worth if it ends on this square."""
-    kind, count = routes.kind[square], len(targets)
-    wait = PATIENCE * PATIENCE if kind == Kind.WOLF.value else PATIENCE
-    again = kind == Kind.CRANE.value
-    for lane in range(count):
-        is_lion_for_it = (kind == Kind.LION.value) & (routes.kind[targets[lane]] != kind)
-        is_there = (square == targets[lane]) | is_lion_for_it
-        out[lane] = (1.0 if is_there else 1.0 * again * worth[lane]) / FACES
-        out[count + lane] = (
-            1.0 if is_there else (1.0 if again else wait) * worth[count + lane]
-        ) / FACES
-
-
-@inlined
-def _roll(way: Way, offers: Any, best: Any, mean: Any) -> None:
-    for lane in range(len(mean)):
-        mean[lane] = 0.0
-    for face in range(FACES):
-        for lane in range(len(best)):
-            best[lane] = 0.0
-        first = way.first_end[face]
-        for at in range(first, first + way.end_count[face], 4):
-            a, b = offers[way.ends[at]], offers[way.ends[at + 1]]
-            c, d = offers[way.ends[at + 2]], offers[way.ends[at + 3]]
-            for lane in range(len(best)):
-                best[lane] = max(max(best[lane], max(a[lane], b[lane])), max(c[lane], d[lane]))
-        for lane in range(len(mean)):
-            mean[lane] += best[lane]
+@compiled
+def _iterate(
+    routes: Routes, patience: float, arrives: Doubles, worth: Floats, offers: Doubles
+) -> None:
+    """`offers` is what one face of the die is worth if it ends on a square."""
+    lanes, mean = worth.shape[1], _lanes_buffer()
+    for square in range(routes.squares):
+        for lane in range(lanes):
+            worth[square, lane], offers[square, lane] = 0, arrives[square, lane] / FACES
+    is_settled = False
+    for sweep in range(SWEEPS):
+        is_last, is_settled = is_settled or sweep == SWEEPS - 1, True
+        for square in range(routes.squares):
+            kind, way = routes.kind[square], way_from(routes, square)
+            kept = patience * patience if kind == Kind.WOLF.value else patience
+            kept = 1.0 if kind == Kind.CRANE.value else kept
+            if not (kept or is_last):  # no other square's worth depends on this one's
+                continue
+            for lane in range(LANES):
+                mean[lane] = 0
+            for face in range(FACES):
+                first = way.first_end[face]
+                _add_greatest(offers, way.ends, first, first + way.end_count[face], 1, mean)
+            for lane in range(lanes):
+                new = np.float32(mean[lane])
+                is_settled &= new == worth[square, lane]
+                worth[square, lane] = new
+                offers[square, lane] = (1.0 if arrives[square, lane] else kept * new) / FACES
+        if is_last or (is_settled and patience):
+            return
 
 
 @compiled

@@ -11,7 +11,7 @@
 
 import math
 
-from tapisserie_env.jit.decorators import compiled, entry, inlined
+from tapisserie_env.jit.decorators import announced, compiled, entry, inlined, shared
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE
 from tapisserie_env.kernel.observation_layout import Observation, observation_at
@@ -62,7 +62,8 @@ def expert_logits(
         score(chosen, routes, seen, reading, legal, found, out[row], math.inf)
 
 
-@compiled
+@announced("the scripted players")
+@shared
 def read(weights: Weights, seen: Observation, reading: Reading) -> None:
     """What `score` needs first. None of it depends on the phase, the die or my own square."""
     read_table(seen, reading)
@@ -71,7 +72,7 @@ def read(weights: Weights, seen: Observation, reading: Reading) -> None:
     reading.has_landings = False
 
 
-@compiled
+@shared
 def score(
     weights: Weights,
     routes: Routes,

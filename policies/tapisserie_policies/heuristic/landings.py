@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tapisserie_env.jit.decorators import compiled, inlined, maximising
+from tapisserie_env.jit.vectors import greatest_product
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, NOBODY, Kind
@@ -14,6 +15,7 @@ from tapisserie_policies.heuristic.rivals import ask_worth, crow_worth, dog_wort
 from tapisserie_policies.heuristic.weights import Weights
 
 _ROUNDING = 1e-3  # far more than a bound can be off by
+_best_goal = greatest_product(GOAL_LANES)
 
 
 @compiled
@@ -66,10 +68,14 @@ def move_worth(
     again = 1.0 * rolls + reading.hit_prob * (kind == Kind.EXCHANGE.value)
     ahead = weights.next_turn + again * (weights.roll_again - weights.next_turn)
     now = reading.landing[square] + again * weights.extra_roll
-    goal = weights.near_goal * np.float64(_best_goal(way, reading))
-    at_most = now + max(ahead, 0.0) * reading.best_next_landing + goal + reading.stance[square]
-    if at_most < floor - _ROUNDING and ahead >= 0:
+    but_for_goal = now + max(ahead, 0.0) * reading.best_next_landing + reading.stance[square]
+    at_most = but_for_goal + max(weights.near_goal, 0.0) * reading.best_landing
+    if at_most < floor - _ROUNDING and ahead >= 0:  # which spares a fetch from memory
         return at_most
+    # The best place or zoom further off, less the turns that it takes to get there.
+    goal = weights.near_goal * np.float64(_best_goal(reading.goals, way.beyond, 0))
+    if but_for_goal + goal < floor - _ROUNDING and ahead >= 0:
+        return but_for_goal + goal
     return now + ahead * _best_after_roll(way, reading) + goal + reading.stance[square]
 
 
@@ -108,15 +114,6 @@ def _best_of_run(way: Way, reading: Reading, run: int) -> float:
             max(worth[ends[at + 6]], worth[ends[at + 7]]),
         ),
     )
-
-
-@maximising
-def _best_goal(way: Way, reading: Reading) -> float | np.float32:
-    """The best place or zoom further off, less the turns that it takes to get there."""
-    best: float | np.float32 = np.float32(0)
-    for goal in range(GOAL_LANES):
-        best = max(best, reading.goals[goal] * way.beyond[goal])
-    return best
 
 
 @maximising

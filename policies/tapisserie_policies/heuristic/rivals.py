@@ -1,12 +1,15 @@
 """What `expert` gains from each way of dealing with an opponent."""
 
-from tapisserie_env.jit.decorators import compiled, inlined, maximising
+from tapisserie_env.jit.decorators import compiled, inlined
+from tapisserie_env.jit.vectors import greatest_product
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import NOBODY, Kind
-from tapisserie_policies.features.routes import ZOOM, Reals, Routes, pawn_square, way_from
+from tapisserie_policies.features.routes import ZOOM, Routes, pawn_square, way_from
 from tapisserie_policies.heuristic.reading import WISH_LANES, Reading
 from tapisserie_policies.heuristic.weights import Weights
+
+_best_wish = greatest_product(WISH_LANES)
 
 
 @compiled
@@ -94,14 +97,6 @@ def prospects(
         + weights.send_lion * routes.to_lion[square]
         + weights.send_dog * routes.to_dog[square]
     )
-
-
-@maximising
-def _best_wish(wishes: Reals, by_goal: Reals, first: int) -> float:
-    best = 0.0
-    for episode in range(WISH_LANES):
-        best = max(best, wishes[episode] * by_goal[first + episode])
-    return best
 
 
 @compiled

@@ -15,11 +15,11 @@ from tapisserie_env.layout import OBSERVATION, fields, plan_width
 from tapisserie_env.mazes import with_board
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features.lookups import make_room_for
-from tapisserie_policies.inference.evidence import evidence_of, experts_prior
+from tapisserie_policies.inference.evidence import evidence_of, experts_prior, rows_last
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.shipped import shipped_file
 
-CHUNK_ROWS = 128
+CHUNK_ROWS = 208  # few enough for the cache, and no power of two, whose strides would collide
 
 
 def beliefs(observations: ArrayLike, board: Board | None = None) -> Floats:
@@ -41,6 +41,7 @@ def counted_beliefs(observations: ArrayLike) -> Floats:
 
 
 def _predicted(observations: ArrayLike, of_hidden: Callable[[Bytes], Floats]) -> Floats:
+    """`of_hidden` weighs [five opponents and the pile, card, row]."""
     given = standard_of(observations)
     if (
         given.ndim not in (1, 2)
@@ -49,19 +50,19 @@ def _predicted(observations: ArrayLike, of_hidden: Callable[[Bytes], Floats]) ->
         raise InputError(f"beliefs need observations of memory=True, not the shape {given.shape}")
     rows = np.atleast_2d(given)
     make_room_for(rows)
-    found = np.zeros((len(rows), CARDS, PILE + 1), np.float32)
-    found[:, :, 0] = fields(rows)["hand"]
+    found = np.empty((len(rows), CARDS, PILE + 1), np.float32)
     for start in range(0, len(rows), CHUNK_ROWS):
-        chunk = slice(start, start + CHUNK_ROWS)
-        found[chunk, :, 1:] = of_hidden(rows[chunk]).transpose(0, 2, 1)
-    found /= found.sum(axis=2, keepdims=True).clip(1e-30)
+        chunk = rows[start : start + CHUNK_ROWS]
+        weights = np.concatenate([rows_last(fields(chunk)["hand"])[None], of_hidden(chunk)])
+        weights /= weights.sum(axis=0).clip(1e-30)
+        found[start : start + CHUNK_ROWS] = weights.T
     return found.reshape(*given.shape[:-1], CARDS, PILE + 1)
 
 
 def _learned(observations: Bytes) -> Floats:
     (found,) = _model().run(["beliefs"], evidence_of(observations)._asdict())
-    absent = [found.shape[1] - 1] * (PILE - found.shape[1])
-    by_holder: Floats = np.insert(found.reshape(*found.shape[:2], CARDS), absent, 0, axis=1)
+    by_holder = np.zeros((PILE, CARDS, len(observations)), np.float32)
+    by_holder[[*range(len(found) - 1), -1]] = found.reshape(len(found), CARDS, -1)
     return by_holder
 
 
@@ -69,8 +70,7 @@ def _counted(observations: Bytes) -> Floats:
     seen = fields(observations)
     hidden = seen["open"].repeat(EPISODE_SIZE, axis=1) - seen["hand"]
     sizes = np.column_stack([seen["hand_size"][:, 1:], seen["pile_size"]])
-    shares: Floats = np.multiply(sizes[:, :, None], hidden[:, None], dtype=np.float32)
-    return shares
+    return rows_last(sizes)[:, None] * rows_last(hidden)
 
 
 @functools.cache

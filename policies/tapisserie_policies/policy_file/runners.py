@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tapisserie_env.compact.layout import HEADER_LENGTH
+from tapisserie_env.compact.coding import HEADER_LENGTH
 from tapisserie_env.compact.view import with_plan
 from tapisserie_env.envs.policy_adapter import OtherGameError
 from tapisserie_env.jit.structs import Bytes, Floats, Integers

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.jit.decorators import compiled, entry
+from tapisserie_env.jit.decorators import announced, compiled, entry
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.chance import below, nth_key, scramble
 from tapisserie_env.kernel.legal import is_legal, write_mask
@@ -67,6 +67,7 @@ class Workspace(NamedTuple):
     leads: NDArray[np.float64]  # the same
 
 
+@announced("the search")
 @entry
 def search_rows(
     workspace: Workspace,

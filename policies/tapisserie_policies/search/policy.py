@@ -8,8 +8,8 @@ from importlib import resources
 import numpy as np
 
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.core.games import aligned_rows, build_rules_array
-from tapisserie_env.jit.structs import Bytes, Floats
+from tapisserie_env.core.games import build_rules_array
+from tapisserie_env.jit.structs import Bytes, Floats, aligned_rows
 from tapisserie_env.kernel.state import GAME, SEATS
 from tapisserie_env.layout import OBSERVATION, observation_length
 from tapisserie_env.mazes import board_of

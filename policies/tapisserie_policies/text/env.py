@@ -78,7 +78,7 @@ class TextEnv(gymnasium.Env[str, str]):
             facts["chance"] = float(np.nanmin(chances) if read is None else chances[read])
             regret = float(np.nanmax(chances)) - facts["chance"]
         self._games.step(self._rows, [played])
-        view, total = self._play_forced(), float(self._games.returns[0])
+        view, total = self._play_forced(), float(self._games.learners[0]["earned"])
         reward, self._paid = total - self._paid - regret, total
         won = view.winner is not None
         return self._prompt(view), reward, won, not (won or view.legal), self._info() | facts
@@ -89,7 +89,7 @@ class TextEnv(gymnasium.Env[str, str]):
         return view
 
     def _prompt(self, view: SeatView) -> str:
-        history = self._journal.history(0, int(self._games.seats[0]))
+        history = self._journal.history(0, int(self._games.learners[0]["seat"]))
         return prompt_of(view, history, self._language, self._notebook)
 
     def _info(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tapisserie_env.compact.coding import HALF_WAY
+from tapisserie_env.compact.amounts import HALF_WAY
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_policies.features.prospects import FIRST_KIND, HORIZONS, TARGETS
 from tapisserie_training.graph.inputs import GraphInput

@@ -19,7 +19,7 @@ from tapisserie_env.utils.files import write_atomically
 from tapisserie_policies.arena import Schedule
 from tapisserie_policies.inference.evidence import Evidence, evidence_of
 from tapisserie_policies.inference.scoring import Positions, positions
-from tapisserie_training.export.tracing import traced, with_weights
+from tapisserie_training.export.tracing import traced_quickly, with_weights
 
 PLAYERS = ("expert", "expert", "champion-2")
 TABLES = (2, 2, 3, 4, 4, 6)
@@ -30,33 +30,37 @@ FIRST_SEED = 2**63
 class BeliefNetwork(nn.Module):
     def __init__(self, example: Evidence) -> None:
         super().__init__()
-        by_episode = example.episodes.shape[-1] + example.walks.shape[-1]
-        self.episode = nn.Sequential(nn.Linear(by_episode, WIDTH), nn.ReLU())
-        self.context = nn.Linear(2 * WIDTH, WIDTH // 2)
-        self.card = nn.Linear(example.cards.shape[-1], WIDTH // 2, bias=False)
+        self.episode = nn.Linear(len(example.episodes), WIDTH)
+        self.context = nn.Linear(WIDTH, WIDTH // 2)
+        self.usual = nn.Linear(WIDTH, WIDTH // 2, bias=False)
+        self.card = nn.Linear(len(example.cards), WIDTH // 2, bias=False)
         self.correction = nn.Linear(WIDTH // 2, 1, bias=False)
 
-    def forward(self, *arrays: Tensor) -> Tensor:
-        """[row, holder, episode, card], from the arrays of an `Evidence`."""
-        prior, sizes, cards, episodes, walks = arrays
-        read = self.episode(torch.cat([episodes, walks], 3))
+    def forward(self, prior: Tensor, sizes: Tensor, cards: Tensor, episodes: Tensor) -> Tensor:
+        """[holder, episode, card, row], from the arrays of an `Evidence`."""
+        read = _down(self.episode, episodes).relu()
         # A pawn is near its goal only compared with the other episodes.
-        shares = prior.sum(3, keepdim=True) / (sizes[..., None, None] + 1)
-        usual = (read * shares).sum(2, keepdim=True).expand_as(read)
-        hidden = (
-            self.context(torch.cat([read, usual], 3))[:, :, :, None] + self.card(cards)
-        ).relu()
-        weights = prior * self.correction(hidden)[..., 0].clamp(-8, 8).exp()
+        shares = prior.sum(2) / (sizes[:, None] + 1)
+        usual = _down(self.usual, (read * shares).sum(2, keepdim=True))
+        context = _down(self.context, read) + usual
+        hidden = (context[:, :, :, None] + _down(self.card, cards)).relu()
+        weights = prior * _down(self.correction, hidden)[0].clamp(-8, 8).exp()
         for _ in range(ROUNDS):
             weights = _shared_out(weights)
-            weights = weights * (sizes / (weights.sum((2, 3)) + 1e-3))[..., None, None]
+            weights = weights * (sizes / (weights.sum((1, 2)) + 1e-3))[:, None, None]
         return _shared_out(weights)
+
+
+def _down(layer: nn.Linear, numbers: Tensor) -> Tensor:
+    """The layer along the first axis."""
+    flat, weight, bias = numbers.flatten(1), layer.weight, layer.bias
+    found = weight @ flat if bias is None else torch.addmm(bias[:, None], weight, flat)
+    return found.reshape(layer.out_features, *numbers.shape[1:])
 
 
 def _shared_out(weights: Tensor) -> Tensor:
     """Each card among its holders, unless it has none."""
-    totals = weights.sum(1, keepdim=True)
-    return weights / torch.where(totals > 0, totals, 1)
+    return weights / weights.sum(0, keepdim=True).clamp(min=1e-30)
 
 
 def watched(games: int) -> list[tuple[Bytes, Bytes]]:
@@ -83,8 +87,8 @@ def fit(kinds: list[tuple[Bytes, Bytes]], updates: int) -> BeliefNetwork:
     for update in range(updates):
         observations, holders = kinds[update % len(kinds)]
         rows = rng.integers(len(holders), size=MINIBATCH)
-        said = network(*map(torch.from_numpy, evidence_of(observations[rows]))).flatten(2)
-        truth = holders[rows, None] == np.array([*range(1, said.shape[1]), PILE])[:, None]
+        said = network(*map(torch.from_numpy, evidence_of(observations[rows]))).flatten(1, 2)
+        truth = np.array([*range(1, len(said)), PILE])[:, None, None] == holders[rows].T
         optimiser.zero_grad()
         (-(said[torch.from_numpy(truth)] + 1e-6).log().mean()).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
@@ -97,10 +101,9 @@ def model_bytes(network: BeliefNetwork, observations: Bytes) -> bytes:
     arrays = evidence_of(observations[:3])._asdict()
     inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
     with torch.no_grad():
-        axes = dict.fromkeys(inputs, range(2))
-        return with_weights(
-            traced(network.eval(), inputs, ["beliefs"], open_axes=axes), network, {}
-        )
+        axes = {"prior": (0, 3), "sizes": (0, 1), "cards": (1, 4), "episodes": (1, 3)}
+        trace = traced_quickly(network.eval(), inputs, ["beliefs"], open_axes=axes)
+        return with_weights(trace, network, {})
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Counting and writing the features of a batch: the two functions that Python calls."""
 
-from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.decorators import announced, entry
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import Phase
@@ -32,6 +32,7 @@ def count_candidates(observations: Bytes, masks: Bytes, squares: int) -> tuple[i
     return moves, sends, interactions
 
 
+@announced("the features that champion-1 reads")
 @entry
 def write_features(
     all_squares: Bytes,

@@ -1,8 +1,8 @@
 """Counting and writing the features of a batch: the two functions that Python calls."""
 
-from tapisserie_env.jit.decorators import compiled, entry
-from tapisserie_env.jit.intrinsics import copier
+from tapisserie_env.jit.decorators import announced, compiled, entry
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.jit.vectors import copier
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import observation_at
 from tapisserie_env.kernel.state import FACES
@@ -34,6 +34,7 @@ def count_candidates(masks: Bytes, squares: int) -> tuple[int, int]:
     return candidates - interactions, interactions
 
 
+@announced("the features that champion-2 reads")
 @entry
 def write_features(
     all_squares: Bytes,

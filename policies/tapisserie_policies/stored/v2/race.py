@@ -6,10 +6,10 @@ import numpy as np
 
 from tapisserie_env.jit.decorators import compiled
 from tapisserie_env.jit.intrinsics import prefetch
-from tapisserie_env.jit.structs import Bytes, Row, dtype_of, row_reader
+from tapisserie_env.jit.structs import CACHE_LINE, Bytes, Row, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.observation_layout import OpenTable
-from tapisserie_env.kernel.state import CACHE_LINE, SEATS, Phase
+from tapisserie_env.kernel.state import SEATS, Phase
 from tapisserie_policies.features.routes import pawn_square
 from tapisserie_policies.stored.v2.layout import Standing, Table
 from tapisserie_policies.stored.v2.squares import (

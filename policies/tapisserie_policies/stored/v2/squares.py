@@ -7,9 +7,9 @@ import numpy as np
 from tapisserie_env.board import Board, Kind
 from tapisserie_env.jit.decorators import inlined
 from tapisserie_env.jit.intrinsics import prefetch
-from tapisserie_env.jit.structs import Bytes, dtype_of, row_reader
+from tapisserie_env.jit.structs import CACHE_LINE, Bytes, dtype_of, row_reader
 from tapisserie_env.kernel.cards import EPISODES
-from tapisserie_env.kernel.state import CACHE_LINE, FACES
+from tapisserie_env.kernel.state import FACES
 from tapisserie_policies.features import routes as route_goals
 from tapisserie_policies.features.lookups import Lookups
 from tapisserie_policies.features.route_lookup import route_fields

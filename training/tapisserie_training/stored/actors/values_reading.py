@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from tapisserie_env.board import Kind
-from tapisserie_env.compact.coding import HALF_WAY
+from tapisserie_env.compact.amounts import HALF_WAY
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_training.graph import GraphInput
 from tapisserie_training.stored.actors.nearness import STEPS, nearness
