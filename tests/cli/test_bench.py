@@ -1,11 +1,12 @@
 """The benchmark's own arithmetic and output. Nothing here depends on how fast anything is."""
 
 import json
+import re
 
 import pytest
 
 from support.paths import ROOT
-from tapisserie_cli.bench import suite, timing
+from tapisserie_cli.bench import beside, suite, timing
 from tapisserie_cli.bench.report import as_markdown
 from tapisserie_cli.main import main
 
@@ -32,28 +33,30 @@ def test_workloads_take_turns_and_the_first_call_is_left_out(monkeypatch):
 
 def test_the_command_reports_ratios_and_what_it_skipped(monkeypatch, tmp_path, capsys):
     monkeypatch.setitem(suite.WORKLOADS, "OpenSpiel go_fish", lambda: __import__("not_installed"))
-    only = ["--only", "aec", "go_fish", "batchenv(1024)", "copy", "dummy", "champion moves"]
+    only = ["--only", "aec", "go_fish", "batchenv(1024)", "copy"]
     chart = tmp_path / "chart.png"
     assert (
         main(["bench", *only, "--repeats", "1", "--seconds", "0", "--json", "--plot", str(chart)])
         == 0
     )
     results = json.loads(capsys.readouterr().out)
-    assert len(results["ratios"]) == 4
+    assert len(results["ratios"]) == 2
     for row in results["ratios"]:
         ours, theirs = (results["rates"][row[side]][row["clock"]] for side in ("path", "beside"))
         assert row["ratio"] == pytest.approx(ours / theirs)
     assert "Skipped OpenSpiel go_fish: it needs not_installed" in as_markdown(results)
-    assert "A champion move" in as_markdown(results)
+    unit, aec = (results["rates"][name]["per_second"] for name in (suite.STEP, "AEC"))
+    assert results["steps"]["AEC"] == pytest.approx(unit / aec)
+    assert re.search(r"\| BatchEnv\(1024\) \| [\d,]+ \| 1.0 \| plain copy", as_markdown(results))
     assert chart.read_bytes().startswith(b"\x89PNG")
 
 
 def test_another_checkout_is_timed_in_turns(tmp_path, capsys):
-    flags = ["--only", "new mazes", "--repeats", "1", "--seconds", "0", "--json"]
-    assert main(["bench", *flags, "--beside", str(ROOT)]) == 0
-    (row,) = json.loads(capsys.readouterr().out)["ratios"]
-    assert (row["path"], row["beside"]) == ("new mazes", f"new mazes, in {ROOT.name}")
-    assert main(["bench", *flags, "--beside", str(tmp_path)]) == 2
+    flags = ["new mazes", "--repeats", "1", "--seconds", "0"]
+    beside.main([str(ROOT), *flags])
+    assert re.fullmatch(r"new mazes: [\d.]+ times as quick, at .*\n", capsys.readouterr().out)
+    with pytest.raises(SystemExit):
+        beside.main([str(tmp_path), *flags])
     assert "is not a checkout of Tapisserie" in capsys.readouterr().err
 
 

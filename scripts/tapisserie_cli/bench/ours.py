@@ -12,13 +12,15 @@ import numpy as np
 from tapisserie_cli.bench.timing import Workload
 from tapisserie_env import BatchEnv, tapisserie_v0
 from tapisserie_env.mazes import generate_board
-from tapisserie_policies import load_policy
+from tapisserie_policies import beliefs, load_policy
+from tapisserie_policies.arena import evaluate
 
 CHUNK = 2000
 BATCH_SIZE = 1024
 VECTOR_SIZE, VECTOR_STEPS = 256, 8
 DECISIONS_A_CALL = 32_768
 OPENING_STEPS = 300
+GAMES = 256
 
 
 def aec(env: Any) -> Workload:
@@ -72,39 +74,73 @@ def plain_copy(size: int) -> Workload:
     return work
 
 
-def vector(kind: str, **options: Any) -> Workload:
+def vector(make: Callable[..., Any], **options: Any) -> Workload:
     """A random learner among `expert`. Counts the learner's steps."""
-    env, learner = _VECTORS[kind](**options), load_policy("random")
-    seen: Any = env.reset(seed=0)[0] if kind == "Gymnasium" else (env.seed(0), env.reset())[1]
+    env = make(**options)
+    is_gymnasium = isinstance(env, gymnasium.vector.VectorEnv)
+    seen: Any = env.reset(seed=0)[0] if is_gymnasium else (env.seed(0), env.reset())[1]
+    all_lots = 1 + np.random.default_rng(0).random((61, seen["action_mask"].shape[1]), np.float32)
+    lots = itertools.cycle(all_lots)
 
     def work() -> int:
         nonlocal seen
         for _ in range(VECTOR_STEPS):
-            seen = env.step(learner.act_batch(seen["observation"], seen["action_mask"]))[0]
+            seen = env.step((seen["action_mask"] * next(lots)).argmax(1))[0]
         return VECTOR_STEPS * VECTOR_SIZE
 
-    for _ in range(0 if kind == "Dummy" else OPENING_STEPS // VECTOR_STEPS):
+    for _ in range(0 if make is dummy_vec_env else OPENING_STEPS // VECTOR_STEPS):
         work()
     return work
 
 
-def _sb3(**options: Any) -> Any:
+def vec_env(**options: Any) -> Any:
     from tapisserie_training.vec_env import TapisserieVecEnv
 
     return TapisserieVecEnv(VECTOR_SIZE, **options)
 
 
-def _dummy() -> Any:
+def dummy_vec_env(**options: Any) -> Any:
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    return DummyVecEnv([lambda: gymnasium.make("Tapisserie-v0").unwrapped] * VECTOR_SIZE)
+    return DummyVecEnv([lambda: gymnasium.make("Tapisserie-v0", **options).unwrapped] * VECTOR_SIZE)
 
 
-_VECTORS: dict[str, Callable[..., Any]] = {
-    "SB3": _sb3,
-    "Gymnasium": partial(gymnasium.make_vec, "Tapisserie-v0", VECTOR_SIZE),
-    "Dummy": _dummy,
-}
+def one_seat(task: str) -> Workload:
+    """The same through `gymnasium.make`, with its wrappers."""
+    env, chance = gymnasium.make(task), random.Random(0).random
+    seen = env.reset(seed=0)[0]
+
+    def work() -> int:
+        nonlocal seen
+        for _ in range(CHUNK):
+            legal = (seen["action_mask"] != 0).nonzero()[0]
+            seen, _, terminated, truncated, _ = env.step(legal.item(int(chance() * len(legal))))
+            if terminated or truncated:
+                seen = env.reset()[0]
+        return CHUNK
+
+    return work
+
+
+def arena(task: str) -> Workload:
+    """`expert` against itself. Counts games. As by default, there is a new maze for each."""
+    seeds = itertools.count(step=GAMES)
+
+    def work() -> int:
+        first = next(seeds)
+        mazes: Any = {"mazes": (first, first + GAMES - 1)} if task == "mazes" else {}
+        return evaluate("expert", "expert", task=task, games=GAMES, seed=first, **mazes).games
+
+    return work
+
+
+def guesses(task: str) -> Workload:
+    """`beliefs`, on positions from the middle of `expert`'s games. Counts rows."""
+    env, expert = BatchEnv(BATCH_SIZE, task=task), load_policy("expert")
+    step = env.reset(seed=0)
+    for _ in range(OPENING_STEPS // 2):
+        step = env.step(expert.act_batch(step.observation, step.action_mask))
+    return lambda: len(beliefs(step.observation))
 
 
 def new_mazes() -> Workload:
@@ -175,12 +211,25 @@ def moves(name: str) -> Workload:
 
 PORTABLE: dict[str, Callable[..., Workload]] = {
     "AEC": lambda: aec(tapisserie_v0.env()),
-    "BatchEnv(1024)": lambda: batch(1024),
-    "SB3 VecEnv": partial(vector, "SB3"),
-    "SB3 VecEnv, 2 players": partial(vector, "SB3", players=2),
-    "Gymnasium vector": partial(vector, "Gymnasium"),
-    "Gymnasium vector, 2 players": partial(vector, "Gymnasium", players=2),
+    "AEC, duel": lambda: aec(tapisserie_v0.env(task="duel")),
+    "AEC, mazes": lambda: aec(tapisserie_v0.env(task="mazes")),
+    "BatchEnv(1024)": partial(batch, 1024),
+    "BatchEnv(1024), compact": partial(batch, 1024, observation="compact"),
+    "BatchEnv(1024), duel": partial(batch, 1024, task="duel"),
+    "BatchEnv(1024), mazes": partial(batch, 1024, task="mazes"),
+    "SB3 VecEnv, duel": partial(vector, vec_env, task="duel"),
+    "SB3 VecEnv, four": partial(vector, vec_env, task="four"),
+    "SB3 VecEnv, mazes": partial(vector, vec_env, task="mazes"),
+    "Gymnasium vector, duel": partial(
+        vector, partial(gymnasium.make_vec, "Tapisserie-Duel-v0", VECTOR_SIZE)
+    ),
+    "Gymnasium, duel": partial(one_seat, "Tapisserie-Duel-v0"),
+    "evaluate, duel": partial(arena, "duel"),
+    "evaluate, mazes": partial(arena, "mazes"),
+    "beliefs, duel": partial(guesses, "duel"),
+    "beliefs, mazes": partial(guesses, "mazes"),
     "new mazes": new_mazes,
     "champion-2, 1024 rows": partial(batch_of_moves, "champion-2"),
+    "champion, 1024 rows": partial(batch_of_moves, "champion"),
 }
-"""Those that use only what every release since 8e37b36 has."""
+"""Those that the latest release can run too."""

@@ -6,10 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
 from pathlib import Path
-
-from tapisserie_cli.bench.other_release import environment_of
 
 FIRST_STEP = """
 from tapisserie_env import tapisserie_v0
@@ -42,7 +39,7 @@ print(resident_after(10_000_000) - before)
 """
 
 
-def start_up_seconds(repeats: int, checkout: Path | None = None) -> dict[str, float]:
+def start_up_seconds(repeats: int) -> dict[str, float]:
     """A whole process to our first step, with an empty cache and a warm one, and a bare one."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -50,11 +47,7 @@ def start_up_seconds(repeats: int, checkout: Path | None = None) -> dict[str, fl
         _run(BARE, folder)
         pairs = [(_run(FIRST_STEP, folder), _run(BARE, folder)) for _ in range(repeats)]
     warm, bare = map(statistics.median, zip(*pairs, strict=True))
-    found = {"cold": cold, "warm": warm, "bare": bare}
-    if checkout:
-        with tempfile.TemporaryDirectory() as name:
-            found["cold_beside"] = _run(FIRST_STEP, Path(name), environment_of(checkout))
-    return found
+    return {"cold": cold, "warm": warm, "bare": bare}
 
 
 def growth_bytes() -> int:
@@ -63,12 +56,12 @@ def growth_bytes() -> int:
     return int(ran.stdout)
 
 
-def _run(program: str, folder: Path, variables: Mapping[str, str] = os.environ) -> float:
+def _run(program: str, folder: Path) -> float:
     """Run a program from a file, as numba caches no other, with its cache in `folder`."""
     script = folder / ("bare.py" if program is BARE else "first_step.py")
     if not script.exists():
         script.write_text(program, encoding="utf-8")
-    environment = {**variables, "NUMBA_CACHE_DIR": str(folder)}
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
     started = time.perf_counter()
     subprocess.run([sys.executable, script], check=True, capture_output=True, env=environment)
     return time.perf_counter() - started

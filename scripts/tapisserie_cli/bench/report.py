@@ -9,41 +9,26 @@ OURS, THEIRS = "#a8432f", "#5b7079"
 
 
 def as_markdown(results: dict[str, Any]) -> str:
-    rates = results["rates"]
-    lines = [
-        "| Path | Decisions a second | Beside | Decisions a second | Ratio |",
-        "|---|--:|---|--:|--:|",
-    ]
-    for row in results["ratios"]:
-        ours, theirs = (rates[row[side]][row["clock"]] for side in ("path", "beside"))
-        beside = row["beside"] + (", per CPU-second" if row["clock"] == "per_cpu_second" else "")
-        lines.append(
-            f"| {row['path']} | {_round(ours)} | {beside} | {_round(theirs)} | {row['ratio']:.2f} |"
+    lines = ["| Path | A second | Steps | Times as quick as |", "|---|--:|--:|---|"]
+    for name, rate in results["rates"].items():
+        steps = _round(results["steps"][name]) if results["steps"] else ""
+        ratios = (
+            f"{row['beside']}: {row['ratio']:.2f}"
+            for row in results["ratios"]
+            if row["path"] == name
         )
-    compared = {row[side] for row in results["ratios"] for side in ("path", "beside")}
-    lines += [
-        f"| {name} | {_round(rate['per_second'])} | | | |"
-        for name, rate in rates.items()
-        if name not in compared
-    ]
+        lines.append(f"| {name} | {_round(rate['per_second'])} | {steps} | {'; '.join(ratios)} |")
     return "\n".join([*lines, "", *(f"- {note}" for note in _notes(results))])
 
 
 def _notes(results: dict[str, Any]) -> list[str]:
     notes = [f"State: {results['state_bytes']:,} bytes a game."]
-    if moves := results["rates"].get("champion moves"):
-        notes.append(f"A champion move: {1000 / moves['per_second']:.2f} ms.")
     if start := results.get("start_up_seconds"):
         notes.append(
             f"Process start to first step: {start['warm']:.2f} s with a warm cache, which is "
             f"{start['warm'] / start['bare']:.2f} times numba, PettingZoo and one cached function "
             f"({start['bare']:.2f} s); {start['cold']:.1f} s with an empty cache."
         )
-        if beside := start.get("cold_beside"):
-            notes.append(
-                f"With an empty cache the other checkout takes {beside:.1f} s: "
-                f"ours is {start['cold'] / beside:.2f} times that."
-            )
     if pgx := results["rates"].get("Pgx connect_four, 1024"):
         notes.append(f"Pgx's first call, which compiles: {pgx['first_call_seconds']:.1f} s.")
     if "growth_bytes" in results:
@@ -71,5 +56,5 @@ def draw_chart(results: dict[str, Any], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def _round(rate: float) -> str:
-    return f"{float(f'{rate:.3g}'):,.0f}"
+def _round(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,.{0 if number >= 10 else 1}f}"

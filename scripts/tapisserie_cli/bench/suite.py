@@ -1,40 +1,32 @@
 """What the benchmark runs, and which figures it sets side by side."""
 
-import contextlib
 import os
 import platform
 from collections.abc import Callable, Collection
 from functools import partial
 from importlib import metadata
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from tapisserie_cli.bench import other_release, ours, peers, probes
+from tapisserie_cli.bench import ours, peers, probes
 from tapisserie_cli.bench.timing import Workload, ratio, time_in_turns
 from tapisserie_env.kernel.state import GAME
 
-VECTORS = ("SB3 VecEnv", "SB3 VecEnv, 2 players", "Gymnasium vector", "Gymnasium vector, 2 players")
+STEP = "BatchEnv(1024)"  # one of its decisions is the unit of cost
 WORKLOADS: dict[str, Callable[..., Workload]] = {
     **ours.PORTABLE,
     "PettingZoo connect_four_v3": peers.connect_four,
     "OpenSpiel go_fish": peers.go_fish,
-    "BatchEnv(1024), 1000 mazes": lambda: ours.batch(1024, mazes=(0, 999)),
-    "BatchEnv(1024), compact": lambda: ours.batch(1024, observation="compact"),
-    "BatchEnv(1024), out=": lambda: ours.batch(1024, reuse=True),
-    "BatchEnv(1024), 2 threads": lambda: ours.batch(1024, threads=2),
     "Pgx connect_four, 1024": lambda: peers.pgx_connect_four(1024),
     "plain copy, 1024": lambda: ours.plain_copy(1024),
+    "BatchEnv(1024), 2 threads": lambda: ours.batch(1024, threads=2),
+    "BatchEnv(16)": lambda: ours.batch(16),
     "BatchEnv(16384)": lambda: ours.batch(16_384),
-    "BatchEnv(16384), 2 threads": lambda: ours.batch(16_384, threads=2),
-    "BatchEnv(100000)": lambda: ours.batch(100_000),
-    "BatchEnv(100000), out=": lambda: ours.batch(100_000, reuse=True),
-    **{f"{name}, 2 threads": partial(ours.PORTABLE[name], threads=2) for name in VECTORS},
-    "DummyVecEnv": lambda: ours.vector("Dummy"),
+    "SB3 VecEnv, four, 2 threads": partial(ours.PORTABLE["SB3 VecEnv, four"], threads=2),
+    "DummyVecEnv, duel": lambda: ours.vector(ours.dummy_vec_env, task="duel"),
     "training, duel": lambda: ours.training("duel"),
     "training, mazes": lambda: ours.training("mazes"),
     "champion moves": lambda: ours.moves("champion"),
     "champion-2 moves": lambda: ours.moves("champion-2"),
-    "champion, 1024 rows": lambda: ours.batch_of_moves("champion"),
 }
 
 
@@ -46,20 +38,17 @@ class Comparison(NamedTuple):
 
 COMPARISONS = (
     Comparison("AEC", "PettingZoo connect_four_v3"),
-    Comparison("AEC", "OpenSpiel go_fish"),
-    Comparison("BatchEnv(1024)", "Pgx connect_four, 1024", "per_cpu_second"),
-    Comparison("BatchEnv(1024)", "plain copy, 1024"),
-    Comparison("BatchEnv(1024), 2 threads", "BatchEnv(1024)"),
-    Comparison("BatchEnv(16384), 2 threads", "BatchEnv(16384)"),
-    Comparison("BatchEnv(100000)", "BatchEnv(1024)"),
-    Comparison("BatchEnv(100000), out=", "BatchEnv(1024), out="),
-    Comparison("BatchEnv(1024), 1000 mazes", "BatchEnv(1024)"),
-    Comparison("BatchEnv(1024), compact", "BatchEnv(1024)"),
-    Comparison("training, mazes", "training, duel"),
+    *(Comparison(f"AEC{task}", "OpenSpiel go_fish") for task in ("", ", duel", ", mazes")),
+    *(
+        Comparison(STEP + kind, "Pgx connect_four, 1024", "per_cpu_second")
+        for kind in ("", ", compact", ", duel", ", mazes")
+    ),
+    Comparison(STEP, "plain copy, 1024"),
+    Comparison("BatchEnv(1024), 2 threads", STEP),
+    Comparison("SB3 VecEnv, duel", "DummyVecEnv, duel"),
+    Comparison("SB3 VecEnv, four, 2 threads", "SB3 VecEnv, four"),
     Comparison("champion moves", "champion-2 moves"),
     Comparison("champion, 1024 rows", "champion-2, 1024 rows"),
-    Comparison("SB3 VecEnv", "DummyVecEnv"),
-    *(Comparison(f"{name}, 2 threads", name) for name in VECTORS),
 )
 LIBRARIES = ("tapisserie", "numba", "numpy", "pettingzoo", "open-spiel", "pgx", "jax")
 
@@ -70,7 +59,6 @@ def run_suite(
     seconds: float,
     with_probes: bool,
     say: Callable[[str], object],
-    checkout: Path | None = None,
 ) -> dict[str, Any]:
     """The results, ready for JSON. What is not installed is listed under `skipped`."""
     workloads: dict[str, Workload] = {}
@@ -81,29 +69,25 @@ def run_suite(
             workloads[name] = WORKLOADS[name]()
         except ModuleNotFoundError as error:
             skipped[name] = f"needs {error.name}, from the bench extra"
-    comparisons = list(COMPARISONS)
-    with contextlib.ExitStack() as stack:
-        if checkout:
-            theirs = stack.enter_context(other_release.workloads_of(checkout))
-            for name in [name for name in workloads if name in ours.PORTABLE]:
-                comparisons.append(Comparison(name, f"{name}, in {checkout.name}"))
-                workloads[comparisons[-1].beside] = theirs(name)
-        in_order = {name: workloads[name] for name in _side_by_side(workloads, comparisons)}
-        rates = time_in_turns(in_order, repeats, seconds, lambda: say("timed a repeat"))
+    in_order = {name: workloads[name] for name in _side_by_side(workloads)}
+    rates = time_in_turns(in_order, repeats, seconds, lambda: say("timed a repeat"))
     results: dict[str, Any] = {
         "machine": _machine(),
-        "rates": {name: rate._asdict() for name, rate in rates.items()},
+        "rates": {name: rates[name]._asdict() for name in workloads},
         "ratios": [
             row._asdict() | {"ratio": ratio(rates[row.path], rates[row.beside], row.clock)}
-            for row in comparisons
+            for row in COMPARISONS
             if row.path in rates and row.beside in rates
         ],
+        "steps": {
+            name: ratio(rates[STEP], rates[name], "per_second") for name in rates if STEP in rates
+        },
         "state_bytes": GAME.itemsize,
         "skipped": skipped,
     }
     if with_probes:
         say("timing start-up, with an empty cache first")
-        results["start_up_seconds"] = probes.start_up_seconds(repeats, checkout)
+        results["start_up_seconds"] = probes.start_up_seconds(repeats)
         try:
             results["growth_bytes"] = probes.growth_bytes()
         except ModuleNotFoundError as error:
@@ -111,10 +95,10 @@ def run_suite(
     return results
 
 
-def _side_by_side(names: Collection[str], comparisons: list[Comparison]) -> list[str]:
+def _side_by_side(names: Collection[str]) -> list[str]:
     """An order in which each runs soon after those that it is compared with."""
     order: list[str] = []
-    for row in reversed(comparisons):
+    for row in reversed(COMPARISONS):
         if row.beside in order and row.path not in order:
             order.insert(order.index(row.beside), row.path)
         elif row.path in order and row.beside not in order:

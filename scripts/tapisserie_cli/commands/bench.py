@@ -5,14 +5,12 @@ import json
 import sys
 from pathlib import Path
 
-from tapisserie_cli.bench.other_release import environment_of
 from tapisserie_cli.bench.report import as_markdown, draw_chart
 from tapisserie_cli.bench.suite import WORKLOADS, run_suite
 from tapisserie_cli.outputs import output_path
 from tapisserie_env.render.charts import load_matplotlib, new_figure
 from tapisserie_env.utils.arguments import whole_number
 from tapisserie_env.utils.errors import InputError
-from tapisserie_env.utils.files import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="TEXT",
         help="time only the workloads whose names hold one of these, and not start-up or memory",
-    )
-    parser.add_argument(
-        "--beside", metavar="FOLDER", help="also time a checkout of another release, in turns"
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     parser.add_argument("--plot", metavar="PNG", help="also write a chart")
@@ -40,9 +35,6 @@ def run(arguments: argparse.Namespace) -> int:
     if not names:
         raise InputError(f"--only matches none of: {'; '.join(WORKLOADS)}")
     plot = _chart_path(arguments.plot) if arguments.plot else None
-    checkout = user_path(arguments.beside).resolve() if arguments.beside else None
-    if checkout:
-        environment_of(checkout)  # a wrong folder is refused before the long preparing
     load_matplotlib()  # Stable-Baselines3 imports it
     results = run_suite(
         names,
@@ -50,7 +42,6 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.seconds,
         not arguments.only,
         lambda text: print(text, file=sys.stderr),
-        checkout,
     )
     print(json.dumps(results, indent=2) if arguments.json else as_markdown(results))
     if plot:
