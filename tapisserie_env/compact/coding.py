@@ -20,7 +20,7 @@ from tapisserie_env.kernel.state import SEATS
 
 HEADER_LENGTH = SEATS + EPISODES + 2
 MOST_COLUMNS = 12_000  # more than any game has, by over a word of flags
-CACHED_FLOATS = 2**20  # a larger batch does not stay in the cache
+CACHED_FLOATS = 2**21  # a larger batch does not stay in the cache
 FLAG, AMOUNT, RECIPROCAL = range(3)
 
 _bytes_buffer, _floats_buffer = on_stack(int8, MOST_COLUMNS), on_stack(float32, MOST_COLUMNS)

@@ -57,11 +57,11 @@ def test_the_widest_view_fits_the_stack(memory):
 
 @pytest.mark.parametrize("game", [{"players": 3}, {"mazes": (0, 9), "memory": False}])
 def test_a_batch_that_goes_straight_to_memory_shows_what_small_ones_do(game):
-    standard, compact = (BatchEnv(1100, observation=v, **game) for v in ("standard", "compact"))
+    standard, compact = (BatchEnv(2200, observation=v, **game) for v in ("standard", "compact"))
     standard.reset(seed=0), compact.reset(seed=0)
     for _ in range(30):
         plain, step = (env.step(env.sample_actions()) for env in (standard, compact))
     assert step.observation.size > coding.CACHED_FLOATS
     layout = layout_for(Shape.of(compact.options, game.get("memory", True)))
-    parts = [to_compact(rows, layout) for rows in np.split(plain.observation, 11)]
+    parts = [to_compact(rows, layout) for rows in np.split(plain.observation, 22)]
     assert (step.observation == np.concatenate(parts)).all()
