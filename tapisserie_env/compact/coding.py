@@ -7,12 +7,13 @@ still as bytes, and then the whole row becomes floats in one pass.
 from typing import Annotated
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 from numba import float32, int8
 
 from tapisserie_env.compact.amounts import squashed, unsquashed
 from tapisserie_env.compact.events import EventColumns, write_events
 from tapisserie_env.jit.decorators import BriefEntry, entry, inlined, shared
-from tapisserie_env.jit.intrinsics import array_at, count, lowest, on_stack
+from tapisserie_env.jit.intrinsics import array_at, count, lowest, on_stack, prefetch
 from tapisserie_env.jit.structs import Bytes, Floats, Grid, Integers, Row, row_reader, tail_reader
 from tapisserie_env.jit.vectors import AS_IT_IS, PICKED, flags_at, pick_bytes, stream, widen
 from tapisserie_env.kernel.cards import EPISODES
@@ -21,6 +22,8 @@ from tapisserie_env.kernel.state import SEATS
 HEADER_LENGTH = SEATS + EPISODES + 2
 MOST_COLUMNS = 12_000  # more than any game has, by over a word of flags
 CACHED_FLOATS = 2**21  # a larger batch does not stay in the cache
+# To write such a batch straight to memory doubles its speed on a Zen, but slows it on a Xeon.
+STREAMS = get_host_cpu_name().startswith("znver")
 FLAG, AMOUNT, RECIPROCAL = range(3)
 
 _bytes_buffer, _floats_buffer = on_stack(int8, MOST_COLUMNS), on_stack(float32, MOST_COLUMNS)
@@ -57,12 +60,15 @@ def write_row(coding: Coding, standard: Bytes, row: int, out: Floats) -> None:
     seen, coded = standard[row], _bytes_buffer()
     for column in range(HEADER_LENGTH):
         coded[column] = coding.header[column]
+    # Memory is fetched half a row ahead, a little at each turn of two loops, so neither waits.
     for number in range(coding.piece_count):
+        prefetch(out, (len(out) + number * PICKED) >> 1, 0)
         piece = _piece_of(coding, number)
         pick_bytes(seen, piece.source, piece.picks, piece.values, coded, piece.column)
     # A store that straddles two cache lines costs double, so only the first and the last do.
     widen(coded, out, 0)
     for column in range(_first_line(out), len(out) - PICKED, PICKED):
+        prefetch(out, len(out) + (column >> 1), 0)
         widen(coded, out, column)
     widen(coded, out, len(out) - PICKED)
     for number in range(coding.scaled_count):
@@ -88,8 +94,7 @@ def write_row(coding: Coding, standard: Bytes, row: int, out: Floats) -> None:
 
 @inlined
 def write_into(coding: Coding, standard: Bytes, row: int, compact: Floats, at: int) -> None:
-    """A large batch goes straight to memory: to fetch each line first would take twice as long."""
-    out, is_large = compact[at], compact.size > CACHED_FLOATS
+    out, is_large = compact[at], STREAMS and compact.size > CACHED_FLOATS
     draft = array_at(_floats_buffer(), out.shape) if is_large else out
     write_row(coding, standard, row, draft)
     if is_large:

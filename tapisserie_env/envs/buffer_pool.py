@@ -19,7 +19,7 @@ class BufferPool:
     The system clears a large new block page by page, which costs about as much as a step.
     """
 
-    def __init__(self, shape: tuple[int, int], dtype: DTypeLike = np.int8) -> None:
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.int8) -> None:
         self._shape, self._dtype = shape, np.dtype(dtype)
         self._size = math.prod(shape) * self._dtype.itemsize
         self._spare: deque[Bytes] = deque(maxlen=2)

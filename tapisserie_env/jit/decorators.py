@@ -43,12 +43,6 @@ def summing(function: Function) -> Function:
     return register_jitable(**options)(_noted(function))
 
 
-def maximising(function: Function) -> Function:
-    """The same, for the greatest of some floats that are numbers. The result is exact."""
-    options = _CALLEE | {"forceinline": True, "fastmath": {"nnan", "nsz"}}
-    return register_jitable(**options)(_noted(function))
-
-
 def pasted(function: Function) -> Function:
     """The same, merged before it is compiled: for a thin layer over the rules.
 

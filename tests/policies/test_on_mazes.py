@@ -97,7 +97,9 @@ def test_a_file_that_is_tied_to_one_board_is_refused():
         SoloEnv(opponents=load_policy(SAMPLES / "policy_v1.onnx"), mazes=(0, 9)).reset(seed=0)
 
 
-def test_what_is_kept_for_mazes_is_bounded_and_stays_right(monkeypatch):
+@pytest.mark.parametrize("held_every", [1, 7])
+def test_what_is_kept_for_mazes_is_bounded_and_stays_right(held_every, monkeypatch):
+    monkeypatch.setattr("tapisserie_env.envs.buffer_pool.LARGE", 0)  # so that memory is reused
     monkeypatch.setattr(lookups, "MAZES", 6)
     monkeypatch.setattr(lookups, "boards_in_use", lambda: 3)
     kept = lookups.Lookups(lambda board, _exact_roll: np.array(board.kinds, np.int8))
@@ -105,6 +107,8 @@ def test_what_is_kept_for_mazes_is_bounded_and_stays_right(monkeypatch):
     for seed in range(0, 60, 3):
         seen = batch.reset(seed).observation
         earlier.append((seen, kept.of_observations(seen)))
+        if seed % held_every:
+            earlier.pop()
     for seen, (tables, slots) in earlier:
         assert len(tables) == 6
         assert tables[slots].tolist() == [list(board_of(row).kinds) for row in seen]

@@ -12,6 +12,7 @@ from tapisserie_env.board import Board, load_board
 from tapisserie_env.board.cache import BoardCache, boards_in_use
 from tapisserie_env.board.plans import board_from, plan_keys
 from tapisserie_env.core.games import Games
+from tapisserie_env.envs.buffer_pool import BufferPool
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.layout import offset_of, plan_width
 
@@ -19,6 +20,7 @@ MAZES = 4096  # of each size, unless more are in use
 FEW_ROWS = 64  # any cache has room for their boards
 
 _EXACT_ROLL = offset_of("exact_roll")
+_NO_TABLES: Bytes = np.empty((0, 0), np.int8)
 Build = Callable[[Board, bool], Bytes]  # takes `exact_roll`
 
 
@@ -71,13 +73,13 @@ def make_room_for(observations: Bytes) -> None:
 class _Shelf:
     """The tables of boards of one size. A full one is left for a new one.
 
-    Nothing is written over, so a thread may go on reading what it has found.
+    Nothing that has a reader is written over, so a thread may go on with what it has found.
     """
 
     def __init__(self, build: Build) -> None:
         self._build, self._lock = build, threading.Lock()
         self._slots: dict[bytes, int] = {}
-        self._tables: Bytes = np.empty((0, 0), np.int8)
+        self._tables = _NO_TABLES
 
     def find(self, plans: Bytes, is_exact: NDArray[np.bool_] | bool) -> Found:
         keys = plan_keys(plans, is_exact)
@@ -100,7 +102,14 @@ class _Shelf:
         """It grows to twice the boards in use, so that each table is built at most about twice."""
         room = max(MAZES, 2 * boards_in_use())
         kept = [*self._slots] if len(self._slots) < room else [*self._slots.keys() & wanted]
-        tables = np.empty((min(room, 4 * (len(kept) + len(wanted))), *shape), np.int8)
-        for slot, key in enumerate(kept):
-            tables[slot] = self._tables[self._slots[key]]
+        size = min(room, 4 * (len(kept) + len(wanted)))
+        rows = [self._tables[self._slots[key]] for key in kept]
+        if size == len(self._tables):  # its memory then comes back, unless someone is reading it
+            rows = [row.copy() for row in rows]
+        else:
+            self._memory = BufferPool((size, *shape))
+        self._slots, self._tables = {}, _NO_TABLES
+        tables = self._memory.take()
+        for slot, row in enumerate(rows):
+            tables[slot] = row
         self._tables, self._slots = tables, {key: slot for slot, key in enumerate(kept)}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tapisserie_env.jit.decorators import compiled, inlined, maximising
+from tapisserie_env.jit.decorators import compiled, inlined
 from tapisserie_env.jit.vectors import greatest_product
 from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
@@ -31,9 +31,12 @@ def rate_landings(weights: Weights, routes: Routes, seen: Observation, reading: 
     by_kind[Kind.TWO_DOGS.value] = _two_dogs(weights, routes, seen, reading)
     for square in range(routes.squares):
         reading.landing[square] = by_kind[routes.kind[square]]
+    held = 0
+    for episode in range(EPISODES):
+        held += seen.places[0, episode]
     for episode in range(EPISODES):
         ready = (reading.count[0, episode] == EPISODE_SIZE) & (seen.taken[0, episode] != 0)
-        reading.goals[episode] = _place(weights, seen, reading, episode)
+        reading.goals[episode] = _place(weights, seen, reading, episode, held)
         reading.goals[ZOOM + episode] = weights.lay * ready
         reading.landing[routes.place[episode]] = reading.goals[episode]
         reading.landing[routes.zoom[episode]] = reading.goals[ZOOM + episode]
@@ -116,26 +119,23 @@ def _best_of_run(way: Way, reading: Reading, run: int) -> float:
     )
 
 
-@maximising
+@inlined
 def _greatest(by_square: Reals, squares: int) -> Any:
-    """Or 0, if that is more."""
-    best: float | np.float32 = np.float32(0)
+    """Or 0, if that is more. Such floats sort as their bits do, and those use vectors."""
+    best = np.int32(0)
     for square in range(squares):
-        best = max(best, by_square[square])
-    return best
+        best = max(best, np.float32(by_square[square]).view(np.int32))
+    return np.int32(best).view(np.float32)
 
 
 @compiled
-def _place(weights: Weights, seen: Observation, reading: Reading, episode: int) -> float:
+def _place(weights: Weights, seen: Observation, reading: Reading, episode: int, held: int) -> float:
     mine = share(reading, 0, episode)
     if reading.holder[episode] != NOBODY or mine == 0:
         return 0.0
     theirs = 0.0
     for seat in range(1, reading.players):
         theirs = max(theirs, share(reading, seat, episode) * reading.threat[seat])
-    held = 0
-    for other in range(EPISODES):
-        held += seen.places[0, other]
     worth = weights.place + weights.place_mine * mine + weights.place_theirs * theirs
     worth += weights.place_to_ask * (1 - mine - reading.in_pile[episode] / EPISODE_SIZE)
     worth += weights.place_first / (1 + held)
