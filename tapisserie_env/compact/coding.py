@@ -122,7 +122,7 @@ def write_rows(codings: Bytes, standard: Bytes, compact: Floats) -> None:
 
 @BriefEntry
 def write_one(codings: Bytes, standard: Bytes, out: Floats) -> None:
-    write_row(coding_at(codings, 0), standard, 0, out)
+    write_row(coding_at(codings, 0), standard[None, :], 0, out)
 
 
 @entry

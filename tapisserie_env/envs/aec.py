@@ -166,7 +166,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
             seen = np.empty(compact.length, _FLOAT32)
             write_one.call(compact.coding, self._observation, seen)
         else:
-            seen = self._observation[0].astype(self._dtype)
+            seen = self._observation.astype(self._dtype)
         return {"observation": seen, "action_mask": self._mask.copy()}
 
     def state(self) -> NDArray[Any]:
@@ -278,8 +278,12 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._memory = self._settings.memory
         self._action_count = self.actions.size
         # `step_one` writes the next actor's observation here, and `observe` hands out copies.
-        self._observation, masks = games.observe(games.rows, games.to_act(games.rows), self._memory)
-        self._mask, self._paid = masks[0], np.zeros(self.options.players)
+        seen, masks = games.observe(games.rows, games.to_act(games.rows), self._memory)
+        self._observation, self._mask, self._paid = (
+            seen[0],
+            masks[0],
+            np.zeros(self.options.players),
+        )
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

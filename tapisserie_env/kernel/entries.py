@@ -116,7 +116,7 @@ def step_one(
     games: Bytes,
     action: int,
     memory: bool,
-    observations: Bytes,
+    observation: Bytes,
     mask: Bytes,
     rewards: Rewards,
 ) -> int:
@@ -130,7 +130,7 @@ def step_one(
     open_accounts(rules, game, rewards)
     play(rules, game, action)
     pay(rules, game, rewards)
-    observe(rules, game, game.to_act, memory, observations, 0)
+    observe(rules, game, game.to_act, memory, observation[None, :], 0)
     write_mask(rules, game, game.to_act, mask)
     is_eventful = game.phase == Phase.OVER.value
     for reward in rewards:
