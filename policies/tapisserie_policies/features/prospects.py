@@ -31,6 +31,8 @@ TARGET_OF_KIND = (FIRST_KIND + len(Kind) - Kind.EXCHANGE, 0, 1, *range(FIRST_KIN
 PATIENCE = 0.75  # what a turn's wait leaves of a chance
 SWEEPS = 10
 STEP = np.float32(1 / 255)  # they are kept as bytes, so that a batch's stay in the cache
+# [turns lost, prospect]: what is left of a chance
+_KEPT = (np.tile([0, PATIENCE, PATIENCE], TARGETS) ** np.arange(3)[:, None]).astype(np.float32)
 _add_greatest = greatest_adder(PROSPECTS)
 
 
@@ -90,9 +92,9 @@ def _work_out(board: Board, exact_roll: bool) -> Bytes:
     targets = np.take(TARGET_OF_KIND, kinds) + 2 * episodes.clip(0)
     at_once = np.zeros((board.size, TARGETS, HORIZONS), np.float32)
     at_once[np.arange(board.size), targets] = 1
-    at_once[kinds == Kind.LION, :, :2] = at_once.max(axis=0)[:, :2]
-    turns_lost = (kinds != Kind.CRANE).astype(np.float32) + (kinds == Kind.WOLF)
-    kept = np.tile(np.array([0, PATIENCE, PATIENCE], np.float32), TARGETS) ** turns_lost[:, None]
+    at_once[kinds == Kind.LION.value, :, :2] = at_once.max(axis=0)[:, :2]
+    turns_lost = 1 - (kinds == Kind.CRANE.value) + (kinds == Kind.WOLF.value)
+    kept = _KEPT[turns_lost]
 
     rolls, ends = np.divmod(np.flatnonzero(walks), board.size)
     starts = rolls.searchsorted(np.arange(FACES * board.size + 1))

@@ -78,7 +78,9 @@ def scores_of(wants: Wants, given: Facts, seen: GraphInput, deck: Deck, horizons
     worth, goes_on = _targets(
         wants, given, RowsLast(seen), deck, dogs, _expected(sends.flatten(1), 1, 1)
     )
-    targets = seen.kinds.new_tensor(TARGET_OF_KIND)[seen.kinds] + 2 * seen.episodes.clamp(min=0)
+    kinds = seen.kinds
+    of_kinds = kinds.new_tensor(TARGET_OF_KIND).expand(kinds.shape[0], -1).gather(1, kinds)
+    targets = of_kinds.add(seen.episodes.clamp(min=0), alpha=2)
     stops = worth.T.gather(1, targets) + ends + goes_on.T.gather(1, targets) * again
     is_lion = (targets == _LION).to(stops.dtype)
     jump = _expected(stops, 1 - is_lion, 1) + wants.kinds[_LION - FIRST_KIND] / 10
@@ -92,8 +94,9 @@ def scores_of(wants: Wants, given: Facts, seen: GraphInput, deck: Deck, horizons
     asks = pad(deck.by_card(wants.asks), (0, 0, 0, absent)).flatten(1)
     actions = torch.cat([squares, asks, pad(picks, (0, absent)), deck.whole(dogs).T], 1)
 
-    reached = seen.reach * _weights(moves, 1)[:, None]
-    by_face = (reached * moves[:, None]).sum(2) / reached.sum(2)
+    weights = _weights(moves, 1)
+    total, weight = (torch.stack([weights * moves, weights], 1) @ seen.reach.mT).unbind(1)
+    by_face = total / weight
     usual = by_face.mean(1)
     surprise = phase[:, Phase.MOVE.value] * ((by_face * seen.die).sum(1) - usual)
     has_moved = phase[:, Phase.ASK.value : Phase.OVER.value].sum(1)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tapisserie_env.jit.decorators import entry, summing
-from tapisserie_env.jit.structs import Floats, Integers
+from tapisserie_env.jit.intrinsics import prefetch
+from tapisserie_env.jit.structs import CACHE_LINE, Floats, Integers
 from tapisserie_policies.features.prospects import PROSPECTS, STEP, Boards
 
 Table = NDArray[np.uint8]
@@ -37,7 +38,10 @@ class CompiledSpread(torch.autograd.Function):
 @entry
 def _spread(tables: Table, slots: Integers, weights: Floats, by_square: Floats) -> None:
     for row in range(len(slots)):
+        following = slots[min(row + 1, len(slots) - 1)]
         for square in range(by_square.shape[2]):
+            for byte in range(PROSPECTS * square, PROSPECTS * (square + 1), CACHE_LINE):
+                prefetch(tables, following, byte)
             prospects = tables[slots[row], PROSPECTS * square :]
             for channel in range(by_square.shape[1]):
                 by_square[row, channel, square] = _dot(weights[row, channel], prospects)
