@@ -52,8 +52,11 @@ def pasted(function: Function) -> Function:
 
 
 def shared(function: Function) -> Function:
-    """The same, and cached, so that each later entry only links it in."""
-    return _dispatcher(function, forceinline=True, no_cpython_wrapper=True)
+    """The same, and cached, so that each later entry only links it in.
+
+    It is not merged into its callers, which gains little and takes a quarter longer to compile.
+    """
+    return _dispatcher(function, no_cpython_wrapper=True)
 
 
 def announced(subject: str) -> Callable[[Function], Function]:
