@@ -2,7 +2,7 @@
 
 from numba import int8
 
-from tapisserie_env.jit.decorators import inlined, shared
+from tapisserie_env.jit.decorators import inlined
 from tapisserie_env.jit.intrinsics import copy_to_end, count, on_stack
 from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.jit.vectors import copier, unpacker
@@ -43,7 +43,7 @@ _LONGEST = max(dtype_of(each).itemsize for each in (Observation, MemorylessObser
 seen_buffer = on_stack(int8, _LONGEST + PLAN_HEAD + PLAN_FIELDS * MAX_SQUARES)
 
 
-@shared
+@inlined
 def observe(rules: Rules, game: Game, seat: int, memory: bool, out: Bytes, row: int) -> None:
     write_open_table(rules, game, seat, out, row)
     write_cards(game.cards[seat], own_view_at(out, row).hand, 0)
