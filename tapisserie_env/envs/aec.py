@@ -279,11 +279,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         self._action_count = self.actions.size
         # `step_one` writes the next actor's observation here, and `observe` hands out copies.
         seen, masks = games.observe(games.rows, games.to_act(games.rows), self._memory)
-        self._observation, self._mask, self._paid = (
-            seen[0],
-            masks[0],
-            np.zeros(self.options.players),
-        )
+        self._observation, self._mask = seen[0], masks[0]
+        self._paid = np.zeros(self.options.players)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

@@ -54,7 +54,7 @@ def pasted(function: Function) -> Function:
 def shared(function: Function) -> Function:
     """The same, and cached, so that each later entry only links it in.
 
-    It is not merged into its callers, which gains little and takes a quarter longer to compile.
+    To merge it into its callers would gain little speed, and take a quarter longer to compile.
     """
     return _dispatcher(function, no_cpython_wrapper=True)
 

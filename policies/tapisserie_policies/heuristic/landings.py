@@ -11,7 +11,14 @@ from tapisserie_env.kernel.observation_layout import Observation
 from tapisserie_env.kernel.state import FACES, NOBODY, Kind
 from tapisserie_policies.features.routes import GOAL_LANES, RUN, ZOOM, Reals, Routes, Way, way_from
 from tapisserie_policies.heuristic.reading import Reading
-from tapisserie_policies.heuristic.rivals import ask_worth, crow_worth, dog_worth, send_worth, share
+from tapisserie_policies.heuristic.rivals import (
+    ask_worth,
+    crow_worth,
+    dog_worth,
+    places_held,
+    send_worth,
+    share,
+)
 from tapisserie_policies.heuristic.weights import Weights
 
 _ROUNDING = 1e-3  # far more than a bound can be off by
@@ -31,9 +38,7 @@ def rate_landings(weights: Weights, routes: Routes, seen: Observation, reading: 
     by_kind[Kind.TWO_DOGS.value] = _two_dogs(weights, routes, seen, reading)
     for square in range(routes.squares):
         reading.landing[square] = by_kind[routes.kind[square]]
-    held = 0
-    for episode in range(EPISODES):
-        held += seen.places[0, episode]
+    held = places_held(seen, 0)
     for episode in range(EPISODES):
         ready = (reading.count[0, episode] == EPISODE_SIZE) & (seen.taken[0, episode] != 0)
         reading.goals[episode] = _place(weights, seen, reading, episode, held)

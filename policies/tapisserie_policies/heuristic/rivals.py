@@ -18,6 +18,14 @@ def share(reading: Reading, seat: int, episode: int) -> float:
 
 
 @compiled
+def places_held(seen: Observation, seat: int) -> int:
+    held = 0
+    for episode in range(EPISODES):
+        held += seen.places[seat, episode]
+    return held
+
+
+@compiled
 def rate_threats(weights: Weights, seen: Observation, reading: Reading) -> None:
     for seat in range(1, reading.players):
         ahead = reading.laid[seat] - reading.laid[0]
@@ -43,11 +51,8 @@ def dog_worth(
     """Putting back an opponent's place card, with my pawn on `square`."""
     holder = reading.holder[episode]
     mine, theirs = share(reading, 0, episode), share(reading, holder, episode)
-    held = 0
-    for other in range(EPISODES):
-        held += seen.places[holder, other]
     harm = weights.undo_theirs * theirs + weights.undo_whole * theirs**4
-    harm += weights.undo_exposed * mine + weights.undo_only_place / held
+    harm += weights.undo_exposed * mine + weights.undo_only_place / places_held(seen, holder)
     retaken = min(1.0, reading.count[holder, episode])
     harm -= (
         weights.undo_their_reach
