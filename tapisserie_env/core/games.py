@@ -90,6 +90,10 @@ class Games:
         others._hold(data)
         return others
 
+    def alone(self, row: int) -> "Games":
+        """One of the games, which stays where it is."""
+        return self.holding(self.data[row : row + 1])
+
     def select(self, rows: Integers) -> "Games":
         """A copy of some of the games."""
         chosen = Games(len(rows), self.options, self.reward)

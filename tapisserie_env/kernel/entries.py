@@ -1,12 +1,13 @@
 """The kernel's doors from Python. They trust their caller for shapes, row numbers and seats.
 
-`rules_array` is one row of `Rules`. `games` has a `Game` in each row, and `rows` picks some.
+`games` has a `Game` in each row, and `rows` picks some. `rules_array` has one row of `Rules` for
+them all, or one for each.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tapisserie_env.jit.decorators import BriefEntry, announced, entry
+from tapisserie_env.jit.decorators import BriefEntry, announced, entry, inlined
 from tapisserie_env.jit.structs import Bytes, Integers
 from tapisserie_env.kernel.chance import scramble
 from tapisserie_env.kernel.deduction import deduce
@@ -18,7 +19,7 @@ from tapisserie_env.kernel.outcomes import outcome_of
 from tapisserie_env.kernel.play import play
 from tapisserie_env.kernel.queries import leader_has_won
 from tapisserie_env.kernel.rewards import open_accounts, pay
-from tapisserie_env.kernel.state import GAME, SEATS, Phase, game_at, rules_at
+from tapisserie_env.kernel.state import GAME, SEATS, Phase, Rules, game_at, rules_at
 from tapisserie_env.kernel.turns import deal
 
 Rewards = NDArray[np.float64]
@@ -27,6 +28,11 @@ Flags = NDArray[np.bool_]
 _GAME_BYTES = GAME.itemsize
 ILLEGAL = -1
 EVENTFUL = SEATS
+
+
+@inlined
+def _rules_of(rules_array: Bytes, row: int) -> Rules:
+    return rules_at(rules_array, min(row, len(rules_array) - 1))
 
 
 @entry
@@ -45,13 +51,13 @@ def deal_rows(rules_array: Bytes, games: Bytes, rows: Integers) -> None:
         for byte in range(_GAME_BYTES):
             games[row, byte] = 0
         game.rng = rng
-        deal(rules_at(rules_array, 0), game)
+        deal(_rules_of(rules_array, row), game)
 
 
 @entry
 def find_reach_rows(rules_array: Bytes, games: Bytes, rows: Integers) -> None:
     for row in rows:
-        find_reach(rules_at(rules_array, 0), game_at(games, row))
+        find_reach(_rules_of(rules_array, row), game_at(games, row))
 
 
 @entry
@@ -64,9 +70,8 @@ def observe_rows(
     observations: Bytes,
     masks: Bytes,
 ) -> None:
-    rules = rules_at(rules_array, 0)
     for index in range(len(rows)):
-        game = game_at(games, rows[index])
+        rules, game = _rules_of(rules_array, rows[index]), game_at(games, rows[index])
         observe(rules, game, seats[index], memory, observations, index)
         write_mask(rules, game, seats[index], masks[index])
 
@@ -74,7 +79,7 @@ def observe_rows(
 @entry
 def reveal_rows(rules_array: Bytes, games: Bytes, rows: Integers, states: Bytes) -> None:
     for index in range(len(rows)):
-        reveal(rules_at(rules_array, 0), game_at(games, rows[index]), states, index)
+        reveal(_rules_of(rules_array, rows[index]), game_at(games, rows[index]), states, index)
 
 
 @entry
@@ -85,7 +90,7 @@ def check_rows(
     found = 0
     for index in range(len(rows)):
         wrong[index] = not is_legal(
-            rules_at(rules_array, 0), game_at(games, rows[index]), actions[index]
+            _rules_of(rules_array, rows[index]), game_at(games, rows[index]), actions[index]
         )
         found += wrong[index]
     return found
@@ -95,16 +100,15 @@ def check_rows(
 def sample_rows(rules_array: Bytes, games: Bytes, rows: Integers, actions: Integers) -> None:
     for index in range(len(rows)):
         game = game_at(games, rows[index])
-        actions[index] = random_action(rules_at(rules_array, 0), game)
+        actions[index] = random_action(_rules_of(rules_array, rows[index]), game)
 
 
 @entry
 def play_rows(
     rules_array: Bytes, games: Bytes, rows: Integers, actions: Integers, rewards: Rewards
 ) -> None:
-    rules = rules_at(rules_array, 0)
     for index in range(len(rows)):
-        game = game_at(games, rows[index])
+        rules, game = _rules_of(rules_array, rows[index]), game_at(games, rows[index])
         open_accounts(rules, game, rewards[index])
         play(rules, game, actions[index])
         pay(rules, game, rewards[index])
@@ -140,7 +144,7 @@ def step_one(
 
 @entry
 def foresee_squares(rules_array: Bytes, games: Bytes, row: int, seat: int, outcomes: Bytes) -> None:
-    rules, game = rules_at(rules_array, 0), game_at(games, row)
+    rules, game = _rules_of(rules_array, row), game_at(games, row)
     for square in range(len(outcomes)):
         outcomes[square] = outcome_of(rules, game, seat, square).value
 

@@ -19,27 +19,39 @@ from tapisserie_training.modules import NetworkPolicy
 from tapisserie_training.opponents import Opponents
 from tapisserie_training.pretrained import load_actor
 from tapisserie_training.recipes import train
+from tapisserie_training.tables import Table
 
-PLAIN = {"discount": 0.5, "gae_lambda": 0.5, "shaping": 1, "rivalry": 0, "ask_cost": 0}
+PLAIN = {"discount": 0.5, "gae_lambda": 0.5, "shaping": 1, "rivalry": 0}
 MOVE, ASK = PHASES.index("move"), PHASES.index("ask")
 
 
-def judged(settings=None, **changes):
-    """Four decisions of one game. What is not known is None."""
+def hindsight(settings=None, **changes):
+    """Of four decisions of one game."""
+    movers = changes.get("movers", [0, 1, 0, 1])
     steps = {
-        "movers": [0, 1, 0, 1],
+        "movers": movers,
+        "observers": movers,
         "phases": [MOVE] * 4,
         "values": [1.0, 2.0, 4.0, 8.0],
         "die_luck": [0.0] * 4,
         "choice_luck": [0.0] * 4,
+        "win_chances": [0.5] * 4,
+        "claims": [[[0.5], [0.5]]] * 4,
+        "threats": [[1.0]] * 4,
         "rewards": [[0.0, 0.0]] * 4,
         "terminated": [False] * 4,
         "truncated": [False] * 4,
     }
     given = {name: torch.tensor(each)[:, None] for name, each in (steps | changes).items()}
     rollout = ppo.Rollout(**dict.fromkeys(ppo.Rollout._fields) | given)
-    returns, is_known = ppo.judge(rollout, Config(**PLAIN | (settings or {})), 0)
-    return [float(each) if known else None for each, known in zip(returns, is_known, strict=True)]
+    return ppo.judge(rollout, Config(**PLAIN | (settings or {})), 0)
+
+
+def judged(settings=None, **changes):
+    """The returns. What is not known is None."""
+    found = hindsight(settings, **changes)
+    pairs = zip(found.returns, found.is_known, strict=True)
+    return [float(each) if known else None for each, known in pairs]
 
 
 def test_a_return_goes_on_from_the_seats_own_next_roll():
@@ -60,12 +72,6 @@ def test_no_time_passes_between_a_roll_and_the_choices_that_follow_it():
     assert judged(movers=[0, 0, 1, 0], phases=[MOVE, ASK, MOVE, MOVE])[:2] == [4, 4]
 
 
-def test_only_the_seat_that_asks_is_charged_for_it():
-    asking = {"movers": [1, 0, 1, 0], "phases": [MOVE, ASK, MOVE, MOVE]}
-    free, charged = (judged({"ask_cost": cost}, **asking)[:2] for cost in (0, 0.25))
-    assert charged == [free[0], free[1] - 0.25]
-
-
 def test_shaping_weighs_progress_less_a_share_of_the_rivals():
     rewards = [[0.5, 0], [0, 0.25], [0, 0], [0, 0]]
     found = judged({"shaping": 2, "rivalry": 0.5}, rewards=rewards)
@@ -78,13 +84,36 @@ def test_later_luck_is_taken_out_and_a_rivals_is_given_back():
     assert judged({"cancel_luck": False}, **luck) == judged()
 
 
+def test_a_rivals_luck_falls_on_those_who_could_otherwise_win():
+    table = {"rewards": [[0.0] * 3] * 4, "claims": [[[0.5]] * 3] * 4, "movers": [0, 1, 0, 1]}
+    luck = {"die_luck": [0, 1.0, 0, 0], "threats": [[0.75, 0.25]] * 4}
+    assert judged(**table, **luck)[0] == 2 + 0.25
+
+
+def test_an_onlooker_gets_its_own_return_and_leaves_the_movers_alone():
+    assert judged(observers=[0, 0, 0, 1]) == [2, 2, None, None]
+
+
+def test_the_chance_of_winning_is_neither_shaped_nor_discounted():
+    rewards, ends = [[0.5, 0], [0, 0.25], [1, 0], [0, 0]], [False, False, True, False]
+    found = hindsight(rewards=rewards, terminated=ends).win_chances[:3, 0]
+    assert found.tolist() == pytest.approx([0.5 + ppo.WIN_LAMBDA / 2, 0, 1])
+
+
+def test_claims_follow_the_later_movers_of_the_same_game_from_their_own_seats():
+    even, mine = [[0.5], [0.5]], [[1.0], [0.0]]
+    found = hindsight(claims=[even, mine, even, mine], truncated=[False, True, False, False])
+    lost = (1 - ppo.CLAIM_LAMBDA) / 2
+    assert found.claims[:, 0, 0, 0].tolist() == pytest.approx([lost, 1, lost, 1])
+
+
 def test_the_luck_of_choices_is_nothing_on_average():
     torch.manual_seed(0)
     env, actor = BatchEnv(256, players=3), load_actor(SAMPLES / "run_v4").requires_grad_()
     env.reset(seed=0)
     model = ActorCritic(actor, env.options, True)
     opponents = Opponents({"self": 1, "random": 1}, env, NetworkPolicy(actor, env.options))
-    rollout = ppo.play(model, env, opponents, SeatStates(model, env), 30)
+    rollout = ppo.play(model, Table(env, opponents, SeatStates(model, env)), 30)
     assert not rollout.choice_luck[~rollout.is_ours].any()
     for luck in (rollout.choice_luck, rollout.die_luck):
         assert luck.mean().abs() < 4 * luck.std() / luck.numel() ** 0.5
@@ -95,13 +124,14 @@ def test_the_luck_of_choices_is_nothing_on_average():
     [
         ({"game": {"players": 3, "mazes": (0, 5), "max_turns": 9}}, None),
         ({"task": "memory", "opponents": ["self", "novice"]}, None),
+        ({"mix": {"players": {"2": 1, "3": 1}, "exact_roll": {"true": 1, "false": 1}}}, None),
         ({"init": "champion-3"}, None),
         ({"init": "champion-1"}, None),
         ({}, Flat),
         ({}, WithAValue),
         ({}, Recurrent),
     ],
-    ids=["mazes", "an opponent", "champion-3", "champion-1", "flat", "a value", "a state"],
+    ids=["mazes", "an opponent", "a mix", "champion-3", "champion-1", "flat", "a value", "a state"],
 )
 def test_kl_is_zero_at_a_learning_rate_of_zero(settings, network, tmp_path, no_export):
     config = tiny_config(**settings, learning_rate=0, decisions=190)

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tapisserie_env import BatchEnv
-from tapisserie_env.kernel.cards import CARDS
+from tapisserie_env import BatchEnv, fields
+from tapisserie_env.kernel.cards import CARDS, EPISODES
 from tapisserie_env.options import Options
 from tapisserie_env.utils.errors import InputError
 from tapisserie_training.graph import Appraisal, GraphNetwork
@@ -39,6 +39,7 @@ class ActorCritic(nn.Module):
         step = BatchEnv(2, memory=memory, **options.keywords()).reset(seed=0)
         with torch.no_grad():
             judged, _ = self._act(step.observation, step.action_mask, self.first_states(2))
+        self.gives_chances = type(uncompiled(actor)) is GraphNetwork
         self.critic = GraphNetwork(memory=memory) if isinstance(judged, Tensor) else None
 
     def forward(self, observations: Any, masks: Any, state: Tensor | None) -> tuple[Appraisal, Any]:
@@ -48,12 +49,11 @@ class ActorCritic(nn.Module):
         if self.critic is not None:
             on_the_graph = self.interface._replace(reads="graph")
             found = self.critic.appraise(*on_the_graph.inputs(observations, masks, device_of(self)))
-            logits, value, luck, worths, beliefs = judged, *found[1:]
+            logits, rest = judged, found[1:]
         else:
-            logits, value, luck = judged
-            worths, beliefs = torch.zeros_like(logits), torch.zeros(len(logits), 1, CARDS)
+            logits, rest = judged[0], (*judged[1:], *_untaught(judged.logits, observations))
         logits = logits.float().cpu().masked_fill(torch.as_tensor(masks) == 0, ILLEGAL)
-        return Appraisal(logits, *(part.cpu() for part in (value, luck, worths, beliefs))), after
+        return Appraisal(logits, *(part.cpu() for part in rest)), after
 
     def first_states(self, *shape: int) -> Tensor | None:
         if not self.interface.stateful:
@@ -68,6 +68,14 @@ class ActorCritic(nn.Module):
         actor: Any = self.actor
         is_ours = type(uncompiled(actor)).forward is GraphNetwork.forward
         return (actor.appraise if is_ours else actor)(*inputs), None
+
+
+def _untaught(logits: Tensor, observations: Any) -> list[Tensor]:
+    """The rest of an `Appraisal`, for a module that has none of it."""
+    rows, seats = len(logits), int(fields(observations[:1])["seated"].sum())
+    shapes = logits.shape, (rows, seats, CARDS), (rows, seats, EPISODES), (rows,), (rows,)
+    threats = torch.full((rows, seats - 1), 1 / (seats - 1))
+    return [*map(torch.zeros, shapes), threats, torch.ones(rows)]
 
 
 class SeatStates:

@@ -15,16 +15,18 @@ from tapisserie_configs import find_config
 from tapisserie_env.mazes import TEST_SEEDS
 from tapisserie_env.options import (
     FILE_OPTIONS,
+    OPTIONS,
     Options,
     read_game_section,
     read_piece,
     split_keywords,
 )
-from tapisserie_env.tasks import task_name
+from tapisserie_env.tasks import task_name, with_task
 from tapisserie_env.utils.errors import InputError, quoted, unknown_key
 from tapisserie_env.utils.files import read_text, user_path
 from tapisserie_env.utils.parsing import check_format, parse_toml
 from tapisserie_policies.loader import known_name, lasting_name, looks_like_a_name
+from tapisserie_training.mix.shares import Mix
 from tapisserie_training.stored.configs import is_earlier_config, upgraded_config
 
 __all__ = ["Config", "load_config"]
@@ -76,6 +78,9 @@ class Config(BaseModel):
 
     task: str | None = _setting(None, "a named task, such as mini or mazes")
     game: dict[str, Any] = _setting({}, "options of the rules, which win over the task's")
+    mix: dict[str, dict[str, Amount]] = _setting(
+        {}, "how often each board, and each value of an option, is drawn for a game"
+    )
     decisions: Whole = _setting(6_000_000, "the budget, in the learner's decisions", ge=1)
     seed: Whole = _setting(0, "fixes the first weights, the games and the choices", ge=0, lt=2**32)
     opponents: Shares = _setting(
@@ -100,7 +105,6 @@ class Config(BaseModel):
     entropy: Ramp = _setting((0.04, 0.004), "the bonus for keeping choices open")
     clip: Amount = _setting(0.2, "how far a round may move a move's probability, as a share")
     value_weight: Amount = _setting(1.0, "the weight of the value's error in the loss")
-    belief_weight: Amount = _setting(3.0, "the same for its guesses at who holds each card")
     fit_moves: bool = _setting(True, "whether returns teach each move's score, beside the value")
 
     discount: ShareRamp = _setting(
@@ -109,7 +113,6 @@ class Config(BaseModel):
     gae_lambda: Share = _setting(0.7, "at each roll, trust in what happened over the next value")
     shaping: Ramp = _setting((1.0, 0.5), "the weight of the progress reward beside a win")
     rivalry: Amount = _setting(0.5, "the share of its rivals' progress that a seat loses")
-    ask_cost: Amount = _setting(0.0025, "what an ask is charged for each rival who overhears it")
     cancel_luck: bool = _setting(True, "whether later dice and choices are taken out of returns")
 
     weight_ema: Share = _setting(0.9, "what the policy that plays keeps of its weights each round")
@@ -135,7 +138,7 @@ class Config(BaseModel):
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        _ = self.options
+        _ = self.options, self.mix and self.drawn
         if self.games * self.steps > MAX_ROLLOUT:
             raise InputError(f"games x steps must be at most {MAX_ROLLOUT:,}, to fit in memory")
         if not sum(self.opponents.values()):
@@ -157,6 +160,11 @@ class Config(BaseModel):
     @cached_property
     def options(self) -> Options:
         return split_keywords(self.game | {"task": self.task})[0]
+
+    @cached_property
+    def drawn(self) -> Mix:
+        given = with_task(self.game | {"task": self.task})
+        return Mix(self.mix, {name: given[name] for name in given.keys() & OPTIONS})
 
     def settings(self) -> dict[str, Any]:
         """All of them, as a run stores them."""

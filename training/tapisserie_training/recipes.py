@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import itertools
 import os
 import warnings
 from collections.abc import Callable, Mapping
@@ -17,7 +18,7 @@ from tapisserie_env.options import Settings, split_keywords
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_env.utils.plugins import named_object
-from tapisserie_training.actor_critic import ActorCritic
+from tapisserie_training.actor_critic import ActorCritic, SeatStates
 from tapisserie_training.config import FINE_TUNING, Config, config_from
 from tapisserie_training.experiment import Experiment
 from tapisserie_training.experiment.folder import RunFolder
@@ -25,6 +26,7 @@ from tapisserie_training.experiment.saved import Saved, read_saved
 from tapisserie_training.graph import GraphNetwork
 from tapisserie_training.modules import NetworkPolicy, memory_of, sharpen, uncompiled, unsharpen
 from tapisserie_training.opponents import Matchmaker, Opponents
+from tapisserie_training.tables import Table, Tables, turn_limit
 from tapisserie_training.team import (
     Team,
     joined_by_torchrun,
@@ -36,7 +38,7 @@ from tapisserie_training.team import (
 __all__ = ["train"]
 
 FIRST_SEED = 2**63  # of its games, far from any that people type
-TURNS_A_SEAT = 500  # unless the game says otherwise: a game that stalls teaches nothing more
+MOST_PROCESSES = 1024
 
 
 def train(
@@ -129,16 +131,22 @@ def _work(
     memory = memory_of(actor, _settings(config))
     if memory and not _settings(config).memory:
         raise InputError("this network reads the notebook, which that task hides")
-    limit = {"max_turns": TURNS_A_SEAT * config.options.players}
-    game: dict[str, Any] = limit | config.game | {"task": config.task, "memory": memory}
+    limit = turn_limit(config, config.options.players)
+    game: dict[str, Any] = config.game | limit | {"task": config.task, "memory": memory}
     torch.manual_seed(config.seed)
     model = ActorCritic(actor, split_keywords(game)[0], memory).to(device)
     average = copy.deepcopy(uncompiled(actor)).eval()
-    env = BatchEnv(config.games, observation="standard", reward="progress", **game)
-    env.reset(seed=FIRST_SEED + 2**31 * config.seed + team.rank * config.games)
     team.seed(config.seed)
-    learner = NetworkPolicy(average, env.options, memory)
-    opponents = Opponents(config.opponents, env, learner, matchmaker)
+    # Each batch of each process deals from seeds of its own.
+    numbers = itertools.count(team.rank, MOST_PROCESSES)
+
+    def seat(env: BatchEnv) -> Table:
+        env.reset(seed=FIRST_SEED + 2**31 * config.seed + next(numbers) * config.games)
+        learner = NetworkPolicy(average, env.options, memory)
+        opponents = Opponents(config.opponents, env, learner, matchmaker)
+        return Table(env, opponents, SeatStates(model, env))
+
+    tables = Tables(config, memory, seat)
     with (
         set_up_to_train(device),
         Experiment(out, average, config.settings(), resume=resume, **game) as run,
@@ -146,7 +154,7 @@ def _work(
         run.on_log = on_iteration.function if team.leads else None
         if run.decisions >= config.decisions and team.leads:
             warnings.warn("the run has spent its budget: give more decisions", stacklevel=2)
-        learn(config, model, env, opponents, run)
+        learn(config, model, tables, run)
         return run.finish(config.sharpness)
 
 

@@ -8,20 +8,18 @@ files read them, so they never change.
 
 import functools
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.board import Board, Kind
-from tapisserie_env.compact.layout import layout_shown
-from tapisserie_env.compact.view import plans_in
-from tapisserie_env.jit.decorators import entry
+from tapisserie_env.jit.decorators import entry, inlined
 from tapisserie_env.jit.structs import Bytes, Floats, Integers, aligned_rows
 from tapisserie_env.jit.vectors import greatest_adder
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import FACES
-from tapisserie_env.layout import OBSERVATION, fields, offset_of, squares_shown
+from tapisserie_env.layout import squares_shown
 from tapisserie_policies.features.lookups import Lookups
 
 # Episode e has the targets 2e and 2e + 1. The other kinds follow, with the start last.
@@ -33,63 +31,100 @@ SWEEPS = 10
 STEP = np.float32(1 / 255)  # they are kept as bytes, so that a batch's stay in the cache
 # [turns lost, prospect]: what is left of a chance
 _KEPT = (np.tile([0, PATIENCE, PATIENCE], TARGETS) ** np.arange(3)[:, None]).astype(np.float32)
+_KIND_OF_TARGET = np.r_[[Kind.PLACE, Kind.ZOOM] * EPISODES, Kind.EXCHANGE : len(Kind), 0, 0]
 _add_greatest = greatest_adder(PROSPECTS)
 
 
+Table = NDArray[np.uint8]
+
+
+class Shelved(NamedTuple):
+    """Row i of a batch is on `tables[slots[i]]`. `words` are the same tables."""
+
+    tables: Table
+    words: Integers
+    slots: Integers
+
+
+class Planned(NamedTuple):
+    """One board's table, for compiled code. Each part is flat."""
+
+    prospects: Table  # [square, prospect]
+    walks: Integers  # [square, face, word]: a bit for each end
+    usual: Table  # [prospect]: the mean over the squares
+    onward: Table  # [episode, 2]: from its place, the first two prospects of its zoom
+    targets: Table  # [square]
+
+
+@inlined
+def planned(boards: Shelved, row: int, squares: int) -> Planned:
+    table, words = boards.tables[boards.slots[row]], boards.words[boards.slots[row]]
+    walks = PROSPECTS * squares
+    usual = walks + 8 * squares * FACES * ((squares + 63) // 64)
+    onward, targets = usual + PROSPECTS, usual + PROSPECTS + 2 * EPISODES
+    return Planned(
+        table,
+        words[walks // 8 :],
+        table[usual:],
+        table[onward:],
+        table[targets : targets + squares],
+    )
+
+
 class Boards:
-    """Those of a batch of observations of either view. Row i is on `tables[slots[i]]`."""
+    """Those of a batch of standard observations."""
 
-    def __init__(self, observations: NDArray[Any]) -> None:
-        seen = _just_the_boards(observations)
+    def __init__(self, seen: Bytes) -> None:
         self.squares = squares_shown(seen)
-        self.tables, self.slots = _LOOKUPS.of_observations(seen)
-        self._named = self.tables.view(_layout(self.squares))[:, 0]
+        tables, slots = _LOOKUPS.of_observations(seen)
+        self.shelved = Shelved(tables.view(np.uint8), tables.view(np.int64), slots)
 
-    def arrays(self, pawns: Integers) -> dict[str, NDArray[Any]]:
-        """All that is small enough to give for each row. `pawns` is [row, seat]."""
-        named, slots = self._named, self.slots
-        reach = np.unpackbits(named["walks"][slots, pawns[:, 0]], axis=2, count=self.squares)
-        return {
-            "kinds": named["kinds"][slots].astype(np.int64),
-            "episodes": named["episodes"][slots].astype(np.int64),
-            "nearby": STEP * named["prospects"][slots[:, None], pawns],
-            "reach": reach.astype(np.float32),
-        }
+    def labels(self) -> dict[str, Integers]:
+        """[row, square]: its kind, and its episode or -1."""
+        named = self.shelved.tables.view(_layout(self.squares))[:, 0]
+        targets = named["targets"][self.shelved.slots].astype(np.int64)
+        episodes = np.where(targets < FIRST_KIND, targets // 2, -1)
+        return {"kinds": _KIND_OF_TARGET[targets], "episodes": episodes}
 
     def prospects(self) -> Floats:
         """[board, square, prospect]: of the one board that all rows share, or of each row's."""
-        is_shared = (self.slots == self.slots[0]).all()
-        found: Floats = STEP * self._named["prospects"][self.slots[:1] if is_shared else self.slots]
-        return found
+        tables, _, slots = self.shelved
+        is_shared = len(slots) == 1 or (slots == slots[0]).all()
+        found = np.empty((1 if is_shared else len(slots), self.squares * PROSPECTS), np.float32)
+        _widen(tables, slots, found)
+        return found.reshape(-1, self.squares, PROSPECTS)
 
 
-def _just_the_boards(observations: NDArray[Any]) -> Bytes:
-    """Standard observations in which the board and the rule of walking, at least, are right."""
-    if (layout := layout_shown(observations)) is None:
-        return observations
-    seen = np.zeros((len(observations), OBSERVATION.itemsize), np.int8)
-    seen[:, offset_of("exact_roll")] = fields(observations)["exact_roll"]
-    return np.hstack([seen, plans_in(observations, layout)]) if layout.shape.own_maze else seen
+@entry
+def _widen(tables: Table, slots: Integers, found: Floats) -> None:
+    for row in range(len(found)):
+        table, out = tables[slots[row]], found[row]
+        for index in range(len(out)):
+            out[index] = STEP * np.float32(table[index])
 
 
 @functools.cache
 def _layout(squares: int) -> np.dtype[np.void]:
+    """In the order of `Planned`."""
     return np.dtype(
         [
             ("prospects", np.uint8, (squares, PROSPECTS)),
-            ("walks", np.uint8, (squares, FACES, math.ceil(squares / 8))),
-            ("kinds", np.int8, (squares,)),
-            ("episodes", np.int8, (squares,)),
-        ]
+            ("walks", np.int64, (squares, FACES, math.ceil(squares / 64))),
+            ("usual", np.uint8, (PROSPECTS,)),
+            ("onward", np.uint8, (EPISODES, 2)),
+            ("targets", np.uint8, (squares,)),
+        ],
+        align=True,
     )
 
 
 def _work_out(board: Board, exact_roll: bool) -> Bytes:
     table, walks = np.zeros(1, _layout(board.size)), board.all_walk_ends(exact_roll)
     kinds, episodes = np.array(board.kinds), np.array(board.episodes)
-    table["kinds"], table["episodes"], table["walks"] = kinds, episodes, np.packbits(walks, axis=2)
+    table["targets"] = targets = np.take(TARGET_OF_KIND, kinds) + 2 * episodes.clip(0)
+    ends_as_bits = np.packbits(walks, axis=2, bitorder="little")
+    table["walks"][0].view(np.uint8)[..., : ends_as_bits.shape[2]] = ends_as_bits
 
-    targets = np.take(TARGET_OF_KIND, kinds) + 2 * episodes.clip(0)
     at_once = np.zeros((board.size, TARGETS, HORIZONS), np.float32)
     at_once[np.arange(board.size), targets] = 1
     at_once[kinds == Kind.LION.value, :, :2] = at_once.max(axis=0)[:, :2]
@@ -102,7 +137,11 @@ def _work_out(board: Board, exact_roll: bool) -> Bytes:
     stops, prospects = (aligned_rows(*first.shape, np.float32) for _ in range(2))
     stops[:] = first
     _iterate(starts, ends, first, kept, stops, prospects)
-    table["prospects"] = np.rint(prospects / STEP)
+    table["prospects"] = stored = np.rint(prospects / STEP)
+    places = np.flatnonzero(kinds == Kind.PLACE.value)
+    by_target = stored.reshape(board.size, TARGETS, HORIZONS)
+    table["usual"] = np.rint(stored.mean(axis=0))
+    table["onward"][0, episodes[places]] = by_target[places, targets[places] + 1, :2]
     return table.view(np.int8)
 
 

@@ -11,6 +11,7 @@ from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for
 from tapisserie_env.compact.view import shapes_in, to_compact
 from tapisserie_env.graphs import graph_of
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_policies.features.briefing import BRIEFING, SEATED, briefing, with_memory
 from tapisserie_policies.features.prospects import Boards
 
 BY_BOARD = ("passages", "walks", "prospects")  # of one board for all rows, or of one for each
@@ -18,6 +19,7 @@ OWN_RUN = 4  # rows on one board, from which it is quicker to run them by themse
 MIXED_ROWS = 16  # the walks of more boards than this outgrow the cache
 SHARED_ROWS = 64  # and so do the plans of more rows than this
 PROSPECTED_ROWS = 128
+_OF_OUR_NETWORK = frozenset([*BRIEFING, "prospects"])
 
 Inputs = dict[str, NDArray[Any]]
 
@@ -29,24 +31,42 @@ def graph_calls(
 
     Of the arrays that are dear to make, only those that the model `read`s are given.
     """
-    for rows, seen, compact, layout in _by_shape(observations):
+    if reads_only_facts(read):
+        yield from _briefed_calls(with_memory(observations), masks, most)
+        return
+    for rows, seen, compact, layout in by_shape(observations):
         reads_walks = "walks" in read or "passages" in read
         runs = _with_graphs(seen, read, most) if reads_walks else _in_order(len(seen), most)
         for run, given in runs:
-            given |= _by_field(compact[run], layout) | {"action_mask": masks[rows[run]]}
+            given |= by_field(compact[run], layout) | {"action_mask": masks[rows[run]]}
             if any(name not in given for name in read if name != "state"):
-                boards = Boards(seen[run])
-                given |= boards.arrays(given["square"].argmax(2))
+                boards = Boards(standard := with_memory(seen[run]))
+                given |= boards.labels() | briefing(standard, given["action_mask"], boards)
                 given |= {"prospects": boards.prospects()} if "prospects" in read else {}
             yield rows[run], given
 
 
+def reads_only_facts(read: Collection[str]) -> bool:
+    """As our own network does. It then needs no compact view, and its rows may differ in length."""
+    return _OF_OUR_NETWORK.issuperset(read)
+
+
+def _briefed_calls(seen: Bytes, masks: Bytes, most: int) -> Iterator[tuple[Integers, Inputs]]:
+    tables = np.count_nonzero(seen[:, SEATED], axis=1).tolist() if len(seen) > 1 else [0]
+    for players in sorted(set(tables)):
+        at_table = np.flatnonzero(np.equal(tables, players))
+        for start in range(0, len(at_table), step := min(most, PROSPECTED_ROWS)):
+            rows = at_table[start : start + step]
+            boards = Boards(part := seen[rows])
+            yield rows, briefing(part, masks[rows], boards) | {"prospects": boards.prospects()}
+
+
 def graph_inputs(observations: NDArray[Any], masks: Bytes) -> Inputs:
     """All that is offered for the first call."""
-    return next(graph_calls(observations, masks, BY_BOARD, len(masks)))[1]
+    return next(graph_calls(observations, masks, (*BY_BOARD, *BRIEFING), len(masks)))[1]
 
 
-def _by_shape(seen: NDArray[Any]) -> Iterator[tuple[Integers, NDArray[Any], Floats, CompactLayout]]:
+def by_shape(seen: NDArray[Any]) -> Iterator[tuple[Integers, NDArray[Any], Floats, CompactLayout]]:
     if layout := layout_shown(seen):
         yield np.arange(len(seen)), seen, seen, layout
         return
@@ -83,7 +103,7 @@ def _runs_by_board(boards: Integers, most: int) -> Iterator[Integers | slice]:
             yield rows[start : start + step]
 
 
-def _by_field(compact: Floats, layout: CompactLayout) -> Inputs:
+def by_field(compact: Floats, layout: CompactLayout) -> Inputs:
     return {name: compact[:, at].reshape(shape) for name, at, shape in _fields_of(layout)}
 
 

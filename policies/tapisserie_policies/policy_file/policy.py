@@ -16,6 +16,7 @@ from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.policy import Policy, Prediction, State
+from tapisserie_policies.policy_file.graph_inputs import reads_only_facts
 from tapisserie_policies.policy_file.metadata import Metadata, read_metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.policy_file.runners import FlatRunner, GraphRunner, Runner
@@ -51,6 +52,8 @@ class PolicyFile(Policy):
             openings = _openings(options, self.memory, self.observation)
             self._runner = _runner_for(model, metadata, *openings)
             self._rehearse(*openings)
+            if self._takes_either_view and self.memory and reads_only_facts(model.inputs):
+                self.observation = "standard"  # from which they are worked out
         except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
             kind = type(error) if isinstance(error, InputError) else InputError
             raise kind(f"policy file {name or source}: {error}") from None

@@ -20,8 +20,7 @@ NUMBERS = {"tensor(int8)": np.int8} | INDICES | _FLOATS
 _TYPES: Types = {
     "observation": NUMBERS,
     "action_mask": NUMBERS | {"tensor(bool)": np.bool_},
-    "kinds": INDICES,
-    "episodes": INDICES,
+    **dict.fromkeys(("kinds", "episodes", "card_situations", "effects", "pawns"), INDICES),
 }
 
 

@@ -14,7 +14,7 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 
 RUNS = Path("runs")
-WITHOUT_A_FLAG = ("task", "game", "network_arguments")  # the game's flags or --set give them
+WITHOUT_A_FLAG = ("task", "game", "mix", "network_arguments")  # the game's flags or --set give them
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

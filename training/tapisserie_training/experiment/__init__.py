@@ -30,6 +30,7 @@ from tapisserie_training.team import Team
 __all__ = ["Experiment"]
 
 SAVE_SECONDS = 60
+SAVING_SHARE = 0.02  # of its time, at most: a run that keeps many games saves less often
 WATCHING_SEED = 2**62  # far from the games of any rating
 
 
@@ -117,7 +118,7 @@ class Experiment:
             self._tensorboard.write(int(decisions), line)
         self._iteration, self.decisions = self._iteration + 1, int(decisions)
         self._note_states()
-        if self._team.leads and time.monotonic() - self._saved_at >= SAVE_SECONDS:
+        if self._team.leads and time.monotonic() - self._saved_at >= max(SAVE_SECONDS, self._pause):
             with best_effort("a checkpoint", OSError):  # the disk may have room next time
                 self._save()
         if self.on_log is not None:
@@ -237,10 +238,11 @@ class Experiment:
             self._save_policy(self._policy_file(self._sharpness))
 
     def _save_checkpoint(self) -> None:
-        counts, weights, states = self._noted
+        (counts, weights, states), started = self._noted, time.monotonic()
         parts = {"network": weights, "kept": kept.packed(states)}
         save_checkpoint(self._folder.checkpoint, parts, self._header(*counts))
         self._saved_at, self._is_saved = time.monotonic(), True
+        self._pause = (self._saved_at - started) / SAVING_SHARE
 
     def _save_policy(self, policy: bytes) -> None:
         write_atomically(self._folder.policy, policy)

@@ -42,7 +42,7 @@ def packed(states: Mapping[str, Any]) -> Tensors:
 
     def outline(value: Any) -> Any:
         if isinstance(value, Games):
-            return {"plain": [positions.snapshot(value, row) for row in range(len(value))]}
+            return {"plain": [positions.snapshot(value.alone(row), 0) for row in range(len(value))]}
         if isinstance(value, Tensor) or (isinstance(value, np.ndarray) and value.dtype != object):
             # Sums round by the order in memory, so an exact resume must keep that too.
             order = list((tensor := torch.as_tensor(value)).dim_order())

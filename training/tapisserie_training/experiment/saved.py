@@ -50,7 +50,7 @@ class Saved:
         hops = 3 if self.hops is None else self.hops
         actor = own
         if actor is None:
-            actor = GraphNetwork.shaped_like(weights, hops) or earlier_actor(weights, hops)
+            actor = GraphNetwork.shaped_like(weights) or earlier_actor(weights, hops)
         if actor is None:
             raise InputError(f"{self.name} trained a network of your own: give one as network")
         actor, weights = adapted(actor, weights, self.is_earlier)

@@ -14,8 +14,8 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.policy_file import policy_metadata
 from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, graph_inputs
 from tapisserie_training.export.tracing import traced, traced_quickly
-from tapisserie_training.graph import GraphInput
-from tapisserie_training.graph.network import logits_of
+from tapisserie_training.graph import GraphInput, GraphNetwork
+from tapisserie_training.graph.network import chances_of, logits_of
 from tapisserie_training.modules import NetworkPolicy, device_of
 from tapisserie_training.states import call_with_state
 
@@ -36,6 +36,11 @@ class Ports:
         self.policy, self.positions = policy, (observations, masks)
         self.names: list[str] = []  # of the inputs, once they are known
 
+    @property
+    def gives_chances(self) -> bool:
+        network = self.policy.network
+        return type(network) is GraphNetwork and network.knows_its_chances
+
     def metadata(self, record: Mapping[str, Any] | None) -> dict[str, str]:
         reads, memory, _ = self.policy.interface
         return policy_metadata(self.policy.options, memory=memory, record=record, view=reads)
@@ -50,6 +55,7 @@ class Ports:
         device = device_of(self.policy.network)
         inputs = {name: torch.as_tensor(array).to(device) for name, array in arrays.items()}
         outputs = [self.output, *["next_state"] * (first.size > 0)]
+        outputs += ["win_chance", "move_chances"] * self.gives_chances
         optional = self.names if len(self.names) > 2 else ()
         return (traced_quickly if is_ours else traced)(flat, inputs, outputs, optional, open_axes)
 
@@ -118,6 +124,10 @@ class _Flat(nn.Module):
         self.eval()
 
     def forward(self, *given: Tensor) -> Any:
+        if self.ports.gives_chances:
+            (seen,) = self.ports.arguments(given)
+            found = self.module.appraise(seen)
+            return self.sharpness * found.logits, *chances_of(found, seen)
         if not self.first_state.numel():
             return self.sharpness * logits_of(self.module(*self.ports.arguments(given)))
         inputs, state = self.ports.arguments(given[:-1]), given[-1] + self.first_state

@@ -1,6 +1,5 @@
 """A batch of observations and their boards, as tensors."""
 
-import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -11,15 +10,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tapisserie_env.board import Board, Kind, load_board
-from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for, layout_shown
-from tapisserie_env.compact.view import shapes_in, to_compact
+from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.graphs import graph_of
+from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import FACES
 from tapisserie_env.layout import as_bytes, fields
 from tapisserie_env.mazes import with_board
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.features.prospects import Boards
-from tapisserie_policies.policy_file.graph_inputs import BY_BOARD
+from tapisserie_policies.features.briefing import BRIEFING, SEATED, briefing, with_memory
+from tapisserie_policies.features.prospects import PROSPECTS, Boards
+from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, by_field, by_shape
+from tapisserie_policies.reading import check_rows
 from tapisserie_training.graph.spreading import CompiledSpread
 
 LIMIT = 80.0  # on what a hop is given, so that a sum of exponentials stays within a float32
@@ -33,28 +34,22 @@ class GraphInput:
 
     _tensors: dict[str, Tensor]
     _rows: NDArray[Any] | None = None  # None while a network is traced
+    shows_memory: bool | None = None
 
     def __init__(self, observations: Any, masks: Any, board: Board | None = None) -> None:
         given = torch.as_tensor(observations)
-        rows, device = given.detach().cpu().numpy(), given.device
+        rows, self._device = given.detach().cpu().numpy(), given.device
         if rows.ndim != 2 or not len(rows):
             raise InputError(f"expected a row for each observation, not the shape {rows.shape}")
         if board is not None and board != load_board():
             rows = with_board(rows, board)
-        if (layout := layout_shown(rows)) is None:
+        if layout := layout_shown(rows):
+            self.shows_memory = layout.shape.memory
+        else:
             rows = as_bytes(rows, "observations")
-            layout = _layout_without_board(rows)
-            given = torch.from_numpy(to_compact(rows, layout))
-        self._rows, self._device = rows, device
-        shapes = {name: shape for name, shape in layout.shapes.items() if name not in MAZE_FIELDS}
-        sizes = [*map(math.prod, shapes.values())]
-        # In memory the rows come last, as our network wants them.
-        parts = given[:, : sum(sizes)].to(device, torch.float32).T.contiguous().split(sizes)
-        self._tensors = {
-            name: part.view(*shape, len(rows)).movedim(-1, 0)
-            for (name, shape), part in zip(shapes.items(), parts, strict=True)
-        }
-        self._tensors["action_mask"] = torch.as_tensor(masks, device=device)
+            self.shows_memory = _shows_memory(rows)
+        self._rows = rows
+        self._tensors = {"action_mask": torch.as_tensor(masks, device=self._device)}
 
     @classmethod
     def _of_ports(cls, ports: Mapping[str, Tensor]) -> Self:
@@ -81,7 +76,7 @@ class GraphInput:
             found: Tensor = CompiledSpread.apply(weights, self._boards)  # type: ignore[no-untyped-call]
             return found
         prospects = self._stored("prospects")  # of one board for all rows, or of one for each
-        by_board = weights.reshape(prospects.shape[0], -1, weights.shape[2])
+        by_board = weights.reshape(prospects.shape[0], -1, PROSPECTS)
         return (by_board @ prospects.transpose(1, 2)).reshape(*weights.shape[:2], -1)
 
     def hop(self, numbers: Tensor) -> Tensor:
@@ -99,9 +94,13 @@ class GraphInput:
         return (walked * (1 - lions) + jumped * lions).transpose(1, 2)
 
     @cached_property
-    def _boards(self) -> Boards:
+    def _standard(self) -> Bytes:
         assert self._rows is not None
-        return Boards(self._rows)
+        return with_memory(self._rows)
+
+    @cached_property
+    def _boards(self) -> Boards:
+        return Boards(self._standard)
 
     def _stored(self, name: str) -> Tensor:
         if name not in self._tensors and self._rows is not None:
@@ -114,17 +113,30 @@ class GraphInput:
         return self._tensors[name]
 
     def _arrays_with(self, name: str, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        if name in ("kinds", "episodes", "nearby", "reach"):
-            return self._boards.arrays(self.square.cpu().numpy().argmax(2))
+        if name in BRIEFING:
+            masks = as_bytes(self.action_mask.cpu().numpy(), "masks")
+            check_rows(self._standard, masks, True, "a GraphInput")
+            return briefing(self._standard, masks, self._boards)
+        if name in ("kinds", "episodes"):
+            return self._boards.labels()
         if name == "prospects":
             return {name: self._boards.prospects()}
-        return {name: np.array(graph_of(rows).floats(name))} if name in BY_BOARD else {}
+        if name in BY_BOARD:
+            return {name: np.array(graph_of(rows).floats(name))}
+        return {} if "phase" in self._tensors else _compact_fields(rows)
 
 
-def _layout_without_board(rows: NDArray[Any]) -> CompactLayout:
-    if "hand" not in fields(rows).dtype.names:
+def _shows_memory(rows: Bytes) -> bool:
+    names = fields(rows).dtype.names
+    if "hand" not in names:
         raise InputError("a GraphInput takes observations, not states")
-    (_, shape), *others = shapes_in(rows)
+    if (rows[:, SEATED] != rows[0, SEATED]).any():
+        raise InputError("observations in one batch must have the same seats")
+    return "clues" in names
+
+
+def _compact_fields(rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    (_, _, compact, layout), *others = by_shape(rows)
     if others:
         raise InputError("observations in one batch must have the same seats and episodes")
-    return layout_for(shape._replace(own_maze=False))
+    return by_field(compact.astype(np.float32, copy=False), layout)

@@ -1,9 +1,10 @@
 """A small network that says what it wants. The board's prospects say where that lies.
 
-1. It reads each episode beside each opponent, sums up the table, and looks at each again.
-2. It gives each target a worth, and a weight for each of its prospects.
-3. `scoring.py` turns those into a score for each action, which is its logit.
-4. Scores are values too: the position is worth a level, plus a slope times the score to expect.
+1. It guesses who holds each card, and from that who will lay each episode.
+2. It reads each episode beside each opponent, sums up the table, and looks at each again.
+3. It gives each effect of a stop a worth, and each prospect a weight.
+4. `scoring.py` turns those into a score for each action, which is its logit.
+5. Scores are values too: the position is worth a level, plus a slope times the score to expect.
 
 No weight belongs to one square, episode, card or seat, so one network plays any game.
 """
@@ -14,17 +15,20 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from tapisserie_env.kernel.cards import EPISODE_SIZE, EPISODES
 from tapisserie_env.utils.arguments import flag, whole_number
 from tapisserie_env.utils.errors import InputError
+from tapisserie_policies.features import facts
+from tapisserie_policies.features.choices import BARRED, Effect
 from tapisserie_policies.features.prospects import FIRST_KIND, HORIZONS, TARGETS
-from tapisserie_training.graph import facts
-from tapisserie_training.graph.facts import BY_EPISODE, BY_KIND, Facts, RowsLast, facts_of, shares
 from tapisserie_training.graph.inputs import GraphInput
-from tapisserie_training.graph.scoring import GAIN, Deck, Wants, scores_of
+from tapisserie_training.graph.scoring import Wants, scores_of
 
-ILLEGAL = -1e8  # the logit of an action that the mask forbids
-_PROSPECT_SCALE = 3.0  # so that a prospect's weight learns as quickly as a target's worth
-_KINDS = TARGETS - FIRST_KIND
+_BY_EPISODE, _BY_KIND = 2 * HORIZONS, (TARGETS - FIRST_KIND) * HORIZONS  # prospects
+ILLEGAL = BARRED  # the logit of an action that the mask forbids
+_SEQUELS, _OF_BELIEFS = 3, 3
+# Logits for a unit of a layer's output, so that each kind of score learns as quickly as the others.
+_OF_A_PLACE, _OF_A_LAY, _OF_A_STOP, _OF_A_PROSPECT, _OF_A_CHOICE = 6.0, 12.0, 6.0, 9.0, 3.0
 
 
 class Judgement(NamedTuple):
@@ -34,29 +38,27 @@ class Judgement(NamedTuple):
 
 
 class Appraisal(NamedTuple):
-    """A judgement, and two more things that a trainer can teach."""
+    """A judgement, and what else a trainer can teach."""
 
     logits: Tensor
     value: Tensor
     luck: Tensor
     worths: Tensor  # [row, action]: less their mean under the policy, what each adds to the value
-    beliefs: Tensor  # [row, opponent, card]: the chance that it holds the card
+    beliefs: Tensor  # [row, holder, card]: the holders are the pile, and then the opponents
+    claims: Tensor  # [row, seat, episode]: the chance that the seat lays it, or has
+    win_odds: Tensor  # [row]: the log-odds that the observing seat wins
+    odds_slope: Tensor  # [row]: what a logit adds to them
+    threats: Tensor  # [row, opponent]: the chance that it wins, if the observer does not
+    stakes: Tensor  # [row]: the size of the error to expect in the value
 
 
 class _Reading(NamedTuple):
-    pairs: Tensor  # [unit, episode, opponent, row]
-    episodes: Tensor  # [unit, episode, row]
-    rivals: Tensor  # [unit, opponent, row]
-    summary: Tensor  # [unit, row]
-
-
-class _Layer(nn.Linear):
-    """Along the first axis, since rows come last."""
-
-    def forward(self, given: Tensor) -> Tensor:
-        found = self.weight @ given.flatten(1)
-        found = found if self.bias is None else found.add_(self.bias[:, None])
-        return found.view(-1, *given.shape[1:])
+    pairs: Tensor  # [row, opponent, episode, unit]
+    episodes: Tensor  # [row, 1, episode, unit]
+    rivals: Tensor  # [row, opponent, 1, unit]
+    summary: Tensor  # [row, 1, 1, unit]
+    claims: Tensor
+    leads: Tensor  # [row, opponent, 1, 1]: over the observer, in episodes, as it expects to end
 
 
 class GraphNetwork(nn.Module):
@@ -72,108 +74,170 @@ class GraphNetwork(nn.Module):
         width, wide = whole_number(width, "width", 1, 4096), 3 * width
         self.hops, self.memory = whole_number(hops, "hops", 0, HORIZONS), flag(memory, "memory")
         self.notes = whole_number(notes, "notes", 0, 4096)
-        of_a_card = facts.OF_A_CARD + self.notes
-        of_a_pair = facts.OF_A_PAIR + facts.BOUNDS * memory + of_a_card
-        self.own_episodes = _Layer(facts.OF_AN_EPISODE, 2 * width)
-        self.their_episodes = _Layer(of_a_pair, width, bias=False)
-        self.pairs_to_episodes = _Layer(width, width, bias=False)
-        self.rivals = _Layer(facts.OF_A_RIVAL + width, width)
-        self.summary = _Layer(facts.OF_THE_TABLE + 3 * width, wide)
-        self.deeper = _Layer(wide, wide)
-        self.hand_back = _Layer(wide, 2 * width)
-        self.second_look = _Layer(width, width, bias=False)
-        self.rivals_to_pairs = _Layer(width, width, bias=False)
+        self.leanings = nn.Parameter(torch.zeros(facts.SITUATIONS))
+        self.of_notes = nn.Linear(self.notes, 1, bias=False) if self.notes else None
 
-        self.of_episodes = _Layer(width, 4 + 2 * BY_EPISODE)
-        self.of_pairs = _Layer(width, 2 + BY_EPISODE + of_a_card)
-        self.of_rivals = _Layer(width, 2 + BY_KIND)
-        self.of_table = _Layer(wide, 2 + _KINDS + 2 * BY_KIND)
+        self.own_episodes = nn.Linear(facts.OF_AN_EPISODE + _OF_BELIEFS, 2 * width, bias=False)
+        self.their_episodes = nn.Linear(facts.OF_A_PAIR + _OF_BELIEFS, width, bias=False)
+        self.pairs_to_episodes = nn.Linear(width, width, bias=False)
+        self.own_claims = nn.Linear(width, 1, bias=False)
+        self.their_claims = nn.Linear(width, 1, bias=False)
+        self.rivals = nn.Linear(facts.OF_A_RIVAL + 2 + width, width)
+        self.summary = nn.Linear(facts.OF_THE_TABLE + 1 + 4 * width, wide)
+        self.deeper = nn.Linear(wide, wide)
+        self.hand_back = nn.Linear(wide, 2 * width)
+        self.second_look = nn.Linear(width, width, bias=False)
+        self.rivals_again = nn.Linear(width, width, bias=False)
+        self.rivals_to_pairs = nn.Linear(width, width, bias=False)
+
+        self.of_episodes = nn.Linear(width, 5 + _SEQUELS * _BY_EPISODE)
+        self.of_pairs = nn.Linear(width, 2 + _BY_EPISODE)
+        self.of_rivals = nn.Linear(width, 3 + _BY_KIND)
+        self.of_table = nn.Linear(wide, 5 + len(Effect) + _SEQUELS * _BY_KIND)
+        self.of_odds = nn.Linear(wide, 1)
         with torch.no_grad():
             for head in (self.of_episodes, self.of_pairs, self.of_rivals, self.of_table):
                 head.weight.mul_(0.1)
                 head.bias.zero_()
+            # It starts with some sense: to lay is better than a place card, and a hit is good.
+            self.of_episodes.bias[[0, 1, 3]] = torch.tensor([0.5, 0.75, 1.0])
+            self.of_odds.weight.zero_()
+            self.of_odds.bias.zero_()
+        self.sees = nn.Buffer(torch.tensor([self.hops, self.memory]))  # which no shape tells
         shown = (torch.arange(HORIZONS) < hops).float().repeat(TARGETS)
-        self.horizons = nn.Buffer(shown, persistent=False)
+        self.horizons = nn.Buffer(_OF_A_PROSPECT * shown, persistent=False)
 
     @classmethod
-    def shaped_like(cls, weights: Mapping[str, Tensor], hops: int) -> Self | None:
+    def shaped_like(cls, weights: Mapping[str, Tensor]) -> Self | None:
         """A new one that these weights fit, if they are of such a network at all."""
-        if not weights.keys() >= {"their_episodes.weight", "of_pairs.weight"}:
+        if not weights.keys() >= {"second_look.weight", "leanings", "sees"}:
             return None
-        width, of_a_pair = weights["their_episodes.weight"].shape
-        of_a_card = len(weights["of_pairs.weight"]) - 2 - BY_EPISODE
-        memory = of_a_pair > facts.OF_A_PAIR + of_a_card
-        return cls(width, hops, memory, notes=of_a_card - facts.OF_A_CARD)
+        (hops, memory), notes = weights["sees"].tolist(), weights.get("of_notes.weight")
+        width = len(weights["second_look.weight"])
+        return cls(width, hops, bool(memory), 0 if notes is None else notes.numel())
+
+    @property
+    def knows_its_chances(self) -> bool:
+        """Only a trainer that teaches `win_odds` moves these weights."""
+        return bool(self.of_odds.weight.any())
 
     def forward(self, seen: GraphInput, notes: Tensor | None = None) -> Judgement:
         return Judgement(*self.appraise(seen, notes)[:3])
 
     def appraise(self, seen: GraphInput, notes: Tensor | None = None) -> Appraisal:
-        if hasattr(seen, "may_hold") != self.memory:
+        if seen.shows_memory not in (None, self.memory):
             raise InputError(f"this GraphNetwork reads the view of memory={self.memory}")
         if (0 if notes is None else notes.shape[-1]) != self.notes:
             raise InputError(f"this GraphNetwork takes {self.notes} notes for each card")
-        deck = Deck(seen)
-        given = facts_of(RowsLast(seen), deck.numbers, self.horizons, notes)
-        read, is_open = self._read(given), given.episodes[-1]
+        beliefs = self._beliefs(seen, notes)
+        by_card = beliefs.detach().unflatten(
+            2, (EPISODES, EPISODE_SIZE)
+        )  # only true hands teach them
+        read = self._read(seen, by_card)
 
-        # The constants start it off with sense: to lay is better than to take a place card.
-        of_episodes = self.of_episodes(read.episodes) * is_open
-        (place, zoom, to_ask, appetite), toward_episodes = of_episodes.tensor_split([4])
-        of_pairs = self.of_pairs(read.pairs) * is_open[:, None]
-        (rivalry, dogs), away_from_episodes, leanings = of_pairs.tensor_split([2, 2 + BY_EPISODE])
-        (crows, sends), away_from_kinds = self.of_rivals(read.rivals).tensor_split([2])
-        (level, slope), kinds, toward_kinds = self.of_table(read.summary).tensor_split(
-            [2, 2 + _KINDS]
+        summary, is_open = read.summary.flatten(1), seen.is_open[..., None]
+        level, slope, stakes, own_strength, certainty, stops, toward_kinds = self.of_table(
+            summary
+        ).split([1, 1, 1, 1, 1, len(Effect), _SEQUELS * _BY_KIND], 1)
+        places, lays, to_ask, appetite, curiosity, toward_episodes = (
+            self.of_episodes(read.episodes) * is_open
+        ).split([1, 1, 1, 1, 1, _SEQUELS * _BY_EPISODE], 3)
+        strength, enmity, crows, away_from_kinds = self.of_rivals(read.rivals).split(
+            [1, 1, 1, _BY_KIND], 3
+        )
+        strengths = strength + certainty.clamp(-3, 3).exp()[..., None, None] * read.leads
+        threats = strengths.softmax(1)
+        # To hinder a rival is worth more the likelier it is to win.
+        threat = (2 * enmity).sigmoid() * (0.5 + 3 * threats)
+        rivalry, dogs, away_from_episodes = (self.of_pairs(read.pairs) * (threat * is_open)).split(
+            [1, 1, _BY_EPISODE], 3
         )
 
-        leaning = (leanings[:, None] * given.cards).sum(0)
-        beliefs = shares(given.odds * (2 * leaning).clamp(-8, 8).exp(), given.pile_odds)
-        hits = beliefs.detach()  # they learn from the true hands alone
-        own = (
-            toward_episodes.unflatten(0, (-1, 2)).transpose(1, 2),
-            toward_kinds.unflatten(0, (-1, 2)),
+        hits = by_card[:, 1:]
+        squared = hits * hits
+        elsewhere = squared.sum(1, keepdim=True) - squared  # what a miss would bring to light
+        asks = to_ask + hits * (2 * appetite + rivalry) + elsewhere * curiosity
+        own = toward_episodes.reshape(-1, EPISODES, _SEQUELS, _BY_EPISODE).transpose(1, 2)
+        by_episode = torch.cat([own, away_from_episodes], 1).flatten(2)
+        by_kind = (
+            toward_kinds.reshape(-1, _SEQUELS, _BY_KIND),
+            (threat * away_from_kinds).flatten(2),
         )
+        effects = _OF_A_PLACE * places.flatten(1), _OF_A_LAY * lays.flatten(1), _OF_A_STOP * stops
         wants = Wants(
-            places=1 + 2 * place,
-            zooms=3 + 4 * zoom,
-            kinds=2 * kinds,
-            asks=to_ask[:, None] + hits * (2 + 2 * appetite[:, None] + rivalry),
+            effects=torch.cat(effects, 1),
+            asks=_OF_A_CHOICE * asks.flatten(2),
             hits=hits,
-            crows=crows,
-            dogs=dogs,
-            sends=sends,
-            toward_episodes=_PROSPECT_SCALE * torch.cat([own[0], away_from_episodes], 2),
-            toward_kinds=_PROSPECT_SCALE * torch.cat([own[1], away_from_kinds], 1),
+            crows=_OF_A_CHOICE * (threat * crows).flatten(1),
+            dogs=_OF_A_CHOICE * (dogs * seen.pair_facts[..., :1]).sum(1).flatten(1),
+            toward=torch.cat([by_episode, torch.cat(by_kind, 1)], 2) * self.horizons,
         )
-        scores = scores_of(wants, given, seen, deck, self.horizons)
-        slope = 0.01 * slope.clamp(-5, 3).exp()
+        scores = scores_of(wants, seen)
+
+        odds = own_strength - strengths.logsumexp(1).flatten(1)
+        chance, odds_slope = odds.sigmoid(), 0.01 * self.of_odds(summary).exp()
+        in_doubt = 0.1 + chance * (1 - chance)
+        slope = 0.01 * slope.clamp(-5, 3).exp() * in_doubt
         return Appraisal(
-            logits=torch.add(
-                ILLEGAL * (1 - seen.action_mask.to(level)), scores.actions, alpha=GAIN
-            ),
-            value=0.4 + 0.5 * level + slope * scores.expected,
-            luck=slope * scores.surprise,
-            worths=slope[:, None] * scores.actions,
-            beliefs=deck.by_card(beliefs),
+            logits=scores.actions + seen.action_bars,
+            value=(chance + 0.3 * level + slope * scores.expected)[:, 0],
+            luck=(slope * scores.surprise)[:, 0],
+            worths=slope * scores.actions,
+            beliefs=beliefs,
+            claims=read.claims,
+            win_odds=(odds + odds_slope * scores.expected.detach())[:, 0],
+            odds_slope=odds_slope[:, 0],
+            threats=threats.flatten(1),
+            stakes=(0.15 * stakes.clamp(-3, 3).exp() * in_doubt.detach())[:, 0],
         )
 
-    def _read(self, given: Facts) -> _Reading:
-        is_open = given.episodes[-1]
-        for_pairs, alone = self.own_episodes(given.episodes).chunk(2)
-        theirs = self.their_episodes(torch.cat([given.pairs, given.cards.sum(1) / 2]))
-        pairs = theirs.add_(for_pairs[:, :, None]).mul_(is_open[:, None]).relu_()
-        episodes = self.pairs_to_episodes(pairs.mean(2)).add_(alone).mul_(is_open).relu_()
-        rivals = self.rivals(torch.cat([given.rivals, 0.3 * pairs.sum(1)])).relu_()
-        pooled = 0.3 * episodes.sum(1), episodes.amax(1), rivals.mean(1)
-        summary = self.summary(torch.cat([given.table, *pooled])).relu_()
+    def _beliefs(self, seen: GraphInput, notes: Tensor | None) -> Tensor:
+        odds = seen.card_odds * (2 * self.leanings).exp()[seen.card_situations]
+        if self.of_notes is not None and notes is not None:
+            places = (seen.in_play[0].cumsum(0).long() - 1).clamp(min=0)  # notes skip the others
+            noted = self.of_notes(notes).index_select(1, places).flatten(1)[:, None]
+            odds = torch.cat([odds[:, :1], odds[:, 1:] * (4 * noted).clamp(-8, 8).exp()], 1)
+        return odds / odds.sum(1, keepdim=True).clamp(min=1e-6)
+
+    def _read(self, seen: GraphInput, beliefs: Tensor) -> _Reading:
+        held = beliefs.sum(3), (beliefs * beliefs).sum(3), beliefs.amax(3)
+        summed = torch.stack(held, 3)
+        own = torch.cat([seen.episode_facts[:, None], summed[:, :1]], 3)
+        for_pairs, alone = self.own_episodes(own).split(self.second_look.in_features, 3)
+        theirs = self.their_episodes(torch.cat([seen.pair_facts, summed[:, 1:]], 3))
+        pairs = theirs.add_(for_pairs).relu_()
+        episodes = self.pairs_to_episodes(pairs.sum(1, keepdim=True)).add_(alone).relu_()
+
+        claims = torch.cat([self.own_claims(episodes), self.their_claims(pairs)], 1).flatten(2)
+        claims = (2 * claims).softmax(1) * seen.is_open + seen.has_laid
+        forecasts = claims.sum(2)[..., None, None]
+        leads = forecasts[:, 1:] - forecasts[:, :1]
+        of_rivals = seen.rival_facts[:, :, None], leads / 2, (2 * forecasts).softmax(1)[:, 1:]
+        rivals = self.rivals(torch.cat([*of_rivals, 0.3 * pairs.sum(2, keepdim=True)], 3)).relu_()
+        pooled = [
+            seen.table_facts[:, None, None],
+            forecasts[:, :1] / 3,
+            *(0.3 * episodes.sum(2, keepdim=True), episodes.amax(2, keepdim=True)),
+            *(rivals.mean(1, keepdim=True), rivals.amax(1, keepdim=True)),
+        ]
+        summary = self.summary(torch.cat(pooled, 3)).relu_()
         summary = summary + self.deeper(summary).relu_()
 
-        to_episodes, to_rivals = self.hand_back(summary)[:, None].chunk(2)
+        to_episodes, to_rivals = self.hand_back(summary).split(self.second_look.in_features, 3)
         episodes = episodes + self.second_look(episodes).add_(to_episodes).relu_()
-        rivals = (rivals + to_rivals).relu_()
-        pairs = (pairs + self.rivals_to_pairs(rivals)[:, None]).relu_()
-        return _Reading(pairs, episodes, rivals, summary)
+        rivals = rivals + self.rivals_again(rivals).add_(to_rivals).relu_()
+        pairs = (pairs + self.rivals_to_pairs(rivals)).relu_()
+        return _Reading(pairs, episodes, rivals, summary, claims, leads)
+
+
+def chances_of(found: Appraisal, seen: GraphInput) -> tuple[Tensor, Tensor]:
+    """That the observer wins, and that it does after each action. The best has the position's."""
+    wins = seen.action_bars.relu()
+    scores = found.logits - wins
+    fall = found.odds_slope[:, None] * (scores - scores.amax(1, keepdim=True))
+    return (found.win_odds + wins.amax(1)).sigmoid(), (
+        found.win_odds[:, None] + fall + wins
+    ).sigmoid()
 
 
 def logits_of(returned: Any) -> Any:

@@ -22,7 +22,7 @@ class CompiledSpread(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, weights: Tensor, boards: Boards) -> Tensor:
         # The prospects come first in a board's table.
-        tables, slots = context.boards = boards.tables.view(np.uint8), boards.slots
+        tables, slots = context.boards = boards.shelved.tables, boards.shelved.slots
         by_square = torch.empty(*weights.shape[:2], boards.squares)
         _spread(tables, slots, weights.detach().contiguous().numpy(), by_square.numpy())
         return by_square
