@@ -1,8 +1,8 @@
 """Names of policies, as people type them and as files store them.
 
-`champion`, `master` and the levels follow our best network. A file stores the version instead, so
-that it means the same player in every release. Records and Gymnasium specs need that, and so it is
-here and not among the policies.
+`champion`, the searches and the levels follow our best network. A file stores the version instead,
+so that it means the same player in every release. Records and Gymnasium specs need that, and so it
+is here and not among the policies.
 """
 
 import os
@@ -11,8 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 CHAMPION = "champion-3"
+FIRST_SEARCH = "search@expert"  # what a bare `search` in a file means. Today's plays in its place
 _NUMBERED = re.compile(r"(level|niveau|champion)[\s_-]*0*(\d{1,9})")
-_BUILT_ON_A_CHAMPION = re.compile(r"master|level-\d+")
+_BUILT_ON_A_CHAMPION = re.compile(r"search|master|level-\d+")
 
 
 def plain_name(name: str) -> str:
@@ -34,7 +35,7 @@ def fixed_name(name: str, champion: str = CHAMPION) -> str:
 
 def moving_name(name: str) -> str:
     """The same backwards, from any version."""
-    found = re.fullmatch(r"(?:(master|level-\d+)@)?champion-\d+", name)
+    found = re.fullmatch(r"(?:(search|master|level-\d+)@)?champion-\d+", name)
     return name if found is None else found[1] or "champion"
 
 

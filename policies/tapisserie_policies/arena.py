@@ -1,6 +1,7 @@
 """Measuring one policy among others, on games that are fixed in advance."""
 
 import functools
+import itertools
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,21 +12,31 @@ import numpy as np
 
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
 from tapisserie_env.envs.thread_pool import MAX_THREADS
+from tapisserie_env.jit.structs import Integers
 from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.arguments import MAX_SEED, whole_number
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.evaluation.arena_batch import (
     Batch,
+    Table,
     Tally,
     ignore,
     play_elsewhere,
     play_here,
 )
 from tapisserie_policies.evaluation.game_results import GameResult
+from tapisserie_policies.evaluation.luck import (
+    Reals,
+    WithoutLuck,
+    check_judge,
+    mean_without_luck,
+    without_luck,
+)
+from tapisserie_policies.evaluation.rated_game import rated_game
 from tapisserie_policies.evaluation.several_runs import margin_over_runs, runs_of, widened
 from tapisserie_policies.loader import build_policy
 
-__all__ = ["GameResult", "MeanResult", "Result", "evaluate"]
+__all__ = ["GameResult", "MeanResult", "Result", "WithoutLuck", "evaluate"]
 
 DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
@@ -53,6 +64,8 @@ class Result:
     seat_wins: tuple[int, ...]  # by absolute seat, whoever sat there
     replaced: int = 0  # its unreadable or illegal moves, for which a random one was played
     opponents_replaced: int = 0
+    game: str = ""  # in words, such as "2 players, the built-in board, episodes=3"
+    without_luck: WithoutLuck | None = None  # if the match had a judge
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,7 @@ class Schedule:
     progress: Callable[[int], object] | None = None
     on_game: Callable[[GameResult], object] | None = None
     threads: int = 1
+    judge: Player = None
 
     @classmethod
     def taken_from(cls, keywords: dict[str, Any]) -> "Schedule":
@@ -111,6 +125,7 @@ def evaluate(
     progress: Callable[[int], object] | None = None,
     on_game: Callable[[GameResult], object] | None = None,
     threads: int = 1,
+    judge: Player = None,
     **game_options: Any,
 ) -> Result:
     """Seat `policy` among copies of `opponent`. Game i has seed `seed + i` and seat `i % players`.
@@ -119,10 +134,13 @@ def evaluate(
     `map_tasks(function, tasks)` may run the batches elsewhere. Neither it, `threads` nor
     `batch_size` changes the result. `progress` is told how many more games have finished, and
     `on_game` gets each one, even if an error or Ctrl-C stops the rest. A list of policies, or a
-    folder of runs, gives a `MeanResult`.
+    folder of runs, gives a `MeanResult`. A `judge` is a policy with chances, by which the result
+    is also given without luck.
     """
-    schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game, threads)
-    runs, others = (adapters(each, game_options) for each in (runs_of(policy), listed(opponent)))
+    schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game, threads, judge)
+    sides = runs_of(policy), listed(opponent)
+    game = rated_game(itertools.chain(*sides), game_options)
+    runs, others = (adapters(side, game) for side in sides)
     return mean_result([play_match(run, others, schedule) for run in runs])
 
 
@@ -157,8 +175,24 @@ def tallies(
         raise InputError(
             f"name one opponent, or one for each of the {seats} other seats, not {len(opponents)}"
         )
-    games, size, sides = schedule.games, schedule.games_at_once, (policy, *opponents)
-    make = functools.partial(Batch, sides, schedule.seed, schedule.on_game is not None)
+    places = np.arange(seats + 1)
+    from_the_policy = (places - places[:, None]) % len(places)
+    sides = policy, *opponents
+    return played_batches(sides, from_the_policy.clip(max=len(opponents)), schedule)
+
+
+def played_batches(
+    sides: Sequence[PolicyAdapter],
+    orders: Integers,
+    schedule: Schedule,
+    counts_attacks: bool = False,
+) -> Iterator[Tally]:
+    """Game i seats the sides as the row i of `orders` says, which go round."""
+    games, size, judge = schedule.games, schedule.games_at_once, None
+    if schedule.judge is not None:
+        check_judge(judge := adapters([schedule.judge], sides[0].options.keywords())[0])
+    table = Table(sides, orders, schedule.seed, judge, schedule.on_game is not None, counts_attacks)
+    make = functools.partial(Batch, table)
     batches = [range(games)[first : first + size] for first in range(0, games, size)]
     report, on_game = schedule.progress or ignore, schedule.on_game or ignore
     if schedule.map_tasks is not None:
@@ -182,23 +216,32 @@ def wilson_interval(wins: float, games: int) -> tuple[float, float]:
     return (low if wins else 0.0), (high if wins < games else 1.0)
 
 
-def summary(played: Sequence[Tally]) -> Result:
-    games = sum(len(tally.won) for tally in played)
-    wins = sum(int(tally.won.sum()) for tally in played)
-    seat_wins = tuple(np.sum([tally.seat_wins for tally in played], axis=0).tolist())
-    low, high = wilson_interval(wins, games)
+def summary(played: Sequence[Tally], side: int = 0) -> Result:
+    winners, judge = np.concatenate([tally.winners for tally in played]), played[0].judge
+    games, wins = len(winners), sum(int(tally.won(side).sum()) for tally in played)
+    seat_wins = np.bincount(winners[winners >= 0], minlength=played[0].sitting.shape[1])
+    replaced, (low, high) = (
+        np.sum([t.replaced for t in played], axis=0),
+        wilson_interval(wins, games),
+    )
     return Result(
         games=games,
         wins=wins,
         win_rate=wins / games,
         low=low,
         high=high,
-        truncated=games - sum(seat_wins),
+        truncated=games - int(seat_wins.sum()),
         mean_turns=sum(tally.turns for tally in played) / games,
-        seat_wins=seat_wins,
-        replaced=sum(tally.replaced for tally in played),
-        opponents_replaced=sum(tally.opponents_replaced for tally in played),
+        seat_wins=tuple(seat_wins.tolist()),
+        replaced=int(replaced[side]),
+        opponents_replaced=int(replaced.sum() - replaced[side]),
+        game="; ".join(dict.fromkeys(tally.game for tally in played)),
+        without_luck=without_luck(earned(played, side), judge) if judge else None,
     )
+
+
+def earned(played: Sequence[Tally], side: int = 0) -> Reals:
+    return np.concatenate([tally.earned(side) for tally in played])
 
 
 def mean_result(runs: Sequence[Result]) -> Result:
@@ -220,6 +263,8 @@ def mean_result(runs: Sequence[Result]) -> Result:
         high=min(high, 1.0),
         mean_turns=sum(run.mean_turns for run in runs) / len(runs),
         seat_wins=tuple(np.sum([run.seat_wins for run in runs], axis=0).tolist()),
+        game=runs[0].game,
+        without_luck=mean_without_luck([run.without_luck for run in runs if run.without_luck]),
         runs=tuple(runs),
         **totals,
     )

@@ -1,5 +1,6 @@
 """Whether one policy is better than another: both play the same games, which cancels some luck."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,14 +17,27 @@ from tapisserie_policies.arena import (
     Schedule,
     adapters,
     each_run,
+    earned,
     listed,
     mean_result,
     summary,
     tallies,
 )
+from tapisserie_policies.evaluation.arena_batch import Tally
+from tapisserie_policies.evaluation.luck import without_luck
+from tapisserie_policies.evaluation.rated_game import rated_game
 from tapisserie_policies.evaluation.several_runs import margin_over_runs, runs_of, widened
 
-__all__ = ["Comparison", "compare"]
+__all__ = ["Comparison", "Difference", "compare"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of two win rates, with its 95% interval."""
+
+    difference: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,7 @@ class Comparison:
     high: float
     only_first: int  # games that the first won and the second did not; over runs, a mean
     only_second: int
+    without_luck: Difference | None = None  # if the matches had a judge
 
 
 def compare(
@@ -48,7 +63,8 @@ def compare(
     """
     schedule = Schedule.taken_from(keywords)
     sides = runs_of(first), runs_of(second), listed(opponent)
-    ones, others, opponents = (adapters(side, keywords) for side in sides)
+    game = rated_game(itertools.chain(*sides), keywords)
+    ones, others, opponents = (adapters(side, game) for side in sides)
     return play_comparison(ones, others, opponents, schedule)
 
 
@@ -58,9 +74,10 @@ def play_comparison(
     opponents: Sequence[PolicyAdapter],
     schedule: Schedule,
 ) -> Comparison:
-    (one, wins), (other, other_wins) = (
-        _play(runs, opponents, schedule) for runs in (first, second)
-    )
+    played = [[list(tallies(run, opponents, schedule)) for run in runs] for runs in (first, second)]
+    one, other = (mean_result([*map(summary, runs)]) for runs in played)
+    # By game, the share of the runs that won it.
+    wins, other_wins = (np.mean([*map(_won, runs)], axis=0) for runs in played)
     only_first, only_second = float(wins @ (1 - other_wins)), float(other_wins @ (1 - wins))
     difference = (only_first - only_second) / schedule.games
     low, high = paired_interval(only_first, only_second, schedule.games)
@@ -68,16 +85,19 @@ def play_comparison(
     if len(first) + len(second) > 2:
         low, high = widened(difference, low, high, margin_over_runs(*rates))
     counts = round(only_first), round(only_second)
-    return Comparison(one, other, difference, max(low, -1.0), min(high, 1.0), *counts)
+    judged = None if schedule.judge is None else _without_luck(*played)
+    return Comparison(one, other, difference, max(low, -1.0), min(high, 1.0), *counts, judged)
 
 
-def _play(
-    runs: Sequence[PolicyAdapter], opponents: Sequence[PolicyAdapter], schedule: Schedule
-) -> tuple[Result, NDArray[np.float64]]:
-    """The result, and by game the share of the runs that won it."""
-    played = [list(tallies(run, opponents, schedule)) for run in runs]
-    won = [np.concatenate([tally.won for tally in each]) for each in played]
-    return mean_result([*map(summary, played)]), np.mean(won, axis=0)
+def _won(run: Sequence[Tally]) -> NDArray[np.bool_]:
+    return np.concatenate([tally.won() for tally in run])
+
+
+def _without_luck(*played: Sequence[Sequence[Tally]]) -> Difference:
+    first, second = (np.array([*map(earned, runs)]) for runs in played)  # [run, game]
+    paired = without_luck(first.mean(axis=0) - second.mean(axis=0), "")
+    margin = margin_over_runs(first.mean(axis=1).tolist(), second.mean(axis=1).tolist())
+    return Difference(paired.win_rate, *widened(paired.win_rate, paired.low, paired.high, margin))
 
 
 def paired_interval(only_first: float, only_second: float, games: int) -> tuple[float, float]:

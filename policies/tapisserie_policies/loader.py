@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_env.options import Options, split_keywords
-from tapisserie_env.policy_names import fixed_name, plain_name
+from tapisserie_env.policy_names import FIRST_SEARCH, fixed_name, plain_name
 from tapisserie_env.utils.errors import InputError, printable, quoted, unknown_key
 from tapisserie_env.utils.files import user_path
 from tapisserie_env.utils.plugins import plugin
@@ -24,9 +24,13 @@ _NOISY = {
     for network, noises in NOISE.items()
     for level, noise in zip(LEVELS[:-1], noises, strict=True)
 }
-_MASTERS = ("master@champion-2", "master@champion-3")
-_TOP_LEVELS = {"level-15@champion-2": "master@champion-2", "level-15@champion-3": "champion-3"}
-_VERSIONS = (*_MASTERS, *_NOISY, *_TOP_LEVELS)
+_SEARCHES = [fixed_name(name, network) for network in NOISE for name in ("search", "master")]
+_PLAYED_BY = {
+    **{fixed_name(LEVELS[-1], network): network for network in NOISE},
+    "level-15@champion-2": "master@champion-2",
+    FIRST_SEARCH: fixed_name("search"),
+}
+_VERSIONS = (*_SEARCHES, *_NOISY, *_PLAYED_BY)
 NAMES = (*_SCRIPTS, "champion", *CHAMPIONS, "search", "master", *LEVELS)
 
 
@@ -76,7 +80,7 @@ def looks_like_a_name(name: str | os.PathLike[str]) -> bool:
 
 def _built_in(name: str, options: Options, seed: int | None) -> Policy:
     version = fixed_name(name)
-    version = _TOP_LEVELS.get(version, version)
+    version = _PLAYED_BY.get(version, version)
     if version in _SCRIPTS:
         return _SCRIPTS[version](name, options, seed)
     if version in _NOISY:
@@ -87,7 +91,8 @@ def _built_in(name: str, options: Options, seed: int | None) -> Policy:
         return PolicyFile(shipped_file(version), options, seed, name)
     from tapisserie_policies.search import Master, Search
 
-    return {"search": Search, **dict.fromkeys(_MASTERS, Master)}[version](name, options, seed)
+    kind, _, network = version.partition("@")
+    return (Master if kind == "master" else Search)(name, options, seed, policy=network)
 
 
 def _from_file(name: str | os.PathLike[str], options: Options, seed: int | None) -> Policy:

@@ -13,6 +13,7 @@ from tapisserie_env.envs.policy_adapter import OtherBoardError, OtherGameError, 
 from tapisserie_env.mazes import TEST_SEEDS, generate_board
 from tapisserie_env.options import make_options
 from tapisserie_env.utils.arguments import one_of
+from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.arena import (
     Z_95,
     MapTasks,
@@ -126,13 +127,16 @@ def score(
     progress: Callable[[int], object] | None = None,
     on_game: Callable[[GameResult], object] | None = None,
     threads: int = 1,
+    judge: Player = None,
 ) -> dict[Match, Result | None]:
     """The result of each match, or None where the policy is tied to another game.
 
     `policy` is what `evaluate` takes, or a function that makes one from a game's `Options`.
     """
     matches = PROTOCOLS[one_of(protocol, "protocol", list(PROTOCOLS))]
-    watched = Schedule(map_tasks=map_tasks, progress=progress, on_game=on_game, threads=threads)
+    watched = Schedule(
+        map_tasks=map_tasks, progress=progress, on_game=on_game, threads=threads, judge=judge
+    )
     results: dict[Match, Result | None] = dict.fromkeys(matches)
     runs, refusals = runs_of(policy), []
     for match in matches:
@@ -149,13 +153,22 @@ def score(
     return results
 
 
-def standing(results: Mapping[Match, Result | None]) -> Standing:
+def standing(results: Mapping[Match, Result | None], without_luck: bool = False) -> Standing:
     """The mean over the matches that `score` played, and the worst of them."""
     played = {match: each_run(result) for match, result in results.items() if result}
-    rates = np.array([[run.win_rate for run in runs] for runs in played.values()])
+    figures: Any = [
+        [run.without_luck if without_luck else run for run in runs] for runs in played.values()
+    ]
+    if None in figures[0]:
+        raise InputError("these matches had no judge: give one to score")
+    rates = np.array([[run.win_rate for run in runs] for runs in figures])
     players, games = np.array([(match.players, match.games) for match in played]).T
     shares, chances = players[:, None] * rates, rates.mean(axis=1)
-    by_games = Z_95 * math.sqrt((players**2 * chances * (1 - chances) / games).sum()) / len(played)
+    if without_luck:
+        margins = np.mean([[run.margin for run in runs] for runs in figures], axis=1)
+    else:
+        margins = Z_95 * np.sqrt(chances * (1 - chances) / games)
+    by_games = math.hypot(*players * margins) / len(played)
     mean = float(shares.mean())
     margin = math.hypot(by_games, margin_over_runs(shares.mean(axis=0).tolist()))
     worst = int(shares.mean(axis=1).argmin())

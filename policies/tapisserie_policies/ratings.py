@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tapisserie_env.envs.policy_adapter import PolicyAdapter
-from tapisserie_env.render.charts import new_figure
+from tapisserie_env.render.charts import label_of, new_figure
 from tapisserie_env.utils.arguments import MAX_SEED
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.arena import (
@@ -21,8 +21,10 @@ from tapisserie_policies.arena import (
     adapters,
     caveats,
     play_match,
+    wilson_interval,
 )
-from tapisserie_policies.evaluation.several_runs import refuse_twice
+from tapisserie_policies.evaluation.rated_game import rated_game
+from tapisserie_policies.evaluation.several_runs import field_of, name_of, refuse_twice
 
 __all__ = ["Rating", "Tournament", "round_robin"]
 
@@ -68,17 +70,22 @@ class Tournament:
         reverse = self.matches[opponent, policy]  # two players meet only once
         return _losses(reverse) / reverse.games
 
+    @property
+    def cross_play(self) -> list[list[float | None]]:
+        """The win rate of each of `names` among copies of each other one."""
+        return [[None if a == b else self.win_rate(a, b) for b in self.names] for a in self.names]
+
 
 def round_robin(policies: Mapping[str, Player] | Sequence[Player], **keywords: Any) -> Tournament:
     """Seat each policy among copies of each other one. `keywords` are those of `evaluate`.
 
-    Match k starts at `seed + k * games`. On shared seeds, one run of luck would count many times.
+    In a list, a folder of runs or of snapshots stands for each of them. Match k starts at
+    `seed + k * games`: on shared seeds, one run of luck would count many times.
     """
-    named = _named(policies)
+    named = _named(field_of(policies) if type(policies) in (list, tuple) else policies)
     schedule = Schedule.taken_from(keywords)
-    return play_round_robin(
-        dict(zip(named, adapters([*named.values()], keywords), strict=True)), schedule
-    )
+    field = adapters([*named.values()], rated_game(named.values(), keywords))
+    return play_round_robin(dict(zip(named, field, strict=True)), schedule)
 
 
 def play_round_robin(field: Mapping[str, PolicyAdapter], schedule: Schedule) -> Tournament:
@@ -104,15 +111,17 @@ def rate(matches: Mapping[tuple[str, str], Result], players: int) -> tuple[Ratin
 
     The matches must be on different seeds. Only policies that decided games link are rated.
     """
-    decided = _largest_group({pair: r for pair, r in matches.items() if r.truncated < r.games})
+    counted = {pair: _counted(pair, matches) for pair in matches}
+    decided = _largest_group({pair: matches[pair] for pair in matches if sum(counted[pair])})
     if not decided:
         return ()
     names = _names_in(decided)
     pairs = np.array([[names.index(name) for name in pair] for pair in decided])
-    wins = np.array([result.wins for result in decided.values()])
-    losses = np.array([_losses(result) for result in decided.values()])
+    wins, losses = np.transpose([counted[pair] for pair in decided])
     # A policy's half win is shared among its matches, or a large field would be pulled together.
-    prior = PRIOR_WINS / (len(names) - 1)
+    # It shrinks with the games that count, or to leave fewer of them would lift a loser.
+    counting = (wins + losses) / [result.games for result in decided.values()]
+    prior = PRIOR_WINS / (len(names) - 1) * counting
     elo = _fit(pairs, wins + prior, losses / (players - 1) + prior)
     # The Bayesian bootstrap (Rubin, 1981): each game counts a random, exponential, number of times.
     weights = np.random.default_rng(0).gamma
@@ -128,6 +137,23 @@ def rate(matches: Mapping[tuple[str, str], Result], players: int) -> tuple[Ratin
     rows = np.transpose([elo, np.minimum(low, elo), np.maximum(high, elo)]).tolist()
     ratings = (Rating(name, *row) for name, row in zip(names, rows, strict=True))
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
+
+
+def _counted(pair: tuple[str, str], matches: Mapping[tuple[str, str], Result]) -> tuple[int, int]:
+    """Wins and losses. A policy that stalls loses the truncated games, and otherwise nobody does.
+
+    It stalls if, in all its other matches, clearly more are truncated than in one of its rival's.
+    """
+
+    def least_truncated(name: str) -> NDArray[np.float64]:
+        others = (r for each, r in matches.items() if name in each and {*each} != {*pair})
+        return np.min([wilson_interval(r.truncated, r.games) for r in others] or [(0, 1)], axis=0)
+
+    (low, high), (their_low, their_high), result = *map(least_truncated, pair), matches[pair]
+    return (
+        result.wins + result.truncated * int(their_low > high),
+        _losses(result) + result.truncated * int(low > their_high),
+    )
 
 
 def plot(tournament: Tournament, file_format: str = "png") -> bytes:
@@ -162,9 +188,7 @@ def _named(policies: Mapping[str, Player] | Sequence[Player]) -> Mapping[str, Pl
         raise InputError(f"a round robin takes a list or a dict of 2 to {MAX_POLICIES} policies")
     if isinstance(policies, Mapping):
         return policies
-    names = [
-        str(getattr(given, "name", given) if hasattr(given, "act") else given) for given in policies
-    ]
+    names = [*map(name_of, policies)]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"{printable(twice)} is in the round robin twice")
     refuse_twice(policies, "in the round robin")
@@ -185,16 +209,11 @@ def _fit(pairs: NDArray[Any], wins: NDArray[Any], losses: NDArray[Any]) -> Any:
     return ELO_PER_LOGIT * choix.ilsr_pairwise_dense(beats, max_iter=100_000, tol=1e-6)
 
 
-def _label(name: str) -> str:
-    shown = printable(name)
-    return shown if len(shown) <= 32 else "…" + shown[-31:]
-
-
 def _draw_ratings(axes: Any, tournament: Tournament) -> None:
     ratings, rows = tournament.ratings, range(len(tournament.ratings))
     axes.hlines(rows, [rating.low for rating in ratings], [rating.high for rating in ratings])
     axes.plot([rating.elo for rating in ratings], rows, "o")
-    labels = [f"{row + 1}. {_label(name)}" for row, name in enumerate(tournament.names)]
+    labels = [f"{row + 1}. {label_of(name)}" for row, name in enumerate(tournament.names)]
     axes.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)
     axes.set_title("Elo rating, with its 95% interval")
     axes.grid(axis="x", alpha=0.3)
@@ -202,9 +221,9 @@ def _draw_ratings(axes: Any, tournament: Tournament) -> None:
 
 def _draw_win_rates(axes: Any, tournament: Tournament) -> None:
     names = tournament.names
-    rates = np.full((len(names), len(names)), np.nan)
+    rates = np.array(tournament.cross_play, float)
     for row, column in itertools.permutations(range(len(names)), 2):
-        rates[row, column] = won = tournament.win_rate(names[row], names[column])
+        won = rates[row, column]
         ink = "white" if won > 0.6 else "black"
         axes.text(column, row, f"{won:.0%}", ha="center", va="center", color=ink)
     axes.imshow(rates, cmap="Blues", vmin=0, vmax=1, aspect="auto")

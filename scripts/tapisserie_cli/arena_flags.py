@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tapisserie_cli.game_files import GameFiles
@@ -43,6 +43,11 @@ def add_running_flags(parser: argparse.ArgumentParser) -> None:
         "--records", metavar="FOLDER", help="save each game there, for tapisserie replay"
     )
     parser.add_argument(
+        "--judge",
+        metavar="POLICY",
+        help="also give win rates less the luck of the dice, as this policy sees it: champion",
+    )
+    parser.add_argument(
         "--threads", type=int, default=1, metavar="N", help="cores to play on (default: 1)"
     )
     parser.add_argument(
@@ -61,6 +66,23 @@ def heading(names: Iterable[str], game: Mapping[str, Any] | None = None) -> dict
 
 def task_line(game: Mapping[str, Any]) -> str:
     return f"Task: {game['task']}\n" if "task" in game else ""
+
+
+def game_line(game: Mapping[str, Any], result: Result) -> str:
+    return f"{task_line(game)}Game: {result.game}\n"
+
+
+def luck_text(result: Result) -> str:
+    found = result.without_luck
+    return "" if found is None else f"{found.win_rate:6.1%}  ({found.low:.1%} to {found.high:.1%})"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table whose first column has names, and the others figures."""
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows
+    )
 
 
 def runs_line(result: Result) -> str:
@@ -83,7 +105,7 @@ def watched(
     on_game = files.add if files.results or files.records else None
     try:
         with _workers(arguments.ray) as map_tasks, _progress_bar(games) as progress:
-            where = {"map_tasks": map_tasks, "threads": arguments.threads}
+            where = {"map_tasks": map_tasks, "threads": arguments.threads, "judge": arguments.judge}
             yield where | {"progress": progress, "on_game": on_game}
     except BaseException:
         files.finish_early()

@@ -23,9 +23,11 @@ from tapisserie_env.jit.structs import CACHE_LINE, Bytes, Integers, aligned_rows
 from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.chance import scramble
+from tapisserie_env.kernel.log import VALUE
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     GAME,
+    LOG_LENGTH,
     NO_LION,
     PILE,
     RULES,
@@ -127,6 +129,14 @@ class Games:
         """One plan for all the rows, or one for each, end to end."""
         self.plans[rows] = np.frombuffer(plans, np.int8).reshape(-1, self.options.plan_bytes)
         entries.find_reach_rows(self.rules_array, self.data, rows)
+
+    def set_dice(self, faces: Integers) -> None:
+        """In each game where the die has just been rolled, as if it had shown that face."""
+        rows = np.flatnonzero(self._phase == Phase.MOVE)
+        last_events = (self.records["logged"][rows] - 1) % LOG_LENGTH
+        self.records["die"][rows] = self.records["log"][rows, last_events, VALUE] = faces[rows]
+        if self.options.mazes:
+            entries.find_reach_rows(self.rules_array, self.data, rows)
 
     def options_of(self, row: int) -> Options:
         """With that game's own board."""

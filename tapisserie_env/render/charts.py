@@ -5,6 +5,8 @@ import os
 import sys
 from typing import Any
 
+from tapisserie_env.utils.errors import printable
+
 
 def load_matplotlib() -> None:
     """Import it even where MPLBACKEND, which a notebook passes on, names a missing backend."""
@@ -24,3 +26,9 @@ def new_figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def label_of(name: str) -> str:
+    """A policy's name on an axis. Of a long path, the end says most."""
+    shown = printable(name)
+    return shown if len(shown) <= 32 else "…" + shown[-31:]

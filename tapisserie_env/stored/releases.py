@@ -9,7 +9,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from tapisserie_env.policy_names import fixed_name, plain_name, renamed
+from tapisserie_env.policy_names import FIRST_SEARCH, fixed_name, plain_name, renamed
 from tapisserie_env.tasks import ENTRY_POINTS, ENV_ID, TASKS
 
 _OLD_ENTRY_POINT = "tapisserie_env.solo:SoloEnv"
@@ -46,4 +46,4 @@ def _meant(name: str, is_of_first_release: bool) -> str:
     """Only the second release had `master` and the levels."""
     if is_of_first_release and plain_name(name) == "champion":
         return "champion-1"
-    return fixed_name(name, "champion-2")
+    return FIRST_SEARCH if plain_name(name) == "search" else fixed_name(name, "champion-2")

@@ -25,8 +25,9 @@ def _in_a_new_folder(tmp_path, monkeypatch):
 
 
 def test_seeds_give_the_same_games_and_the_same_moves():
-    found = seeded_games.answers()
-    assert found == json.loads((SAMPLES / "seeded_release_1.json").read_text())
+    expected = json.loads((SAMPLES / "seeded_release_1.json").read_text())
+    del expected["search"]  # when it looked ahead over `expert`
+    assert seeded_games.answers() == expected
 
 
 def test_champion_2_its_players_and_both_features_give_the_same_numbers():

@@ -5,11 +5,9 @@ import pytest
 
 from support.games_in_play import positions, seen_by_movers, wins_at_once
 from tapisserie_env import BatchEnv, InputError, fields
-from tapisserie_env.options import make_options
 from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.search import Master, master
-from tapisserie_policies.search.rollouts import chances_after
+from tapisserie_policies.search.lookahead import chances_after
 from tapisserie_policies.stored.features_v2 import FeatureView
 
 
@@ -94,32 +92,16 @@ def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
 
 
 @pytest.mark.parametrize("name", ["champion-2", "champion-3"])
-def test_a_rollout_that_has_won_counts_as_a_win_at_any_depth(name):
+def test_a_lookahead_that_has_won_counts_as_a_win(name):
     champion = load_policy(name)
     games = positions(steps=500, every=1, players=2, episodes_to_win=1)
     wins = wins_at_once(games) & (games.to_act(games.rows) == 0)[:, None]
     row, action = np.argwhere(wins)[0]
     deal = games.select(np.array([row]))
     other = next(each for each in np.flatnonzero(seen_by_movers(deal)[1]) if each != action)
-    won, declined = chances_after(np.array([action, other]), deal, champion, depth=3)
+    won, declined = chances_after(np.array([action, other]), deal, champion)
     assert won == 1
     assert declined < 1
-
-
-@pytest.mark.parametrize(("name", "budget"), [("champion-2", 500), ("champion-3", 60)])
-def test_master_keeps_to_its_budget_and_sometimes_overrules_the_champion(name, budget, monkeypatch):
-    champion, searcher = load_policy(name), Master(f"master@{name}", make_options(), budget=budget)
-    spent, seen = [], seen_by_movers(positions(steps=200, every=20, players=2))
-
-    def counted(actions, deals, policy, depth):
-        spent.append(len(actions) * len(deals) * depth)
-        return chances_after(actions, deals, policy, depth)
-
-    monkeypatch.setattr(master, "chances_after", counted)
-    moves = searcher.probabilities_batch(*seen).argmax(axis=1)
-    assert 0.85 * budget < min(spent) <= max(spent) <= budget
-    assert len(spent) < len(moves)
-    assert 0 < (moves != champion.probabilities_batch(*seen).argmax(axis=1)).mean() < 0.3
 
 
 @pytest.mark.parametrize("name", ["champion", "master", "level-1"])
@@ -136,13 +118,10 @@ def test_a_finished_game_has_a_chance_of_1_or_0(name, options):
 
 
 def test_chances_cost_no_search(champion, monkeypatch):
-    monkeypatch.delattr(master, "chances_after")
-    monkeypatch.delattr("tapisserie_policies.search.policy.search_rows")
+    monkeypatch.delattr("tapisserie_policies.search.policy.chances_after")
     seen, searcher = seen_by_movers(positions(steps=50)), load_policy("master")
     assert (searcher.win_chance_batch(*seen) == champion.win_chance_batch(*seen)).all()
     np.testing.assert_equal(searcher.move_chances_batch(*seen), champion.move_chances_batch(*seen))
-    with pytest.raises(InputError, match="does not estimate"):
-        load_policy("search").win_chance_batch(*seen)
 
 
 def test_the_third_champion_wins_the_short_maze_game_that_the_second_loses():

@@ -14,6 +14,7 @@ from tapisserie_env.records import load_record, replay
 from tapisserie_policies import load_policy
 from tapisserie_policies.arena import GameResult, evaluate
 from tapisserie_policies.evaluation.game_results import SeatResult
+from tapisserie_policies.mixed_tables import mixed_table
 
 SHORT = {"players": 3, "episodes": 5, "hand_size": 4, "max_turns": 120}
 FLAGS = ["--episodes", "5", "--hand-size", "4", "--max-turns", "120", "--games", "6"]
@@ -82,7 +83,8 @@ def test_the_command_writes_the_same_rows_and_records(tmp_path, capsys):
     table = ["evaluate", "expert", "novice", "random", "--mixed", *FLAGS, "--json"]
     files = ["--results", str(tmp_path / "games.csv"), "--records", str(tmp_path / "records")]
     assert main([*table, *files]) == 0
-    result, games = games_of()
+    games = []
+    result = mixed_table(table[1:4], games=6, **SHORT, on_game=games.append).results["expert"]
     printed = json.loads(capsys.readouterr().out)
     assert (printed["opponent"], printed["wins"]) == (["novice", "random"], result.wins)
     assert rows_in(tmp_path / "games.csv") == [

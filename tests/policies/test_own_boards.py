@@ -77,9 +77,9 @@ def test_a_damaged_plan_is_refused_or_is_a_board_that_can_be_drawn(data):
     assert parse_board(board.text) == board
 
 
-# The sample's moves of master@champion-2 are those of a critic that it no longer has.
+# The sample also has the moves of searches that are gone.
 @pytest.mark.parametrize(
-    "case", [key for key in MOVES if " on " in key and "master@champion-2" not in key]
+    "case", [key for key in MOVES if " on " in key and not key.startswith(("search", "master"))]
 )
 def test_a_policy_that_is_told_nothing_plays_as_one_that_was_told_did(case):
     name, board = case.split(" on ")

@@ -56,10 +56,27 @@ def test_truncated_games_favour_nobody():
     assert [rating.elo for rating in ratings] == pytest.approx([0, 0])
 
 
+@pytest.mark.parametrize("wins", [0, 30])
+@pytest.mark.parametrize("stalled", [15, 70])
+def test_a_policy_that_stalls_is_rated_as_if_it_had_lost_those_games(wins, stalled):
+    def field(truncated):
+        matches = {("s", other): score(wins, 100, truncated) for other in "ab"}
+        return {each.name: each.elo for each in rate(matches | {("a", "b"): score(80, 100)}, 2)}
+
+    assert field(stalled) == pytest.approx(field(0))
+
+
+def test_to_stall_does_not_lift_a_policy_that_never_wins_even_in_a_field_of_two():
+    honest, stalling = (rate({("a", "s"): score(100 - n, 100, n)}, 2)[1].elo for n in (0, 95))
+    assert stalling == pytest.approx(honest)
+
+
 def test_no_evidence_gives_no_rating(capsys, tmp_path):
     stalled = score(0, 9, truncated=9)
     matches = {("a", "b"): stalled, ("a", "c"): stalled, ("b", "c"): score(6, 9)}
-    assert Tournament(2, rate(matches, 2), matches).unrated == ("a",)
+    assert rate(matches, 2)[-1].name == "a"  # it alone stalls
+    matches = {("a", "b"): stalled, ("c", "d"): score(6, 9)}
+    assert Tournament(2, rate(matches, 2), matches).unrated == ("a", "b")
     words = ["expert", "novice", "random", "--games", 2, "--max-turns", 1]
     status, out, _ = run(capsys, *words, "--plot", tmp_path / "ratings.png")
     assert (status, out.count("no rating")) == (0, 3)
@@ -143,6 +160,10 @@ def test_the_json_keeps_the_shape_of_its_sample(capsys, sample, more):
     assert printed.pop("versions") == {}
     for match in printed.get("matches", [printed]):
         assert (match.pop("replaced"), match.pop("opponents_replaced")) == (0, 0)
+    added = {"game", "without_luck", "names", "cross_play"}
+    for part in (printed, *printed.get("matches", ())):
+        for key in added & part.keys():
+            del part[key]
     assert shape(printed) == shape(json.loads((SAMPLES / f"{sample}_v1.json").read_text()))
 
 

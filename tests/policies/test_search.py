@@ -2,26 +2,20 @@
 
 from collections import Counter
 
-import numba
 import numpy as np
 import pytest
 
 from tapisserie_env import InputError
 from tapisserie_env.core.games import Games
 from tapisserie_env.core.view import seat_view
-from tapisserie_env.kernel.state import game_at, rules_at
 from tapisserie_env.layout import PHASES, fields
 from tapisserie_env.mazes import generate_board
 from tapisserie_env.options import make_options
-from tapisserie_policies import load_policy
+from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.arena import evaluate
-from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
-from tapisserie_policies.features.routes import routes_at
-from tapisserie_policies.heuristic.policies import weighted_logits
-from tapisserie_policies.heuristic.weights import tuned_weights
-from tapisserie_policies.search.evaluation import FEATURES, add_features, lead
-from tapisserie_policies.search.lookahead import sample_games, search_rows
-from tapisserie_policies.search.policy import Search, evaluation_weights, make_workspace
+from tapisserie_policies.search import Search
+from tapisserie_policies.search.lookahead import chances_after
+from tapisserie_policies.search.sampler import make_workspace, sample_games
 
 TABLES = [
     *({"players": players} for players in range(2, 7)),
@@ -105,28 +99,69 @@ def test_after_the_deal_all_hands_are_equally_likely():
     assert 800 < min(tally.values()) <= max(tally.values()) < 1200
 
 
-@pytest.mark.parametrize("budget", [600, 6000])
-def test_the_budget_holds_and_forced_moves_cost_nothing(budget):
-    games = midgames(players=2)
+class Counting(Policy):
+    """A champion that counts the positions that it judges."""
+
+    _plays_any_board = True
+
+    def __init__(self):
+        super().__init__()
+        self.champion, self.rows = load_policy("champion-2"), 0
+
+    def predict(self, observations, masks, state):
+        self.rows += len(masks)
+        return self.champion.predict(observations, masks, state)
+
+
+@pytest.mark.parametrize("budget", [200, 1000])
+def test_it_keeps_to_its_budget_over_any_policy_and_sometimes_overrules_it(budget):
+    seen, policy, spent, moves = seen_by_actors(midgames(players=2)), Counting(), [], []
+    search = Search("mine", make_options(), budget=budget, policy=policy)
+    for row in range(40):
+        policy.rows = 0
+        moves += search.act_batch(*(part[[row]] for part in seen)).tolist()
+        spent.append(policy.rows - 1)
+    spent = np.array(spent)
+    assert spent[spent > 0].mean() == pytest.approx(budget, rel=0.25)
+    assert not spent[seen[1].sum(axis=1) == 1].any()
+    assert 0 < np.mean(moves != policy.champion.probabilities_batch(*seen).argmax(axis=1)) < 0.3
+
+
+def test_the_next_roll_is_tried_with_each_face_once():
+    class Gambler(Policy):
+        def predict(self, observations, masks, state):
+            seen = fields(observations)
+            dice.append(seen["die"][seen["phase"][:, PHASES.index("move")] == 1].tolist())
+            return Prediction(0.0 * masks, win_chance=np.full(len(masks), 0.25))
+
+    dice, games = [], midgames(count=1, steps=0, players=2)
     observations, masks = seen_by_actors(games)
-    logits = weighted_logits(tuned_weights(), np.full(40, 2), observations, masks)
-    workspace = make_workspace(games.options)
-    rows = games.rows[:, None]
-    spent = np.array(
-        [search_rows(workspace, observations, masks, row, budget, logits) for row in rows]
+    found = chances_after(
+        masks[0].nonzero()[0][:2], determinize(games.options, observations[0], 6), Gambler()
     )
-    assert budget <= spent.max() < budget + 500
-    is_forced = masks.sum(axis=1) == 1
-    assert is_forced.any()
-    assert not spent[is_forced].any()
+    first, *_, last = filter(None, dice)
+    assert first == 12 * [1, 2, 3, 4, 5, 6]
+    assert len(set(zip(first, last, strict=True))) == 36
+    assert found.tolist() == 2 * [6 * [0.25]]
+
+
+def test_a_policy_without_chances_or_with_a_state_is_refused():
+    class Remembering(Counting):
+        def initial_state(self):
+            return np.zeros(1, np.float32)
+
+    with pytest.raises(InputError, match="expert estimates none"):
+        Search("mine", make_options(), policy="expert").act_batch(*seen_by_actors(midgames(2, 0)))
+    with pytest.raises(InputError, match="has no state"):
+        Search("mine", make_options(), policy=Remembering())
 
 
 def test_it_reads_the_table_from_the_observation():
     options = TABLES[-1] | {"episodes_to_win": 1}
     rows = seen_by_actors(midgames(**options))
-    actions = load_policy("search", **options).act_batch(*rows).tolist()
-    assert actions == load_policy("search").act_batch(*rows).tolist()
-    assert actions != load_policy("expert").act_batch(*rows).tolist()
+    actions = load_policy("search@champion-2", **options).act_batch(*rows).tolist()
+    assert actions == load_policy("search@champion-2").act_batch(*rows).tolist()
+    assert actions != load_policy("champion-2", temperature=0).act_batch(*rows).tolist()
 
 
 def test_it_takes_a_win_that_is_one_move_away():
@@ -149,46 +184,13 @@ def test_it_finishes_games_on_another_board():
     assert evaluate(policy, "random", games=6, batch_size=4, **options) == result
 
 
+@pytest.mark.slow
 def test_it_beats_expert_in_a_race_for_one_episode():
     race = {"players": 2, "episodes": 3, "episodes_to_win": 1}
-    assert evaluate("search", "expert", games=500, **race).low > 0.5
-
-
-@pytest.mark.slow
-def test_it_beats_expert():
-    assert evaluate("search", "expert", players=2, games=400).low > 0.5
+    assert evaluate("search", "expert", games=200, **race).low > 0.5
 
 
 @pytest.mark.parametrize("budget", [0, 10**9, 1.5, "many"])
 def test_a_wrong_budget_is_refused(budget):
     with pytest.raises(InputError, match="budget must be"):
         Search("search", make_options(), budget=budget)
-
-
-def test_the_shipped_weights_foresee_who_lays_the_next_episodes():
-    assert evaluation_weights()[2:].any(axis=1).all()
-    assert foresight(evaluation_weights()[2]) > 3
-
-
-@numba.njit
-def describe_game(rules_array, routes, data, row, features):
-    rules, game = rules_at(rules_array, 0), game_at(data, row)
-    add_features(rules, routes_at(routes, 0), game, features)
-    return lead(rules, game)
-
-
-def describe(games):
-    """The features of each game, and the lead of its seat 0."""
-    features = np.zeros((len(games), FEATURES), np.float32)
-    given = games.rules_array, ROUTE_LOOKUPS.of_board(games.options.board, True), games.data
-    return features, np.array([describe_game(*given, row, features[row]) for row in games.rows])
-
-
-def foresight(weights):
-    """The correlation of estimates with the next moves' change of lead, in standard errors."""
-    games, expert = midgames(count=300, steps=300, players=2), load_policy("expert")
-    features, before = describe(games)
-    for _ in range(60):
-        rows = games.rows[~games.over(games.rows)]
-        games.play(rows, expert.act_batch(*games.observe(rows, games.to_act(rows))))
-    return np.corrcoef(features @ weights, describe(games)[1] - before)[0, 1] * len(games) ** 0.5

@@ -7,7 +7,6 @@ import gymnasium
 from tapisserie_env import BatchEnv
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import load_policy
-from tapisserie_policies.arena import evaluate
 
 GAMES = {
     "default": {},
@@ -46,5 +45,4 @@ def answers():
         for name in ("random", "novice", "expert")
         for game, options in GAMES.items()
     }
-    turns = evaluate("search", "expert", games=4, **GAMES["strict"]).mean_turns
-    return found | {"gymnasium": view_digest(), "search": turns}
+    return found | {"gymnasium": view_digest()}

@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,11 @@ from tapisserie_env.envs.agents import AgentError
 from tapisserie_env.envs.policy_adapter import NOT_NOTED, PolicyAdapter, SeatedPolicy, scripts_among
 from tapisserie_env.envs.thread_pool import ALONE
 from tapisserie_env.jit.structs import Integers
+from tapisserie_env.policy_names import fixed_name
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.evaluation.game_results import GameResult, Scoresheet
+from tapisserie_policies.evaluation.luck import Luck, Reals
+from tapisserie_policies.evaluation.rated_game import game_name
 from tapisserie_policies.threads import GRACE_SECONDS, in_threads, pause
 
 Report: TypeAlias = Callable[[int], object]
@@ -29,11 +32,36 @@ OnGame: TypeAlias = Callable[[GameResult], object]
 class Tally:
     """Of one batch of games."""
 
-    won: NDArray[np.bool_]  # by game
+    sitting: Integers  # [game, seat]: the number of the side that has it
+    winners: Integers  # by game: a seat, or -1
     turns: int
-    seat_wins: Integers
-    replaced: int
-    opponents_replaced: int
+    replaced: list[int]  # by side
+    game: str  # its name
+    judge: str | None
+    luck: Reals | None  # [game, seat]
+    attacks: Integers | None  # [kind, side, side]
+
+    def won(self, side: int = 0) -> NDArray[np.bool_]:
+        has_won = np.arange(self.sitting.shape[1]) == self.winners[:, None]
+        won: NDArray[np.bool_] = (has_won & (self.sitting == side)).any(axis=1)
+        return won
+
+    def earned(self, side: int = 0) -> Reals:
+        """By game: 1 for a win, less the side's luck."""
+        assert self.luck is not None
+        found: Reals = self.won(side) - (self.luck * (self.sitting == side)).sum(axis=1)
+        return found
+
+
+class Table(NamedTuple):
+    """Who plays a match, and what is noted of it."""
+
+    sides: Sequence[PolicyAdapter]
+    orders: Integers  # [order, seat]: the side that sits there. The games take them in turn
+    seed: int
+    judge: PolicyAdapter | None
+    keeps_results: bool
+    counts_attacks: bool
 
 
 def ignore(_news: object) -> None:
@@ -43,34 +71,31 @@ def ignore(_news: object) -> None:
 class Batch:
     """The games of these numbers."""
 
-    def __init__(
-        self, sides: Sequence[PolicyAdapter], seed: int, keeps_results: bool, numbers: range
-    ) -> None:
-        options, size = sides[0].options, len(numbers)
-        self._sides, self._first_seed = sides, seed + numbers.start
+    def __init__(self, table: Table, numbers: range) -> None:
+        sides, seed, size = table.sides, table.seed, len(numbers)
+        self._table, self._sides, self._first_seed = table, sides, seed + numbers.start
+        options = sides[0].options
         self._games = games = Games(size, options)
         games.labels.update({row: f"game {n} (seed {seed + n})" for row, n in enumerate(numbers)})
         games.seed(self._first_seed)
-        self._own_seats = np.array(numbers) % options.players
-        self._side_at = np.minimum(np.arange(options.players), len(sides) - 1)  # from the own seat
+        self._sitting = table.orders[np.array(numbers) % len(table.orders)]
         self._seated = [SeatedPolicy(side, size) for side in sides]
-        self._sheet = Scoresheet(games) if keeps_results else None
+        self._sheet = Scoresheet(games) if table.keeps_results or table.counts_attacks else None
+        self._luck = table.judge and Luck(table.judge, games)
         self._ended, self._handed_over = np.zeros((2, size), np.bool_)
 
     def play(self, report: Report = ignore) -> Tally:
         """Play each game to its end."""
-        games, sheet, rows = self._games, self._sheet, self._games.rows
+        games, sheet, rows, sitting = self._games, self._sheet, self._games.rows, self._sitting
         are_agents = np.array([side.is_agent for side in self._sides])
         journal = Journal(games) if are_agents.any() else None
         (journal or games).deal(rows)
-        seats = np.arange(games.options.players)
-        sitting = self._side_at[seats - self._own_seats[:, None]]  # by game and seat
         keys = first_keys(self._first_seed, len(games))
         autoplay, numbers_of = scripts_among(self._sides)
         scripts, paid = numbers_of[sitting], np.zeros(sitting.shape)
         while len(rows):
             pause()
-            if autoplay and not journal:  # which must see every move
+            if autoplay and not (journal or self._luck):  # which must see every move
                 moves = sheet.blank_page(rows) if sheet else NOT_NOTED
                 autoplay(games, rows, scripts, keys, paid, moves, ALONE)
                 if sheet:
@@ -80,6 +105,8 @@ class Batch:
             if journal and (others := ~are_agents[to_move]).any():
                 # An agent may be slow, and is asked only once every game waits for it.
                 waiting, to_move = waiting[others], to_move[others]
+            if self._luck:
+                self._luck.note(waiting)
             actions = np.empty_like(waiting)
             for number, side in enumerate(self._seated):
                 if len(its := (to_move == number).nonzero()[0]):
@@ -96,23 +123,35 @@ class Batch:
     def hand_over(self, on_game: OnGame) -> None:
         """Each game that has ended, once. Another thread may still be playing the rest."""
         rows = np.flatnonzero(self._ended & ~self._handed_over)
-        if not self._sheet or not len(rows):
+        if not (self._sheet and self._table.keeps_results and len(rows)):
             return
-        names = [self._sides[side].name for side in self._side_at]
+        names = np.array([side.name for side in self._sides], object)[self._sitting]
         replaced = np.sum([side.replaced for side in self._seated], axis=0)
-        for game in self._sheet.results(rows, self._first_seed, self._own_seats, names, replaced):
-            self._handed_over[game.seed - self._first_seed] = True
-            on_game(game)
+        seats = (self._sitting == 0).argmax(axis=1)
+        for game in self._sheet.results(rows, self._first_seed, seats, names, replaced):
+            row = game.seed - self._first_seed
+            self._handed_over[row] = True
+            on_game(
+                replace(game, luck=self._luck.by_seat[row, game.seat].item())
+                if self._luck
+                else game
+            )
 
     def _tally(self) -> Tally:
-        games, (own, *others) = self._games, self._seated
-        winners = games.winners(games.rows)
+        games, judge, attacks = self._games, self._table.judge, None
+        if self._sheet and self._table.counts_attacks:
+            is_side = np.eye(len(self._sides), dtype=np.int64)[self._sitting]
+            by_seat = self._sheet.attacks(games.rows)
+            attacks = np.einsum("kgab,gax,gby->kxy", by_seat, is_side, is_side, optimize=True)
         return Tally(
-            won=winners == self._own_seats,
+            sitting=self._sitting,
+            winners=games.winners(games.rows),
             turns=int(games.turns(games.rows).sum()),
-            seat_wins=np.bincount(winners[winners >= 0], minlength=games.options.players),
-            replaced=int(own.replaced.sum()),
-            opponents_replaced=sum(int(side.replaced.sum()) for side in others),
+            replaced=[int(side.replaced.sum()) for side in self._seated],
+            game=game_name(games.options),
+            judge=fixed_name(judge.name) if judge else None,
+            luck=self._luck.by_seat if self._luck else None,
+            attacks=attacks,
         )
 
 
@@ -163,7 +202,7 @@ def play_elsewhere(
             on_game(result)
         if isinstance(outcome, Exception):
             raise outcome
-        report(len(outcome.won))
+        report(len(outcome.winners))
         yield outcome
 
 

@@ -1,6 +1,5 @@
 """One arena game: who sat where, what each seat did, and the moves that replay it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from tapisserie_env.core.games import Games
 from tapisserie_env.envs.policy_adapter import Moves
 from tapisserie_env.jit.decorators import entry
 from tapisserie_env.jit.structs import Bytes, Integers
-from tapisserie_env.kernel.log import KIND, SEAT
+from tapisserie_env.kernel.log import KIND, OTHER, SEAT
 from tapisserie_env.kernel.play import play
 from tapisserie_env.kernel.state import LOG_LENGTH, NOBODY, Happening, game_at, rules_at
 from tapisserie_env.options import Options
@@ -38,6 +37,12 @@ _COUNTED = (  # the events behind each of those counts
     *([Happening.HIT], [Happening.DRAW], [Happening.LAY]),
     *([Happening.DOG], [Happening.SEND], [Happening.CROW]),
 )
+ATTACKS = {
+    "asks": [Happening.HIT, Happening.MISS],
+    "crows": [Happening.CROW],
+    "dogs": [Happening.DOG],
+    "sends": [Happening.SEND],
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class GameResult:
     actions: tuple[int, ...] = field(repr=False)
     options: Options = field(repr=False)
     replaced: tuple[int, ...] = ()  # by seat: its illegal moves, for which another was played
+    luck: float | None = None  # that of `seat`, if the match had a judge
 
     def row(self) -> dict[str, Any]:
         """The result as flat columns, for a CSV file or a data frame."""
@@ -62,7 +68,8 @@ class GameResult:
             for name, value in result._asdict().items()
         }
         hidden = {"truncated": int(self.winner is None), "replaced": sum(self.replaced)}
-        return game | {"winner": self.winner, "turns": self.turns} | by_seat | hidden
+        judged = {} if self.luck is None else {"luck": self.luck}
+        return game | {"winner": self.winner, "turns": self.turns} | by_seat | hidden | judged
 
     def record(self) -> Record:
         seats = [Seat(f"player_{seat}", each.policy) for seat, each in enumerate(self.seats)]
@@ -94,18 +101,12 @@ class Scoresheet:
         ended: Integers,
         first_seed: int,
         seats: Integers,
-        names: Sequence[str],
+        names: NDArray[Any],
         replaced: Integers,
     ) -> list[GameResult]:
-        """Of the `ended` games. `names` are in order of play, from each game's entry of `seats`."""
-        games = self._games
-        rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
-        actions = actions[rows.argsort(kind="stable")]
-        starts = np.r_[0, np.bincount(rows, minlength=len(games)).cumsum()]
-        events = np.zeros((len(games), games.options.players, len(Happening) + 1), np.int64)
-        again = self._seeded.copy()
-        again.deal(ended)
-        _count_events(again.rules_array, again.data, ended, starts, actions, events)
+        """Of the `ended` games. `names` and `replaced` are by game and seat."""
+        games, (actions, starts, between) = self._games, self._replayed(ended)
+        events = between.sum(axis=2)
         counts = np.stack([events[..., kinds].sum(axis=-1) for kinds in _COUNTED], axis=-1)
         winners, turns = games.winners(games.rows).tolist(), games.turns(games.rows).tolist()
         return [
@@ -115,7 +116,7 @@ class Scoresheet:
                 winner=None if winners[row] == NOBODY else winners[row],
                 turns=turns[row],
                 seats=tuple(
-                    SeatResult(names[seat - own], *numbers)
+                    SeatResult(names[row, seat], *numbers)
                     for seat, numbers in enumerate(counts[row].tolist())
                 ),
                 actions=tuple(actions[starts[row] : starts[row + 1]].tolist()),
@@ -124,6 +125,24 @@ class Scoresheet:
             )
             for row, own in zip(ended.tolist(), seats[ended].tolist(), strict=True)
         ]
+
+    def attacks(self, ended: Integers) -> Integers:
+        """[kind, game, seat, other seat]. A crow that robs its own pawn attacks nobody."""
+        players, between = self._games.options.players, self._replayed(ended)[2]
+        on_others = between[:, :, :players] * ~np.eye(players, dtype=np.bool_)[..., None]
+        return np.stack([on_others[..., kinds].sum(axis=-1) for kinds in ATTACKS.values()])
+
+    def _replayed(self, ended: Integers) -> tuple[Moves, Integers, Integers]:
+        """All moves, where each game's start, and events by [game, seat, other or nobody, kind]."""
+        games, players = self._games, self._games.options.players
+        rows, actions = map(np.concatenate, zip(*self._moves, strict=True))
+        actions = actions[rows.argsort(kind="stable")]
+        starts = np.r_[0, np.bincount(rows, minlength=len(games)).cumsum()]
+        events = np.zeros((len(games), players, players + 1, len(Happening) + 1), np.int64)
+        again = self._seeded.copy()
+        again.deal(ended)
+        _count_events(again.rules_array, again.data, ended, starts, actions, events)
+        return actions, starts, events
 
 
 @entry
@@ -142,5 +161,5 @@ def _count_events(
             play(rules_at(rules_array, 0), game, np.int64(action).item())
             for number in range(counted, game.logged):
                 event = game.log[number % LOG_LENGTH]
-                events[row, event[SEAT], event[KIND]] += 1
+                events[row, event[SEAT], event[OTHER], event[KIND]] += 1
             counted = game.logged

@@ -26,6 +26,11 @@ def runs_of(given: Any) -> list[Any]:
     runs = list(given) if type(given) in (list, tuple) else _named_by(given)
     if not 1 <= len(runs) <= MAX_RUNS:
         raise InputError(f"give 1 to {MAX_RUNS:,} runs, not {len(runs):,}")
+    if folder := next(filter(files_in, runs), None):
+        raise InputError(
+            f"{printable(name_of(folder))} holds several policies, which are not runs of one "
+            "method: name one of its files, or rate them all in a round robin"
+        )
     folders = filter(is_run, map(user_path, filter(_is_path, runs)))
     if unfinished := [folder for folder in folders if not _can_play(folder)]:
         raise _missing(POLICY, unfinished)
@@ -37,13 +42,28 @@ def refuse_twice(players: Iterable[Any], where: str) -> None:
     seen: dict[Hashable, Any] = {}
     for player in players:
         if (key := _identity(player)) in seen:
-            name, first = (
-                str(each if _is_path(each) else getattr(each, "name", each))
-                for each in (player, seen[key])
-            )
+            name, first = name_of(player), name_of(seen[key])
             also = "" if name == first else f", also as {first}"
             raise InputError(printable(f"{name} is {where} twice{also}"))
         seen[key] = player
+
+
+def name_of(player: Any) -> str:
+    return str(player if _is_path(player) else getattr(player, "name", player))
+
+
+def field_of(players: Iterable[Any]) -> list[Any]:
+    """With each folder of runs, or of policy files such as a run's snapshots, spelled out."""
+    return [each for given in players for each in files_in(given) or runs_of(given)]
+
+
+def files_in(given: Any) -> list[str]:
+    """The policy files in a folder that is no run's own."""
+    if not _is_path(given) or not os.path.isdir(folder := user_path(given)):  # noqa: PTH112
+        return []
+    files = sorted(folder.glob("*.onnx"))
+    is_other = folder / POLICY in files or any(map(is_run, folder.iterdir()))
+    return [] if is_other else [*map(str, files)]
 
 
 def is_run(folder: Path) -> bool:

@@ -91,10 +91,13 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
             f"it was made for another board (fingerprint {quoted(board)}, and this game's is "
             f"{options.board.fingerprint!r}): play on that board, or train a policy on this one"
         )
-    record = _parse_record(metadata.get("tapisserie.record", "{}"))
     is_flat = view in ("standard", "compact")
     plan = _plan_read(metadata, options, number == _WITH_BOARD) if is_flat else None
-    return Metadata(_switch(metadata, "memory"), record, view, plan)
+    return Metadata(_switch(metadata, "memory"), record_of(metadata), view, plan)
+
+
+def record_of(metadata: dict[str, str]) -> dict[str, Any]:
+    return _parse_record(metadata.get("tapisserie.record", "{}"))
 
 
 def _plan_read(metadata: dict[str, str], options: Options, reads_own: bool) -> bytes | None:

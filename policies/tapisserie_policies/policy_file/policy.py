@@ -17,7 +17,7 @@ from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_policies.policy import Policy, Prediction, State
 from tapisserie_policies.policy_file.graph_inputs import reads_only_facts
-from tapisserie_policies.policy_file.metadata import Metadata, read_metadata
+from tapisserie_policies.policy_file.metadata import Metadata, read_metadata, record_of
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
 from tapisserie_policies.policy_file.runners import FlatRunner, GraphRunner, Runner
 from tapisserie_policies.sampling import settle_forced
@@ -95,6 +95,14 @@ class PolicyFile(Policy):
                 "almost at random: export the scores before the softmax, or their logarithm",
                 stacklevel=4,
             )
+
+
+def record_in(path: Path) -> dict[str, Any]:
+    """A file's training record, which can be read before its game is known."""
+    try:
+        return record_of(OnnxModel(_read(path)).metadata)
+    except UnicodeDecodeError as error:
+        raise InputError(str(error)) from None
 
 
 def _runner_for(model: OnnxModel, metadata: Metadata, *openings: Any) -> Runner:

@@ -1,6 +1,5 @@
 """`search` and `master`: lookahead on determinized games."""
 
-from tapisserie_policies.search.master import Master
-from tapisserie_policies.search.policy import Search
+from tapisserie_policies.search.policy import Master, Search
 
 __all__ = ["Master", "Search"]

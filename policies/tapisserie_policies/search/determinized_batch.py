@@ -1,4 +1,4 @@
-"""`determinize`: the games that `master` samples, as a batch for a search of your own."""
+"""`determinize`: the games that `search` samples, as a batch for a search of your own."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,8 +18,7 @@ from tapisserie_env.tasks import with_task
 from tapisserie_env.utils.arguments import seed_number
 from tapisserie_env.utils.errors import InputError, quoted
 from tapisserie_policies.reading import without_maze
-from tapisserie_policies.search.lookahead import sample_games, sample_games_by
-from tapisserie_policies.search.policy import make_workspace
+from tapisserie_policies.search.sampler import make_workspace, sample_games, sample_games_by
 from tapisserie_policies.search.shown import shown_numbers, shown_options
 
 

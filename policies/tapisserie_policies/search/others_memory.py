@@ -14,17 +14,6 @@ EARLIER_BY = 2
 
 
 @compiled
-def assume_the_worst(players: int, seen: Observation, game: Game) -> None:
-    """They suspect its cards of the episodes that it has worked on. `search` was fitted to this."""
-    know_only_own_hand(game, players)
-    _copy_clues(players, seen, game)
-    shown = game.cards[0] & game.taken[0]
-    while shown:
-        game.clues[0, lowest(shown)] = HELD
-        shown &= shown - 1
-
-
-@compiled
 def guess_memories(players: int, seen: Observation, game: Game) -> None:
     """An ask shows something of both sides, so their clues, which it sees, hint at its own."""
     know_only_own_hand(game, players)

@@ -1,8 +1,9 @@
-"""`tapisserie evaluate`: one policy among others, or a round robin with ratings."""
+"""`tapisserie evaluate`: one policy among others, a mixed table, or a round robin."""
 
 import argparse
 import json
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from tapisserie_cli.agents import load_agents, player_named, unreadable_answers
@@ -10,18 +11,19 @@ from tapisserie_cli.arena_flags import (
     POLICY_HELP,
     RUNS_HELP,
     add_arena_flags,
+    aligned,
+    game_line,
     heading,
+    luck_text,
     runs_line,
     scheduled,
-    task_line,
 )
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_cli.game_flags import game_keywords
 from tapisserie_cli.outputs import PLOT_SUFFIXES, output_path
-from tapisserie_env.options import split_keywords
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import write_atomically
-from tapisserie_policies import ratings
+from tapisserie_policies import mixed_tables, ratings
 from tapisserie_policies.arena import (
     MeanResult,
     Result,
@@ -30,7 +32,9 @@ from tapisserie_policies.arena import (
     mean_result,
     play_match,
 )
-from tapisserie_policies.evaluation.several_runs import refuse_twice, runs_of
+from tapisserie_policies.evaluation.rated_game import rated_game
+from tapisserie_policies.evaluation.several_runs import field_of, files_in, refuse_twice, runs_of
+from tapisserie_policies.mixed_tables import MixedTable, play_mixed_table
 from tapisserie_policies.ratings import Tournament
 
 
@@ -40,64 +44,87 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="POLICY",
         help=f"{POLICY_HELP}; or an agent's FILE.py:NAME. A B seats one A among copies of B; "
-        f"three or more play a round robin. For A, {RUNS_HELP}",
+        f"three or more, or a run's snapshots/, play a round robin. For A, {RUNS_HELP}",
     )
     parser.add_argument(
-        "--mixed", action="store_true", help="seat the policies at one table, in this order"
+        "--mixed",
+        action="store_true",
+        help="seat the policies at one table, in every order, and count who attacks whom",
     )
     parser.add_argument("--round-robin", action="store_true", help="rate even two policies")
     parser.add_argument(
         "--plot",
         metavar="FILE",
-        help="play a round robin, and draw it in a .png, .svg or .pdf file",
+        help="draw the mixed table, or else a round robin, in a .png, .svg or .pdf file",
     )
     add_arena_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    names = arguments.policies
-    if len(names) < 2:
-        raise InputError("name two policies or more, as in: tapisserie evaluate expert novice")
     plot = None if arguments.plot is None else output_path(arguments.plot, "--plot", PLOT_SUFFIXES)
-    wants_ratings = arguments.round_robin or plot is not None
-    if arguments.mixed and wants_ratings:
-        raise InputError("--mixed plays one table, so it takes neither --round-robin nor --plot")
-    is_round_robin = wants_ratings or (len(names) > 2 and not arguments.mixed)
-    if is_round_robin:
-        refuse_twice(names, "in the round robin")
-    seated = {"players": len(names)} if arguments.mixed else {}
-    game = seated | game_keywords(arguments)
-    options = split_keywords(game)[0]
-    if arguments.mixed and options.players != len(names):
-        raise InputError(f"--mixed needs a policy for each of the {options.players} players")
+    names, is_round_robin = _entrants(arguments)
     runs = names[:1] if is_round_robin else runs_of(names[0])
-    load_agents([*runs, *names[1:]])
-    field = {name: adapters([player_named(name)], game)[0] for name in [*runs, *names[1:]]}
-    matches = len(ratings.pairings(names, options.players) if is_round_robin else runs)
-    start = heading(names, game) | {"players": options.players, "seed": arguments.seed}
+    load_agents(everyone := [*runs, *names[1:]])
+    seated = {"players": len(names)} if arguments.mixed else {}
+    game = rated_game(everyone, seated | game_keywords(arguments))
+    field = {name: adapters([player_named(name)], game)[0] for name in dict.fromkeys(everyone)}
+    players = field[runs[0]].options.players
+    matches = len(ratings.pairings(names, players) if is_round_robin else runs)
+    start = heading(names, game) | {"players": players, "seed": arguments.seed}
 
-    files = GameFiles(arguments.results, arguments.records)
+    files, picture = GameFiles(arguments.results, arguments.records), None
     with scheduled(arguments, matches, files) as schedule:
         if is_round_robin:
             tournament = ratings.play_round_robin(field, schedule)
             report, text = _tournament_json(tournament), _tournament_text(tournament)
+            result, picture = (
+                next(iter(tournament.matches.values())),
+                partial(ratings.plot, tournament),
+            )
+        elif arguments.mixed:
+            rivals = [field[name] for name in dict.fromkeys(names) if name != names[0]]
+            table = play_mixed_table(names, [[field[run], *rivals] for run in runs], schedule)
+            result, picture = table.results[names[0]], partial(mixed_tables.plot, table)
+            report = _match_json(names[0], names[1:], result) | asdict(table)
+            text = _mixed_text(table)
         else:
-            policy, *others = names
-            rivals = [field[name] for name in others]
-            result = mean_result([play_match(field[run], rivals, schedule) for run in runs])
-            report = _match_json(policy, others if arguments.mixed else others[0], result)
-            text = _match_text(policy, others, result)
+            result = mean_result(
+                [play_match(field[run], [field[names[1]]], schedule) for run in runs]
+            )
+            report, text = (
+                _match_json(names[0], names[1], result),
+                _match_text(*names, result=result),
+            )
     if unreadable := unreadable_answers():
         report["unreadable"] = unreadable
         for agent, count in unreadable.items():
             text += f"\nUnreadable answers of {printable(agent)}: {count:,}"
     try:
-        print(json.dumps(start | report) if arguments.json else task_line(game) + text)
-        if plot is not None:
-            write_atomically(plot, ratings.plot(tournament, plot.suffix.lower()[1:]))
+        print(
+            json.dumps(start | {"game": result.game} | report)
+            if arguments.json
+            else game_line(game, result) + text
+        )
+        if plot and picture:
+            write_atomically(plot, picture(plot.suffix.lower()[1:]))
     finally:
         files.finish()
     return 0
+
+
+def _entrants(arguments: argparse.Namespace) -> tuple[list[str], bool]:
+    """Their names, and whether they play a round robin."""
+    names = arguments.policies
+    if arguments.mixed and arguments.round_robin:
+        raise InputError("--mixed plays one table, so it takes no --round-robin")
+    is_round_robin = not arguments.mixed and any(
+        [arguments.round_robin, arguments.plot, len(names) > 2, *map(files_in, names)]
+    )
+    if is_round_robin:
+        refuse_twice(names := field_of(names), "in the round robin")
+    if len(names) < 2:
+        raise InputError("name two policies or more, as in: tapisserie evaluate expert novice")
+    return names, is_round_robin
 
 
 def _match_json(policy: str, opponent: str | list[str], result: Result) -> dict[str, Any]:
@@ -108,18 +135,21 @@ def _tournament_json(tournament: Tournament) -> dict[str, Any]:
     return {
         "ratings": [asdict(rating) for rating in tournament.ratings],
         "matches": [_match_json(*pair, result) for pair, result in tournament.matches.items()],
+        "names": tournament.names,
+        "cross_play": tournament.cross_play,
         **({"unrated": tournament.unrated} if tournament.unrated else {}),
     }
 
 
-def _match_text(policy: str, others: list[str], result: Result) -> str:
+def _match_text(policy: str, opponent: str, *, result: Result) -> str:
     players = len(result.seat_wins)
-    copies = "" if len(others) == players - 1 else f"{players - 1} x "
-    rivals = copies + printable(", ".join(others))
+    rivals = f"{players - 1} x " * (players > 2) + printable(opponent)
     by_seat = "  ".join(f"{wins / result.games:.1%}" for wins in result.seat_wins)
     over, runs = "", ""
     if isinstance(result, MeanResult):
         over, runs = f" over {len(result.runs)} runs", f"  each run      {runs_line(result)}\n"
+    if judged := result.without_luck:
+        runs += f"  without luck {luck_text(result)}, as {printable(judged.judge)} judges it\n"
     return (
         f"{printable(policy)} won {result.wins:,} of {result.games:,} games against {rivals}\n"
         f"  win rate      {result.win_rate:.1%}  (95% interval{over} {result.low:.1%} to "
@@ -131,6 +161,23 @@ def _match_text(policy: str, others: list[str], result: Result) -> str:
     )
 
 
+def _mixed_text(table: MixedTable) -> str:
+    names = [f"{number + 1}. {printable(name)}" for number, name in enumerate(table.results)]
+    first = next(iter(table.results.values()))
+    rows = [
+        ["policy", "seats", "wins", "95% interval", "without luck" if first.without_luck else ""]
+    ]
+    for label, (name, each) in zip(names, table.results.items(), strict=True):
+        figures = f"{each.win_rate:.1%}", f"{each.low:.1%} to {each.high:.1%}", luck_text(each)
+        rows.append([label, str(table.seats[name]), *figures])
+    parts = [aligned(rows)]
+    for kind in table.attacks:
+        counts = zip(names, table.attacks_a_game(kind), strict=True)
+        head = [f"{kind} a game", *(f"on {number + 1}" for number in range(len(names)))]
+        parts.append(aligned([head, *([name, *map("{:.1f}".format, row)] for name, row in counts)]))
+    return "\n\n".join([*parts, caveats([first])])
+
+
 def _tournament_text(tournament: Tournament) -> str:
     names = tournament.names
     points = {
@@ -138,17 +185,13 @@ def _tournament_text(tournament: Tournament) -> str:
         for rating in tournament.ratings
     }
     rows = [["policy", "Elo", "95% interval", *(f"v {rank + 1}" for rank in range(len(names)))]]
-    for rank, name in enumerate(names):
-        rates = [
-            "-" if other == name else f"{tournament.win_rate(name, other):.1%}" for other in names
-        ]
+    for rank, (name, row) in enumerate(zip(names, tournament.cross_play, strict=True)):
+        rates = ["-" if rate is None else f"{rate:.1%}" for rate in row]
         rows.append(
             [f"{rank + 1}. {printable(name)}", *points.get(name, ["-", "no rating"]), *rates]
         )
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
     results = list(tournament.matches.values())
-    return "\n".join(lines) + (
+    return aligned(rows) + (
         f"\n\nWin rates of one seat at a table of {tournament.players}, over {results[0].games:,} "
         f"games a match. {caveats(results)}"
     )

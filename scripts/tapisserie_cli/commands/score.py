@@ -4,7 +4,14 @@ import argparse
 import json
 from dataclasses import asdict
 
-from tapisserie_cli.arena_flags import POLICY_HELP, RUNS_HELP, add_running_flags, heading, watched
+from tapisserie_cli.arena_flags import (
+    POLICY_HELP,
+    RUNS_HELP,
+    add_running_flags,
+    heading,
+    luck_text,
+    watched,
+)
 from tapisserie_cli.game_files import GameFiles
 from tapisserie_env.utils.arguments import one_of
 from tapisserie_env.utils.errors import printable
@@ -40,17 +47,24 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         start = heading([arguments.policy]) | {"protocol": protocol, "policy": arguments.policy}
         rows = [
-            asdict(match) | {"result": found and asdict(found)} for match, found in results.items()
+            asdict(match) | {"result": each and asdict(each)} for match, each in results.items()
         ]
-        print(json.dumps(start | {"matches": rows, "standing": asdict(standing(results))}))
+        judged = asdict(standing(results, without_luck=True)) if arguments.judge else None
+        found = asdict(standing(results)) | {"without_luck": judged}
+        print(json.dumps(start | {"matches": rows, "standing": found}))
     else:
         over = f", with intervals over {len(runs)} runs" if runs[1:] else ""
         print(f"{printable(arguments.policy)} under the protocol {protocol}{over}")
-        print("  among       players  board           games    wins  95% interval      truncated")
+        print(
+            "  among       players  board           games    wins  95% interval      truncated"
+            + "  without luck" * bool(arguments.judge)
+        )
         print(*(_line(match, result) for match, result in results.items()), sep="\n")
         print(caveats([result for result in results.values() if result]))
         if isinstance(matches[0], Cell):
             print(_standing(results))
+            if arguments.judge:
+                print(f"Without luck. {_standing(results, without_luck=True)}")
     files.finish()
     return 0
 
@@ -62,7 +76,7 @@ def _line(match: Match, result: Result | None) -> str:
         return f"{start}  not played: the policy is tied to one {tie}"
     interval, games = f"{result.low:.1%} to {result.high:.1%}", each_run(result)[0].games
     figures = f"{games:6,}  {result.win_rate:6.1%}  {interval:16}  {result.truncated:9,}"
-    return f"{start}  {figures}  {_rules(match)}".rstrip()
+    return "  ".join(filter(None, [start, figures, luck_text(result), _rules(match)]))
 
 
 def _board(match: Match) -> str:
@@ -76,8 +90,8 @@ def _rules(match: Match) -> str:
     return " ".join(f"{name}={value}" for name, value in rules.items())
 
 
-def _standing(results: dict[Match, Result | None]) -> str:
-    found = standing(results)
+def _standing(results: dict[Match, Result | None], without_luck: bool = False) -> str:
+    found = standing(results, without_luck)
     return (
         f"Mean: {found.mean:.2f} fair shares ({found.low:.2f} to {found.high:.2f}). "
         f"Worst cell: {found.worst_share:.2f}.\n{_line(found.worst, results[found.worst])}"

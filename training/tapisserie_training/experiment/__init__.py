@@ -254,7 +254,7 @@ class Experiment:
         return {"config": self._settings, "game": self._game, "facts": facts, "hops": hops}
 
     def _policy_file(self, sharpness: float, finished_at: int | None = None) -> bytes:
-        record = {"settings": self._settings, "versions": versions()}
+        record = {"settings": self._settings, "game": self._game, "versions": versions()}
         record |= {"decisions": finished_at or self.decisions, "unfinished": finished_at is None}
         return self._exporter.policy_file(as_module(self.network), record, sharpness)
 
