@@ -41,7 +41,8 @@ class MixedTable:
 
     def attacks_a_game(self, kind: str) -> NDArray[np.float64]:
         games = next(iter(self.results.values())).games
-        return np.array([[*row.values()] for row in self.attacks[kind].values()]) / games
+        counts = [[count / games for count in row.values()] for row in self.attacks[kind].values()]
+        return np.array(counts)
 
 
 def mixed_table(policies: Sequence[Player], **keywords: Any) -> MixedTable:
@@ -70,7 +71,8 @@ def play_mixed_table(
     distinct = list(dict.fromkeys(names))
     orders = np.array([*map(distinct.index, names)])[every_order(players)]
     runs = [list(played_batches(field, orders, schedule, counts_attacks=True)) for field in fields]
-    attacks = np.sum([tally.attacks for tallies in runs for tally in tallies], axis=0).tolist()
+    counted: list[Any] = [tally.attacks for tallies in runs for tally in tallies]
+    attacks = np.sum(counted, axis=0).tolist()
     return MixedTable(
         seats={name: names.count(name) for name in distinct},
         results={

@@ -128,13 +128,18 @@ class Policy(ABC):
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
         seen, legal = self._checked(observations, masks)
-        if not legal.any(axis=1).all():
-            raise self._failure(no_legal_action=True)
-        prediction = self._predict(seen, legal, state, self._predict_to_play)
-        probabilities = softmax(self._logits(prediction, legal), legal)
-        if np.isnan(probabilities).any():
-            raise self._failure(no_legal_action=False)
-        return probabilities
+        return self._probabilities(self._predict(seen, legal, state, self._predict_to_play), legal)
+
+    def advice(
+        self, observation: Observation, state: State | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """`probabilities` and `move_chances` from one call. The second is None if it has none."""
+        observations, masks, states = _as_batch(observation, state)
+        seen, legal = self._checked(observations, masks)
+        found = self._predict(seen, legal, states, self.predict)
+        has_chances = found.move_chances is not None
+        chances = self._move_chances(found, legal)[0] if has_chances else None
+        return self._probabilities(found, legal)[0], chances
 
     def win_chance(self, observation: Observation, state: State | None = None) -> float:
         """The chance that the observing seat wins, where the policy estimates it."""
@@ -164,8 +169,18 @@ class Policy(ABC):
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
         seen, legal = self._checked(observations, masks)
-        given = self._predict(seen, legal, state, self._predict_chances).move_chances
-        if given is None:
+        return self._move_chances(self._predict(seen, legal, state, self._predict_chances), legal)
+
+    def _probabilities(self, prediction: Prediction, legal: Bytes) -> NDArray[np.float64]:
+        if not legal.any(axis=1).all():
+            raise self._failure(no_legal_action=True)
+        probabilities = softmax(self._logits(prediction, legal), legal)
+        if np.isnan(probabilities).any():
+            raise self._failure(no_legal_action=False)
+        return probabilities
+
+    def _move_chances(self, prediction: Prediction, legal: Bytes) -> NDArray[np.float64]:
+        if (given := prediction.move_chances) is None:
             raise InputError(f"{self.name} does not estimate each move's chance of winning")
         chances, given = (
             np.full(legal.shape, np.nan),

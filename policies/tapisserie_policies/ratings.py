@@ -145,7 +145,7 @@ def _counted(pair: tuple[str, str], matches: Mapping[tuple[str, str], Result]) -
     It stalls if, in all its other matches, clearly more are truncated than in one of its rival's.
     """
 
-    def least_truncated(name: str) -> NDArray[np.float64]:
+    def least_truncated(name: str) -> Any:
         others = (r for each, r in matches.items() if name in each and {*each} != {*pair})
         return np.min([wilson_interval(r.truncated, r.games) for r in others] or [(0, 1)], axis=0)
 

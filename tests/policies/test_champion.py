@@ -78,6 +78,14 @@ def test_a_policy_without_chances_says_so(name):
         load_policy(name).move_chances_batch(*seen)
 
 
+@pytest.mark.parametrize("name", ["champion", "search", "level-3", "expert"])
+def test_advice_is_the_probabilities_and_the_chances(name):
+    policy, seen = load_policy(name), positions(steps=9, games=1).observe_one(0, 0)
+    probabilities, chances = policy.advice(seen)
+    np.testing.assert_equal(probabilities, policy.probabilities(seen))
+    np.testing.assert_equal(chances, None if name == "expert" else policy.move_chances(seen))
+
+
 def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
     class Boastful(Policy):
         def predict(self, observations, masks, state):

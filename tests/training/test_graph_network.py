@@ -6,6 +6,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import nn
 
+from support.games_in_play import positions, seen_by_movers, wins_at_once
 from support.hosted_games import hosted_game, is_over
 from support.onnx_models import saved, tiny_model
 from support.paths import SAMPLES
@@ -15,6 +16,7 @@ from tapisserie_cli.main import main
 from tapisserie_cli.web.offer import Offer
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.board import Kind
+from tapisserie_env.kernel.state import Phase
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import determinize, load_policy
 from tapisserie_policies.arena import evaluate
@@ -86,6 +88,32 @@ def test_luck_is_nothing_on_average_and_is_all_that_the_die_changes():
     values, luck = (torch.cat([each[at] for each in judged]).detach() for at in (1, 2))
     assert luck.std() > 1e-3 > 100 * luck.mean().abs()
     assert (values - luck).std() < 1e-6
+
+
+def test_a_trained_file_takes_every_win_and_its_chances_agree():
+    games, policy = positions(steps=500, every=1, players=3, episodes=2), load_policy(RUN)
+    seen, wins = seen_by_movers(games), wins_at_once(games)
+    best = policy.probabilities_batch(*seen).argmax(1)
+    chances, after = policy.win_chance_batch(*seen), policy.move_chances_batch(*seen)
+    assert after[games.rows, best] == pytest.approx(chances, abs=1e-5)
+    assert np.nanmax(after, axis=1) == pytest.approx(chances, abs=1e-5)
+    can_win = wins.any(axis=1)
+    assert can_win.sum() > 5
+    assert wins[games.rows, best][can_win].all()
+    assert (chances[can_win] == 1).all()
+    assert (np.nanmin(after[can_win], axis=1) < 1).any()
+
+    games.play(games.rows, best)
+    follows = ~np.isin(games.records["phase"], (Phase.MOVE, Phase.OVER))
+    then = policy.win_chance_batch(*seen_by_movers(games))
+    assert follows.sum() > 100
+    assert then[follows] == pytest.approx(chances[follows], abs=0.05)
+
+
+def test_a_file_has_chances_only_if_they_were_trained(tmp_path):
+    policy = load_policy(export_policy(GraphNetwork(4), tmp_path / "new.onnx"))
+    with pytest.raises(InputError, match="does not estimate"):
+        policy.win_chance_batch(*in_play(2))
 
 
 def test_a_network_without_memory_exports_for_any_game_and_refuses_the_other_view(tmp_path):

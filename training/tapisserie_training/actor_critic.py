@@ -49,9 +49,9 @@ class ActorCritic(nn.Module):
         if self.critic is not None:
             on_the_graph = self.interface._replace(reads="graph")
             found = self.critic.appraise(*on_the_graph.inputs(observations, masks, device_of(self)))
-            logits, rest = judged, found[1:]
+            logits, rest = judged, [*found[1:]]
         else:
-            logits, rest = judged[0], (*judged[1:], *_untaught(judged.logits, observations))
+            logits, rest = judged[0], [*judged[1:], *_untaught(judged.logits, observations)]
         logits = logits.float().cpu().masked_fill(torch.as_tensor(masks) == 0, ILLEGAL)
         return Appraisal(logits, *(part.cpu() for part in rest)), after
 

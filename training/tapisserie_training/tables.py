@@ -27,7 +27,7 @@ class Table(NamedTuple):
 class Tables:
     def __init__(self, config: Config, memory: bool, seat: Callable[[BatchEnv], Table]) -> None:
         """`seat` deals a batch, and gives it its players."""
-        shown = {"memory": memory, "observation": "standard", "reward": "progress"}
+        shown: dict[str, Any] = {"memory": memory, "observation": "standard", "reward": "progress"}
         self._seed, self._tables, chances = config.seed, [], []
         for options, share in config.drawn.tables() if config.mix else [(config.options, 1.0)]:
             game = options.keywords() | shown | turn_limit(config, options.players)

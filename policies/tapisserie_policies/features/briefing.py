@@ -25,7 +25,7 @@ _OWN_VIEW = dtype_of(OwnView).itemsize
 
 def briefing(seen: Bytes, masks: Bytes, boards: Boards) -> dict[str, NDArray[Any]]:
     """Each array by its name. The rows come from `with_memory`, and have the same players."""
-    opponents = np.count_nonzero(seen[0, SEATED]) - 1
+    opponents = int(np.count_nonzero(seen[0, SEATED])) - 1
     if opponents < 1:
         raise InputError("an observation shows no game: pass it as the environment gave it")
     facts = blank_facts(len(seen), opponents)

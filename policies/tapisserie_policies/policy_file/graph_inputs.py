@@ -52,13 +52,16 @@ def reads_only_facts(read: Collection[str]) -> bool:
 
 
 def _briefed_calls(seen: Bytes, masks: Bytes, most: int) -> Iterator[tuple[Integers, Inputs]]:
-    tables = np.count_nonzero(seen[:, SEATED], axis=1).tolist() if len(seen) > 1 else [0]
-    for players in sorted(set(tables)):
-        at_table = np.flatnonzero(np.equal(tables, players))
+    tables = (seen[:, SEATED] != 0).sum(axis=1)
+    for players in set(tables.tolist()):
+        at_table = (tables == players).nonzero()[0]
         for start in range(0, len(at_table), step := min(most, PROSPECTED_ROWS)):
             rows = at_table[start : start + step]
-            boards = Boards(part := seen[rows])
-            yield rows, briefing(part, masks[rows], boards) | {"prospects": boards.prospects()}
+            boards = Boards(part := seen.take(rows, 0))
+            yield (
+                rows,
+                briefing(part, masks.take(rows, 0), boards) | {"prospects": boards.prospects()},
+            )
 
 
 def graph_inputs(observations: NDArray[Any], masks: Bytes) -> Inputs:

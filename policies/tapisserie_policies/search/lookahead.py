@@ -26,7 +26,8 @@ def chances_after(actions: Integers, deals: Games, policy: Policy) -> Floats:
     _finish_rolls(forks, policy)
     forks.set_dice(1 + (faces + numbers) % FACES)  # so that the roll after is fair too
     chances = policy.win_chance_batch(*forks.observe(forks.rows, np.zeros_like(forks.rows)))
-    return chances.reshape(len(actions), len(deals), FACES).mean(axis=2, dtype=np.float32)
+    means: Floats = chances.reshape(len(actions), len(deals), FACES).mean(axis=2)
+    return means
 
 
 def _finish_rolls(games: Games, policy: Policy) -> None:

@@ -168,6 +168,7 @@ def training(task: str) -> Workload:
     from tapisserie_training.graph import GraphNetwork
     from tapisserie_training.modules import NetworkPolicy
     from tapisserie_training.opponents import Opponents
+    from tapisserie_training.tables import Table
     from tapisserie_training.team import Team, pick_device, set_up_to_train
 
     config = Config(task=task)
@@ -175,12 +176,16 @@ def training(task: str) -> Workload:
     env.reset(seed=0)
     model = ActorCritic(GraphNetwork(), env.options, memory=True)
     opponents = Opponents(config.opponents, env, NetworkPolicy(model.actor, env.options))
-    optimiser, states = SOAP(model.parameters()), SeatStates(model, env)
+    optimiser, table = SOAP(model.parameters()), Table(env, opponents, SeatStates(model, env))
 
     def work() -> int:
         with set_up_to_train(pick_device("cpu")):
-            rollout = ppo.play(model, env, opponents, states, config.steps)
-            ppo.update(model, optimiser, Team(), rollout, states, config, progress=0)
+            rollout = ppo.play(model, table, config.steps)
+            targets = ppo.judge(rollout, config, progress=0)
+            batches = ppo.minibatches(
+                table, rollout, targets, config.kept_share, config.minibatches
+            )
+            ppo.update(model, optimiser, Team(), batches, config, progress=0)
         return config.games * config.steps
 
     return work

@@ -125,6 +125,7 @@ class _Flat(nn.Module):
 
     def forward(self, *given: Tensor) -> Any:
         if self.ports.gives_chances:
+            assert isinstance(self.module, GraphNetwork)
             (seen,) = self.ports.arguments(given)
             found = self.module.appraise(seen)
             return self.sharpness * found.logits, *chances_of(found, seen)

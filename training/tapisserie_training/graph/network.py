@@ -27,6 +27,8 @@ from tapisserie_training.graph.scoring import Wants, scores_of
 _BY_EPISODE, _BY_KIND = 2 * HORIZONS, (TARGETS - FIRST_KIND) * HORIZONS  # prospects
 ILLEGAL = BARRED  # the logit of an action that the mask forbids
 _SEQUELS, _OF_BELIEFS = 3, 3
+_EPISODES_WANTS = [1, 1, 1, 1, 1, _SEQUELS * _BY_EPISODE]
+_TABLES_WANTS = len(Effect) + _SEQUELS * _BY_KIND
 # Logits for a unit of a layer's output, so that each kind of score learns as quickly as the others.
 _OF_A_PLACE, _OF_A_LAY, _OF_A_STOP, _OF_A_PROSPECT, _OF_A_CHOICE = 6.0, 12.0, 6.0, 9.0, 3.0
 
@@ -56,7 +58,7 @@ class _Reading(NamedTuple):
     pairs: Tensor  # [row, opponent, episode, unit]
     episodes: Tensor  # [row, 1, episode, unit]
     rivals: Tensor  # [row, opponent, 1, unit]
-    summary: Tensor  # [row, 1, 1, unit]
+    summary: Tensor  # [row, unit]
     claims: Tensor
     leads: Tensor  # [row, opponent, 1, 1]: over the observer, in episodes, as it expects to end
 
@@ -90,10 +92,10 @@ class GraphNetwork(nn.Module):
         self.rivals_again = nn.Linear(width, width, bias=False)
         self.rivals_to_pairs = nn.Linear(width, width, bias=False)
 
-        self.of_episodes = nn.Linear(width, 5 + _SEQUELS * _BY_EPISODE)
+        self.of_episodes = nn.Linear(width, sum(_EPISODES_WANTS))
         self.of_pairs = nn.Linear(width, 2 + _BY_EPISODE)
         self.of_rivals = nn.Linear(width, 3 + _BY_KIND)
-        self.of_table = nn.Linear(wide, 5 + len(Effect) + _SEQUELS * _BY_KIND)
+        self.of_table = nn.Linear(wide, 5 + _TABLES_WANTS)
         self.of_odds = nn.Linear(wide, 1)
         with torch.no_grad():
             for head in (self.of_episodes, self.of_pairs, self.of_rivals, self.of_table):
@@ -130,52 +132,21 @@ class GraphNetwork(nn.Module):
         if (0 if notes is None else notes.shape[-1]) != self.notes:
             raise InputError(f"this GraphNetwork takes {self.notes} notes for each card")
         beliefs = self._beliefs(seen, notes)
-        by_card = beliefs.detach().unflatten(
-            2, (EPISODES, EPISODE_SIZE)
-        )  # only true hands teach them
+        # Only the true hands teach them.
+        by_card = beliefs.detach().unflatten(2, (EPISODES, EPISODE_SIZE))
         read = self._read(seen, by_card)
 
-        summary, is_open = read.summary.flatten(1), seen.is_open[..., None]
-        level, slope, stakes, own_strength, certainty, stops, toward_kinds = self.of_table(
-            summary
-        ).split([1, 1, 1, 1, 1, len(Effect), _SEQUELS * _BY_KIND], 1)
-        places, lays, to_ask, appetite, curiosity, toward_episodes = (
-            self.of_episodes(read.episodes) * is_open
-        ).split([1, 1, 1, 1, 1, _SEQUELS * _BY_EPISODE], 3)
-        strength, enmity, crows, away_from_kinds = self.of_rivals(read.rivals).split(
-            [1, 1, 1, _BY_KIND], 3
-        )
+        outlook, of_table = self.of_table(read.summary).split([5, _TABLES_WANTS], 1)
+        level, slope, stakes, own_strength, certainty = outlook.split(1, 1)
+        strength, enmity, of_rivals = self.of_rivals(read.rivals).split([1, 1, 1 + _BY_KIND], 3)
         strengths = strength + certainty.clamp(-3, 3).exp()[..., None, None] * read.leads
-        threats = strengths.softmax(1)
+        threats, odds = strengths.softmax(1), own_strength - strengths.logsumexp(1).flatten(1)
         # To hinder a rival is worth more the likelier it is to win.
-        threat = (2 * enmity).sigmoid() * (0.5 + 3 * threats)
-        rivalry, dogs, away_from_episodes = (self.of_pairs(read.pairs) * (threat * is_open)).split(
-            [1, 1, _BY_EPISODE], 3
-        )
-
-        hits = by_card[:, 1:]
-        squared = hits * hits
-        elsewhere = squared.sum(1, keepdim=True) - squared  # what a miss would bring to light
-        asks = to_ask + hits * (2 * appetite + rivalry) + elsewhere * curiosity
-        own = toward_episodes.reshape(-1, EPISODES, _SEQUELS, _BY_EPISODE).transpose(1, 2)
-        by_episode = torch.cat([own, away_from_episodes], 1).flatten(2)
-        by_kind = (
-            toward_kinds.reshape(-1, _SEQUELS, _BY_KIND),
-            (threat * away_from_kinds).flatten(2),
-        )
-        effects = _OF_A_PLACE * places.flatten(1), _OF_A_LAY * lays.flatten(1), _OF_A_STOP * stops
-        wants = Wants(
-            effects=torch.cat(effects, 1),
-            asks=_OF_A_CHOICE * asks.flatten(2),
-            hits=hits,
-            crows=_OF_A_CHOICE * (threat * crows).flatten(1),
-            dogs=_OF_A_CHOICE * (dogs * seen.pair_facts[..., :1]).sum(1).flatten(1),
-            toward=torch.cat([by_episode, torch.cat(by_kind, 1)], 2) * self.horizons,
-        )
+        enmity = (2 * enmity).sigmoid() * (0.5 + 3 * threats)
+        wants = self._wants(seen, read, by_card[:, 1:], of_table, enmity * of_rivals, enmity)
         scores = scores_of(wants, seen)
 
-        odds = own_strength - strengths.logsumexp(1).flatten(1)
-        chance, odds_slope = odds.sigmoid(), 0.01 * self.of_odds(summary).exp()
+        chance, odds_slope = odds.sigmoid(), 0.01 * self.of_odds(read.summary).exp()
         in_doubt = 0.1 + chance * (1 - chance)
         slope = 0.01 * slope.clamp(-5, 3).exp() * in_doubt
         return Appraisal(
@@ -189,6 +160,40 @@ class GraphNetwork(nn.Module):
             odds_slope=odds_slope[:, 0],
             threats=threats.flatten(1),
             stakes=(0.15 * stakes.clamp(-3, 3).exp() * in_doubt.detach())[:, 0],
+        )
+
+    def _wants(
+        self,
+        seen: GraphInput,
+        read: _Reading,
+        hits: Tensor,
+        of_table: Tensor,
+        of_rivals: Tensor,
+        enmity: Tensor,
+    ) -> Wants:
+        is_open = seen.is_open[..., None]
+        of_episodes = self.of_episodes(read.episodes) * is_open
+        of_pairs = self.of_pairs(read.pairs) * (enmity * is_open)
+        places, lays, to_ask, appetite, curiosity, own = of_episodes.split(_EPISODES_WANTS, 3)
+        rivalry, dogs, away_from_episodes = of_pairs.split([1, 1, _BY_EPISODE], 3)
+        crows, away_from_kinds = of_rivals[:, :, 0].split([1, _BY_KIND], 2)
+        stops, toward_kinds = of_table.split([len(Effect), _SEQUELS * _BY_KIND], 1)
+
+        squared = hits * hits
+        elsewhere = squared.sum(1, keepdim=True) - squared  # what a miss would bring to light
+        asks = to_ask + hits * (2 * appetite + rivalry) + elsewhere * curiosity
+        toward_episodes = own.reshape(-1, EPISODES, _SEQUELS, _BY_EPISODE).transpose(1, 2)
+        by_episode = torch.cat([toward_episodes, away_from_episodes], 1).flatten(2)
+        by_kind = torch.cat([toward_kinds.reshape(-1, _SEQUELS, _BY_KIND), away_from_kinds], 1)
+        effects = _OF_A_PLACE * places.flatten(1), _OF_A_LAY * lays.flatten(1), _OF_A_STOP * stops
+        holds_place = seen.pair_facts[..., :1]
+        return Wants(
+            effects=torch.cat(effects, 1),
+            asks=_OF_A_CHOICE * asks.flatten(1),
+            hits=hits.flatten(1),
+            crows=_OF_A_CHOICE * crows.flatten(1),
+            dogs=_OF_A_CHOICE * (dogs * holds_place).sum(1).flatten(1),
+            toward=torch.cat([by_episode, by_kind], 2) * self.horizons,
         )
 
     def _beliefs(self, seen: GraphInput, notes: Tensor | None) -> Tensor:
@@ -208,7 +213,7 @@ class GraphNetwork(nn.Module):
         pairs = theirs.add_(for_pairs).relu_()
         episodes = self.pairs_to_episodes(pairs.sum(1, keepdim=True)).add_(alone).relu_()
 
-        claims = torch.cat([self.own_claims(episodes), self.their_claims(pairs)], 1).flatten(2)
+        claims = torch.cat([self.own_claims(episodes), self.their_claims(pairs)], 1)[..., 0]
         claims = (2 * claims).softmax(1) * seen.is_open + seen.has_laid
         forecasts = claims.sum(2)[..., None, None]
         leads = forecasts[:, 1:] - forecasts[:, :1]
@@ -227,7 +232,7 @@ class GraphNetwork(nn.Module):
         episodes = episodes + self.second_look(episodes).add_(to_episodes).relu_()
         rivals = rivals + self.rivals_again(rivals).add_(to_rivals).relu_()
         pairs = (pairs + self.rivals_to_pairs(rivals)).relu_()
-        return _Reading(pairs, episodes, rivals, summary, claims, leads)
+        return _Reading(pairs, episodes, rivals, summary.flatten(1), claims, leads)
 
 
 def chances_of(found: Appraisal, seen: GraphInput) -> tuple[Tensor, Tensor]:
@@ -235,9 +240,8 @@ def chances_of(found: Appraisal, seen: GraphInput) -> tuple[Tensor, Tensor]:
     wins = seen.action_bars.relu()
     scores = found.logits - wins
     fall = found.odds_slope[:, None] * (scores - scores.amax(1, keepdim=True))
-    return (found.win_odds + wins.amax(1)).sigmoid(), (
-        found.win_odds[:, None] + fall + wins
-    ).sigmoid()
+    odds, after = found.win_odds + wins.amax(1), found.win_odds[:, None] + fall + wins
+    return odds.sigmoid(), after.sigmoid()
 
 
 def logits_of(returned: Any) -> Any:

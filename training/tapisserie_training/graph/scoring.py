@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.state import OPPONENTS
 from tapisserie_policies.features.choices import BARRED, Effect
 from tapisserie_training.graph.inputs import GraphInput
@@ -22,8 +23,8 @@ class Wants(NamedTuple):
     """Each has a first axis of rows."""
 
     effects: Tensor  # [effect]: the worth of each `Effect`, less that of any choice that follows
-    asks: Tensor  # [opponent, card]
-    hits: Tensor  # [opponent, card]: the chance that the ask gets its card
+    asks: Tensor  # [opponent and card]
+    hits: Tensor  # [opponent and card]: the chance that the ask gets its card
     crows: Tensor  # [opponent]
     dogs: Tensor  # [episode]
     # [channel, prospect]: weights. The channels are the three `sequels`, and then each opponent's.
@@ -44,17 +45,16 @@ def scores_of(wants: Wants, seen: GraphInput) -> Scores:
     sends = standing - as_they_stand
     best_sends = sends.amax(2)
 
-    asks = wants.asks.flatten(1)
-    ask_chances = _chances(asks + seen.ask_bars.flatten(1))
+    ask_chances = _chances(wants.asks + seen.ask_bars.flatten(1))
     choices = [
-        _total(ask_chances * asks),
+        _total(ask_chances * wants.asks),
         _total(_chances(wants.crows + seen.crow_bars) * wants.crows),
         _total(_chances(wants.dogs + seen.dog_bars) * wants.dogs),
         _total(_chances(best_sends) * best_sends),
     ]
     effects = wants.effects + pad(torch.cat(choices, 1), _AROUND_CHOICES)
     anywhere, after_a_roll, after_an_ask = onward.unbind(1)
-    hit = _total(ask_chances * wants.hits.flatten(1))
+    hit = _total(ask_chances * wants.hits)
     stops = effects.gather(1, seen.effects) + anywhere + after_a_roll + hit * after_an_ask
     # The lion's own square counts for nothing, since no pawn stays on it.
     jump = _total(_chances(stops + BARRED * seen.lions) * stops)
@@ -68,10 +68,14 @@ def scores_of(wants: Wants, seen: GraphInput) -> Scores:
     expected, surprise = (seen.stages * (total / weight)).sum(2).split(1, 1)
     squares = (seen.movers @ torch.cat([moves, sends], 1)).flatten(1)
     picks = best_sends + seen.is_robbing * (wants.crows - best_sends)
-    absent = OPPONENTS - picks.shape[1]
-    asks = pad(wants.asks, (0, 0, 0, absent)).flatten(1)
-    actions = torch.cat([squares, asks, pad(picks, (0, absent)), wants.dogs], 1)
+    by_opponent = _for_every_seat(wants.asks, CARDS), _for_every_seat(picks, 1)
+    actions = torch.cat([squares, *by_opponent, wants.dogs], 1)
     return Scores(actions, expected + as_they_stand.sum(1), surprise)
+
+
+def _for_every_seat(scores: Tensor, each: int) -> Tensor:
+    """With zeros for absent opponents. Fixed sizes spare a policy file the sums on shapes."""
+    return pad(scores, (0, each * (OPPONENTS - 1)))[:, : each * OPPONENTS]
 
 
 def _chances(scores: Tensor) -> Tensor:

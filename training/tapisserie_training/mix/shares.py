@@ -63,11 +63,12 @@ class Mix:
         if name == "maze":
             plan = maze_plan(int(chance.integers(*self._seeds, endpoint=True)), *size)
         else:
-            plan = free_plan(*size, chance) if name == "free" else plan_of(load_board())
+            plan = free_plan(size[0], size[1], chance) if name == "free" else plan_of(load_board())
         return self._options(table.players, size, rules), plan
 
     def _options(self, players: int, size: tuple[int, int], rules: dict[str, Any]) -> Options:
-        game = self._game | rules | {"players": players, "mazes": self._seeds, "maze_size": size}
+        game: dict[str, Any] = self._game | rules
+        game |= {"players": players, "mazes": self._seeds, "maze_size": size}
         if (wanted := game.pop("hand_size", None)) is not None:  # a short deck may not serve it
             cards = EPISODE_SIZE * len(make_options(**game).episodes)
             game["hand_size"] = min(wanted, cards // players)
