@@ -30,7 +30,8 @@ class Tables:
         shown: dict[str, Any] = {"memory": memory, "observation": "standard", "reward": "progress"}
         self._seed, self._tables, chances = config.seed, [], []
         for options, share in config.drawn.tables() if config.mix else [(config.options, 1.0)]:
-            game = options.keywords() | shown | turn_limit(config, options.players)
+            game = options.keywords() | shown
+            game |= turn_limit(config, options.players)
             if not config.mix:
                 self._tables, chances = [seat(BatchEnv(config.games, **game))], [1.0]
                 break
