@@ -27,6 +27,22 @@ def outcome(view: SeatView, square: int) -> Outcome:
     return Outcome.SENT if is_sending else Outcome(view.outcomes[square])
 
 
+def is_futile_exchange(view: SeatView, square: int) -> bool:
+    """Whether the square would make the seat ask, when the notebook rules every ask out."""
+    return outcome(view, square) is Outcome.ASK and not may_get_a_card(view)
+
+
+def may_get_a_card(view: SeatView) -> bool:
+    """Whether the notebook leaves an ask that could succeed."""
+    mine = (episode for episode in view.open_episodes if view.places[episode] == view.seat)
+    return any(an_opponent_may_hold(view, episode) for episode in mine)
+
+
+def worth(view: SeatView, square: int) -> Outcome:
+    """The `outcome`, as a person should weigh it: a futile exchange is worth nothing."""
+    return Outcome.NOTHING_TO_ASK if is_futile_exchange(view, square) else outcome(view, square)
+
+
 def tone(result: Outcome) -> str:
     """`great`, `good`, `none` or `bad`."""
     if result <= Outcome.TAKE_PLACE:
@@ -43,7 +59,7 @@ def goal(view: SeatView) -> tuple[str, int | None]:
     for episode in fullest_first:
         if (episode, Outcome.LAY) in at_squares:
             return "lay", episode
-        if view.places[episode] == view.seat and _an_opponent_may_hold(view, episode):
+        if view.places[episode] == view.seat and an_opponent_may_hold(view, episode):
             return "ask", episode
         if (episode, Outcome.TAKE_PLACE) in at_squares:
             return "place", episode
@@ -64,6 +80,6 @@ def goal_squares(view: SeatView) -> list[int]:
     return [square for square in squares if board.episodes[square] in (-1, episode)]
 
 
-def _an_opponent_may_hold(view: SeatView, episode: int) -> bool:
+def an_opponent_may_hold(view: SeatView, episode: int) -> bool:
     others = (cards for seat, cards in enumerate(view.may_hold) if seat != view.seat)
     return any(card // EPISODE_SIZE == episode for cards in others for card in cards)

@@ -1,6 +1,10 @@
-"""What speaks for a move, in the game's words. It is read from a view, so it tells no secret."""
+"""What speaks for a move, in the game's words. It is read from a view, so it tells no secret.
 
-from collections.abc import Collection, Iterator, Sequence
+A reason says what a move does, and what the die could bring next. It never names a square to head
+for, since the coach chooses its next move only when that move comes.
+"""
+
+from collections.abc import Collection, Sequence
 
 from tapisserie_env.board import DIE_FACES, Kind
 from tapisserie_env.core.actions import Actions
@@ -9,30 +13,39 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.options import Options
 from tapisserie_env.text import words
-from tapisserie_env.text.advice import WALKS, cards_of, goal_squares, outcome, tone
+from tapisserie_env.text.advice import (
+    WALKS,
+    an_opponent_may_hold,
+    cards_of,
+    is_futile_exchange,
+    outcome,
+    tone,
+    worth,
+)
 from tapisserie_env.text.victory import about_to_win
 from tapisserie_env.text.words import say
 
 
-def reason_text(view: SeatView, action: int, names: Sequence[str], language: str) -> str:
-    """For a legal action of the view's own seat."""
-    choice = Actions(view.options.board.size).decode(action)
-    if choice.square is not None:
-        if view.phase == "send_where":
-            return _for_sending(view, choice.square, language)
-        return _for_walking(view, choice.square, language)
-    if choice.episode is not None:
-        if count := len(cards_of(view, choice.episode)):
-            return say("reason.free_for_me", language, count=count)
-        return say("reason.stop_asking", language, name=names[view.places[choice.episode] or 0])
-    assert choice.opponent is not None
-    other = _seat_of(view, choice.opponent)
-    if all(is_sure_miss(view, each) for each in view.legal):
-        return say("reason.all_miss", language, name=names[other])
-    if choice.card is not None:
-        return say(f"reason.{_knowledge(view, other, choice.card)}", language, name=names[other])
-    threat = _threat(view, other)
-    return say(f"reason.{threat}", language, name=names[other], count=view.hand_sizes[other])
+def reason_text(
+    view: SeatView, action: int, names: Sequence[str], language: str, above: int | None = None
+) -> str:
+    """For a legal action of the view's own seat, listed under the action `above`."""
+    effect, prospects = _effect(view, action, names, language), _prospects(view, action)
+    lacking = None if above is None else _shortfall(view, action, above)
+    aim = lacking or _first_aim(view, prospects)
+    if aim is None:
+        return effect
+    rolls = say("reason.rolls", language, count=prospects[aim], aim=say(f"aim.{aim}", language))
+    if lacking and above is not None:
+        rolls = say("reason.against", language, rolls=rolls, other=_prospects(view, above)[aim])
+    if view.phase == "send_where":
+        return say("reason.sent", language, rolls=rolls)
+    return say("reason.and_next", language, effect=effect, rolls=rolls)
+
+
+def are_alike(view: SeatView, action: int, above: int) -> bool:
+    """Whether its reason cannot say why `action` is listed under `above`."""
+    return _do_the_same(view, action, above) and _shortfall(view, action, above) is None
 
 
 def wins(view: SeatView, action: int) -> bool:
@@ -55,48 +68,112 @@ def _seat_of(view: SeatView, opponent: int) -> int:
     return (view.to_act + opponent + 1) % view.options.players
 
 
-def _for_walking(view: SeatView, square: int, language: str) -> str:
+def _effect(view: SeatView, action: int, names: Sequence[str], language: str) -> str:
+    """What the action does at once."""
+    choice = Actions(view.options.board.size).decode(action)
+    if choice.square is not None:
+        return _effect_of_square(view, choice.square, language)
+    if choice.episode is not None:
+        if count := len(cards_of(view, choice.episode)):
+            return say("reason.free_for_me", language, count=count)
+        return say("reason.stop_asking", language, name=names[view.places[choice.episode] or 0])
+    assert choice.opponent is not None
+    other = _seat_of(view, choice.opponent)
+    if all(is_sure_miss(view, each) for each in view.legal):
+        return say("reason.all_miss", language, name=names[other])
+    if choice.card is not None:
+        return say(f"reason.{_knowledge(view, other, choice.card)}", language, name=names[other])
+    threat = _threat(view, other)
+    return say(f"reason.{threat}", language, name=names[other], count=view.hand_sizes[other])
+
+
+def _effect_of_square(view: SeatView, square: int, language: str) -> str:
     result = outcome(view, square)
-    if result is Outcome.JUMP and Outcome.LAY in view.outcomes:
-        zoom = words.square_name(view.outcomes.index(Outcome.LAY), view.options, language)
-        key = "reason.lion_wins" if wins(view, square) else "reason.lion_lays"
-        return say(key, language, square=zoom)
     if wins(view, square):
-        return say("reason.wins", language)
-    effect = words.square_effect(view, square, language).rstrip("! ")
+        return say("reason.lion_wins" if result is Outcome.JUMP else "reason.wins", language)
+    if result is Outcome.SENT:
+        return say("reason.sent_far", language)
+    if result is Outcome.TAKE_PLACE:
+        count = len(cards_of(view, view.options.board.episodes[square]))
+        return say("reason.take_place", language, count=count)
     if tone(result) == "none":
-        effect = say("outcome.nothing", language)
-    for squares in _aims(view) if result is not Outcome.JUMP else ():
-        # It is no gain to come near a prize that could be had now.
-        is_at_hand = any(s in view.legal and tone(outcome(view, s)) == "great" for s in squares)
-        if is_at_hand or square in squares:
-            continue
-        if count := _rolls(view.options, square, squares):
-            aim = words.square_name(squares[0], view.options, language)
-            return say("reason.and_next", language, effect=effect, count=count, square=aim)
-    return effect
+        return say("outcome.nothing", language)
+    if is_futile_exchange(view, square):
+        return say("reason.futile", language)
+    return words.square_effect(view, square, language).rstrip("! ")
 
 
-def _aims(view: SeatView) -> Iterator[list[int]]:
-    """Sets of squares that are worth reaching next, the most useful first."""
+def _first_aim(view: SeatView, prospects: dict[str, int]) -> str | None:
+    """Nearly every square lies near an exchange or a draw, so that is no news of a chased pawn."""
+    common = ("exchange", "draw") if view.phase == "send_where" else ()
+    return next((aim for aim, count in prospects.items() if count and aim not in common), None)
+
+
+def _do_the_same(view: SeatView, action: int, other: int) -> bool:
+    nobody = [""] * view.options.players
+    return _effect(view, action, nobody, "en") == _effect(view, other, nobody, "en")
+
+
+def _shortfall(view: SeatView, action: int, above: int) -> str | None:
+    """Between two squares that do the same, the first aim for which `above` lies better."""
+    if not _do_the_same(view, action, above):
+        return None
+    own, other = _prospects(view, action), _prospects(view, above)
+    sign = -1 if view.phase == "send_where" else 1
+    return next((aim for aim in own if sign * other[aim] > sign * own[aim]), None)
+
+
+def _prospects(view: SeatView, action: int) -> dict[str, int]:
+    """How many rolls lead from the action's square to each aim, the most useful first."""
+    if view.phase == "send_where":
+        aims = _aims_of_the_chased(view)
+    elif view.phase in WALKS and outcome(view, action) is not Outcome.JUMP:
+        aims = {} if wins(view, action) else _own_aims(view, action)
+    else:
+        aims = {}
+    return {aim: _rolls(view.options, action, squares) for aim, squares in aims.items()}
+
+
+def _own_aims(view: SeatView, square: int) -> dict[str, list[int]]:
+    """The squares that will be worth a visit once the seat has stopped on `square`."""
     board = view.options.board
-    squares = sorted(range(board.size), key=lambda s: -len(cards_of(view, board.episodes[s])))
-    yield from ([square] for square in squares if outcome(view, square) is Outcome.LAY)
-    yield [square for square in squares if board.kinds[square] is Kind.LION]
-    yield goal_squares(view)
-    yield from ([square] for square in squares if outcome(view, square) is Outcome.TAKE_PLACE)
+    results = [worth(view, each) for each in range(board.size)]
+    if results[square] is Outcome.TAKE_PLACE:
+        episode = board.episodes[square]
+        is_whole = len(cards_of(view, episode)) == EPISODE_SIZE
+        for each, kind in enumerate(board.kinds):
+            if kind is Kind.ZOOM and board.episodes[each] == episode and is_whole:
+                results[each] = Outcome.LAY
+            elif kind is Kind.EXCHANGE and an_opponent_may_hold(view, episode):
+                results[each] = Outcome.ASK
+    aims = {
+        "lay": Outcome.LAY,
+        "lion": Outcome.JUMP,
+        "place": Outcome.TAKE_PLACE,
+        "exchange": Outcome.ASK,
+        "draw": Outcome.DRAW,
+    }
+    return {
+        aim: [each for each, result in enumerate(results) if result is wanted]
+        for aim, wanted in aims.items()
+    }
 
 
-def _for_sending(view: SeatView, square: int, language: str) -> str:
+def _aims_of_the_chased(view: SeatView) -> dict[str, list[int]]:
+    """The squares that could serve the opponent whom the two dogs send, on public facts."""
     assert view.target is not None
     board, begun = view.options.board, set(view.taken[view.target]) & set(view.open_episodes)
-    useful = [
-        each
-        for each, kind in enumerate(board.kinds)
-        if kind in (Kind.LION, Kind.DOG) or (kind is Kind.ZOOM and board.episodes[each] in begun)
-    ]
-    count = _rolls(view.options, square, useful)
-    return say("reason.sent_near" if count else "reason.sent_far", language, count=count)
+
+    def squares(kind: Kind, is_of_use: bool = True) -> list[int]:
+        return [each for each in range(board.size) if board.kinds[each] is kind and is_of_use]
+
+    return {
+        "their_zoom": [each for each in squares(Kind.ZOOM) if board.episodes[each] in begun],
+        "lion": squares(Kind.LION),
+        "dog": squares(Kind.DOG),
+        "exchange": squares(Kind.EXCHANGE, view.target in view.places),
+        "draw": squares(Kind.DRAW, view.pile_size > 0),
+    }
 
 
 def _rolls(options: Options, start: int, squares: Collection[int]) -> int:

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING
 from tapisserie_env.board import Kind
 from tapisserie_env.core.actions import Actions
 from tapisserie_env.kernel.cards import EPISODE_SIZE
-from tapisserie_env.text.advice import WALKS, cards_of, goal, outcome
+from tapisserie_env.text.advice import (
+    WALKS,
+    cards_of,
+    goal,
+    is_futile_exchange,
+    may_get_a_card,
+    outcome,
+)
 from tapisserie_env.text.phrasebook import Phrasebook
 
 if TYPE_CHECKING:
@@ -67,10 +74,19 @@ def square_effect(view: SeatView, square: int, language: str = "en") -> str:
     return say(f"outcome.{outcome(view, square).name.lower()}", language, count=count)
 
 
+def square_worth(view: SeatView, square: int, language: str = "en") -> str:
+    """The same for people, who are also told what follows from their notebook."""
+    if view.seat is not None and is_futile_exchange(view, square):
+        return say("reason.futile", language)
+    return square_effect(view, square, language)
+
+
 def goal_text(view: SeatView, language: str = "en") -> str:
     """One sentence that tells a beginner what to aim for. Empty for an onlooker and at the end."""
     if view.seat is None or view.phase == "over":
         return ""
+    if view.legal and view.phase == "ask" and not may_get_a_card(view):
+        return say("tip.futile", language)
     if view.legal and view.phase not in WALKS:
         return say(f"tip.{view.phase}", language)
     step, episode = goal(view)

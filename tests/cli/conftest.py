@@ -40,13 +40,17 @@ def browsers():
 
 
 def pytest_generate_tests(metafunc):
-    """Each browser at each size. All but Chromium on a phone are slow, unless a test names them."""
+    """Each browser at each size. All but Chromium on a phone are slow, unless a test names them.
+
+    A module that sets `ON_EVERY_SIZE` also runs on a small phone, and on one held sideways.
+    """
     if "screen" in metafunc.fixturenames:
         marks = metafunc.definition.iter_markers("also_on")
         usual = {("chromium", "phone"), *(mark.args for mark in marks)}
+        sizes = SIZES if hasattr(metafunc.module, "ON_EVERY_SIZE") else ("phone", "laptop")
         grid = [
             pytest.param(pair, id="-".join(pair), marks=() if pair in usual else pytest.mark.slow)
-            for pair in itertools.product(PROGRAMS, SIZES)
+            for pair in itertools.product(PROGRAMS, sizes)
         ]
         metafunc.parametrize("screen", grid)
 

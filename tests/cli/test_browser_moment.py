@@ -6,16 +6,19 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser_tools import (
+    CALM,
     READY,
     click,
     moves_shown,
     on_arrival,
     open_game,
+    play,
     refused,
     reveal,
     settle,
     shows_a_hand,
     square,
+    take_back,
 )
 from support.hosted_games import hosted_game, is_over, may, play_until, square_for, wanderer
 from tapisserie_cli.hosting.game import HostedGame
@@ -44,7 +47,7 @@ PANELS = """() => {
     };
 }"""
 LOG_IS_AT_ITS_END = "(log) => log.scrollHeight - log.scrollTop - log.clientHeight < 8"
-CHOICES = ":is(.decision button, .anywhere .reachable)"  # the lion's and the dogs' have no list
+CHOICES = ":is(.choices button, .anywhere .reachable)"  # the lion's and the dogs' have no list
 MY_TURN_OR_A_STORY = f"html:not(.settling) dialog, {READY} {CHOICES}"
 
 
@@ -114,16 +117,19 @@ def test_random_play_with_hints_take_backs_and_reviews(seed, decisions, page, sa
             page.wait_for_selector(f"{READY} .odds")
             assert_shows_one_moment(page, hosted)
         if chance.random() < 0.2 and page.is_enabled(".take-back"):
-            click(page, ".take-back")
+            take_back(page)
         else:
             settle(page)
             chance.choice(page.locator(CHOICES).all()).click()
+            if page.locator(".confirm").count():
+                click(page, ".confirm")
         read_any_story(page)
     click(page, ".review")
     page.wait_for_selector(f"{READY} .mistake")
     for mistake in page.locator(".mistake").all():
         mistake.click()
-        assert f"Move {moves_shown(page) + 1} cut" in mistake.inner_text()
+        assert f"Move {moves_shown(page) + 1} cut" in page.inner_text(".finding")
+        expect(page.locator(".finding")).to_be_in_viewport(ratio=0.99)
         assert assert_shows_one_moment(page, hosted).phase != "over"
     click(page, ".review")
     assert assert_shows_one_moment(page, hosted).phase == "over"
@@ -138,7 +144,7 @@ def test_a_watched_policys_odds_stand_beside_its_own_hand(page, saves):
         page.click(".step")
         settle(page, moves)
         view = assert_shows_one_moment(page, hosted, seat=None)
-        assert f"How often {hosted.names[view.seat]} would" in page.inner_text(".odds h3")
+        assert f"How often {hosted.names[view.seat]} would" in page.inner_text(".choices h3")
         likeliest = HostedGame.resume(hosted.path).weigh()[0].action
         assert (
             words.move_text(view, likeliest, hosted.names).lower()
@@ -152,13 +158,13 @@ def test_the_log_follows_when_it_shrinks_unless_it_was_scrolled_back(page, saves
     hosted = hosted_game(saves, "human", "easy", until=lambda game: game.moves > 40)
     open_game(page, hosted)
     page.click("#show-log")
-    page.eval_on_selector(".journal", "(panel) => (panel.style.maxHeight = '120px')")
+    page.eval_on_selector("[data-page=log]", "(panel) => (panel.style.maxHeight = '120px')")
     for _ in range(2):  # a change of size is reported after the next frame's layout
         page.evaluate("() => new Promise(requestAnimationFrame)")
     assert page.eval_on_selector(".log", LOG_IS_AT_ITS_END)
     page.eval_on_selector(".log", "(log) => log.scrollTo(0, 0)")
-    page.wait_for_selector(".log.has-more")
-    page.hover(square(0))
+    page.wait_for_selector(".has-more > .log")
+    page.dispatch_event(square(0), "pointerenter", {"pointerType": "mouse"})
     assert not page.eval_on_selector(".log", LOG_IS_AT_ITS_END)
 
 
@@ -168,10 +174,10 @@ def test_nothing_plays_behind_a_dialog_and_a_description_outlasts_a_move(page, s
     on_arrival(page, "localStorage.watching = 'paused'")
     open_game(page, hosted)
     page.focus(square(0))
-    name = page.inner_text(".caption b")
+    name = page.text_content(".caption b")
     page.dispatch_event(".step", "click")
     settle(page, 1)
-    assert page.inner_text(".caption b") == name
+    assert page.text_content(".caption b") == name
     expect(page.locator(square(0))).to_be_focused()
     page.evaluate("for (const id of ['.pause', '.rules']) document.querySelector(id).click()")
     page.clock.run_for(5000)
@@ -189,7 +195,8 @@ def test_open_cards_close_and_the_hand_is_down_even_if_the_server_does_not_answe
     page.route("**/hide?*", lambda route: route.abort())
     page.route("**/move?*", lambda route: held.append(route))
     with page.expect_request("**/move?*"):
-        click(page, square(square_for(hosted, Outcome.MISS_TURN)))
+        play(page, square(square_for(hosted, Outcome.MISS_TURN)))
+    page.wait_for_selector(CALM)
     page.press(".strip", "Enter")
     page.wait_for_selector("dialog .card")
     held[0].continue_()
@@ -218,11 +225,11 @@ def test_a_review_can_be_tried_again_or_left_for_a_take_back(page, saves):
     click(page, ".review")
     page.route("**/review?*", lambda route: held.append(route))
     click(page, ".review")
-    for answer in ("first", "last"):
+    for answer in (".bar .close", ".confirm"):
         click(page, ".take-back")
+        expect(page.locator("#preview b")).to_have_text("The game is over. Reopen it?")
         assert load_record(hosted.path).take_backs == 0
-        click(page, f"dialog button:{answer}-child")
-        page.wait_for_selector("dialog", state="detached")
+        click(page, answer)
     held[0].continue_()
     expect(page.get_by_role("status")).to_have_text("Your move was taken back.")
     assert assert_shows_one_moment(page, hosted).phase != "over"

@@ -8,20 +8,21 @@ from playwright.sync_api import expect
 from support.browser_tools import (
     READY,
     click,
+    is_phone,
+    moves_saved,
     moves_shown,
     open_game,
+    play,
     refused,
     reveal,
     settle,
     shows_a_hand,
     square,
-    tap,
 )
-from support.hosted_games import hosted_game, in_phase, may, square_for
+from support.hosted_games import hosted_game, may, square_for
 from support.web_tools import serving
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env.kernel.outcomes import Outcome
-from tapisserie_env.records import load_record
 
 COUPLE = ("human:Ada", "human:Bo")
 # The worst second click: it lands on the new control the moment that it appears.
@@ -37,15 +38,11 @@ WATCH_FOR = """(selector) => new MutationObserver(() => {
 }).observe(document.body, { childList: true, subtree: true, attributes: true })"""
 
 
-def moves_saved(hosted):
-    return len(load_record(hosted.path).actions)
-
-
 def test_a_double_click_on_hide_stops_at_the_hand_over(page, saves):
     hosted = hosted_game(saves, *COUPLE, until=may(Outcome.DRAW))
     open_game(page, hosted)
     reveal(page)
-    click(page, square(square_for(hosted, Outcome.DRAW)))
+    play(page, square(square_for(hosted, Outcome.DRAW)))
     settle(page, hosted.moves + 1)
     assert "draws “" in page.inner_text(".prompt")
     page.evaluate(CLICK_ON_SIGHT, ".game:not(.busy) .reveal")
@@ -61,9 +58,14 @@ def test_a_double_click_on_a_move_plays_one_move(page, saves):
     hosted = hosted_game(saves, "human", "easy", until=may(Outcome.JUMP))
     open_game(page, hosted)
     page.evaluate(CLICK_ON_SIGHT, ".game[data-phase=lion]:not(.busy) .reachable")
-    page.dblclick(square(square_for(hosted, Outcome.JUMP)), delay=40)
+    lion = square(square_for(hosted, Outcome.JUMP))
+    if is_phone(page):
+        click(page, lion)
+        settle(page)
+    page.dblclick(".confirm" if is_phone(page) else lion, delay=40)
     page.wait_for_selector("html:not(.settling) [data-clicked] .game:not(.busy)")
     assert moves_shown(page) == moves_saved(hosted) == hosted.moves + 1
+    assert page.locator(".confirm").count() == 0
 
 
 def test_a_shared_game_always_opens_on_the_hand_over(page, saves):
@@ -82,7 +84,7 @@ def test_a_shared_game_always_opens_on_the_hand_over(page, saves):
         assert not shows_a_hand(page)
 
 
-def test_a_click_in_a_stale_tab_plays_nothing_and_shows_no_hand(page, saves):
+def test_a_click_in_a_stale_tab_says_that_it_played_nothing_and_shows_no_hand(page, saves):
     hosted = hosted_game(saves, *COUPLE, until=may(Outcome.DRAW))
     draw, route = (
         square_for(hosted, Outcome.DRAW),
@@ -93,10 +95,12 @@ def test_a_click_in_a_stale_tab_plays_nothing_and_shows_no_hand(page, saves):
     page.request.post(f"{route}/move", data={"moves": hosted.moves, "action": draw})
     other_tab = page.request.post(f"{route}/reveal", data={"moves": hosted.moves + 1}).json()
     assert other_tab["hand"]
-    click(page, square(draw))
+    play(page, square(draw))
     settle(page, hosted.moves + 1)
     assert not shows_a_hand(page)
     assert moves_saved(hosted) == hosted.moves + 1
+    expect(page.locator(".notice")).to_contain_text("nothing was played")
+    expect(page.locator(".notice")).to_be_in_viewport(ratio=1)
     refused(page, 409)
 
 
@@ -106,7 +110,7 @@ def test_the_person_to_act_plays_on_after_a_restart(page, tmp_path):
         open_game(page, hosted)
         reveal(page)
     with serving(tmp_path, "--port", str(urlsplit(page.address).port)):
-        click(page, square(square_for(hosted, Outcome.DRAW)))
+        play(page, square(square_for(hosted, Outcome.DRAW)))
         settle(page, hosted.moves + 1)
 
 
@@ -117,11 +121,11 @@ def test_a_hand_can_be_hidden_in_its_own_turn_and_is_down_in_a_policys(page, sav
     hosted = hosted_game(saves, *COUPLE, "easy", until=can_pass_to_the_policy)
     open_game(page, hosted)
     reveal(page)
-    page.click(".hide")
+    click(page, ".hide")
     assert not shows_a_hand(page)
     reveal(page)
     page.evaluate(WATCH_FOR, f"[data-moves='{hosted.moves + 2}'] .strip")
-    click(page, square(square_for(hosted, Outcome.MISS_TURN)))
+    play(page, square(square_for(hosted, Outcome.MISS_TURN)))
     page.wait_for_selector(f"{READY} .reveal")
     assert moves_shown(page) > hosted.moves + 1
     assert page.evaluate("window.wasSeen") is False
@@ -131,40 +135,6 @@ def test_no_hand_is_up_behind_an_anecdote(page, saves):
     hosted = hosted_game(saves, *COUPLE, until=may(Outcome.LAY), episodes=4)
     open_game(page, hosted)
     reveal(page)
-    click(page, square(square_for(hosted, Outcome.LAY)))
+    play(page, square(square_for(hosted, Outcome.LAY)))
     page.wait_for_selector("dialog .anecdote")
     assert not shows_a_hand(page)
-
-
-def test_the_first_tap_tells_and_the_second_plays(page, saves):
-    hosted = hosted_game(saves, "human", "human:Bo", until=in_phase("lion"))
-    wolf, draw = (square_for(hosted, each) for each in (Outcome.MISS_TURN, Outcome.DRAW))
-    open_game(page, hosted)
-    reveal(page)
-    page.mouse.move(0, 0)  # a phone has none
-    for tapped, told in ((wolf, "miss your next turn"), (draw, "draw a card")):
-        tap(page, square(tapped))
-        expect(page.locator(".caption")).to_contain_text(told)
-    assert moves_saved(hosted) == hosted.moves
-    tap(page, square(draw))
-    settle(page, hosted.moves + 1)
-    assert load_record(hosted.path).actions[-1] == draw
-
-
-def test_a_row_too_needs_two_taps_and_plays_only_what_is_described(page, saves):
-    hosted = hosted_game(saves, "human", "human:Bo", until=lambda game: len(game.view().legal) > 2)
-    first, second, *_ = hosted.view().legal
-    open_game(page, hosted)
-    reveal(page)
-    page.mouse.move(0, 0)
-    tap(page, square(first))
-    for event in ("pointerenter", "pointerleave"):  # as from a finger that scrolls the list
-        page.dispatch_event(f"[data-target='{second}']", event, {"pointerType": "touch"})
-    expect(page.locator(f".pointed{square(first)}")).to_be_visible()
-    tap(page, f"[data-target='{second}']")
-    expect(page.locator(f".pointed{square(second)}")).to_be_visible()
-    expect(page.locator(".tap-again")).to_be_in_viewport(ratio=1)
-    assert moves_saved(hosted) == hosted.moves
-    tap(page, f"[data-target='{second}']")
-    settle(page, hosted.moves + 1)
-    assert load_record(hosted.path).actions[-1] == second

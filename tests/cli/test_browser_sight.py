@@ -7,7 +7,19 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from support.browser_tools import READY, click, click_in_place, moves_shown, new_page, open_game
+from support.browser_tools import (
+    CALM,
+    READY,
+    click,
+    click_in_place,
+    is_phone,
+    moves_shown,
+    new_page,
+    open_game,
+    play,
+    tap,
+    use_tool,
+)
 from support.hosted_games import (
     hosted_game,
     in_phase,
@@ -21,10 +33,12 @@ from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.layout import PHASES
 
+ON_EVERY_SIZE = True
 OUT_OF_SIGHT = """(selectors) => selectors.filter((selector) => {
     const node = document.querySelector(selector);
     const { top, left, bottom, right, height } = node.getBoundingClientRect();
-    const panel = (node.parentNode.closest(".panel, .scroller") ?? node).getBoundingClientRect();
+    const holder = node.parentNode.closest(".choices, .panel, .scroller") ?? node;
+    const panel = holder.getBoundingClientRect();
     const isInside = top >= 0 && left >= 0 && right <= innerWidth + 1;
     return !(height && isInside && bottom <= Math.min(innerHeight, panel.bottom) + 1);
 })"""
@@ -53,6 +67,8 @@ OVERFLOWING = """(selector) => [...document.querySelectorAll(selector)]
     .filter((node) => node.scrollHeight > node.clientHeight || node.scrollWidth > node.clientWidth)
     .map((node) => node.className || node.textContent)"""
 BOXES = "(nodes) => nodes.map((node) => node.getBoundingClientRect().toJSON())"
+UNSCROLLED = "html, .game, .scroller, .prompt, .tapestry, .bar button, .tabs button"
+LEAST_ROOM = 140  # pixels, for three rows of choices
 ESSENTIALS = [".board", ".prompt h2", ".hand .strip", ".hint"]
 
 
@@ -76,9 +92,12 @@ def decisions(saves):
 def test_board_question_and_hand_are_in_sight_at_each_kind_of_decision(page, decisions):
     for hosted in decisions:
         open_game(page, hosted)
-        first_choice = ".decision :is(button, .note)"
+        first_choice = ".choices :is(button, .note)"
         assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, first_choice]) == [], hosted.path
         assert page.evaluate(BROKEN_WORDS) == [], hosted.path
+        assert page.evaluate(OVERFLOWING, UNSCROLLED) == [], hosted.path
+        if is_phone(page):
+            assert page.locator(".decision").bounding_box()["height"] >= LEAST_ROOM, hosted.path
         click_in_place(page, ".hint")
         page.wait_for_selector(".odds")
         assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, ".odds button"]) == [], hosted.path
@@ -90,12 +109,12 @@ def test_the_whole_board_shows_and_only_lists_scroll(size, browsers, address, de
     with new_page(browsers("chromium"), address) as page:
         page.set_viewport_size({"width": size[0], "height": size[1]})
         open_game(page, decisions[PHASES.index("move")])
-        assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, ".decision button", ".caption"]) == []
-        assert page.evaluate(OVERFLOWING, "html, .scroller, .bar button, .tabs button") == []
+        assert page.evaluate(OUT_OF_SIGHT, [*ESSENTIALS, ".choices button"]) == []
+        assert page.evaluate(OVERFLOWING, UNSCROLLED) == []
         for tab, panel in (("scores", "players"), ("log", "log"), ("notebook", "notebook")):
-            page.click(f"#show-{tab}")
+            click(page, f"#show-{tab}")
             expect(page.locator(f".{panel}")).to_be_in_viewport(ratio=0.5)
-        page.click("#show-notebook")
+        click(page, "#show-notebook")
         expect(page.locator(".prompt h2")).to_be_visible()
 
 
@@ -103,10 +122,13 @@ def test_the_whole_board_shows_and_only_lists_scroll(size, browsers, address, de
 def test_at_six_players_the_notebook_shows_cards_and_that_it_goes_on(page, saves):
     open_game(page, hosted_game(saves, "human", *["easy"] * 5))
     page.click("#show-notebook")
-    expect(page.locator(".notebook table").first).to_be_in_viewport(ratio=0.99)
-    page.wait_for_selector(".notebook.has-more")
+    expect(page.locator(".notebook tbody").first).to_be_in_viewport(ratio=0.99)
+    counts = page.locator(".notebook tfoot").first.locator("td:not(:empty)")
+    assert counts.all_inner_texts() == [*"00000", *"55555"]  # one number to a cell
+    assert page.evaluate(OVERFLOWING, ".notebook :is(td, th)") == []
+    page.wait_for_selector(".has-more > .notebook")
     page.eval_on_selector(".notebook", "(list) => list.scrollTo(0, list.scrollHeight)")
-    page.wait_for_selector(".notebook:not(.has-more)")
+    page.wait_for_selector(".has-less:not(.has-more) > .notebook")
 
 
 def test_each_hint_is_lettered_on_the_board_and_can_be_closed(page, decisions):
@@ -115,7 +137,7 @@ def test_each_hint_is_lettered_on_the_board_and_can_be_closed(page, decisions):
     page.route("**/hint?*", lambda route: held.append(route))
     with page.expect_request("**/hint?*"):
         click(page, ".hint")
-    expect(page.locator(".hint")).to_have_text("Je cherche…")
+    expect(page.locator(".hint")).to_have_text("Un instant")
     held[0].continue_()
     page.wait_for_selector(".odds")
     rows = page.locator(".odds .words > span").all_inner_texts()
@@ -149,11 +171,14 @@ def test_by_keyboard_alone_the_focus_shows_and_the_page_stays_put(page, saves):
     page.focus(".prompt h2")
     for _ in range(6):
         moves = moves_shown(page)
-        while not page.evaluate("document.activeElement.matches('.decision button')"):
+        while not page.evaluate("document.activeElement.matches('.choices button')"):
             page.keyboard.press("Tab")
             assert page.evaluate(HAS_VISIBLE_FOCUS)
         page.keyboard.press("Enter")
-        page.wait_for_selector(f"{READY}:not([data-moves='{moves}']) .decision button")
+        if is_phone(page):
+            expect(page.locator(".confirm")).to_be_focused()
+            page.keyboard.press("Enter")
+        page.wait_for_selector(f"{READY}:not([data-moves='{moves}']) .choices button")
         assert page.evaluate(HAS_VISIBLE_FOCUS)
         assert page.evaluate(OUT_OF_SIGHT, ESSENTIALS) == []
 
@@ -168,7 +193,7 @@ def test_how_to_win_is_told_at_the_start_as_it_nears_and_at_the_end(page, saves)
     hosted = hosted_game(saves, "human:Ada", "random", episodes=4, until=can_win)
     open_game(page, hosted)
     assert page.inner_text(".standing") == "One episode from winning: Ada."
-    click(page, f"[data-square='{square_for(hosted, Outcome.LAY)}']")
+    play(page, f"[data-square='{square_for(hosted, Outcome.LAY)}']")
     click(page, "dialog button")
     expect(page.locator(".standing")).to_contain_text("Ada was the first to lay 2 episodes")
     lost = play_until(hosted_game(saves, "human", "hard", episodes=4), is_over, wanderer())
@@ -176,9 +201,39 @@ def test_how_to_win_is_told_at_the_start_as_it_nears_and_at_the_end(page, saves)
     assert page.inner_text(".prompt h2") == "Vital (champion) wins the game!"
 
 
+def test_play_is_in_sight_a_name_fits_its_field_and_no_button_covers_a_dialog(page, decisions):
+    page.goto(page.address)
+    expect(page.locator(".start")).to_be_in_viewport(ratio=1)
+    click(page, "#add-player")
+    page.fill("#name-0", "Marie-Antoinette")
+    assert page.evaluate(OVERFLOWING, "#name-0") == []
+    expect(page.locator(".start")).to_be_in_viewport(ratio=1)
+    open_game(page, decisions[PHASES.index("move")])
+    use_tool(page, ".rules")
+    page.wait_for_selector("dialog .legend")
+    rules = "dialog:has(.legend)"
+    text, button = page.eval_on_selector_all(f"{rules} :is(.scrolling, button)", BOXES)
+    assert text["bottom"] <= button["top"] < button["bottom"] <= page.viewport_size["height"]
+
+
+@pytest.mark.also_on("chromium", "laptop")
+def test_a_review_opens_in_sight_and_tells_only_the_move_that_the_board_shows(page, saves):
+    open_game(
+        page, play_until(hosted_game(saves, "human", "hard", episodes=2), is_over, wanderer())
+    )
+    click(page, ".review")
+    page.wait_for_selector(f"{READY} .mistake")
+    for mistake in page.locator(".mistake").all():
+        mistake.click()
+        (told,) = page.locator(".finding").all_inner_texts()
+        assert told.startswith(f"Move {moves_shown(page) + 1} cut")
+        assert page.evaluate(OUT_OF_SIGHT, [".board", ".mistake", ".finding", ".verdict"]) == []
+        page.eval_on_selector(".choices", "(list) => list.scrollTo(0, list.scrollHeight)")
+
+
 def test_axe_finds_nothing_serious_on_any_screen(page, saves, decisions):
     def check(shown):
-        page.wait_for_selector(f"html:not(.settling) {shown}")
+        page.wait_for_selector(f"{CALM} {shown}")
         found = Axe().run(page).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], shown
@@ -195,7 +250,10 @@ def test_axe_finds_nothing_serious_on_any_screen(page, saves, decisions):
     open_game(page, decisions[PHASES.index("move")])
     click(page, ".hint")
     check(".odds")
-    click(page, ".rules")
+    tap(page, ".odds button")
+    check(".confirm")
+    click(page, ".bar .close")
+    use_tool(page, ".rules")
     check("dialog")
     open_game(
         page, play_until(hosted_game(saves, "human", "hard", episodes=2), is_over, wanderer())

@@ -1,16 +1,33 @@
 """Hints, taking back, and the review."""
 
+import re
+from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
-from support.hosted_games import hosted_game, is_over, may, play_until, square_for, wanderer
+from support.hosted_games import (
+    at_a_futile_exchange,
+    hosted_game,
+    is_over,
+    may,
+    play_until,
+    square_for,
+    wanderer,
+)
 from support.played_games import random_play
 from tapisserie_cli.hosting.coach import JUDGE, Advice, Coach
-from tapisserie_cli.hosting.explanations import explanation, in_teaching_order, worth_showing
+from tapisserie_cli.hosting.explanations import (
+    ABOUT_EQUAL,
+    explanations,
+    in_teaching_order,
+    worth_showing,
+)
 from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.numbering import moves_played
 from tapisserie_cli.hosting.review import Review
+from tapisserie_cli.terminal.menu import make_menu
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env import InputError
 from tapisserie_env.deck import LANGUAGES
@@ -18,9 +35,12 @@ from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.layout import PHASES
 from tapisserie_env.options import make_options
 from tapisserie_env.records import RecordedGame, load_record, replay, save_record
-from tapisserie_env.text.reasons import is_sure_miss, reason_text
-from tapisserie_env.text.words import square_name
+from tapisserie_env.text.advice import outcome
+from tapisserie_env.text.reasons import is_sure_miss, reason_text, wins
+from tapisserie_env.text.words import goal_text, square_name
 from tapisserie_policies import load_policy
+
+BEASTS = (Outcome.JUMP, Outcome.FREE_PLACE, Outcome.SEND)
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +116,7 @@ def test_advice_that_is_not_the_obvious_move_is_compared_with_it(language, tmp_p
     better, equal = {"en": ("Better", "About as"), "fr": ("Mieux", "À peu près")}[language]
     for chance, comparison in ((0.7, better), (0.61, equal)):
         advice = advice_for(view, dict.fromkeys([other, *view.legal], chance) | {lay: 0.6})
-        told = explanation(advice[0], advice, view, "AB", language)
+        told = explanations(worth_showing(advice, view), view, "AB", language)[0]
         assert comparison in told
         assert told.count(zoom) == 1  # and not also as a square to come near
         assert lay in [each.action for each in worth_showing(advice, view)]
@@ -115,6 +135,73 @@ def test_an_ask_that_the_notebook_rules_out_is_not_advised_or_says_why(tmp_path)
     assert "no ask can succeed" in reason_text(hopeless, ruled_out[0], "AB", "en")
 
 
+@pytest.mark.parametrize(
+    ("language", "told"), [("en", "no ask can succeed"), ("fr", "peut réussir")]
+)
+def test_an_exchange_that_the_notebook_rules_out_says_so_everywhere(language, told, tmp_path):
+    hosted = at_a_futile_exchange(tmp_path)
+    view, exchange = hosted.view(), square_for(hosted, Outcome.ASK)
+    (item,) = (each for each in make_menu(view, "AB", language).items if each.square == exchange)
+    assert (told in item.text, item.tone) == (True, "none")
+    assert told in reason_text(view, exchange, "AB", language)
+    hosted.play(exchange)
+    assert all(is_sure_miss(hosted.view(), action) for action in hosted.view().legal)
+    assert told in goal_text(hosted.view(), language)
+
+
+def hints_followed(folder, seed):
+    """Each hint of a game in which the person takes any lion or dog, and else the top hint."""
+    hosted = hosted_game(folder, "human", "medium", seed=seed, episodes=6)
+    hosted.hint_policy = JUDGE
+    while not play_until(hosted, lambda _: True).over:
+        view, advice = hosted.view(), hosted.hint()
+        beasts = (square_for(hosted, each) for each in BEASTS if view.phase == "move")
+        action = next((each for each in beasts if each is not None), advice[0].action)
+        yield view, worth_showing(advice, view), action
+        hosted.play(action)
+
+
+def assert_rows_are_told_apart(view, rows, texts):
+    for (above, row), (text_above, text) in zip(pairwise(rows), pairwise(texts), strict=True):
+        is_close = abs(above.chance - row.chance) < ABOUT_EQUAL
+        assert is_close or "About equal" not in text
+        does_the_same = re.split("[;.,]", text)[0] == re.split("[;.,]", text_above)[0]
+        if counts := re.search(r"(\d) rolls? in 6 .*, against (\d) above", text):
+            assert (counts[1] > counts[2]) == (view.phase == "send_where"), text
+        elif does_the_same and "of 5 cards" not in text:
+            assert text.endswith("the one above"), texts
+
+
+@pytest.mark.parametrize("games", [2, pytest.param(20, marks=pytest.mark.slow)])
+def test_no_reason_is_contradicted_by_the_next_hint_and_each_row_is_told_apart(games, tmp_path):
+    phases = Counter()
+    for seed in range(games):
+        for (view, rows, action), (after, next_rows, _) in pairwise(hints_followed(tmp_path, seed)):
+            assert_rows_are_told_apart(view, rows, explanations(rows, view, "AB", "en"))
+            reason, advised = reason_text(view, action, "AB", "en"), next_rows[0].action
+            squares = (s for s, episode in enumerate(view.options.board.episodes) if episode >= 0)
+            assert {s for s in squares if square_name(s, view.options) in reason} <= {advised}
+            assert ("wins the game" in reason) == (after.phase == "lion" and wins(after, advised))
+            phases[after.phase] += 1
+    assert min(phases[each] for each in ("lion", "dog", "send_where")) > 0
+
+
+def test_the_rolls_that_a_reason_counts_are_those_of_the_table_after_the_move():
+    aims = {"an episode to lay": Outcome.LAY, "a place card": Outcome.TAKE_PLACE}
+    view, checked = None, 0
+    for game in random_play(1500, players=2, episodes=3):
+        if view and view.phase == "move" and outcome(view, game.actions[-1]) is not Outcome.DRAW:
+            square, after = game.actions[-1], game.view(view.seat)
+            told = re.search(r"(\d) rolls? in 6 \w+ (.*)", reason_text(view, square, "AB", "en"))
+            if told and told[2] in aims:
+                walks = (view.options.board.walk_ends(square, die) for die in range(1, 7))
+                hits = [aims[told[2]] in (after.outcomes[end] for end in ends) for ends in walks]
+                assert int(told[1]) == sum(hits)
+                checked += 1
+        view = None if game.over else game.view(game.to_act)
+    assert checked > 10
+
+
 @pytest.mark.parametrize("way", [Outcome.LAY, Outcome.JUMP])
 def test_a_move_that_wins_comes_first_and_says_so(way, tmp_path):
     hosted, view = view_where(lambda game, _: may(Outcome.LAY)(game), tmp_path, episodes_to_win=1)
@@ -122,7 +209,7 @@ def test_a_move_that_wins_comes_first_and_says_so(way, tmp_path):
     view = replace(view, legal=(wolf, winning))
     advice = advice_for(view, {wolf: 0.9, winning: 0.8})
     assert advice[0].action == winning
-    assert explanation(advice[0], advice, view, hosted.names, "en").startswith("this wins the game")
+    assert explanations(advice, view, hosted.names, "en")[0].startswith("this wins the game")
 
 
 @pytest.mark.parametrize("crow_victim", ["opponent", "self"])

@@ -94,7 +94,7 @@ def test_a_game_resumed_twice_keeps_both_continuations(start):
 def test_the_save_to_resume_is_the_last_one_unfinished(start, tmp_path):
     assert latest_unfinished(tmp_path) is None
     games = [advance(start("human", "human"), 1), advance(start("human", "human"), 1)]
-    games.append(start("human", "human"))  # with no move, it is no game yet
+    games.append(start("human", "human"))  # with no move, it gives way
     games.append(advance(start("human", "human", max_turns=1), 100))
     for age, hosted in enumerate(games):
         os.utime(hosted.path, (age, age))

@@ -12,6 +12,7 @@ from support.hosted_games import hosted_game, is_over, play_until, wanderer
 from support.played_games import Typist
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
+from tapisserie_env.policy_names import fixed_name
 from tapisserie_env.records import load_record, replay
 
 DUEL = ("--seats", "human:Ann", "novice", "--episodes", "2", "--seed", "1")
@@ -168,15 +169,16 @@ def test_a_won_game_asks_before_it_reopens_and_only_a_win_offers_more(
     terminal.play("--resume", hosted.path, answers=["t", "n", "t", "y", "l"])
     offer, question, _, _, reopened, log, *_ = terminal.screens
     assert ("+ try level" in offer) == is_offered_more
-    assert "reopen it?" in question
+    assert "This game is over. Take your last move back, and reopen it?" in question
     assert "Your move was taken back." in reopened
     assert f"[{len(load_record(hosted.path).actions)}] " in log
     assert load_record(hosted.path).take_backs == 1
 
 
 def test_the_questions_can_seat_the_champion(terminal):
-    terminal.play(answers=["", "", "", "", "0"])
-    assert load_record(terminal.saves[0]).seats[1].policy == "champion-3"
+    terminal.play(answers=["", "", "", "", "15"])
+    assert "15 is the champion" in terminal.output
+    assert load_record(terminal.saves[0]).seats[1].policy == fixed_name("level-15")
 
 
 def test_the_default_opponent_is_champion(terminal):
@@ -198,6 +200,7 @@ def test_the_champion_is_the_default_on_another_board_too(terminal, tmp_path):
         (["--resume"], "no unfinished game"),
         (["--resume", "--players", "3"], "keeps its options"),
         (["--seats", "human", "novice", "--players", "3"], "2 seats are named for 3 players"),
+        (["--seats", "human", "novice", "--opponent", "easy"], "leave --opponent out"),
         (["--opponent", "missing.onnx"], "missing.onnx"),
         (["--opponent", "novice", "--seed", "-1"], "seed"),
     ],

@@ -15,8 +15,16 @@ from support.browser_tools import (
     refused,
     reveal,
     settle,
+    take_back,
 )
-from support.hosted_games import hosted_game, in_phase, play_until, wanderer
+from support.hosted_games import (
+    against_a_lost_policy,
+    at_a_futile_exchange,
+    hosted_game,
+    in_phase,
+    play_until,
+    wanderer,
+)
 from support.web_tools import corridor, serving
 from tapisserie_cli.web.lobby import game_id
 from tapisserie_env.records import load_record, replay
@@ -108,13 +116,14 @@ def test_a_newcomers_first_game_with_a_reload_its_review_and_the_next_level(page
         click(page, ".review")
         expect(page.locator(".decision")).to_contain_text("Well played!")
         click(page, ".harder")
-        expect(page.locator(".players")).to_contain_text("level 2")
+        expect(page.locator(".players")).to_contain_text("level 3")
         expect(page.locator(".standing")).to_have_text("The first to lay 2 episodes wins.")
         click(page, "#tools a")
         for come_back in (lambda: None, page.reload):
             come_back()
             expect(page.locator("#length-short")).to_be_checked()
-            expect(page.locator("#player-1")).to_have_value("level-2")
+            expect(page.locator("#player-1")).to_have_value("level-3")
+            expect(page.locator(".step-up")).to_contain_text("level 3 is on offer")
             expect(page.locator("form h2")).to_be_focused()
 
 
@@ -149,7 +158,7 @@ def test_what_was_done_to_me_shows_until_i_act_and_again_after_a_take_back(page,
     assert page.locator(".walk.last polyline").count() == 1
     click_the_best_move(page)
     assert told not in wait_for_my_turn(page)[0].locator(".prompt").inner_text()
-    click(page, ".take-back")
+    take_back(page)
     settle(page, hosted.moves)
     assert (page.inner_text(".blows"), page.inner_text(".log")) == (told, log)
     assert load_record(hosted.path).take_backs == 1
@@ -165,11 +174,70 @@ def test_a_french_game_resumes_in_french_and_is_played_by_keyboard(page, saves):
     assert page.inner_text(".caption").startswith("Zoom")
     settle(page)
     page.press(".hint", "Enter")
-    expect(page.locator(".odds h3")).to_be_focused()
+    expect(page.locator(".heading h3")).to_be_focused()
     settle(page)
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Enter"):  # past the hint's close button
+        page.keyboard.press(key)
     settle(page, 1)
+    click(page, ".new-game")
+    expect(page.locator("form h2")).to_have_text("New game")
+    assert page.get_attribute("html", "lang") == "en"
+
+
+@pytest.mark.parametrize("phase", ["move", "ask", "dog"])
+def test_a_letter_previews_a_move_and_enter_plays_it(phase, page, saves):
+    hosted = hosted_game(saves, "human", "human:Bo")
+    open_game(page, play_until(hosted, in_phase(phase), wanderer()))
+    reveal(page)
+    action = int(page.get_attribute("[data-key=B]", "data-action"))
+    for key in ("a", "Escape"):
+        page.keyboard.press(key)
+    expect(page.locator("#preview")).to_have_count(0)
+    settle(page)
+    page.keyboard.press("b")
+    expect(page.locator(".confirm")).to_be_focused()
+    assert load_record(hosted.path).actions == hosted.record().actions
+    page.keyboard.press("Enter")
+    settle(page, hosted.moves + 1)
+    assert load_record(hosted.path).actions[-1] == action
+
+
+def test_a_watched_game_starts_paused_and_leaves_the_form_as_it_was(page, saves):
+    page.goto(page.address)
+    page.select_option("#player-0", "level-2")
+    click(page, "label:has-text('Start paused')")
+    click(page, "form summary")
+    page.fill("#max_turns", "2")
+    start(page, "level-2", "level-7")
+    expect(page.locator(".pause")).to_have_text("Resume")
+    assert moves_shown(page) == 0
+    game = page.url.partition("#")[2]
+    click(page, ".new-game")
+    click(page, f".saved a[href='#{game}']")  # it is listed, though it has no move
+    click(page, ".pause")
+    page.wait_for_selector(".game[data-phase=over]")
+    click(page, ".new-game")
+    for seat, level in enumerate(("level-2", "level-7")):
+        expect(page.locator(f"#player-{seat}")).to_have_value(level)
+
+
+def test_a_game_whose_policy_is_gone_offers_its_seat(page, saves, tmp_path):
+    hosted = against_a_lost_policy(saves, tmp_path, until=lambda hosted: hosted.moves > 3)
+    page.goto(f"{page.address}#{game_id(hosted.path)}")
+    expect(page.locator(".fault > p")).to_contain_text("mine.onnx is gone")
+    page.select_option("#substitute", "level-4")
+    click(page, ".start")
+    settle(page, hosted.moves)
+    expect(page.locator(".players")).to_contain_text("level 4")
+    refused(page, 424)
+
+
+def test_an_exchange_that_cannot_succeed_is_offered_as_that(page, saves):
+    hosted = at_a_futile_exchange(saves, language="fr")
+    open_game(page, hosted)
+    row = page.locator(".destinations li", has_text="Échange")
+    expect(row).to_contain_text("Aucune demande ne peut réussir")
+    expect(row).to_have_class("none")
 
 
 def test_a_refused_field_is_named_and_the_champion_can_be_seated(page):
@@ -183,8 +251,8 @@ def test_a_refused_field_is_named_and_the_champion_can_be_seated(page):
     )
     expect(page.locator("#episodes_to_win")).to_be_focused()
     page.fill("#episodes_to_win", "3")
-    start(page, "human", "hard")
-    expect(page.locator(".players")).to_contain_text("champion")
+    start(page, "human", "level-15")
+    expect(page.locator(".players")).to_contain_text("level 15, the champion")
 
 
 def test_a_damaged_save_is_explained_in_french(page, saves):

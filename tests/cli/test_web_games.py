@@ -255,7 +255,7 @@ def test_no_table_waits_while_another_is_opened(site, tmp_path, monkeypatch):
         waiting = [pool.submit(restarted.get, slow) for _ in range(50)]
         assert opening.wait(30)
         assert restarted.step(restarted.start("human", "easy"))["moves"] == 1
-        assert len(accepted(restarted.client.get("/api/setup"))["unfinished"]) == 1
+        assert len(accepted(restarted.client.get("/api/setup"))["unfinished"]) == 2
         may_end.set()
         assert [each.result() for each in waiting] == [slow] * 50
 

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tapisserie_cli.web.lobby import game_id
+from tapisserie_env.records import load_record
 
 PROGRAMS = {
     # The shell is the same engine without the browser's own windows, and takes a third less work.
@@ -23,9 +24,20 @@ OFFLINE_FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
-SIZES = {"phone": {"width": 390, "height": 664}, "laptop": {"width": 1280, "height": 800}}
+SIZES = {
+    "phone": {"width": 390, "height": 664},
+    "laptop": {"width": 1280, "height": 800},
+    "small": {"width": 360, "height": 560},
+    "sideways": {"width": 640, "height": 280},
+}
 PATIENCE_MS = 30_000
-READY = "html:not(.settling) .game:not(.busy)"
+CALM = "html:not(.settling, .glancing)"
+READY = f"{CALM} .game:not(.busy)"
+TAP_BY_SCRIPT = """([x, y]) => {
+    const node = document.elementFromPoint(x, y);
+    node.dispatchEvent(new PointerEvent("pointerdown", { pointerType: "touch", bubbles: true }));
+    node.dispatchEvent(new MouseEvent("click", { detail: 1, bubbles: true, cancelable: true }));
+}"""
 
 
 def launched(playwright, name):
@@ -72,14 +84,41 @@ def settle(page, moves=None):
 
 def click(page, selector):
     """As a person does: once the control has been there long enough to be seen."""
-    page.wait_for_selector(f"html:not(.settling) :is({selector})")
+    page.wait_for_selector(f"{CALM} :is({selector})")
     page.locator(selector).first.click()
+
+
+def is_phone(page):
+    return page.locator(".game.phone").count() > 0
+
+
+def play(page, selector):
+    """Click a move, and on a phone confirm it."""
+    click(page, selector)
+    if is_phone(page):
+        click(page, ".confirm")
+
+
+def take_back(page):
+    click(page, ".take-back")
+    click(page, ".confirm")
+
+
+def use_tool(page, selector):
+    """A phone keeps the rules, the settings and the like in its menu."""
+    if is_phone(page):
+        click(page, ".menu")
+    click(page, f"{'dialog' if is_phone(page) else '#tools'} {selector}")
+
+
+def centre(page, selector):
+    box = page.locator(selector).first.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def click_in_place(page, selector):
     """In Firefox, Playwright's own click may scroll a control that is already in sight."""
-    box = page.locator(selector).bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.click(*centre(page, selector))
 
 
 def square(number):
@@ -91,13 +130,25 @@ def reveal(page):
     page.wait_for_selector(f"{READY} .hide:enabled")
 
 
-def tap(page, selector):
+def tap_at(page, x, y, times=1):
     """Playwright has no finger for a stock Firefox, so there the test sends a tap's events."""
-    if page.context.browser.browser_type.name == "chromium":
-        page.tap(selector)
-    else:
-        page.dispatch_event(selector, "pointerdown", {"pointerType": "touch"})
-        page.dispatch_event(selector, "click", {"detail": 1})
+    for _ in range(times):
+        if page.context.browser.browser_type.name == "chromium":
+            page.touchscreen.tap(x, y)
+        else:
+            page.evaluate(TAP_BY_SCRIPT, [x, y])
+
+
+def tap(page, selector, times=1):
+    page.wait_for_selector(f"{CALM} :is({selector})")
+    page.locator(selector).first.evaluate(
+        "(node) => node.scrollIntoView({ block: 'nearest', behavior: 'instant' })"
+    )
+    tap_at(page, *centre(page, selector), times)
+
+
+def moves_saved(hosted):
+    return len(load_record(hosted.path).actions)
 
 
 def shows_a_hand(page):

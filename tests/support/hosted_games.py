@@ -1,11 +1,13 @@
 """Hosted games, played up to the moment that a test is about."""
 
 import random
+import shutil
 
+from support.paths import SAMPLES
 from tapisserie_cli.hosting.game import HostedGame
 from tapisserie_cli.hosting.seats import make_seats
 from tapisserie_env.options import make_options
-from tapisserie_env.text.advice import WALKS, outcome, tone
+from tapisserie_env.text.advice import WALKS, is_futile_exchange, outcome, tone
 
 
 def hosted_game(folder, *players, until=None, seed=1, language=None, **options):
@@ -33,6 +35,14 @@ def play_until(hosted, is_reached, choose=lambda hosted: hosted.hint()[0].action
         hosted.play(choose(hosted))
 
 
+def against_a_lost_policy(folder, elsewhere, **settings):
+    """A game against a policy file that has since been removed."""
+    policy = shutil.copy(SAMPLES / "policy_v1.onnx", elsewhere / "mine.onnx")
+    hosted = hosted_game(folder, "human:Ada", str(policy), **settings)
+    policy.unlink()
+    return hosted
+
+
 def is_over(hosted):
     return hosted.over
 
@@ -50,6 +60,17 @@ def square_for(hosted, wanted):
 
 def may(wanted):
     return lambda hosted: square_for(hosted, wanted) is not None and len(hosted.view().legal) > 1
+
+
+def at_a_futile_exchange(folder, **settings):
+    """With so few cards dealt, the notebook soon rules every ask out."""
+
+    def is_reached(hosted):
+        view = hosted.view()
+        return view.phase == "move" and any(is_futile_exchange(view, each) for each in view.legal)
+
+    hosted = hosted_game(folder, "human", "random", episodes=6, hand_size=1, **settings)
+    return play_until(hosted, is_reached, wanderer())
 
 
 def wanderer(seed=0):

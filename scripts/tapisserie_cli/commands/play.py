@@ -37,7 +37,7 @@ from tapisserie_cli.terminal.saves import choose_save
 from tapisserie_cli.terminal.session import Session
 from tapisserie_env.options import Options, make_options
 from tapisserie_env.records import Seat
-from tapisserie_env.utils.errors import printable
+from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_policies.levels import LEVELS
 
@@ -46,14 +46,14 @@ _LATEST = object()
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With no flag about the game or its players, it asks a few questions."
-    who = parser.add_mutually_exclusive_group()
-    who.add_argument(
+    parser.add_argument(
         "--opponent",
         metavar="POLICY",
         help=f"who takes the other seats: {LEVELS[0]} to {LEVELS[-1]}, easy, medium, hard, "
         "a policy's name, a policy file or an agent's FILE.py:NAME "
-        "(default: champion, which is hard)",
+        "(default: champion, which is hard). With --resume, who stands in for one that is gone",
     )
+    who = parser.add_mutually_exclusive_group()
     who.add_argument(
         "--seats",
         nargs="+",
@@ -125,6 +125,8 @@ def _open_game(arguments: argparse.Namespace, console: Console) -> HostedGame:
             raise RefusalError("resumed_options")
         return _resume(arguments, console, arguments.resume)
     if arguments.seats:
+        if arguments.opponent is not None:
+            raise InputError("--seats names every seat: leave --opponent out")
         return _start(arguments, console, given, seats)
     if given or arguments.opponent is not None:
         opponent = DEFAULT_OPPONENT if arguments.opponent is None else arguments.opponent
@@ -191,12 +193,29 @@ def _resume(arguments: argparse.Namespace, console: Console, named: object) -> H
     path = find_save(named, folder) if isinstance(named, Path) else latest_unfinished(folder)
     if path is None:
         raise RefusalError("no_unfinished", folder=printable(str(folder)))
-    hosted = HostedGame.resume(path)
+    hosted = _with_every_seat_filled(arguments, console, path)
     console.language = settle_language(arguments, hosted.language)
     hosted.language = console.language  # saved with the next move
     hosted.hint_policy = _hint_policy(arguments, hosted.options)
     _get_ready(console, hosted.seats, hosted.hint_policy)
     return hosted
+
+
+def _with_every_seat_filled(
+    arguments: argparse.Namespace, console: Console, path: Path
+) -> HostedGame:
+    """Where a policy is gone, `--opponent` stands in, or else a level that the person chooses."""
+    named = arguments.opponent
+    try:
+        return HostedGame.resume(path, substitute=named and policy_source(named))
+    except RefusalError as error:
+        if error.key != "absent_policy":
+            raise
+        question = console.say("setup.substitute", **error.blanks)
+        if not (console.has_keyboard and console.agrees(question)):
+            raise RefusalError("needs_opponent", error.detail, **error.blanks) from None
+    level = questions.ask_level(console, list(read_saves(arguments.saves)))
+    return HostedGame.resume(path, substitute=level)
 
 
 def _split(words: list[str]) -> list[str]:

@@ -1,13 +1,14 @@
 """Sets the coach's advice beside what a person would expect, and says why they differ."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tapisserie_cli.hosting.coach import Advice
 from tapisserie_cli.hosting.phrases import percent, say
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.text import words
 from tapisserie_env.text.advice import WALKS, outcome, tone
-from tapisserie_env.text.reasons import is_sure_miss, reason_text, wins
+from tapisserie_env.text.reasons import are_alike, is_sure_miss, reason_text, wins
 
 TOP_MOVES = 3
 ABOUT_EQUAL = 0.02  # the estimates are no finer
@@ -31,12 +32,30 @@ def worth_showing(advice: Sequence[Advice], view: SeatView) -> list[Advice]:
     return shown if obvious is None or obvious in shown else [*shown[:-1], obvious]
 
 
-def explanation(
-    chosen: Advice, advice: Sequence[Advice], view: SeatView, names: Sequence[str], language: str
+def explanations(
+    rows: Sequence[Advice], view: SeatView, names: Sequence[str], language: str
+) -> list[str]:
+    """A reason for each row. It says what sets the row under the one above, or that nothing does.
+
+    The first is compared with the obvious move instead, if that is among the rows.
+    """
+    texts = [_beside_the_obvious(rows, view, names, language)]
+    for above, row in pairwise(rows):
+        reason = reason_text(view, row.action, names, language, above.action)
+        if are_alike(view, row.action, above.action):
+            is_close = abs(above.chance - row.chance) < ABOUT_EQUAL
+            key = "coach.as_above" if is_close else "coach.unexplained"
+            reason = say(key, language, reason=reason)
+        texts.append(reason)
+    return texts
+
+
+def _beside_the_obvious(
+    rows: Sequence[Advice], view: SeatView, names: Sequence[str], language: str
 ) -> str:
-    """Its reason. The first of `advice` is also compared with the obvious move."""
-    reason, obvious = reason_text(view, chosen.action, names, language), _obvious(advice, view)
-    if chosen != advice[0] or obvious is None or wins(view, chosen.action):
+    chosen, obvious = rows[0], _obvious(rows, view)
+    reason = reason_text(view, chosen.action, names, language)
+    if obvious is None or wins(view, chosen.action):
         return reason
     if outcome(view, chosen.action) is outcome(view, obvious.action):
         return reason

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
@@ -86,12 +86,7 @@ class HostedGame:
         self._coach: Coach | None = None
         self._reviews: dict[int, Review] = {}
         self._replaced = Counter[int]()  # by seat, since a person last chose
-        played_by = defaultdict(list)
-        for number, seat in enumerate(self.seats):
-            played_by[seat.policy].append(number)
-        self._policies = {
-            source: Adviser(source, record, seats) for source, seats in played_by.items() if source
-        }
+        self._policies: dict[str, Adviser] = {}  # by source; a finished game needs none
 
     @classmethod
     def start(
@@ -111,12 +106,18 @@ class HostedGame:
         seed = secrets.randbits(SEED_BITS) if seed is None else seed
         game = RecordedGame(on_its_board(Record(options, seed)).options, seed, seats)
         hosted = cls(game, replace(game.record(), language=language, task=task), hint_policy)
+        hosted._load_policies()
         hosted._save = SaveFile.create(hosted.record(), folder)
         return hosted
 
     @classmethod
-    def resume(cls, path: Path, *, hint_policy: str | None = None) -> "HostedGame":
-        """Go on with a saved game. People take the seats of a record that names none."""
+    def resume(
+        cls, path: Path, *, hint_policy: str | None = None, substitute: str | None = None
+    ) -> "HostedGame":
+        """Go on with a saved game. People take the seats of a record that names none.
+
+        The policy `substitute` takes, for good, the seats of those that cannot be loaded.
+        """
         save = SaveFile(path)
         with refused_as("bad_save", name=printable(path.name)):
             record = on_its_board(load_record(path))
@@ -127,6 +128,8 @@ class HostedGame:
                 raise InputError(f"{path}: {error}") from None
         hosted = cls(game, record, hint_policy)
         hosted._save = save
+        if not hosted.over:
+            hosted._fill_seats(substitute)
         return hosted
 
     @property
@@ -168,9 +171,14 @@ class HostedGame:
     def can_take_back(self) -> bool:
         return len(self.people) == 1 and self.people[0] in self._game.choosers
 
+    @property
+    def last_choice(self) -> int:
+        """The number of the move that a take-back would undo, from 1."""
+        return self.moves - self._moves_since_choice(self.people[0])
+
     def record(self) -> Record:
         """It holds the seed, and so every secret."""
-        played = self._game.record()
+        played = replace(self._game.record(), seats=self.seats)
         return replace(played, language=self.language, take_backs=self.take_backs, task=self.task)
 
     def speak(self, language: str) -> None:
@@ -244,7 +252,8 @@ class HostedGame:
         """Go back to the last choice of a lone person. The save counts how often."""
         if not self.can_take_back:
             raise RefusalError("no_take_back" if len(self.people) == 1 else "shared_take_back")
-        moves, record = self.moves - self._moves_since_choice(self.people[0]) - 1, self.record()
+        self._load_policies()
+        moves, record = self.last_choice - 1, self.record()
         self._save.write(
             replace(
                 record,
@@ -292,6 +301,35 @@ class HostedGame:
         if seat not in self._reviews:
             self._reviews[seat] = Review(self.record(), seat)
         return self._reviews[seat]
+
+    def _load_policies(self) -> None:
+        for seat in self.seats:
+            self._load(seat.policy)
+
+    def _load(self, source: str | None) -> None:
+        if source and source not in self._policies:
+            played = [number for number, seat in enumerate(self.seats) if seat.policy == source]
+            self._policies[source] = Adviser(source, self.record(), played)
+
+    def _fill_seats(self, substitute: str | None) -> None:
+        absent = set()
+        for seat in self.seats:
+            try:
+                self._load(seat.policy)
+            except RefusalError as error:
+                if substitute is None:
+                    raise RefusalError("absent_policy", error.detail, **error.blanks) from None
+                absent.add(seat.policy)
+        if absent:
+            self.seats = tuple(
+                Seat(seat.name, substitute) if seat.policy in absent else seat
+                for seat in self.seats
+            )
+            self._policies.clear()  # the substitute may play another seat already
+            self._load_policies()
+            self._save.write(self.record())
+        elif substitute is not None:
+            raise RefusalError("resumed_seats")
 
     def _policy_to_act(self) -> tuple[int, Adviser]:
         seat = self.to_act

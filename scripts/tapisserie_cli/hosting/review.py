@@ -20,11 +20,7 @@ class Mistake:
     move: int
     view: SeatView
     played: Advice
-    advice: tuple[Advice, ...]
-
-    @property
-    def better(self) -> Advice:
-        return self.advice[0]
+    better: Advice
 
     @property
     def cost(self) -> float:
@@ -63,7 +59,7 @@ class Review:
         action = self._actions[self.judged] if self.judged < len(self._actions) else None
         played = next((each for each in advice if each.action == action), None)
         if played and advice[0].chance - played.chance >= LEAST_COST:
-            found = Mistake(self.judged + 1, view, played, advice)
+            found = Mistake(self.judged + 1, view, played, advice[0])
             ranked = sorted([*self.mistakes, found], key=lambda mistake: -mistake.cost)
             self.mistakes = ranked[:MOST_MISTAKES]
 

@@ -3,7 +3,7 @@
 import difflib
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,17 +67,27 @@ def save_paths(folder: Path | None = None) -> list[Path]:
 
 
 def read_saves(folder: Path | None = None) -> Iterator[Save]:
-    """The games in which a move was played, and damaged ones, from the latest back."""
+    """Every game, damaged or not, from the latest back."""
     stamps = [(stamp, path) for path in save_paths(folder) if (stamp := _stamp(path))]
     for stamp, path in sorted(stamps, reverse=True):
         is_being_created = not stamp[1]
-        if not is_being_created and (save := _summary(path, stamp)).moves != 0:
-            yield save
+        if not is_being_created:
+            yield _summary(path, stamp)
+
+
+def _latest(saves: Iterable[Save]) -> Path | None:
+    """A game with no move yet gives way to any other: it may have been opened by a slip."""
+    unmoved = None
+    for save in saves:
+        if save.moves != 0:
+            return save.path
+        unmoved = unmoved or save.path
+    return unmoved
 
 
 def latest_unfinished(folder: Path | None = None) -> Path | None:
     """The save to resume. A damaged one counts, so that it is reported and not passed over."""
-    return next((save.path for save in read_saves(folder) if not save.finished), None)
+    return _latest(save for save in read_saves(folder) if not save.finished)
 
 
 def find_save(named: Path | None, folder: Path | None = None) -> Path:
@@ -88,8 +98,8 @@ def find_save(named: Path | None, folder: Path | None = None) -> Path:
             return path
         is_a_name = str(named).lower().startswith("game") and len(named.parts) == 1
         return save_named(named.name, folder) if is_a_name else named
-    for save in read_saves(folder):
-        return save.path
+    if latest := _latest(read_saves(folder)):
+        return latest
     raise RefusalError("no_save", folder=printable(str(folder)))
 
 

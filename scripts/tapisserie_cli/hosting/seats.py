@@ -71,7 +71,8 @@ def policy_labels(sources: Iterable[str | None], language: str) -> list[str]:
 
     def label(parts: tuple[str, ...]) -> str:
         if len(parts) == 1 and (level := level_of(parts[0])) is not None:
-            return say("label.level", language, number=level + 1)
+            key = "label.top_level" if level + 1 == len(LEVELS) else "label.level"
+            return say(key, language, number=level + 1)
         if len(parts) == 1 and fixed_name(moving_name(parts[0])) == parts[0]:
             return printable(moving_name(parts[0]))  # only an earlier version needs its number
         others, kept = set(paths) - {parts}, 1

@@ -7,7 +7,7 @@ from rich.progress import Progress
 from rich.text import Text
 
 from tapisserie_cli.hosting.coach import Advice
-from tapisserie_cli.hosting.explanations import explanation, worth_showing
+from tapisserie_cli.hosting.explanations import explanations, worth_showing
 from tapisserie_cli.hosting.phrases import percent, say
 from tapisserie_cli.hosting.review import Mistake, Review
 from tapisserie_cli.hosting.seats import seats_of, shown_names
@@ -28,9 +28,9 @@ def hint_lines(screen: Screen, view: SeatView, menu: Menu, advice: Sequence[Advi
     """The best moves that fit under the board, each with its chance, its keys and its reason."""
     console, language = screen.console, screen.language
     lines = [Text(say("coach.title", language), "bold yellow")]
-    for each in worth_showing(advice, view):
+    rows = worth_showing(advice, view)
+    for each, what in zip(rows, explanations(rows, view, screen.names, language), strict=True):
         keys = console.say("screen.type", keys=", ".join(map(str, menu.keys_to(each.action))))
-        what = explanation(each, advice, view, screen.names, language)
         if each.action not in menu.marks:  # or else the board shows which square it is
             what = f"{words.move_text(view, each.action, screen.names, language)} · {what}"
         text = Text(f"{percent(each.chance, language):>5} [{keys}] {what}", "yellow")
@@ -86,7 +86,7 @@ def _graph(review: Review, columns: int) -> list[Text]:
 
 def _show_mistake(screen: Screen, mistake: Mistake) -> None:
     view, names, language = mistake.view, screen.names, screen.language
-    items, reasons = [], []
+    items = []
     for advice, key, tone in (
         (mistake.better, "better", "great"),
         (mistake.played, "played", "bad"),
@@ -95,8 +95,7 @@ def _show_mistake(screen: Screen, mistake: Mistake) -> None:
         text = f"{say(f'coach.{key}', language)} · {chance} · "
         text += words.move_text(view, action, names, language)
         items.append(Item(text, action, action if action < view.options.board.size else None, tone))
-        reason = explanation(advice, mistake.advice, view, names, language)
-        reasons.append(Text(f"{len(items):>2}  {reason}"))
+    reasons = explanations((mistake.better, mistake.played), view, names, language)
     menu = Menu(
         f"{mistake.heading(language)}. {words.question_text(view, names, language)}", tuple(items)
     )
@@ -106,7 +105,7 @@ def _show_mistake(screen: Screen, mistake: Mistake) -> None:
         [],
         menu=menu,
         panel=screen.choices(view, menu, page=0, can_go_back=False),
-        notice=reasons,
+        notice=[Text(f"{number:>2}  {text}") for number, text in enumerate(reasons, start=1)],
         own_hand=False,
         path=() if better is None else path_to(view, better),
     )

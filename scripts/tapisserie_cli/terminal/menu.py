@@ -12,7 +12,7 @@ from tapisserie_env.kernel.cards import EPISODE_SIZE
 from tapisserie_env.kernel.outcomes import Outcome
 from tapisserie_env.render.text import square_label
 from tapisserie_env.text import words
-from tapisserie_env.text.advice import goal_squares, outcome, tone
+from tapisserie_env.text.advice import goal_squares, is_futile_exchange, tone, worth
 from tapisserie_env.utils.errors import InputError
 
 MOST_CARDS_LISTED = 8  # past this, the episode is asked first
@@ -107,7 +107,7 @@ class _Builder:
         distances = [self.board.distances(square) for square in goals]
 
         def order(square: int) -> tuple[bool, int, str, int]:
-            result = outcome(self.view, square)
+            result = worth(self.view, square)
             stands_out = square in goals or result.value <= Outcome.JUMP.value
             steps = min((row[square] for row in distances), default=0)
             return not stands_out, result.value, self._name(square), steps
@@ -115,11 +115,12 @@ class _Builder:
         return sorted(self.view.legal, key=order)
 
     def _square(self, square: int) -> Item:
-        result, name = outcome(self.view, square), self._name(square)
+        result, name = worth(self.view, square), self._name(square)
         if result is Outcome.SENT:
             return Item(name, square, square, brief=square_label(self.board, square, self.language))
-        text = f"{name} · {words.square_effect(self.view, square, self.language)}"
-        nothing = words.say("outcome.nothing", self.language) if tone(result) == "none" else ""
+        text = f"{name} · {words.square_worth(self.view, square, self.language)}"
+        is_idle = tone(result) == "none" and not is_futile_exchange(self.view, square)
+        nothing = words.say("outcome.nothing", self.language) if is_idle else ""
         if result in (Outcome.NOT_IN_GAME, Outcome.ALREADY_LAID):
             text = nothing  # the board shows these squares as dots, with no name
         return Item(text, square, square, tone(result), nothing)

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from tapisserie_cli.hosting.ladder import LENGTHS, suggested_game
 from tapisserie_cli.hosting.saves import Save
-from tapisserie_cli.hosting.seats import DEFAULT_OPPONENT, PERSON
+from tapisserie_cli.hosting.seats import PERSON
 from tapisserie_cli.terminal.console import Console, number_in
 from tapisserie_env.records import MAX_NAME
 from tapisserie_env.text.words import default_names
@@ -42,10 +42,14 @@ def ask_players(console: Console, saves: Sequence[Save]) -> list[str]:
     opponents = most and _ask_number(console, console.say("setup.opponents"), fewest, most, fewest)
     seats = [f"{PERSON}:{name}" for name in names]
     if opponents:
-        suggested = LEVELS.index(suggested_game(saves).level) + 1
-        level = _ask_number(console, console.say("setup.level"), 0, len(LEVELS), suggested)
-        seats += [(DEFAULT_OPPONENT, *LEVELS)[level]] * opponents
+        seats += [ask_level(console, saves)] * opponents
     return seats
+
+
+def ask_level(console: Console, saves: Sequence[Save]) -> str:
+    question = console.say("setup.level", top=len(LEVELS))
+    suggested = LEVELS.index(suggested_game(saves).level) + 1
+    return LEVELS[_ask_number(console, question, 1, len(LEVELS), suggested) - 1]
 
 
 def _ask_name(console: Console, number: int, default: str, taken: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ _STATUSES = {  # of a player's refusals; the others are a 400
     "stale": HTTPStatus.CONFLICT,
     "other_offer": HTTPStatus.CONFLICT,
     "no_game": HTTPStatus.NOT_FOUND,
+    "absent_policy": HTTPStatus.FAILED_DEPENDENCY,
     "too_many_games": HTTPStatus.TOO_MANY_REQUESTS,
     "unsaved_move": HTTPStatus.INSUFFICIENT_STORAGE,
     "no_folder": HTTPStatus.INSUFFICIENT_STORAGE,

@@ -69,6 +69,10 @@ class Lobby:
                 hosted = None
         return self._keep(hosted or self._resume(wanted))
 
+    def reseat(self, wanted: str, substitute: str) -> HostedGame:
+        """Open a game with `substitute` in the place of the policies that are gone."""
+        return self._keep(self._resume(wanted, substitute))
+
     def delete(self, wanted: str) -> None:
         self._path_of(wanted).unlink()
 
@@ -85,10 +89,10 @@ class Lobby:
             raise RefusalError("no_game")
         return path
 
-    def _resume(self, wanted: str) -> HostedGame:
+    def _resume(self, wanted: str, substitute: str | None = None) -> HostedGame:
         path = self._path_of(wanted)
         try:
-            return HostedGame.resume(path, hint_policy=self._hints)
+            return HostedGame.resume(path, hint_policy=self._hints, substitute=substitute)
         except RefusalError as error:
             detail = error.detail.replace(str(path), path.name)
             raise RefusalError(error.key, detail, **error.blanks) from None

@@ -93,6 +93,10 @@ class Offer:
         options = make_options(players=len(form["seats"]), **form["options"], **files, **mazes)
         return options, make_seats([self._player(s) for s in form["seats"]], language)
 
+    def policy(self, player: str) -> str:
+        """What a seat stores for one of the form's policies."""
+        return policy_source(self._named(player, people={}))
+
     def _files(self) -> list[str]:
         return [name for name in FILE_OPTIONS if name in self.game]
 
@@ -112,11 +116,13 @@ class Offer:
 
     def _player(self, value: object) -> str:
         seat = checked(value, player=str, name=str)
-        levels = {level: level for level in LEVELS}
-        players = {PERSON: f"{PERSON}:{seat['name']}", **ALIASES, **levels, **self._extras()}
-        if seat["player"] not in players:
-            raise unknown_key(seat["player"], players, what="player")
-        return players[seat["player"]]
+        return self._named(seat["player"], {PERSON: f"{PERSON}:{seat['name']}"})
+
+    def _named(self, player: str, people: Mapping[str, str]) -> str:
+        players = {**people, **ALIASES, **{level: level for level in LEVELS}, **self._extras()}
+        if player not in players:
+            raise unknown_key(player, players, what="player")
+        return players[player]
 
 
 def _switches(language: str) -> list[dict[str, Any]]:

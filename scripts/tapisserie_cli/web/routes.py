@@ -87,6 +87,11 @@ def _again(call: Call) -> Answer:
     return call.state(call.lobby.start(options, seats, call.language, hosted.task))
 
 
+def _reseat(call: Call) -> Answer:
+    call.lobby.reseat(call.game, call.offer.policy(checked(call.body, player=str)["player"]))
+    return {}
+
+
 def _delete(call: Call) -> Answer:
     call.lobby.delete(call.game)
     return {}
@@ -152,6 +157,7 @@ ROUTES: tuple[tuple[str, str, Handler], ...] = (
     ("POST", "/api/games/{game}/hint", _hint),
     ("POST", "/api/games/{game}/review", _review),
     ("POST", "/api/games/{game}/again", _again),
+    ("POST", "/api/games/{game}/reseat", _reseat),
     ("POST", "/api/games/{game}/language", _language),
     ("POST", "/api/games/{game}/delete", _delete),
 )

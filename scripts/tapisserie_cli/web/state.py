@@ -15,7 +15,8 @@ from tapisserie_env.core.events import Event
 from tapisserie_env.core.view import SeatView
 from tapisserie_env.render.text import status_line
 from tapisserie_env.text import words
-from tapisserie_env.text.advice import WALKS, outcome, tone
+from tapisserie_env.text.advice import WALKS, outcome, tone, worth
+from tapisserie_env.text.reasons import is_sure_miss
 from tapisserie_env.text.victory import about_to_win, ending_text, standing_text
 
 LOG_LINES = 120  # unless the request says where to begin
@@ -46,6 +47,7 @@ def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
         "moves": hosted.moves,
         "take_backs": hosted.take_backs,
         "can_take_back": hosted.can_take_back,
+        "last_choice": hosted.last_choice if hosted.can_take_back else None,
         "to_act": hosted.to_act,
         "policy_to_act": hosted.policy_to_act,
         "next_person": hosted.next_person,
@@ -54,7 +56,7 @@ def state(hosted: HostedGame, language: str, log_from: int) -> dict[str, Any]:
         "targets": _targets(view) if hosted.viewer is not None and view.phase in WALKS else [],
         "question": words.question_text(view, names, language) if is_my_turn else "",
         "goal": "" if hosted.viewer is None else words.goal_text(view, language),
-        "choices": [_choice(view, action) for action in view.legal] if is_my_turn else [],
+        "choices": [_choice(view, a, names, language) for a in view.legal] if is_my_turn else [],
         "log": list(_log(hosted, language, log_from)),
         "blows": [words.log_text(event, options, names, language) for event in hosted.blows()],
         "replaced": hosted.replacements(language),
@@ -71,7 +73,7 @@ def table(view: SeatView, names: Sequence[str], language: str) -> dict[str, Any]
         **{name: getattr(view, name) for name in _OPEN_FIELDS},
         "seat": view.seat,
         "hand": view.hand,
-        "effects": [words.square_effect(view, square, language) for square in squares],
+        "effects": [words.square_worth(view, square, language) for square in squares],
         "notebook": None if view.seat is None else _notebook(view),
         "standing": standing(view, names, language),
         "is_close": any(view.laid) and bool(about_to_win(view)),
@@ -121,12 +123,12 @@ def _notebook(view: SeatView) -> dict[str, Any]:
     }
 
 
-def _choice(view: SeatView, action: int) -> dict[str, Any]:
+def _choice(view: SeatView, action: int, names: Sequence[str], language: str) -> dict[str, Any]:
     assert view.seat is not None
     options = view.options
     choice = Actions(options.board.size).decode(action)
     if choice.square is not None:
-        result = outcome(view, choice.square)
+        result = worth(view, choice.square)
         path = path_to(view, choice.square) if view.phase == "move" else None
         details = {
             "square": choice.square,
@@ -136,7 +138,14 @@ def _choice(view: SeatView, action: int) -> dict[str, Any]:
         }
         return {"action": action, **details}
     seat = None if choice.opponent is None else (view.seat + choice.opponent + 1) % options.players
-    return {"action": action, "seat": seat, "card": choice.card, "episode": choice.episode}
+    return {
+        "action": action,
+        "seat": seat,
+        "card": choice.card,
+        "episode": choice.episode,
+        "text": words.move_text(view, action, names, language),
+        "is_sure_miss": is_sure_miss(view, action),
+    }
 
 
 def _log(hosted: HostedGame, language: str, first: int) -> Iterator[dict[str, Any]]:

@@ -1,9 +1,10 @@
 // Talks to the server, one request at a time, and shows what went wrong.
 
 import { button, fill, html, keepFocus } from "./dom.js";
-import { say, setting } from "./settings.js";
+import { language, say } from "./settings.js";
 
 export const STALE = 409;
+export const VACANT = 424; // a saved game's policy is gone
 let queue = Promise.resolve();
 
 async function send(path, body, query) {
@@ -12,7 +13,7 @@ async function send(path, body, query) {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  const search = new URLSearchParams({ language: setting("language"), ...query });
+  const search = new URLSearchParams({ language: language(), ...query });
   const response = await fetch(`/api/${path}?${search}`, body ? post : {}).catch(() => {
     throw new Error(say("offline"));
   });

@@ -88,19 +88,22 @@ export class Board {
     );
   }
 
-  /** Names a square under the board, and traces the walk to it. */
-  point(square, isSure) {
-    const choice = this.choices.get(square);
+  /** Names the `pointed` square under the board, and traces the walk to it or to the `picked`. */
+  point(pointed, picked) {
+    const choice = this.choices.get(picked ?? pointed);
     this.trail.setAttribute("points", this.#points(choice?.path ?? []));
-    this.squares.forEach((node, each) => node.classList.toggle("pointed", each === square));
+    this.squares.forEach(({ classList }, square) => {
+      classList.toggle("pointed", square === pointed);
+      classList.toggle("picked", square === picked);
+    });
     const resting = this.state.targets.length ? "aim_for_a_star" : "point_at_a_square";
-    if (square === null) return void fill(this.caption, say(resting));
-    fill(
-      this.caption,
-      html("b", {}, this.scene.squares[square].name),
-      ` — ${this.state.effects[square]}`,
-      isSure && html("b.tap-again", {}, ` ${say("tap_again")}`),
-    );
+    if (pointed === null) return void fill(this.caption, say(resting));
+    const name = html("b", {}, this.scene.squares[pointed].name);
+    fill(this.caption, name, ` — ${this.state.effects[pointed]}`);
+  }
+
+  bringIntoView(square) {
+    this.squares[square]?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   async walk(seat, path, isLeap) {

@@ -1,6 +1,6 @@
 // The buttons for the decision at hand: a square, a card and a player, an opponent or a place card.
 
-import { button, capitalised, html, pawn, picture } from "./dom.js";
+import { button, capitalised, html, pawn, picture, spoken } from "./dom.js";
 import { pointing } from "./input.js";
 import { say } from "./settings.js";
 
@@ -50,6 +50,7 @@ function squareRows(game, state, squares) {
             column: column + 1,
           }),
           "data-target": square,
+          "data-key": letter,
           ...pointing(game, square),
         };
         return html(`button.letter.${tone}`, attributes, letter);
@@ -69,39 +70,47 @@ function squareRows(game, state, squares) {
   ];
 }
 
-function playerButton(scene, state, { seat, action }, play) {
-  const cards = html("small", {}, say("cards", { count: state.hand_sizes[seat] }));
-  const onclick = () => play(action);
-  return html(
-    "button.pick",
-    { type: "button", "data-action": action, onclick },
-    pawn(seat),
-    html("b", {}, scene.players[seat].name),
-    cards,
-  );
+/** A choice that is no square. Where there is a keyboard, it shows the letter that picks it. */
+function keyed(selector, index, attributes, ...content) {
+  const key = letterFor(index);
+  const sign = html("kbd", { "aria-hidden": "true" }, key);
+  return html(selector, { type: "button", "data-key": key, ...attributes }, sign, content);
 }
 
-function placeButton(scene, state, { episode, action }, play) {
-  const { place, place_emblem } = scene.episodes[episode];
-  const holder = html("small", {}, scene.players[state.places[episode]].name);
-  const onclick = () => play(action);
-  return html(
-    "button.pick",
-    { type: "button", "data-action": action, onclick },
-    picture(place_emblem),
-    html("b", {}, place),
-    holder,
-  );
+const playing = (game, { action }) => ({
+  "data-action": action,
+  onclick: () => game.choose(action),
+});
+
+function playerButton(game, state, choice, index) {
+  const { seat, is_sure_miss } = choice;
+  const note = is_sure_miss ? say("has_not") : say("cards", { count: state.hand_sizes[seat] });
+  const name = html("b", {}, game.scene.players[seat].name);
+  const content = [pawn(seat), name, html("small", {}, note)];
+  return keyed("button.pick", index, playing(game, choice), content);
 }
 
-function cardsToAskFor({ scene, chooseCard }, state) {
-  const asked = new Set(state.choices.map((choice) => choice.card));
-  return Object.entries(scene.episodes).map(([episode, { place, cards }]) => {
+function placeButton(game, state, choice, index) {
+  const { place, place_emblem } = game.scene.episodes[choice.episode];
+  const holder = html("small", {}, game.scene.players[state.places[choice.episode]].name);
+  const content = [picture(place_emblem), html("b", {}, place), holder];
+  return keyed("button.pick", index, playing(game, choice), content);
+}
+
+/** With one player to ask, the card is the whole move. */
+function cardsToAskFor(game, state) {
+  const asksFor = groupBy(state.choices, (choice) => choice.card);
+  let index = 0;
+  return Object.entries(game.scene.episodes).map(([episode, { place, cards }]) => {
     const wanted = cards
-      .filter(({ id }) => asked.has(id))
+      .filter(({ id }) => asksFor.has(id))
       .map(({ id, name }) => {
-        const attributes = { type: "button", "data-card": id, onclick: () => chooseCard(id) };
-        return html("button.card", attributes, picture(`episode-${episode}`), name);
+        const asks = asksFor.get(id);
+        const how = asks.length > 1 ? { onclick: () => game.chooseCard(id) } : playing(game, asks[0]);
+        const isHopeless = asks.every((ask) => ask.is_sure_miss);
+        const selector = isHopeless ? "button.card.missing" : "button.card";
+        const content = [picture(`episode-${episode}`), name, isHopeless && spoken(say("sure_miss"))];
+        return keyed(selector, index++, { "data-card": id, ...how }, content);
       });
     return (
       wanted.length > 0 && [
@@ -112,13 +121,13 @@ function cardsToAskFor({ scene, chooseCard }, state) {
   });
 }
 
-function playersToAsk({ scene, chooseCard, play }, state, card) {
-  const cards = Object.values(scene.episodes).flatMap((episode) => episode.cards);
+function playersToAsk(game, state, card) {
+  const cards = Object.values(game.scene.episodes).flatMap((episode) => episode.cards);
   const question = say("ask_whom", { card: cards.find(({ id }) => id === card).name });
   const players = state.choices
     .filter((choice) => choice.card === card)
-    .map((choice) => playerButton(scene, state, choice, play));
-  const back = button(".other-card", () => chooseCard(null), say("other_card"));
+    .map((choice, index) => playerButton(game, state, choice, index));
+  const back = button(".other-card", () => game.chooseCard(null), say("other_card"));
   return [html("h3.whom", { tabindex: "-1" }, question), html("div.picks", {}, players, back)];
 }
 
@@ -129,6 +138,6 @@ export function decision(game, { state, card }, squares) {
   if (state.phase === "ask")
     return card === null ? cardsToAskFor(game, state) : playersToAsk(game, state, card);
   const make = state.phase === "dog" ? placeButton : playerButton;
-  const buttons = state.choices.map((choice) => make(game.scene, state, choice, game.play));
+  const buttons = state.choices.map((choice, index) => make(game, state, choice, index));
   return html("div.picks", {}, buttons);
 }

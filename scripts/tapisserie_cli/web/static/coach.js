@@ -2,10 +2,10 @@
 
 import { capitalised, html } from "./dom.js";
 import { pointing } from "./input.js";
-import { say, setting } from "./settings.js";
+import { language, say } from "./settings.js";
 
 export function withPercentages(odds) {
-  const format = new Intl.NumberFormat(setting("language"), { style: "percent" }).format;
+  const format = new Intl.NumberFormat(language(), { style: "percent" }).format;
   return odds.map((each) => ({
     ...each,
     percentage: each.probability < 0.005 ? `<${format(0.01)}` : format(each.probability),
@@ -23,11 +23,11 @@ export const moveLine = ({ percentage, text, located, reason }, prefix) => [
   ),
 ];
 
-function list(title, rows) {
+function list(rows) {
   const items = rows.map(([share, row]) =>
     html("li", { style: { "--share": `${100 * share}%` } }, row),
   );
-  return html("div.odds", {}, html("h3", { tabindex: "-1" }, title), html("ol", {}, items));
+  return html("ol.odds", {}, items);
 }
 
 export const chancesOnSquares = (hint, squares) =>
@@ -36,16 +36,16 @@ export const chancesOnSquares = (hint, squares) =>
     .map(({ square, action }) => ({ square, percentage: hint.chances[action] }));
 
 /** The best moves as buttons. `squares` give the letters that they have on the board. */
-export function adviceList(game, { title, odds }, squares) {
+export function adviceList(game, { odds }, squares) {
   const rows = odds.map((advice) => {
     const { action, square, chance } = advice;
     const handlers =
-      square === null ? { onclick: () => game.play(action) } : pointing(game, square);
+      square === null ? { onclick: () => game.choose(action) } : pointing(game, square);
     const attributes = { type: "button", "data-action": action, "data-target": square, ...handlers };
     const letter = squares.find((choice) => choice.action === action)?.letter;
     return [chance, html("button", attributes, moveLine(advice, letter))];
   });
-  return list(title, rows);
+  return list(rows);
 }
 
 export function oddsList({ action, odds }, name) {
@@ -53,5 +53,5 @@ export function oddsList({ action, odds }, name) {
     each.probability,
     html("div", {}, moveLine(each, each.action === action && `✓ ${say("played")}`)),
   ]);
-  return list(say("odds_of", { name }), rows);
+  return [html("h3", {}, say("odds_of", { name })), list(rows)];
 }

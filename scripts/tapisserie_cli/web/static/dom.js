@@ -67,8 +67,8 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 /** A control that goes takes the focus with it. Put that where a screen reader should start. */
 export function keepFocus() {
   const focused = document.activeElement;
-  if (focused !== document.body && !focused.matches(":disabled, [inert] *")) return;
-  const starts = "#trouble > p, main :is(h2[tabindex], .loading, .tabs [aria-pressed=true])";
-  const start = [...document.querySelectorAll(starts)].find((node) => !node.closest("[inert]"));
-  start?.focus({ preventScroll: true });
+  const isInSight = (node) => node.checkVisibility({ visibilityProperty: true });
+  if (focused !== document.body && !focused.disabled && isInSight(focused)) return;
+  const starts = document.querySelectorAll("#trouble > p, main :is(h2[tabindex], .loading)");
+  [...starts].find(isInSight)?.focus({ preventScroll: true });
 }

@@ -2,10 +2,12 @@
 // Whatever changes goes through `#show`, which has the whole table drawn from one `screen`.
 
 import { clearTrouble, openGame, request, showTrouble, STALE } from "./api.js";
-import { closeDialogs, dialogsClosed, isConfirmed } from "./dialog.js";
-import { controlsChanged, isByTouch } from "./input.js";
+import { dialogsClosed, openDialog } from "./dialog.js";
+import { controlsChanged, isByTouch, previewChanged } from "./input.js";
+import { phone } from "./layouts.js";
+import { closed, closeOpened, isAnythingOpen, opened } from "./opened.js";
 import { showAnecdote } from "./reading.js";
-import { AT_REST, faceDown, newScreen } from "./screen.js";
+import { AT_REST, faceDown, newScreen, NOTHING_OPEN } from "./screen.js";
 import { choose, pause, say, setting } from "./settings.js";
 import { Table } from "./table.js";
 
@@ -19,10 +21,10 @@ export class Game {
   #mustHide = false; // the hand is down here, and the server has not been told
   #steps = 0; // of "One move", not played yet
 
-  constructor(main, scene, state) {
+  constructor(main, scene, state, showMenu) {
     const seats = [...scene.players.keys()];
     const people = seats.filter((seat) => !scene.players[seat].policy);
-    this.scene = scene;
+    Object.assign(this, { scene, showMenu });
     this.isWatched = people.length === 0;
     this.isShared = people.length > 1;
     this.reviewedSeats = this.isWatched ? seats : people;
@@ -34,47 +36,69 @@ export class Game {
   close() {
     this.#isClosed = true;
     this.table.close();
-    closeDialogs();
   }
 
   get isPaused() {
     return this.isWatched && setting("watching") === "paused";
   }
 
-  play = (action) => {
-    const page = this.table.isCompact ? null : this.#screen.page;
-    if (this.#screen.work) return;
-    this.#show({ pointed: null, page }, ".prompt h2");
-    this.#send("move", { action });
-  };
+  point = (square) => square !== this.#screen.pointed && this.#show({ pointed: square });
 
-  point = (square) =>
-    square !== this.#screen.pointed && this.#show({ pointed: square, isSure: false });
+  /** On a desk, a mouse or the keyboard has pointed first, and so plays at once. */
+  choose = (action) => (phone.matches || isByTouch() ? this.pick(action) : this.#play(action));
 
-  /** A finger cannot hover: its first tap tells what a square does, and its second plays. */
   chooseSquare = (square) => {
-    const { state, pointed, isSure } = this.#screen;
-    const choice = state.choices.find((each) => each.square === square);
-    if (choice && (!isByTouch() || (isSure && pointed === square))) this.play(choice.action);
-    else this.#show({ pointed: square, isSure: Boolean(choice) });
+    const choice = this.#screen.state.choices.find((each) => each.square === square);
+    if (choice) this.choose(choice.action);
+    else if (phone.matches) this.#preview({ square });
+    else this.#show({ pointed: square, picked: null });
   };
 
-  /** With one player to ask, the card is enough. `null` goes back to the cards. */
-  chooseCard = (card) => {
-    const asks = this.#screen.state.choices.filter((choice) => choice.card === card);
-    if (asks.length === 1) return this.play(asks[0].action);
-    this.#offer({ card }, card === null ? `[data-card="${this.#screen.card}"]` : ".whom");
+  /** The players to ask for this card. `null` goes back to the cards. */
+  chooseCard = (card) =>
+    this.#offer(
+      { card, picked: null },
+      card === null ? `[data-card="${this.#screen.card}"]` : ".whom",
+    );
+
+  /** Previews a move, which only `confirm` then plays. */
+  pick = (action) => {
+    const { square } = this.#screen.state.choices.find((choice) => choice.action === action);
+    this.#preview({ action, square });
   };
 
-  openPage = (page) => this.#show({ page });
+  offerTakeBack = () => {
+    if (this.#screen.work) return;
+    this.#offer({ ...NOTHING_OPEN, picked: { isTakeBack: true } }, "#confirm");
+  };
 
-  reveal = () => this.#send("reveal");
-
-  takeBack = async () => {
-    const isWon = this.#screen.state.winner !== null;
-    if (isWon && !(await isConfirmed(say("reopen"), null, say("keep"), say("take_back")))) return;
-    this.closeAdvice();
+  confirm = () => {
+    const { picked, work } = this.#screen;
+    if (work) return;
+    if (!picked.isTakeBack) return this.#play(picked.action);
+    this.#offer({ picked: null });
     this.#send("take_back");
+  };
+
+  cancel = () => this.#offer({ picked: null, pointed: null });
+
+  backOut = () => (this.#screen.picked ? this.cancel() : closeOpened());
+
+  togglePage = (page) => {
+    if (page === this.#screen.page) return this.closeAll();
+    this.#offer({ ...NOTHING_OPEN, picked: null, page }, `[data-page=${page}] h2`);
+  };
+
+  showTab = (tab) => this.#show({ tab });
+
+  closeAll = () => {
+    this.#offer(NOTHING_OPEN);
+    this.#goOn();
+  };
+
+  reveal = () => {
+    this.#show({ notice: null });
+    this.#send("reveal");
   };
 
   /** The cards go out of sight at once, even while a pawn is walking. */
@@ -89,20 +113,23 @@ export class Game {
   togglePause = () => {
     choose("watching", this.isPaused ? "running" : "paused");
     this.#steps = 0;
-    this.#show({});
+    this.#show({ page: null, notice: null });
     this.#goOn();
   };
 
   step = () => {
     this.#steps++;
+    this.#show({ page: null, notice: null });
     this.#goOn();
   };
 
   hint = () =>
     this.#exchange("hint", async () => {
       const { state } = this.#screen;
+      this.#show({ page: null, notice: null });
       const hint = await this.#post("hint");
-      if (state === this.#screen.state) this.#offer({ hint, card: null }, ".odds h3");
+      const isWanted = state === this.#screen.state && !isAnythingOpen();
+      if (isWanted) this.#offer({ hint, card: null }, ".decision .heading h3");
     });
 
   /** It takes many requests, and stops as soon as something else is on the screen. */
@@ -110,34 +137,47 @@ export class Game {
     let review = { seat };
     const isWanted = () => review === this.#screen.review && !this.#isClosed;
     clearTrouble();
-    this.#show({ review });
+    this.#offer({ ...NOTHING_OPEN, review });
     try {
       while (!review.mistakes) {
         const found = await this.#post("review", { seat });
         if (!isWanted()) return;
         review = { seat, shown: 0, ...found };
-        if (review.mistakes) this.#offer({ review }, ".review-title");
+        if (review.mistakes) this.#offer({ review }, ".finding");
         else this.#show({ review });
       }
     } catch (error) {
       if (!isWanted()) return;
-      this.closeAdvice();
+      this.closeAll();
       this.#fail(error, () => this.review(seat));
     }
   };
 
-  showMistake = (shown) => this.#show({ review: { ...this.#screen.review, shown } });
-
-  closeAdvice = () => this.#offer({ hint: null, review: null });
+  showMistake = (shown) =>
+    this.#show({ review: { ...this.#screen.review, shown }, picked: null });
 
   again = (harder) =>
     this.#exchange("again", async () => {
       location.hash = (await request(`games/${this.#screen.state.id}/again`, { harder })).id;
     });
 
+  #preview(picked) {
+    if (this.#screen.work) return;
+    previewChanged();
+    this.#show({ picked, page: null }, "action" in picked && "#confirm");
+  }
+
+  #play(action) {
+    if (this.#screen.work) return;
+    this.#offer({ picked: null, pointed: null, notice: null }, ".prompt h2");
+    this.#send("move", { action });
+  }
+
   /** `focused` selects what is to have the focus afterwards. */
   #show(changes, focused) {
     this.#screen = { ...this.#screen, ...changes };
+    const isOpen = Object.keys(NOTHING_OPEN).some((name) => this.#screen[name]);
+    (isOpen && !this.#isClosed ? opened : closed)(this.closeAll);
     if (!this.#isClosed) this.table.draw(this.#screen, focused);
   }
 
@@ -167,7 +207,7 @@ export class Game {
     if (this.#screen.work || this.#isClosed) return;
     let failure = null;
     clearTrouble();
-    this.#show({ work, notice: null });
+    this.#show({ work });
     await run().catch((error) => (failure = error));
     this.#show({ work: null });
     if (this.#isClosed) return;
@@ -176,31 +216,35 @@ export class Game {
   }
 
   #fail(error, retry) {
-    if (error.status === STALE)
-      this.#refresh(); // it was played elsewhere
-    else showTrouble(error, retry);
+    if (error.status !== STALE) return showTrouble(error, retry);
+    this.#show({ notice: say("stale") });
+    this.#refresh();
   }
 
   /** Takes the next step that needs no person: hiding a hand, a policy's move or a forced one. */
   async #goOn() {
-    const { state, work, secret } = this.#screen;
-    if (work) return;
+    const { state, work, secret, page } = this.#screen;
+    if (work || this.#isClosed) return;
     if (this.#mustHide) {
       this.#mustHide = false;
       return this.#send("hide");
     }
-    if (secret && state.seat !== state.to_act) return;
+    if (page || (secret && state.seat !== state.to_act)) return;
     if (state.policy_to_act && this.#steps) {
       this.#steps--;
       return this.#send("advance");
     }
     const isForced = state.choices.length === 1 && setting("forced") === "auto";
     if (!state.policy_to_act && !isForced) return;
+    // A forced move is previewed like any other, so that the person can hold it back.
+    const { action, square } = isForced ? state.choices[0] : {};
+    const picked = { action, square };
+    if (isForced) this.#offer({ picked });
     await pause(isForced ? FORCED_MS : THINKING_MS);
-    await dialogsClosed();
-    if (state !== this.#screen.state || this.isPaused) return;
-    if (isForced) this.#send("move", { action: state.choices[0].action });
-    else this.#send("advance");
+    if (openDialog()) return dialogsClosed().then(() => this.#goOn());
+    if (state !== this.#screen.state || this.#screen.page || this.isPaused) return;
+    if (!isForced) this.#send("advance");
+    else if (picked === this.#screen.picked) this.#send("move", { action });
   }
 
   async #playOut(next, verb) {
@@ -213,7 +257,7 @@ export class Game {
       if (path) await this.table.board.walk(pawn, path, kind !== "move");
     if (this.#isClosed) return;
     // A game that was also played elsewhere goes on in a new file.
-    if (next.id !== before.id) history.replaceState(null, "", `#${next.id}`);
+    if (next.id !== before.id) history.replaceState(history.state, "", `#${next.id}`);
     const laid = !this.isWatched && events.find((line) => line.kind === "lay");
     const isHandUp = this.isShared && next.seat !== null;
     const secret = isHandUp && events.findLast((line) => line.is_secret)?.text;
@@ -223,9 +267,11 @@ export class Game {
     this.#show({
       ...AT_REST,
       ...(this.#mustHide ? { state: faceDown(this.scene, next) } : { state: next, secret }),
-      notice: verb === "take_back" ? say("taken_back") : null,
+      ...(verb === "take_back" && { notice: say("taken_back") }),
+      ...(next.verdict && NOTHING_OPEN),
     });
-    if (!this.isWatched || next.verdict) controlsChanged();
+    if (next.verdict && openDialog()) closeOpened();
+    if (!next.policy_to_act) controlsChanged();
     if (laid) await showAnecdote(this.scene, laid.episode, laid.text);
   }
 }

@@ -1,7 +1,7 @@
 // The hand: a strip that always shows all of it, and under it or in a dialog each card by name.
 
 import { showDialog } from "./dialog.js";
-import { button, html, picture, spoken } from "./dom.js";
+import { button, html, pawn, picture, spoken } from "./dom.js";
 import { episodesOf } from "./panels.js";
 import { say } from "./settings.js";
 
@@ -53,5 +53,5 @@ export function hand(scene, state) {
     ),
   );
   const open = () => showDialog(title, namedCards(sets, state), say("close"));
-  return [html("h2", {}, title), button(".strip", open, chips), namedCards(sets, state)];
+  return [html("h2", {}, title), button(".strip", open, pawn(state.seat), chips), namedCards(sets, state)];
 }

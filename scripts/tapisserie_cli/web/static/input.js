@@ -2,21 +2,33 @@
 
 const DOUBLE_CLICK_MS = 500;
 const REACTION_MS = 200; // nobody answers what they have seen for less
+const GLANCE_MS = 300; // to take in a preview
 const { classList, dataset } = document.documentElement;
+const timers = {};
 let lastClick = -Infinity;
 let hasChanged = false;
-let timer = null;
+
+function markFor(name, milliseconds) {
+  classList.add(name);
+  clearTimeout(timers[name]);
+  timers[name] = setTimeout(() => classList.remove(name), milliseconds);
+}
 
 /** Call this when new controls appear. All but the `.steady` ones then wait a moment. */
 export function controlsChanged() {
-  const wait = Math.max(lastClick + DOUBLE_CLICK_MS - performance.now(), REACTION_MS);
   hasChanged = true;
-  classList.add("settling");
-  clearTimeout(timer);
-  timer = setTimeout(() => classList.remove("settling"), wait);
+  markFor("settling", Math.max(lastClick + DOUBLE_CLICK_MS - performance.now(), REACTION_MS));
 }
 
-export const isByTouch = () => dataset.input === "touch";
+/** Call this when a preview appears. Its `.confirm` then waits, unless a letter was typed for it. */
+export function previewChanged() {
+  if (dataset.input !== "keys") markFor("glancing", GLANCE_MS);
+}
+
+export const isSettling = () => classList.contains("settling");
+
+/** A finger or a pen, which points at nothing before it presses. */
+export const isByTouch = () => ["touch", "pen"].includes(dataset.input);
 
 /** The handlers of any control that stands for a square. A finger that scrolls points at nothing. */
 export const pointing = ({ point, chooseSquare }, square) => ({
@@ -27,12 +39,14 @@ export const pointing = ({ point, chooseSquare }, square) => ({
 });
 
 function onClick(event) {
-  const isEarly = classList.contains("settling") || (event.detail > 1 && hasChanged);
+  const isUnread = classList.contains("glancing") && event.target.closest(".confirm");
+  const isEarly = isSettling() || isUnread || (event.detail > 1 && hasChanged);
   if (isEarly && !event.target.closest(".steady")) {
     event.preventDefault();
     event.stopImmediatePropagation();
   } else {
-    lastClick = performance.now();
+    // A shortcut's click is no half of a double one.
+    if (event.isTrusted) lastClick = performance.now();
     hasChanged = false;
   }
 }

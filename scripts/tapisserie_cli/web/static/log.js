@@ -1,6 +1,6 @@
 // The log. It shows its end, unless the person has scrolled back.
 
-import { glued, html, pawn } from "./dom.js";
+import { fill, glued, html, pawn } from "./dom.js";
 import { say } from "./settings.js";
 
 const QUIET_EVENTS = ["roll", "move"];
@@ -13,36 +13,32 @@ export class Log {
   constructor(scene) {
     this.scene = scene;
     this.lines = html("ol");
-    const attributes = {
-      role: "log",
-      "aria-label": say("log"),
-      "aria-relevant": "additions",
-      onscroll: () => this.#scrolled(),
-    };
-    this.node = html("div.log.scrolls", attributes, this.lines);
+    const attributes = { role: "region", "aria-label": say("log"), onscroll: () => this.#scrolled() };
+    this.node = html("div.log", attributes, this.lines);
+    // The newest lines, for a screen reader: it would not read a log whose page is closed.
+    this.herald = html("div.spoken", { role: "log", "aria-label": say("question") });
+    new ResizeObserver(() => this.follow()).observe(this.node);
   }
 
-  /** Lines stay where they are, so that the log does not jump and only new ones are read out. */
+  /** Lines stay where they are, so that the log does not jump. */
   show(events, { isReadOut }) {
     const shown = this.#shown;
     const differing = shown.findIndex(
       ({ kind, seat }, index) => kind !== events[index]?.kind || seat !== events[index].seat,
     );
-    this.node.setAttribute("aria-live", isReadOut ? "polite" : "off");
     if (differing >= 0) shown.splice(differing).forEach(({ node }) => node.remove());
     // Another person at the screen knows other cards.
     shown.forEach(({ words }, index) => {
       const text = glued(events[index].text);
       if (words.data !== text) words.data = text;
     });
-    for (const event of events.slice(shown.length)) this.#add(event);
+    const news = events.slice(shown.length);
+    fill(this.herald, isReadOut && shown.length > 0 && news.map(({ text }) => html("p", {}, text)));
+    for (const event of news) this.#add(event);
     if (differing >= 0) this.#isFollowing = true;
   }
 
-  /** One that is not open is still heard. */
-  open(isOpen) {
-    this.node.classList.toggle("spoken", !isOpen);
-    this.node.tabIndex = isOpen ? 0 : -1;
+  goToTheEnd() {
     this.#isFollowing = true;
   }
 

@@ -1,13 +1,15 @@
 // Starts the page, and shows the set-up or the game that the address names.
 
-import { clearTrouble, openGame, request, showTrouble } from "./api.js";
+import { clearTrouble, openGame, request, showTrouble, VACANT } from "./api.js";
 import { showDialog } from "./dialog.js";
 import { button, fill, html, keepFocus, picture } from "./dom.js";
 import { Game } from "./game.js";
 import { controlsChanged } from "./input.js";
+import { closeOpened } from "./opened.js";
 import { showRules } from "./reading.js";
-import { choose, loadPhrases, say, setting, SPEEDS } from "./settings.js";
+import { borrowLanguage, choose, language, loadPhrases, say, setting, SPEEDS } from "./settings.js";
 import { setupScreen } from "./setup.js";
+import { vacancyScreen } from "./vacancy.js";
 
 const BORDER_BEASTS = ["lion", "crane", "dog", "crow", "exchange", "wolf", "draw", "two_dogs"];
 const OTHER_LANGUAGE = { en: ["fr", "Français"], fr: ["en", "English"] };
@@ -46,57 +48,74 @@ function showSettings() {
   showDialog(say("settings"), fields, say("close"));
 }
 
-function showTools(id, scene) {
-  const [lang, name] = OTHER_LANGUAGE[setting("language")];
+/** They stand in the header, and on a phone's table in its menu. */
+function tools(id, scene) {
+  const [lang, name] = OTHER_LANGUAGE[language()];
   const onclick = async () => {
     choose("language", lang);
     await show(Boolean(scene));
-    document.getElementById("language").focus();
+    document.querySelector("#tools .language").focus();
   };
-  fill(
-    document.getElementById("tools"),
+  return [
     scene && button(".rules", () => showRules(scene), say("rules")),
     scene && button(".settings", showSettings, say("settings")),
-    id && html("a.button", { href: "#" }, say("new_game")),
-    html("button", { type: "button", id: "language", lang, onclick }, name),
-  );
+    id && html("a.button.new-game", { href: "#" }, say("new_game")),
+    html("button.language", { type: "button", lang, onclick }, name),
+  ];
 }
 
+const showTools = (id, scene) => fill(document.getElementById("tools"), tools(id, scene));
+
 /** A game resumes in its own language, unless the person has just chosen another. */
-async function loadGame(id, hasChosenLanguage) {
+async function showGame(main, id, hasChosenLanguage, isWanted) {
   if (hasChosenLanguage) await request(`games/${id}/language`, {});
-  const scene = await request(`games/${id}/scene`);
-  if ([null, setting("language")].includes(scene.language)) return [scene, await openGame(id)];
-  choose("language", scene.language);
-  return loadGame(id);
+  let scene = await request(`games/${id}/scene`);
+  if (isWanted() && ![null, language()].includes(scene.language)) {
+    borrowLanguage(scene.language);
+    scene = await request(`games/${id}/scene`);
+  }
+  const state = await openGame(id);
+  if (!isWanted()) return;
+  const showMenu = () =>
+    showDialog(say("menu"), html("nav.tools", {}, tools(id, scene)), say("close"));
+  showTools(id, scene);
+  game = new Game(main, scene, state, showMenu);
 }
 
 async function show(hasChosenLanguage = false) {
   const visit = ++visits;
+  const isWanted = () => visit === visits;
   const main = document.querySelector("main");
   const id = location.hash.match(/^#([0-9a-f]+)$/)?.[1];
+  const showForm = async (form) => {
+    const offer = await request("setup");
+    if (isWanted()) fill(main, form(offer));
+  };
+  const offerSeat = (error) => {
+    if (error.status !== VACANT) throw error;
+    return showForm((offer) => vacancyScreen(id, offer, error, show));
+  };
   game?.close();
   game = null;
+  closeOpened();
+  borrowLanguage(null);
   clearTrouble();
   showTools(id);
   fill(main, html("p.loading", { tabindex: "-1" }, say("loading")));
   keepFocus();
   try {
-    const answer = await (id ? loadGame(id, hasChosenLanguage) : request("setup"));
-    if (visit !== visits) return;
-    if (id) {
-      showTools(id, answer[0]);
-      game = new Game(main, ...answer);
-    } else fill(main, setupScreen(answer, show));
+    if (id) await showGame(main, id, hasChosenLanguage, isWanted).catch(offerSeat);
+    else await showForm((offer) => setupScreen(offer, show));
+    if (!isWanted()) return;
     controlsChanged();
     scrollTo(0, 0);
     keepFocus();
   } catch (error) {
-    if (visit !== visits) return;
+    if (!isWanted()) return;
     fill(main);
     showTrouble(error, () => show());
   }
-  document.documentElement.lang = setting("language");
+  document.documentElement.lang = language();
 }
 
 await Promise.all([loadPhrases(), loadArt()]);

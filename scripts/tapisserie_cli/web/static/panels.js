@@ -88,7 +88,14 @@ export function notebook(scene, state) {
     );
     return html("tr", {}, html("th", { scope: "row" }, name), cells);
   };
-  const range = (low, high) => html("td", {}, low === high ? low : `${low}–${high}`);
+  const countRow = (key, counts, episode) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, say(key)),
+      others.map((seat) => html("td", {}, counts[seat][episode])),
+      html("td"),
+    );
   const tables = episodesOf(scene)
     .filter(
       ({ id, cards }) =>
@@ -100,7 +107,6 @@ export function notebook(scene, state) {
         ...others.map((seat) => [pawn(seat), spoken(scene.players[seat].name)]),
         html("span", { title: say("the_pile") }, picture("draw"), spoken(say("the_pile"))),
       ];
-      const counts = others.map((seat) => range(at_least[seat][id], at_most[seat][id]));
       return html(
         "table",
         {},
@@ -114,11 +120,7 @@ export function notebook(scene, state) {
           ),
         ),
         html("tbody", {}, cards.filter((card) => !state.hand.includes(card.id)).map(cardRow)),
-        html(
-          "tfoot",
-          {},
-          html("tr", {}, html("th", { scope: "row" }, say("how_many")), counts, html("td")),
-        ),
+        html("tfoot", {}, countRow("at_least", at_least, id), countRow("at_most", at_most, id)),
       );
     });
   return [html("p.note", {}, say("notebook_key")), tables];

@@ -1,6 +1,7 @@
 // The panel that says what is happening now, and what the person at the screen should do.
 
-import { html, pawn, picture } from "./dom.js";
+import { button, html, pawn, picture, spoken } from "./dom.js";
+import { phone } from "./layouts.js";
 import { say } from "./settings.js";
 
 const PHASE_PICTURES = {
@@ -11,6 +12,7 @@ const PHASE_PICTURES = {
   send_who: "two_dogs",
   send_where: "two_dogs",
 };
+const MOST_BLOWS = 3; // on a desk; the log has the rest
 const OPENING_MOVES = 12; // in which the rule of victory is told whole
 
 /** A browser would break "vas-tu" at its hyphen. */
@@ -25,18 +27,26 @@ function headline(emblem, text, ...more) {
 }
 
 /** What others did to the person at the screen, and moves at random; or else the latest news. */
-function news(state) {
-  const warnings = [...state.replaced, ...state.blows];
+function news(game, state) {
+  const warnings = [...state.blows, ...state.replaced];
   if (warnings.length) {
-    const attributes = { tabindex: "0", "aria-label": say("blows") };
-    const blows = warnings.map((text) => html("li", {}, text));
-    return html("ul.blows.scrolls", attributes, blows);
+    const room = phone.matches ? 1 : MOST_BLOWS;
+    const blows = warnings.slice(-room).map((text) => html("li", {}, text));
+    const count = warnings.length - blows.length;
+    const showLog = () => (phone.matches ? game.togglePage("log") : game.showTab("log"));
+    return html(
+      "div.blows",
+      {},
+      html("ul", { "aria-label": say("blows") }, blows),
+      count > 0 && button(".more-blows", showLog, `+${count}`, spoken(say("more_in_log"))),
+    );
   }
   const line = state.log.slice(-4).findLast(({ kind }) => kind !== "roll" && kind !== "move");
   return line && html("p.news", { "aria-hidden": "true" }, pawn(line.seat), line.text);
 }
 
-export function prompt(scene, state, secret) {
+export function prompt(game, state, secret) {
+  const { scene } = game;
   if (state.verdict) {
     const emblem = state.winner === null ? "wolf" : "episode-6";
     const lines = [...state.replaced, state.standing].map((text) => html("p.standing", {}, text));
@@ -45,21 +55,22 @@ export function prompt(scene, state, secret) {
   const { name } = scene.players[state.to_act];
   const emblem = PHASE_PICTURES[state.phase] ?? `die-${state.die}`;
   if (state.isPast) {
-    const when = html("p.goal", {}, say("before_move", { number: state.moves + 1 }));
+    const when = html("p.when", {}, say("before_move", { number: state.moves + 1 }));
     return headline(emblem, state.question, when);
   }
   if (secret && state.seat !== state.to_act)
     return headline(`pawn-${state.to_act}`, say("next_up", { name }), html("p", {}, secret));
+  const isOpening = state.moves < OPENING_MOVES;
   const standing = html(
-    state.is_close ? "p.standing.close" : "p.standing",
+    state.is_close ? "p.standing.urgent" : isOpening ? "p.standing" : "p.standing.known",
     {},
     state.task && `${state.task}. `,
-    state.moves < OPENING_MOVES ? scene.victory : state.standing,
+    isOpening ? scene.victory : state.standing,
   );
   const goal = state.goal && html("p.goal", {}, state.goal);
   const top =
     state.next_person === null
       ? headline(emblem, state.question || say("is_playing", { name }), goal)
       : headline(`pawn-${state.to_act}`, say("pass_the_screen", { name }));
-  return [top, news(state), standing];
+  return [top, news(game, state), standing];
 }

@@ -15,9 +15,8 @@ export function showRules(scene) {
     );
   });
   const [aim, ...steps] = scene.how_to_play;
-  const paragraphs = [aim, scene.victory, ...steps, say("keyboard")].map((text) =>
-    html("p", {}, text),
-  );
+  const notes = [say("aim_for_a_star"), say("keyboard")];
+  const paragraphs = [aim, scene.victory, ...steps, ...notes].map((text) => html("p", {}, text));
   return showDialog(say("rules"), [paragraphs, html("ul.legend", {}, legend)], say("close"));
 }
 

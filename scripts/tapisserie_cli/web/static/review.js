@@ -28,32 +28,42 @@ export const mistakeMarks = ({ played, better }) =>
     { ...better, letter: "✓", tone: "great" },
   ].filter(({ square }) => square !== null);
 
+/** A button for each mistake, since only the one that the board shows is told. */
+export function reviewHeading(game, { mistakes, shown }) {
+  if (!mistakes?.length) return html("h3", {}, say("review"));
+  const buttons = mistakes.map(({ move }, index) => {
+    const attributes = {
+      type: "button",
+      id: `mistake-${index}`,
+      "aria-pressed": String(index === shown),
+      onclick: () => game.showMistake(index),
+    };
+    return html("button.mistake", attributes, say("move_number", { number: move }));
+  });
+  return html("div.actions", { role: "group", "aria-label": say("review") }, buttons);
+}
+
+function finding({ phrases, mistakes, shown }) {
+  if (!mistakes.length) return html("p.finding", { tabindex: "-1" }, phrases.flawless);
+  const { heading, better, played } = mistakes[shown];
+  return [
+    html("h3.finding", { tabindex: "-1" }, heading),
+    html("p.verdict", {}, moveLine(better, `✓ ${phrases.better}`)),
+    html("p.verdict", {}, moveLine(played, `✗ ${phrases.played}`)),
+  ];
+}
+
 export function reviewPanel(game, review) {
-  const { phrases, mistakes, shown, judged, positions } = review;
+  const { phrases, mistakes, judged, positions } = review;
   if (!mistakes)
     return html("progress", { "aria-label": say("review"), max: positions, value: judged });
-  const findings = mistakes.map(({ heading, played, better }, index) =>
-    html(
-      "button.mistake",
-      {
-        type: "button",
-        id: `mistake-${index}`,
-        "aria-pressed": String(index === shown),
-        onclick: () => game.showMistake(index),
-      },
-      html("b", {}, heading),
-      html("span.played", {}, moveLine(played, `✗ ${phrases.played}`)),
-      html("span.better", {}, moveLine(better, `✓ ${phrases.better}`)),
-    ),
-  );
   const others = game.reviewedSeats
     .filter((seat) => seat !== review.seat)
     .map((seat) => button("", () => game.review(seat), game.scene.players[seat].name));
   return [
-    html("h3.review-title", { tabindex: "-1" }, phrases.graph),
+    finding(review),
     graph(review),
-    mistakes.length ? findings : html("p", {}, phrases.flawless),
-    html("p.note", {}, phrases.assumes),
+    html("p.note", {}, `${phrases.graph}. ${phrases.assumes}`),
     html("div.picks", {}, others),
   ];
 }

@@ -3,12 +3,12 @@
 import { clearTrouble, request, showTrouble } from "./api.js";
 import { isConfirmed } from "./dialog.js";
 import { capitalised, fill, html, keepFocus } from "./dom.js";
-import { say, setting } from "./settings.js";
+import { language, say } from "./settings.js";
 
 /** A row goes without a reload, so that the list keeps its place. `removed()` follows. */
 function row({ id, players, facts, saved }, removed) {
   const style = { dateStyle: "medium", timeStyle: "short" };
-  const date = new Date(saved * 1000).toLocaleString(setting("language"), style);
+  const date = new Date(saved * 1000).toLocaleString(language(), style);
   const details = capitalised([...facts, date].join(" · "));
   const summary = () => [html("b.name", {}, players), html("small", {}, details)];
   const remove = async () => {

@@ -8,15 +8,19 @@ export const AT_REST = {
   card: null, // the one to ask for, until a player is chosen
   thought: null, // what a watched policy has weighed, and then played
   isMoving: false, // the move is played, and a pawn may be walking
-  isSure: false, // the `pointed` square was tapped, so that another tap plays it
-  notice: null, // for screen readers
+  picked: null, // what the bar previews: an `action`, a `square` or both, or `isTakeBack`
 };
+
+/** At most one of these is open. */
+export const NOTHING_OPEN = { hint: null, review: null, page: null };
 
 export const newScreen = (state) => ({
   ...AT_REST,
   state,
   pointed: null, // the square that is described under the board
-  page: null, // "scores", "log" or "notebook", once one is chosen
+  page: null, // on a phone: "scores", "log" or "notebook"
+  tab: "log", // on a desk: that or "notebook"
+  notice: null, // it stays until the person acts
   work: null, // the name of the request that is under way
 });
 

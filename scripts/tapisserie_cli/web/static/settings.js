@@ -9,6 +9,7 @@ const CHOICES = {
 const TIME_FACTORS = { slow: 2, normal: 1, fast: 0.35, instant: 0 };
 const chosen = {};
 let phrases = {};
+let borrowed = null;
 
 export async function loadPhrases() {
   phrases = await (await fetch("/static/phrases.json")).json();
@@ -33,6 +34,13 @@ export function choose(name, value) {
   }
 }
 
+/** The page speaks a game's language while that game is open. `null` gives the person's back. */
+export function borrowLanguage(code) {
+  borrowed = code;
+}
+
+export const language = () => borrowed ?? setting("language");
+
 export const SPEEDS = Object.keys(TIME_FACTORS);
 
 export const paced = (milliseconds) => milliseconds * TIME_FACTORS[setting("speed")];
@@ -42,8 +50,8 @@ export const pause = (milliseconds) =>
 
 /** A phrase with its {blanks} filled. "one|many" is chosen by the blank named `count`. */
 export function say(key, blanks = {}) {
-  const language = setting("language");
-  const forms = phrases[key][language].split("|");
-  const isOne = forms.length === 1 || new Intl.PluralRules(language).select(blanks.count) === "one";
+  const forms = phrases[key][language()].split("|");
+  const isOne =
+    forms.length === 1 || new Intl.PluralRules(language()).select(blanks.count) === "one";
   return forms[isOne ? 0 : 1].replace(/\{(\w+)\}/g, (_, name) => blanks[name]);
 }

@@ -7,14 +7,13 @@ import { choose, say } from "./settings.js";
 
 const PERSON = "human";
 const [FEWEST_PLAYERS, MOST_PLAYERS] = [2, 6];
-const CHAMPION = "hard";
 const MOST_TURNS = 10 ** 9;
 const LENGTH_PICTURES = { first: 0, short: 3, middling: 5, whole: 8 };
 let draft = null; // outlives the form, so that a new game and a change of language keep it
 
 const first = (count) => [...Array(count).keys()];
 const newSeat = (player) => ({ player, name: "" });
-const defaultOpponent = (offer) => Object.keys(offer.policies)[0] ?? offer.level;
+export const defaultOpponent = (offer) => Object.keys(offer.policies)[0] ?? offer.level;
 const toggled = (list, item, isIn) =>
   isIn ? [...list, item] : list.filter((each) => each !== item);
 
@@ -73,16 +72,21 @@ function lengths(offer, redraw) {
   });
 }
 
-function seatRow(offer, seat, index, redraw) {
-  const number = index + 1;
-  const levels = offer.ladder.map((key, index) => {
-    const phrase = { 0: "first_level", [offer.ladder.length - 1]: "last_level" }[index] ?? "level";
+const menuItem = (value, label, chosen) => html("option", { value, selected: value === chosen }, label);
+
+export function computerOptions({ ladder, policies }, chosen) {
+  const levels = ladder.map((key, index) => {
+    const phrase = { 0: "first_level", [ladder.length - 1]: "last_level" }[index] ?? "level";
     return [key, say(phrase, { number: index + 1 })];
   });
-  const players = [[PERSON, say("person")], ...levels, [CHAMPION, say("champion")]];
-  const options = [...players, ...Object.entries(offer.policies)].map(([value, label]) =>
-    html("option", { value, selected: value === seat.player }, label),
-  );
+  const players = [...levels, ...Object.entries(policies)];
+  const items = players.map(([key, label]) => menuItem(key, label, chosen));
+  return html("optgroup", { label: say("computer") }, items);
+}
+
+function seatRow(offer, seat, index, redraw) {
+  const number = index + 1;
+  const options = [menuItem(PERSON, say("person"), seat.player), computerOptions(offer, seat.player)];
   const onchange = (event) => {
     seat.player = event.target.value;
     redraw();
@@ -122,6 +126,8 @@ function seatRow(offer, seat, index, redraw) {
 function seats(offer, redraw) {
   const onclick = () => redraw(`player-${draft.seats.push(newSeat(defaultOpponent(offer))) - 1}`);
   const people = draft.seats.filter((seat) => seat.player === PERSON).length;
+  const level = offer.ladder.indexOf(offer.level);
+  const isStepUp = offer.won && people > 0 && draft.seats.some((seat) => seat.player === offer.level);
   return [
     html(
       "ol.seats",
@@ -130,7 +136,9 @@ function seats(offer, redraw) {
     ),
     draft.seats.length < MOST_PLAYERS &&
       html("button", { type: "button", id: "add-player", onclick }, say("add_player")),
+    isStepUp && html("p.note.step-up", {}, say("step_up", { number: level + 1 })),
     html("p.note", {}, say(["note_watch", "note_alone"][people] ?? "note_shared")),
+    !people && checkbox(say("start_paused"), draft.isPaused, (isOn) => (draft.isPaused = isOn)),
   ];
 }
 
@@ -200,7 +208,7 @@ async function start(event, reload) {
   submit.textContent = say("loading");
   try {
     const { seats, options, files, offer } = draft;
-    choose("watching", "running");
+    choose("watching", draft.isPaused ? "paused" : "running");
     location.hash = (await request("games", { seats, options, files }, { offer })).id;
   } catch (error) {
     if (error.status === STALE) await reload();
@@ -223,7 +231,7 @@ function newGameForm(offer, reload) {
       html("fieldset.lengths", {}, html("legend", {}, say("how_long")), lengths(offer, redraw)),
       html("fieldset", {}, html("legend", {}, say("players")), seats(offer, redraw)),
       moreOptions(offer, redraw),
-      html("button.primary.start", { type: "submit" }, say("start")),
+      html("div.foot", {}, html("button.primary.start", { type: "submit" }, say("start"))),
     );
     (focusId ? document.getElementById(focusId) : controls()[focused])?.focus();
   };
@@ -251,16 +259,19 @@ function newDraft(offer) {
     player: index ? defaultOpponent(offer) : PERSON,
     name: draft?.seats[index]?.name ?? "",
   }));
-  return { offer: offer.offer, seats, options: { ...offer.options }, files: offer.files };
+  const options = { ...offer.options, ...lengthOnOffer(offer) };
+  return { offer: offer.offer, won: offer.won, seats, options, files: offer.files };
 }
 
-/** The next game on offer follows from the last one finished, with or without a reload. */
+const lengthOnOffer = (offer) => (offer.length_is_given ? {} : optionsOf(offer.lengths[offer.length]));
+
+/** Only a person's new win changes a form that has been shown, and the form then says so. */
 function followTheLadder(offer) {
-  const latest = offer.finished[0]?.saved ?? null;
-  if (draft.latest === latest) return;
-  draft.latest = latest;
+  if (offer.won === null || offer.won === draft.won) return;
+  draft.won = offer.won;
+  if (!draft.seats.some((seat) => seat.player === PERSON)) return;
   for (const seat of draft.seats) if (offer.ladder.includes(seat.player)) seat.player = offer.level;
-  if (!offer.length_is_given) Object.assign(draft.options, optionsOf(offer.lengths[offer.length]));
+  Object.assign(draft.options, lengthOnOffer(offer));
 }
 
 /** `reload()` fetches the offer again, and redraws the screen. */

@@ -1,65 +1,57 @@
-// Lays a game out, and draws all of it from one `screen`. `game` has the commands of its buttons.
+// Draws all of a game from one `screen`. `game` has the commands of its buttons.
 
 import { Board } from "./board.js";
 import { decision, squareChoices } from "./choices.js";
 import { adviceList, chancesOnSquares, oddsList, withPercentages } from "./coach.js";
-import { commands, nextGames, pageTabs } from "./commands.js";
-import { closeDialogs } from "./dialog.js";
+import { commands, deskTabs, nextGames } from "./commands.js";
 import { button, fill, html, keepFocus, refill } from "./dom.js";
 import { hand } from "./hand.js";
+import { closeButton } from "./icons.js";
+import { obeyKey } from "./keys.js";
+import { deskLayout, phone, phoneLayout } from "./layouts.js";
 import { Log } from "./log.js";
 import { notebook, players, tapestry } from "./panels.js";
+import { preview } from "./preview.js";
 import { prompt } from "./prompt.js";
-import { mistakeMarks, reviewPanel } from "./review.js";
+import { mistakeMarks, reviewHeading, reviewPanel } from "./review.js";
 import { before, mistakeShown } from "./screen.js";
+import { scrolling } from "./scrolling.js";
 import { say } from "./settings.js";
 
-// Here the scores, the log and the notebook have no column, and open over the choices.
-const compact = matchMedia("(max-width: 1180px), (max-height: 600px)");
-
-const region = (label) => ({ role: "region", tabindex: "0", "aria-label": say(label) });
-
-function markIfCutOff(node) {
-  node.classList.toggle("has-more", node.scrollHeight - node.scrollTop - node.clientHeight > 8);
-}
+const region = (label) => ({ role: "region", "aria-label": say(label) });
 
 export class Table {
-  #screen;
   #made = new Map();
-  #sizes = new ResizeObserver(() => this.#fit());
-  #redraw = () => this.draw(this.#screen);
+  #listening = new AbortController();
 
   constructor(main, scene, game) {
     Object.assign(this, { scene, game, board: new Board(scene, game), log: new Log(scene) });
     const parts = (this.parts = {
-      prompt: html("section.panel.prompt.scrolls", region("question")),
-      decision: html("section.panel.decision.scrolls", region("choices")),
-      hand: html("section.panel.hand.scrolls", region("hand")),
-      bar: html("div.actions.bar"),
+      board: this.board.node,
+      log: this.log.node,
+      question: html("div"),
+      notice: html("p.notice", { role: "status" }),
+      heading: html("div.heading"),
+      choices: html("div.choices"),
+      hand: html("div.hand", region("hand")),
+      bar: html("div.bar"),
       tabs: html("div.tabs.steady"),
-      players: html("section.panel.players.scrolls", region("players")),
-      tapestry: html("section.tapestry", region("which_episodes")),
-      notebook: html("div.notebook.scrolls", region("notebook")),
-      notice: html("p.spoken", { role: "status" }),
+      players: html("div.players", region("players")),
+      tapestry: html("div.tapestry", region("which_episodes")),
+      notebook: html("div.notebook", region("notebook")),
     });
-    parts.mine = html("div.mine", {}, parts.prompt, parts.decision, parts.hand);
-    parts.scores = html("div.scores.scrolls", {}, parts.players, parts.tapestry);
-    parts.journal = html("section.panel.journal", {}, this.log.node, parts.notebook);
-    const { mine, bar, tabs, scores, journal, notice } = parts;
-    this.node = html("div.game", {}, mine, bar, this.board.node, tabs, scores, journal, notice);
-    fill(main, this.node);
-    this.node.querySelectorAll(".scrolls").forEach((node) => this.#sizes.observe(node));
-    this.node.addEventListener("scroll", ({ target }) => markIfCutOff(target), true);
-    compact.addEventListener("change", this.#redraw);
+    const { question, notice, heading, choices } = parts;
+    parts.prompt = html("section.panel.prompt", region("question"), question, notice);
+    parts.decision = html("section.panel.decision", region("choices"), heading, scrolling(choices));
+    this.node = html("div.game");
+    fill(main, this.node, this.log.herald);
+    const { signal } = this.#listening;
+    phone.addEventListener("change", game.closeAll, { signal });
+    addEventListener("keydown", (event) => obeyKey(game, this.node, event), { signal });
   }
 
   close() {
-    this.#sizes.disconnect();
-    compact.removeEventListener("change", this.#redraw);
-  }
-
-  get isCompact() {
-    return compact.matches;
+    this.#listening.abort();
   }
 
   /** The focus goes to what `focused` selects, or else stays on its control if that does. */
@@ -70,21 +62,24 @@ export class Table {
     const shown = this.#once("moment", [screen.state, mistake], () =>
       mistake ? before(mistake, screen.state) : screen.state,
     );
-    this.#screen = screen;
+    const squares = this.#once("letters", [screen.state, screen.hint], () =>
+      squareChoices(scene, screen.state, screen.hint),
+    );
     this.#drawLayout(screen, shown);
-    this.#drawBoard(screen, shown, mistake);
-    this.#drawDecision(screen);
-    this.#once("panels", [shown], () => {
-      refill(parts.prompt, prompt(scene, shown, screen.secret));
-      if (refill(parts.hand, hand(scene, shown))) closeDialogs(":has(.sets)");
+    this.#drawBoard(screen, shown, squares);
+    this.#drawDecision(screen, squares);
+    this.#once("panels", [shown, phone.matches], () => {
+      refill(parts.question, prompt(this.game, shown, screen.secret));
+      if (refill(parts.hand, hand(scene, shown)))
+        document.querySelector("dialog:has(.sets)")?.close();
       refill(parts.players, players(scene, shown));
       refill(parts.tapestry, tapestry(scene, shown));
       refill(parts.notebook, notebook(scene, shown));
       this.log.show(shown.log, { isReadOut: !screen.state.verdict });
     });
-    refill(parts.bar, commands(this.game, screen));
+    this.#drawBar(screen, shown, squares);
     refill(parts.notice, screen.notice);
-    this.#fit();
+    this.log.follow();
     const wanted = focused ? this.node.querySelector(focused) : document.getElementById(id);
     wanted?.focus({ preventScroll: true });
     keepFocus();
@@ -99,50 +94,66 @@ export class Table {
     return made;
   }
 
-  #drawLayout({ work, hint, review, page: chosen }, shown) {
-    const { node, parts, isCompact } = this;
-    const page = isCompact || chosen === "notebook" ? chosen : "log";
-    Object.assign(node.dataset, { moves: shown.moves, phase: shown.phase, page: page ?? "" });
-    const classes = { busy: work, hinted: hint, reviewed: review, compact: isCompact };
+  #drawLayout(screen, shown) {
+    const { node, parts, game } = this;
+    const isPhone = phone.matches;
+    const page = isPhone ? screen.page : screen.tab;
+    this.#once("layout", [isPhone], () =>
+      fill(node, isPhone ? phoneLayout(parts, game.closeAll) : deskLayout(parts)),
+    );
+    Object.assign(node.dataset, { moves: shown.moves, phase: shown.phase, open: page ?? "" });
+    const classes = {
+      phone: isPhone,
+      desk: !isPhone,
+      busy: screen.work,
+      hinted: screen.hint,
+      reviewed: screen.review,
+    };
     Object.entries(classes).forEach(([name, is]) => node.classList.toggle(name, Boolean(is)));
-    this.#once("page", [page, isCompact], () => {
-      fill(parts.tabs, pageTabs(page, isCompact, this.game.openPage));
-      parts.mine.inert = isCompact && page !== null;
-      parts.scores.hidden = isCompact && page !== "scores";
-      parts.notebook.hidden = page !== "notebook";
-      parts.journal.classList.toggle("spoken", page !== "log" && page !== "notebook");
-      this.log.open(page === "log");
+    this.#once("page", [page, isPhone], () => {
+      for (const each of node.querySelectorAll(".page")) each.hidden = each.dataset.page !== page;
+      fill(parts.tabs, !isPhone && deskTabs(game, screen));
+      this.log.goToTheEnd();
     });
   }
 
-  #drawBoard({ hint, isMoving, pointed, isSure }, shown, mistake) {
-    const { scene, board } = this;
+  #drawBoard(screen, shown, squares) {
+    const { board } = this;
+    const { hint, isMoving, pointed, picked } = screen;
+    const mistake = mistakeShown(screen);
     this.#once("pawns", [shown.positions, shown.to_act], () => board.stand(shown));
     this.#once("squares", [shown, hint, isMoving], () => {
       if (mistake) {
         board.show(shown, mistakeMarks(mistake), mistakeMarks(mistake));
         return board.markWalk(mistake.better.path, "better");
       }
-      const choices = isMoving ? [] : squareChoices(scene, shown, hint);
+      const choices = isMoving ? [] : squares;
       const numbers = hint ? chancesOnSquares(hint, choices) : withPercentages(shown.weighs);
       board.show(shown, choices, numbers);
       board.markWalk(shown.log.findLast((line) => line.path)?.path, "last");
     });
-    board.point(pointed, isSure);
+    board.point(pointed, picked?.square);
+    this.#once("picked", [picked], () => board.bringIntoView(picked?.square));
   }
 
-  #drawDecision(screen) {
-    const { state, hint, card, review, thought, pointed } = screen;
-    const node = this.parts.decision;
-    this.#once("decision", [state, hint, card, review, thought], () =>
-      refill(node, this.#decision(screen)),
-    );
-    this.#once("scroll", [state, hint, card, review?.seat], () => node.scrollTo(0, 0));
-    for (const control of node.querySelectorAll("[data-target]"))
-      control.classList.toggle("pointed", control.dataset.target === String(pointed));
+  #drawDecision(screen, squares) {
+    const { state, hint, card, review, thought, pointed, picked } = screen;
+    const { heading, choices } = this.parts;
+    this.#once("decision", [state, hint, card, review, thought], () => {
+      const title = review
+        ? reviewHeading(this.game, review)
+        : hint && html("h3", { tabindex: "-1" }, hint.title);
+      refill(heading, title && [title, closeButton(say("close_this"), this.game.closeAll)]);
+      refill(choices, this.#choices(screen, squares));
+      choices.scrollTo({ top: 0, behavior: "instant" });
+    });
+    for (const { classList, dataset } of choices.querySelectorAll("[data-action]")) {
+      classList.toggle("pointed", dataset.target === String(pointed));
+      classList.toggle("picked", dataset.action === String(picked?.action));
+    }
   }
 
-  #decision(screen) {
+  #choices(screen, squares) {
     const { scene, game } = this;
     const { state, hint, review, thought } = screen;
     if (state.verdict) {
@@ -155,13 +166,16 @@ export class Table {
       const label = say("reveal", { name: scene.players[state.next_person].name });
       return html("div.actions", {}, button(".primary.reveal", game.reveal, label));
     }
-    const squares = squareChoices(scene, state, hint);
     return [hint && adviceList(game, hint, squares), decision(game, screen, squares)];
   }
 
-  /** Any panel may have changed its size, and so those of the others. */
-  #fit() {
-    this.log.follow();
-    this.node.querySelectorAll(".scrolls").forEach(markIfCutOff);
+  #drawBar(screen, shown, squares) {
+    const { game, parts } = this;
+    const { picked } = screen;
+    parts.bar.classList.toggle("previewing", picked !== null);
+    refill(
+      parts.bar,
+      picked ? preview(game, shown, picked, squares) : commands(game, screen, phone.matches),
+    );
   }
 }
