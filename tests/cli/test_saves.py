@@ -88,7 +88,7 @@ def test_files_of_one_name_get_different_labels():
     [(2, True, ("level-4", "middling")), (12, False, ("level-12", "short"))],
 )
 def test_a_win_leads_to_the_next_level_and_length(level, has_won, offered, tmp_path):
-    assert suggested_game([]) == ("level-1", "first", None)
+    assert suggested_game([]) == ("level-1", "first", None, False)
     hosted = hosted_game(tmp_path, "human", f"level-{level}", episodes=4)
     play_until(hosted, is_over, *([] if has_won else [wanderer()]))
     assert (hosted.view().winner == 0) == has_won
@@ -117,7 +117,7 @@ def test_a_win_at_the_top_leads_to_the_top_and_a_watched_game_leads_nowhere(beat
         Save(tmp_path, saved, options, make_seats(players), finished=True, winner=0)
         for saved, players in enumerate((["human", beaten], LEVELS[:2]), start=1)
     )
-    assert suggested_game([watched, won]) == (LEVELS[-1], "short", won.saved)
+    assert suggested_game([watched, won]) == (LEVELS[-1], "short", won.saved, True)
     assert suggested_game([watched]) == suggested_game([])
     assert policy_labels(LEVELS[-1:], "fr") == ["niveau 15, le champion"]
 

@@ -123,7 +123,7 @@ def test_a_newcomers_first_game_with_a_reload_its_review_and_the_next_level(page
             come_back()
             expect(page.locator("#length-short")).to_be_checked()
             expect(page.locator("#player-1")).to_have_value("level-3")
-            expect(page.locator(".step-up")).to_contain_text("level 3 is on offer")
+            expect(page.locator(".why-level")).to_contain_text("level 3 is on offer")
             expect(page.locator("form h2")).to_be_focused()
 
 

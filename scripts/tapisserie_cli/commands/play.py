@@ -212,6 +212,8 @@ def _with_every_seat_filled(
         if error.key != "absent_policy":
             raise
         question = console.say("setup.substitute", **error.blanks)
+        if console.has_keyboard:
+            console.write(printable(error.detail))  # a moved folder or --agent may be the remedy
         if not (console.has_keyboard and console.agrees(question)):
             raise RefusalError("needs_opponent", error.detail, **error.blanks) from None
     level = questions.ask_level(console, list(read_saves(arguments.saves)))

@@ -25,7 +25,8 @@ _TOP = len(LEVELS) - 1
 class Suggestion(NamedTuple):
     level: str
     length: str  # one of LENGTHS
-    won: float | None = None  # when the game was saved whose win led here
+    follows: float | None = None  # when the game that leads here was saved
+    is_after_a_win: bool = False
 
 
 def level_faced(seats: Sequence[Seat]) -> int | None:
@@ -54,9 +55,9 @@ def suggested_game(saves: Sequence[Save]) -> Suggestion:
             needed = episodes_needed(save.options)
             length = [name for name in LENGTHS if _needed(name) <= needed][-1]
             if not is_won_by_a_person(save.seats, save.winner):
-                return Suggestion(LEVELS[level], length)
+                return Suggestion(LEVELS[level], length, save.saved)
             length = _longer(save.options) or length
-            return Suggestion(_level_above(level, length), length, save.saved)
+            return Suggestion(_level_above(level, length), length, save.saved, True)
     return Suggestion(LEVELS[0], "short" if played else "first")
 
 

@@ -106,10 +106,12 @@ function cardsToAskFor(game, state) {
       .filter(({ id }) => asksFor.has(id))
       .map(({ id, name }) => {
         const asks = asksFor.get(id);
-        const how = asks.length > 1 ? { onclick: () => game.chooseCard(id) } : playing(game, asks[0]);
+        const how =
+          asks.length > 1 ? { onclick: () => game.chooseCard(id) } : playing(game, asks[0]);
         const isHopeless = asks.every((ask) => ask.is_sure_miss);
         const selector = isHopeless ? "button.card.missing" : "button.card";
-        const content = [picture(`episode-${episode}`), name, isHopeless && spoken(say("sure_miss"))];
+        const warning = isHopeless && spoken(say("sure_miss"));
+        const content = [picture(`episode-${episode}`), name, warning];
         return keyed(selector, index++, { "data-card": id, ...how }, content);
       });
     return (

@@ -20,7 +20,7 @@ export function controlsChanged() {
   markFor("settling", Math.max(lastClick + DOUBLE_CLICK_MS - performance.now(), REACTION_MS));
 }
 
-/** Call this when a preview appears. Its `.confirm` then waits, unless a letter was typed for it. */
+/** Call this when a preview appears. Its `.confirm` then waits, except for the keyboard. */
 export function previewChanged() {
   if (dataset.input !== "keys") markFor("glancing", GLANCE_MS);
 }

@@ -7,7 +7,7 @@ export function obeyKey(game, table, event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || openDialog()) return;
   if (event.key === "Escape") return game.backOut();
   const key = event.key.toUpperCase();
-  const control = [...table.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+  const control = table.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!control || isSettling()) return;
   event.preventDefault();
   if (control.dataset.action) game.pick(Number(control.dataset.action));

@@ -13,7 +13,8 @@ export class Log {
   constructor(scene) {
     this.scene = scene;
     this.lines = html("ol");
-    const attributes = { role: "region", "aria-label": say("log"), onscroll: () => this.#scrolled() };
+    const onscroll = () => this.#scrolled();
+    const attributes = { role: "region", "aria-label": say("log"), onscroll };
     this.node = html("div.log", attributes, this.lines);
     // The newest lines, for a screen reader: it would not read a log whose page is closed.
     this.herald = html("div.spoken", { role: "log", "aria-label": say("question") });

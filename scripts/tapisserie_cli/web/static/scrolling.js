@@ -11,7 +11,8 @@ export function scrolling(list) {
     const onclick = () => list.scrollBy(0, sign * STRIDE * list.clientHeight);
     return html(`div.${name}`, { onclick }, icon(name));
   };
-  const rail = html("div.rail.steady", { "aria-hidden": "true" }, arrow("up", -1), arrow("down", 1));
+  const arrows = [arrow("up", -1), arrow("down", 1)];
+  const rail = html("div.rail.steady", { "aria-hidden": "true" }, arrows);
   const frame = html("div.scrolling", {}, list, rail);
   const mark = () => {
     const below = list.scrollHeight - list.clientHeight - list.scrollTop;

@@ -72,7 +72,8 @@ function lengths(offer, redraw) {
   });
 }
 
-const menuItem = (value, label, chosen) => html("option", { value, selected: value === chosen }, label);
+const menuItem = (value, label, chosen) =>
+  html("option", { value, selected: value === chosen }, label);
 
 export function computerOptions({ ladder, policies }, chosen) {
   const levels = ladder.map((key, index) => {
@@ -86,7 +87,10 @@ export function computerOptions({ ladder, policies }, chosen) {
 
 function seatRow(offer, seat, index, redraw) {
   const number = index + 1;
-  const options = [menuItem(PERSON, say("person"), seat.player), computerOptions(offer, seat.player)];
+  const options = [
+    menuItem(PERSON, say("person"), seat.player),
+    computerOptions(offer, seat.player),
+  ];
   const onchange = (event) => {
     seat.player = event.target.value;
     redraw();
@@ -126,8 +130,8 @@ function seatRow(offer, seat, index, redraw) {
 function seats(offer, redraw) {
   const onclick = () => redraw(`player-${draft.seats.push(newSeat(defaultOpponent(offer))) - 1}`);
   const people = draft.seats.filter((seat) => seat.player === PERSON).length;
-  const level = offer.ladder.indexOf(offer.level);
-  const isStepUp = offer.won && people > 0 && draft.seats.some((seat) => seat.player === offer.level);
+  const number = offer.ladder.indexOf(offer.level) + 1;
+  const why = say(offer.is_after_a_win ? "step_up" : "same_level", { number });
   return [
     html(
       "ol.seats",
@@ -136,7 +140,7 @@ function seats(offer, redraw) {
     ),
     draft.seats.length < MOST_PLAYERS &&
       html("button", { type: "button", id: "add-player", onclick }, say("add_player")),
-    isStepUp && html("p.note.step-up", {}, say("step_up", { number: level + 1 })),
+    offer.follows && people > 0 && seatsTheOffer(offer) && html("p.note.why-level", {}, why),
     html("p.note", {}, say(["note_watch", "note_alone"][people] ?? "note_shared")),
     !people && checkbox(say("start_paused"), draft.isPaused, (isOn) => (draft.isPaused = isOn)),
   ];
@@ -260,16 +264,21 @@ function newDraft(offer) {
     name: draft?.seats[index]?.name ?? "",
   }));
   const options = { ...offer.options, ...lengthOnOffer(offer) };
-  return { offer: offer.offer, won: offer.won, seats, options, files: offer.files };
+  return { offer: offer.offer, follows: offer.follows, seats, options, files: offer.files };
 }
 
-const lengthOnOffer = (offer) => (offer.length_is_given ? {} : optionsOf(offer.lengths[offer.length]));
+const lengthOnOffer = (offer) =>
+  offer.length_is_given ? {} : optionsOf(offer.lengths[offer.length]);
 
-/** Only a person's new win changes a form that has been shown, and the form then says so. */
+const seatsTheOffer = (offer) => draft.seats.some((seat) => seat.player === offer.level);
+
+/** Only a game that a person has finished changes a form that was shown, which then says so. */
 function followTheLadder(offer) {
-  if (offer.won === null || offer.won === draft.won) return;
-  draft.won = offer.won;
-  if (!draft.seats.some((seat) => seat.player === PERSON)) return;
+  if (offer.follows === draft.follows) return;
+  draft.follows = offer.follows;
+  const hasAPerson = draft.seats.some((seat) => seat.player === PERSON);
+  const isAsPlayed = !offer.is_after_a_win && seatsTheOffer(offer);
+  if (!offer.follows || !hasAPerson || isAsPlayed) return;
   for (const seat of draft.seats) if (offer.ladder.includes(seat.player)) seat.player = offer.level;
   Object.assign(draft.options, lengthOnOffer(offer));
 }

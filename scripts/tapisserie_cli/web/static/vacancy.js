@@ -7,7 +7,8 @@ import { computerOptions, defaultOpponent } from "./setup.js";
 
 /** `reload()` opens the game again. */
 export function vacancyScreen(id, offer, error, reload) {
-  const select = html("select", { id: "substitute" }, computerOptions(offer, defaultOpponent(offer)));
+  const options = computerOptions(offer, defaultOpponent(offer));
+  const select = html("select", { id: "substitute" }, options);
   const onsubmit = (event) => {
     event.preventDefault();
     request(`games/${id}/reseat`, { player: select.value }).then(() => reload(), showTrouble);
