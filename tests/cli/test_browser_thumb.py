@@ -116,7 +116,7 @@ def test_random_taps_play_nothing_whose_preview_was_not_in_sight(gestures, page,
     hosted = hosted_game(saves, "human", "easy", "easy", until=in_phase("ask"))
     chance, sent, played = random.Random(gestures), [], 0
     open_game(page, hosted)
-    page.on("request", lambda request: sent.append(request))
+    page.on("request", lambda request: sent.append(request.url))
     for _ in range(gestures):
         before, preview = HostedGame.resume(hosted.path), page.evaluate(PREVIEW_IN_SIGHT)
         sent.clear()
@@ -124,12 +124,12 @@ def test_random_taps_play_nothing_whose_preview_was_not_in_sight(gestures, page,
         while page.wait_for_selector(MY_TURN) and page.locator("dialog[open]").count():
             page.keyboard.press("Escape")
             page.wait_for_selector("dialog", state="detached")
-        moves = [each.post_data_json["action"] for each in sent if "/move?" in each.url]
-        take_backs = sum("/take_back?" in each.url for each in sent)
-        assert len(moves) + take_backs <= (preview is not None)
-        assert all(describes(preview, before, action) for action in moves)
+        moves, take_backs = (sum(verb in url for url in sent) for verb in ("/move?", "/take_back?"))
+        assert moves + take_backs <= (preview is not None)
+        if moves:
+            assert describes(preview, before, load_record(hosted.path).actions[before.moves])
         assert not take_backs or "take back" in preview["text"]
-        played += len(moves)
+        played += moves
     assert played
 
 
