@@ -18,7 +18,7 @@ from tapisserie_env.records import Record, RecordedGame
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_policies.arena import adapters
 from tapisserie_policies.loader import known_name, lasting_name
-from tapisserie_policies.policy import Observation, State
+from tapisserie_policies.policy import Observation, Policy, State
 
 WARM_UP_MOVES = 20  # enough for `master` to meet a move that it searches
 _ANY_KEY = np.zeros(1, np.uint64)  # its moves in the replay are not played
@@ -47,12 +47,12 @@ class Adviser:
         found: NDArray[np.float64] = self._adapter.policy.probabilities(seen, state)
         return found
 
-    def chances(self, moves: list[int]) -> NDArray[np.float64]:
-        """Of winning after each action, with NaN for an illegal one."""
+    def advice(self, moves: list[int]) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """Those probabilities, and the chance of winning after each action if it knows that."""
         if self.is_agent:
-            raise InputError(f"{self._adapter.name} estimates no chances")
-        found: NDArray[np.float64] = self._adapter.policy.move_chances(*self._after(moves))
-        return found
+            return self.probabilities(moves), None
+        policy: Policy = self._adapter.policy
+        return policy.advice(*self._after(moves))
 
     def _decision(self) -> int:
         """An agent that has answered is not asked again, however often its move is shown."""
