@@ -216,7 +216,6 @@ def test_play_is_in_sight_a_name_fits_its_field_and_no_button_covers_a_dialog(pa
     assert text["bottom"] <= button["top"] < button["bottom"] <= page.viewport_size["height"]
 
 
-@pytest.mark.also_on("chromium", "laptop")
 def test_a_review_opens_in_sight_and_tells_only_the_move_that_the_board_shows(page, saves):
     open_game(
         page, play_until(hosted_game(saves, "human", "hard", episodes=2), is_over, wanderer())

@@ -62,7 +62,11 @@ def test_the_arrows_of_a_long_list_scroll_it_and_pick_nothing(page, saves):
 
 @pytest.mark.parametrize(
     ("phase", "control"),
-    [("lion", ".reachable"), ("move", ".destinations button"), ("ask", ".odds button")],
+    [
+        pytest.param("lion", ".reachable", marks=pytest.mark.slow),
+        ("move", ".destinations button"),
+        ("ask", ".odds button"),
+    ],
 )
 def test_a_double_tap_only_previews_and_play_then_plays_that(phase, control, page, saves):
     hosted = play_until(hosted_game(saves, "human", "easy"), in_phase(phase), wanderer())

@@ -165,10 +165,10 @@ def assert_rows_are_told_apart(view, rows, texts):
     for (above, row), (text_above, text) in zip(pairwise(rows), pairwise(texts), strict=True):
         is_close = abs(above.chance - row.chance) < ABOUT_EQUAL
         assert is_close or "About equal" not in text
-        does_the_same = re.split("[;.,]", text)[0] == re.split("[;.,]", text_above)[0]
+        effects = {re.split(r"; then|\. ", each)[0] for each in (text, text_above)}
         if counts := re.search(r"(\d) rolls? in 6 .*, against (\d) above", text):
             assert (counts[1] > counts[2]) == (view.phase == "send_where"), text
-        elif does_the_same and "of 5 cards" not in text:
+        elif len(effects) == 1 or view.phase == "send_where":
             assert text.endswith("the one above"), texts
 
 

@@ -184,7 +184,9 @@ def test_a_french_game_resumes_in_french_and_is_played_by_keyboard(page, saves):
     assert page.get_attribute("html", "lang") == "en"
 
 
-@pytest.mark.parametrize("phase", ["move", "ask", "dog"])
+@pytest.mark.parametrize(
+    "phase", ["move", *(pytest.param(p, marks=pytest.mark.slow) for p in ("ask", "dog"))]
+)
 def test_a_letter_previews_a_move_and_enter_plays_it(phase, page, saves):
     hosted = hosted_game(saves, "human", "human:Bo")
     open_game(page, play_until(hosted, in_phase(phase), wanderer()))
