@@ -19,7 +19,7 @@ from tapisserie_env.options import (
 from tapisserie_env.tasks import task_name, with_task
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.files import read_text
-from tapisserie_env.utils.parsing import fold_keys, parse_versioned_toml
+from tapisserie_env.utils.parsing import fold_keys, parse_toml, parse_versioned_toml
 
 GAME_FORMAT = 1
 MAX_GAME_BYTES = 64 * 1024
@@ -119,6 +119,8 @@ def _fault(options: dict[str, Any]) -> str | None:
 def _read_game(path: Path) -> dict[str, Any]:
     source = printable(str(path))
     text = read_text(path, what="game", max_bytes=MAX_GAME_BYTES)
+    if "decisions" in parse_toml(text, source=source):
+        raise InputError(f"{source} has the settings of a run, and is no game: give it to train")
     document = parse_versioned_toml(text, newest=GAME_FORMAT, source=source)
     try:
         if stray := next((key for key in document if key in (*OPTIONS, "task")), None):

@@ -9,6 +9,7 @@ import pytest
 from support.paths import SAMPLES
 from support.text_damage import SAVED_AS, fuzz
 from tapisserie_cli.game_flags import add_game_flags, game_keywords
+from tapisserie_cli.main import main
 from tapisserie_configs import find_config
 from tapisserie_env import InputError
 from tapisserie_env.options import make_options
@@ -97,7 +98,7 @@ def test_a_file_wins_over_a_preset_of_its_name(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["shrot", "elsewhere/short.toml", ""])
 def test_an_unknown_name_lists_the_presets(name):
-    with pytest.raises(InputError, match=r"the presets are short, strict"):
+    with pytest.raises(InputError, match=r"the presets are champion, short, strict"):
         find_config(name)
 
 
@@ -148,3 +149,8 @@ def test_a_wrong_flag_is_not_blamed_on_the_file():
 def test_a_word_in_a_file_may_have_capitals(tmp_path):
     (tmp_path / "mine.toml").write_text('[game]\ncrow_victim = " Self"')
     assert make_options(**options_of("--game", tmp_path / "mine.toml")).crow_victim == "self"
+
+
+def test_a_runs_settings_are_not_taken_for_a_newer_game(capsys):
+    assert main(["evaluate", "expert", "novice", "--game", "champion"]) == 2
+    assert "has the settings of a run" in capsys.readouterr().err

@@ -145,7 +145,7 @@ def test_garbage_gets_a_legal_action_or_a_clear_error(name, damage, rows):
         except InputError as error:
             answers.add(str(error))
     answers.discard(f"{name} gave logits that are not finite numbers")
-    if name in ("champion", "master", "level-1"):
+    if name in ("champion", "search", "master", "level-1"):
         # The compact view is sized to the game, so it cannot be made of pure noise.
         refusal = "an observation shows no game: pass it as the environment gave it"
         refused = {answer for answer in answers if str(answer).endswith(refusal)}

@@ -18,6 +18,7 @@ from tapisserie_training.graph import GraphInput, GraphNetwork
 from tapisserie_training.modules import NetworkPolicy
 from tapisserie_training.opponents import Opponents
 from tapisserie_training.sb3 import GraphPolicy
+from tapisserie_training.tables import Tables
 from tapisserie_training.team import Team
 
 
@@ -54,5 +55,6 @@ def member_owners(folder):
         "an `ActorCritic`": model,
         "`SeatStates`": SeatStates(model, batch),
         "`Opponents`": Opponents({"self": 1}, batch, NetworkPolicy(network, batch.options)),
+        "`Tables`": Tables(Config(games=1), True, lambda env: env),
         "a `Team`": Team(),
     }
