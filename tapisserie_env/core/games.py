@@ -7,7 +7,7 @@ This is the unchecked layer. Rows and seats are trusted, and `play` takes only a
 import functools
 import math
 import secrets
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -78,9 +78,9 @@ class Games:
     def __setstate__(self, data: Bytes) -> None:
         self.data[:] = data
 
-    def copy(self) -> "Games":
+    def copy(self) -> Self:
         """The quickest copy, for a few games: its rows may straddle cache lines."""
-        twin = Games.__new__(Games)
+        twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
         twin._hold(self.data.copy())
         return twin

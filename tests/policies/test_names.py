@@ -161,3 +161,11 @@ def test_a_program_that_spells_out_every_keyword_gets_todays_champion(more):
         assert env.spec.kwargs["opponents"] == [policy_names.CHAMPION]
     for env in (SoloEnv(**keywords), gymnasium.make_vec("Tapisserie-v0", **keywords).envs[0]):
         assert env._games.keywords()["opponents"] == ["champion"]
+
+
+def test_a_save_against_the_first_search_names_it_and_goes_on_against_todays(tmp_path):
+    written = (SAMPLES / "save_against_master.json").read_text(encoding="utf-8")
+    (save := tmp_path / "old.json").write_text(written.replace("master@champion-3", "search"))
+    assert load_record(save).seats[1].policy == policy_names.FIRST_SEARCH
+    assert HostedGame.resume(save).record().seats == load_record(save).seats
+    assert load_policy(policy_names.FIRST_SEARCH).policy.name == policy_names.CHAMPION

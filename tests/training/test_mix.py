@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from support.networks import Flat
 from support.tiny_runs import at_iteration, fail, outcome, tiny_config
 from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.board import Kind, load_board, parse_board
@@ -83,7 +84,8 @@ def test_free_boards_are_valid_and_may_lack_any_kind(size):
 
 
 def test_a_mixed_run_that_is_stopped_ends_as_one_that_is_not(tmp_path, no_export):
-    config = tiny_config(mix=RULES | {"players": {"2": 1, "3": 1}}, decisions=400)
+    mix = RULES | {"players": {"2": 1, "3": 1}}
+    config = tiny_config(mix=mix, opponents=["self", "novice"], decisions=300)
     train(config, tmp_path / "whole")
     with pytest.raises(ArithmeticError):
         train(config, tmp_path / "parts", on_iteration=at_iteration(2, fail))
@@ -111,6 +113,11 @@ def test_a_mixed_run_that_is_stopped_ends_as_one_that_is_not(tmp_path, no_export
 def test_a_bad_mix_is_named(settings, cause):
     with pytest.raises(InputError, match=cause):
         config_from(settings)
+
+
+def test_a_network_for_one_game_is_refused(tmp_path):
+    with pytest.raises(InputError, match="a network that plays any game"):
+        train(tiny_config(mix=RULES), tmp_path, network=Flat())
 
 
 def test_the_champions_preset_starts_from_nothing_and_meets_only_itself():

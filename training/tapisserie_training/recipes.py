@@ -24,7 +24,14 @@ from tapisserie_training.experiment import Experiment
 from tapisserie_training.experiment.folder import RunFolder
 from tapisserie_training.experiment.saved import Saved, read_saved
 from tapisserie_training.graph import GraphNetwork
-from tapisserie_training.modules import NetworkPolicy, memory_of, sharpen, uncompiled, unsharpen
+from tapisserie_training.modules import (
+    NetworkPolicy,
+    interface_of,
+    memory_of,
+    sharpen,
+    uncompiled,
+    unsharpen,
+)
 from tapisserie_training.opponents import Matchmaker, Opponents
 from tapisserie_training.tables import Table, Tables, turn_limit
 from tapisserie_training.team import (
@@ -131,6 +138,8 @@ def _work(
     memory = memory_of(actor, _settings(config))
     if memory and not _settings(config).memory:
         raise InputError("this network reads the notebook, which that task hides")
+    if config.mix and interface_of(actor).reads != "graph":
+        raise InputError('a mix needs a network that plays any game: one with reads = "graph"')
     limit = turn_limit(config, config.options.players)
     game: dict[str, Any] = config.game | limit | {"task": config.task, "memory": memory}
     torch.manual_seed(config.seed)

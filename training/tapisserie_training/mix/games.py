@@ -1,6 +1,6 @@
 """A batch whose games share only their number of players and their size of board."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,11 +33,11 @@ class MixedGames(Games):
     def __setstate__(self, state: Any) -> None:
         self.data[:], self.rules = state
 
-    def copy(self) -> "MixedGames":
-        """To be stored, and not played on."""
-        twin: Any = super().copy()
-        twin.__class__, twin.rules = MixedGames, self.rules.copy()
-        return twin  # type: ignore[no-any-return]
+    def copy(self) -> Self:
+        """To be stored, and not played on: it shares the rules array."""
+        twin = super().copy()
+        twin.rules = self.rules.copy()
+        return twin
 
     def deal(self, rows: Integers) -> None:
         plans = b""
