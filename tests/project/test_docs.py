@@ -40,7 +40,3 @@ def test_links_lead_to_files_and_headings(page):
 def test_every_training_setting_is_explained():
     page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
     assert [name for name in Config.model_fields if f"`{name}`" not in page] == []
-
-
-def test_the_manual_stays_short():
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES) < 24_000

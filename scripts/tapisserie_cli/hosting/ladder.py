@@ -66,8 +66,10 @@ def is_won_by_a_person(seats: Sequence[Seat], winner: int | None) -> bool:
 
 
 def _rung(policy: str | None) -> int | None:
-    """The champion is the top level, and no level is above its search."""
-    return _TOP if moving_name(policy or "") in ("champion", "master") else level_of(policy)
+    """The champion is the top level, and no level is above its searches."""
+    return (
+        _TOP if moving_name(policy or "") in ("champion", "search", "master") else level_of(policy)
+    )
 
 
 def _level_above(level: int, length: str) -> str:
