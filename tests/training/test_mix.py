@@ -101,6 +101,7 @@ def test_a_mixed_run_that_is_stopped_ends_as_one_that_is_not(tmp_path, no_export
         ({"mix": {"players": {"2": 0}}}, "a share above 0"),
         ({"mix": {"board": {"mine.txt": 1}}}, "such as built-in"),
         ({"mix": {"board": {"free 2x2": 1}}}, "4 or more"),
+        ({"mix": {"board": {f"free 6x{n}": 1 for n in range(6, 30)}}}, "at most 12"),
         (
             {
                 "mix": RULES,
@@ -113,6 +114,11 @@ def test_a_mixed_run_that_is_stopped_ends_as_one_that_is_not(tmp_path, no_export
 def test_a_bad_mix_is_named(settings, cause):
     with pytest.raises(InputError, match=cause):
         config_from(settings)
+
+
+def test_a_mix_may_be_written_with_pythons_values_and_in_any_case():
+    typed = Config(mix={"Players": {2: 1}, "episodes-to-win": {None: 1}, "board": {"MAZE": 1}})
+    assert typed.drawn.tables() == Config(task="mazes", mix={"players": {"2": 1}}).drawn.tables()
 
 
 def test_a_network_for_one_game_is_refused(tmp_path):

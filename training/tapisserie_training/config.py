@@ -59,6 +59,14 @@ def _shares(value: Any) -> Any:
     return dict(word.rsplit("=", 1) if "=" in word else (word, 1) for word in words)
 
 
+def _spelled_out(mix: Any) -> Any:
+    """In Python a value may be 2 or None, where TOML has only text for a key."""
+    if not isinstance(mix, dict) or not all(isinstance(each, dict) for each in mix.values()):
+        return mix
+    named = _respelled({str(name): shares for name, shares in mix.items()})
+    return {name: {str(value): named[name][value] for value in named[name]} for name in named}
+
+
 Whole = Annotated[int, BeforeValidator(_whole)]
 Amount = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -78,7 +86,7 @@ class Config(BaseModel):
 
     task: str | None = _setting(None, "a named task, such as mini or mazes")
     game: dict[str, Any] = _setting({}, "options of the rules, which win over the task's")
-    mix: dict[str, dict[str, Amount]] = _setting(
+    mix: Annotated[dict[str, dict[str, Amount]], BeforeValidator(_spelled_out)] = _setting(
         {}, "how often each board, and each value of an option, is drawn for a game"
     )
     decisions: Whole = _setting(6_000_000, "the budget, in the learner's decisions", ge=1)

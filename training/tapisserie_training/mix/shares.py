@@ -19,6 +19,7 @@ RULES = (
     *("episodes", "episodes_to_win", "hand_size"),
     *("exact_roll", "draw_needs_place", "crow_victim"),
 )
+MAX_BOARDS = 12  # each size has batches of its own
 _BOARD = re.compile(r"built-in|(maze|free)(?: +(\d{1,3})x(\d{1,3}))?")
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -46,6 +47,8 @@ class Mix:
             if not (total := sum(given.values())):
                 raise InputError(f"mix.{name} must give one of its values a share above 0")
             self._shares[name] = {_value(name, text): given[text] / total for text in given}
+        if len(self._shares["board"]) > MAX_BOARDS:
+            raise InputError(f"a mix has at most {MAX_BOARDS} kinds of board")
 
     def tables(self) -> list[tuple[Options, float]]:
         """Each size of table and of board, which no batch can mix, with its share of the steps."""
