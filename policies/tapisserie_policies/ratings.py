@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -111,7 +112,7 @@ def rate(matches: Mapping[tuple[str, str], Result], players: int) -> tuple[Ratin
 
     The matches must be on different seeds. Only policies that decided games link are rated.
     """
-    counted = {pair: _counted(pair, matches) for pair in matches}
+    counted = _counted(matches)
     decided = _largest_group({pair: matches[pair] for pair in matches if sum(counted[pair])})
     if not decided:
         return ()
@@ -139,21 +140,28 @@ def rate(matches: Mapping[tuple[str, str], Result], players: int) -> tuple[Ratin
     return tuple(sorted(ratings, key=lambda rating: -rating.elo))
 
 
-def _counted(pair: tuple[str, str], matches: Mapping[tuple[str, str], Result]) -> tuple[int, int]:
+def _counted(matches: Mapping[tuple[str, str], Result]) -> dict[tuple[str, str], tuple[int, int]]:
     """Wins and losses. A policy that stalls loses the truncated games, and otherwise nobody does.
 
     It stalls if, in all its other matches, clearly more are truncated than in one of its rival's.
     """
+    truncation = defaultdict[str, list[tuple[str, tuple[float, float]]]](list)
+    for (one, other), result in matches.items():
+        interval = wilson_interval(result.truncated, result.games)
+        truncation[one].append((other, interval))
+        truncation[other].append((one, interval))
 
-    def least_truncated(name: str) -> Any:
-        others = (r for each, r in matches.items() if name in each and {*each} != {*pair})
-        return np.min([wilson_interval(r.truncated, r.games) for r in others] or [(0, 1)], axis=0)
+    def least(name: str, rival: str) -> Any:
+        return np.min([each for met, each in truncation[name] if met != rival] or [(0, 1)], axis=0)
 
-    (low, high), (their_low, their_high), result = *map(least_truncated, pair), matches[pair]
-    return (
-        result.wins + result.truncated * int(their_low > high),
-        _losses(result) + result.truncated * int(low > their_high),
-    )
+    counted = {}
+    for (one, other), result in matches.items():
+        (low, high), (their_low, their_high) = least(one, other), least(other, one)
+        counted[one, other] = (
+            result.wins + result.truncated * int(their_low > high),
+            _losses(result) + result.truncated * int(low > their_high),
+        )
+    return counted
 
 
 def plot(tournament: Tournament, file_format: str = "png") -> bytes:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tapisserie_env import BatchEnv
+from tapisserie_env.options import Options
 from tapisserie_training.actor_critic import SeatStates
 from tapisserie_training.config import Config
 from tapisserie_training.mix.games import MixedEnv
@@ -28,18 +29,20 @@ class Tables:
     def __init__(self, config: Config, memory: bool, seat: Callable[[BatchEnv], Table]) -> None:
         """`seat` deals a batch, and gives it its players."""
         shown: dict[str, Any] = {"memory": memory, "observation": "standard", "reward": "progress"}
+
+        def game(options: Options) -> dict[str, Any]:
+            return {**options.keywords(), **shown, **turn_limit(config, options.players)}
+
         self._seed, self._tables, chances = config.seed, [], []
-        for options, share in config.drawn.tables() if config.mix else [(config.options, 1.0)]:
-            game = options.keywords() | shown
-            game |= turn_limit(config, options.players)
-            if not config.mix:
-                self._tables, chances = [seat(BatchEnv(config.games, **game))], [1.0]
-                break
-            # A common table has copies, so that none is played twice in an iteration.
-            for _ in range(copies := math.ceil(AT_ONCE * share)):
-                size = math.ceil(config.games / AT_ONCE)
-                self._tables.append(seat(MixedEnv(size, config.drawn, **game)))
-                chances.append(AT_ONCE * share / copies)
+        if config.mix:
+            size = math.ceil(config.games / AT_ONCE)
+            for options, share in config.drawn.tables():
+                # A common table has copies, so that none is played twice in an iteration.
+                for _ in range(copies := math.ceil(AT_ONCE * share)):
+                    self._tables.append(seat(MixedEnv(size, config.drawn, **game(options))))
+                    chances.append(AT_ONCE * share / copies)
+        else:
+            self._tables, chances = [seat(BatchEnv(config.games, **game(config.options)))], [1.0]
         self._totals = np.cumsum(chances)
 
     def __iter__(self) -> Iterator[Table]:

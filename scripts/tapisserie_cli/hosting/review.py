@@ -51,13 +51,14 @@ class Review:
         self._games.seed(record.seed)
         self._games.deal(self._games.rows)
         self._luck = Luck(PolicyAdapter(JUDGE, record.options), self._games)
-        self._is_over = False
 
     def luck_line(self, names: Sequence[str], language: str) -> str:
         """How the dice fell for each player. It rests on every hand, so it waits for the end."""
+        if not self._games.is_over(0):
+            return ""
         points = (round(100 * luck) for luck in self._luck.by_seat[0].tolist())
         each = (f"{name} {luck:+}" for name, luck in zip(names, points, strict=True))
-        return say("coach.luck", language, players=", ".join(each)) if self._is_over else ""
+        return say("coach.luck", language, players=", ".join(each))
 
     def advance(self, positions: int) -> None:
         for game in islice(self._replay, positions):
@@ -65,7 +66,6 @@ class Review:
                 self.chances.append((self.judged, float(game.view(None).winner == self.seat)))
             elif game.to_act == self.seat:
                 self._judge(game)
-            self._is_over = game.over
             if self.judged:  # the replay has checked that move by now
                 self._luck.note(self._games.rows)
                 self._games.play(self._games.rows, np.array([self._actions[self.judged - 1]]))
