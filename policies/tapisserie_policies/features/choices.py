@@ -45,7 +45,6 @@ class Choices(NamedTuple):
     """Each has a first axis of rows."""
 
     effects: Integers  # [square]
-    sequels: Floats  # [3, square]: flags for any stop, one that rolls again, and one that asks
     lions: Floats  # [square]
     pawns: Integers  # [opponent, 1]
     rolls: Floats  # [7, square]: flags for the ends of each face, and then for the pawn's square
@@ -62,7 +61,6 @@ class Choices(NamedTuple):
 def blank_choices(rows: int, opponents: int, squares: int, actions: int) -> Choices:
     return Choices(
         np.empty((rows, squares), np.int64),
-        np.empty((rows, 3, squares), np.float32),
         np.empty((rows, squares), np.float32),
         np.empty((rows, opponents, 1), np.int64),
         np.empty((rows, FACES + 1, squares), np.float32),
@@ -83,17 +81,12 @@ def lay_out(
     """`is_last` says that to lay one more episode would win."""
     by_target, squares = _effects_buffer(), len(board.targets)
     _find_effects(seen, by_target, choices, row)
-    effects, sequels, bars = choices.effects[row], choices.sequels[row], choices.action_bars[row]
-    has_lay = False
+    effects, bars, has_lay = choices.effects[row], choices.action_bars[row], False
     for square in range(squares):
         effects[square] = by_target[board.targets[square]]
     for square in range(squares):
-        lays = EPISODES <= effects[square] < 2 * EPISODES
-        sequels[0, square] = 1
-        sequels[1, square] = lays | (effects[square] == Effect.PLAY_AGAIN.value)
-        sequels[2, square] = effects[square] == Effect.ASK.value
         choices.lions[row, square] = effects[square] == Effect.JUMP.value
-        has_lay |= lays
+        has_lay |= EPISODES <= effects[square] < 2 * EPISODES
     for action in range(len(bars)):
         bars[action] = np.float32(BARRED) * np.float32(mask[action] == 0)
     if is_last and has_lay and not seen.phase[Phase.SEND_WHERE.value]:

@@ -37,6 +37,7 @@ class Facts(NamedTuple):
     has_laid: Floats  # [seat, episode]
     card_odds: Floats  # [holder, card]: by counting. The holders are the pile, then the opponents
     card_situations: Integers  # [holder, card]: what is known of them, as a number
+    card_counts: Floats  # [holder, 1]: how many cards it has
 
 
 def blank_facts(rows: int, opponents: int) -> Facts:
@@ -50,6 +51,7 @@ def blank_facts(rows: int, opponents: int) -> Facts:
         np.zeros((rows, 1 + opponents, EPISODES), np.float32),
         np.zeros(by_card, np.float32),
         np.zeros(by_card, np.int64),
+        np.zeros((rows, 1 + opponents, 1), np.float32),
     )
 
 
@@ -119,6 +121,7 @@ def describe(seen: Observation, board: Planned, facts: Facts, row: int) -> bool:
             facts.episode_facts[row, card // EPISODE_SIZE, 0] += is_known / 2
 
     table, pile = facts.table_facts[row], max(seen.pile_size, 0)
+    facts.card_counts[row, 0, 0] = pile
     table[0], table[1], table[2] = pile / 20, pile > 0, 1 / (1 + pile)
     table[3], table[4], table[5] = seen.hand_size[0] / 15, places / 4, scores[0] / 4
     table[6], table[7], table[8], table[9] = seen.leader[0], seen.skips[0], 1 / needed, needed == 1
@@ -185,6 +188,7 @@ def _describe_rival(seen: Observation, board: Planned, seat: int, facts: Facts, 
         oldest = max(oldest, seen.clues[seat - 1, card])
         shown += (seen.clues[seat - 1, card] == HELD) & (seen.may_hold[seat - 1, card] != 0)
     size, opponents = seen.hand_size[seat], facts.rival_facts.shape[1]
+    facts.card_counts[row, seat, 0] = max(size, 0)
     for episode in range(EPISODES):
         if seen.open[episode]:
             places += seen.places[seat, episode]

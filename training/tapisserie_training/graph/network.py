@@ -22,13 +22,14 @@ from tapisserie_policies.features import facts
 from tapisserie_policies.features.choices import BARRED, Effect
 from tapisserie_policies.features.prospects import FIRST_KIND, HORIZONS, TARGETS
 from tapisserie_training.graph.inputs import GraphInput
-from tapisserie_training.graph.scoring import Wants, scores_of
+from tapisserie_training.graph.scoring import PLANS, Wants, scores_of
 
 _BY_EPISODE, _BY_KIND = 2 * HORIZONS, (TARGETS - FIRST_KIND) * HORIZONS  # prospects
 ILLEGAL = BARRED  # the logit of an action that the mask forbids
-_SEQUELS, _OF_BELIEFS = 3, 3
-_EPISODES_WANTS = [1, 1, 1, 1, 1, _SEQUELS * _BY_EPISODE]
-_TABLES_WANTS = len(Effect) + _SEQUELS * _BY_KIND
+_OF_BELIEFS, _ASK_TERMS = 3, 5
+_FITTING = 1.5  # above 1, so that one step does what several of proportional fitting would
+_EPISODES_WANTS = [2 * (1 + PLANS), PLANS * _BY_EPISODE]
+_TABLES_WANTS = [len(Effect) * (1 + PLANS), PLANS * _BY_KIND]
 # Logits for a unit of a layer's output, so that each kind of score learns as quickly as the others.
 _OF_A_PLACE, _OF_A_LAY, _OF_A_STOP, _OF_A_PROSPECT, _OF_A_CHOICE = 6.0, 12.0, 6.0, 9.0, 3.0
 
@@ -91,23 +92,34 @@ class GraphNetwork(nn.Module):
         self.second_look = nn.Linear(width, width, bias=False)
         self.rivals_again = nn.Linear(width, width, bias=False)
         self.rivals_to_pairs = nn.Linear(width, width, bias=False)
+        self.episodes_to_pairs = nn.Linear(width, width, bias=False)
 
         self.of_episodes = nn.Linear(width, sum(_EPISODES_WANTS))
         self.of_pairs = nn.Linear(width, 2 + _BY_EPISODE)
+        self.of_asks = nn.Linear(width, _ASK_TERMS)
         self.of_rivals = nn.Linear(width, 3 + _BY_KIND)
-        self.of_table = nn.Linear(wide, 5 + _TABLES_WANTS)
+        self.of_table = nn.Linear(wide, 5 + sum(_TABLES_WANTS))
         self.of_odds = nn.Linear(wide, 1)
         with torch.no_grad():
-            for head in (self.of_episodes, self.of_pairs, self.of_rivals, self.of_table):
+            for head in (
+                self.of_episodes,
+                self.of_pairs,
+                self.of_asks,
+                self.of_rivals,
+                self.of_table,
+            ):
                 head.weight.mul_(0.1)
                 head.bias.zero_()
-            # It starts with some sense: to lay is better than a place card, and a hit is good.
-            self.of_episodes.bias[[0, 1, 3]] = torch.tensor([0.5, 0.75, 1.0])
+            self.of_asks.bias[1] = 1  # it starts by liking a hit
             self.of_odds.weight.zero_()
             self.of_odds.bias.zero_()
         self.sees = nn.Buffer(torch.tensor([self.hops, self.memory]))  # which no shape tells
         shown = (torch.arange(HORIZONS) < hops).float().repeat(TARGETS)
         self.horizons = nn.Buffer(_OF_A_PROSPECT * shown, persistent=False)
+        scales, usual, after_a_hit = _stops_at_first()
+        self.scales = nn.Buffer(scales, persistent=False)
+        self.usual = nn.Buffer(usual, persistent=False)
+        self.after_a_hit = nn.Buffer(after_a_hit, persistent=False)
 
     @classmethod
     def shaped_like(cls, weights: Mapping[str, Tensor]) -> Self | None:
@@ -136,8 +148,8 @@ class GraphNetwork(nn.Module):
         by_card = beliefs.detach().unflatten(2, (EPISODES, EPISODE_SIZE))
         read = self._read(seen, by_card)
 
-        outlook, of_table = self.of_table(read.summary).split([5, _TABLES_WANTS], 1)
-        level, slope, stakes, own_strength, certainty = outlook.split(1, 1)
+        outlook = self.of_table(read.summary).split([1, 1, 1, 1, 1, *_TABLES_WANTS], 1)
+        level, slope, stakes, own_strength, certainty, *of_table = outlook
         strength, enmity, of_rivals = self.of_rivals(read.rivals).split([1, 1, 1 + _BY_KIND], 3)
         strengths = strength + certainty.clamp(-3, 3).exp()[..., None, None] * read.leads
         threats, odds = strengths.softmax(1), own_strength - strengths.logsumexp(1).flatten(1)
@@ -167,28 +179,34 @@ class GraphNetwork(nn.Module):
         seen: GraphInput,
         read: _Reading,
         hits: Tensor,
-        of_table: Tensor,
+        of_table: list[Tensor],
         of_rivals: Tensor,
         enmity: Tensor,
     ) -> Wants:
         is_open = seen.is_open[..., None]
         of_episodes = self.of_episodes(read.episodes) * is_open
         of_pairs = self.of_pairs(read.pairs) * (enmity * is_open)
-        places, lays, to_ask, appetite, curiosity, own = of_episodes.split(_EPISODES_WANTS, 3)
+        places_and_lays, toward_episodes = of_episodes.split(_EPISODES_WANTS, 3)
         rivalry, dogs, away_from_episodes = of_pairs.split([1, 1, _BY_EPISODE], 3)
         crows, away_from_kinds = of_rivals[:, :, 0].split([1, _BY_KIND], 2)
-        stops, toward_kinds = of_table.split([len(Effect), _SEQUELS * _BY_KIND], 1)
+        other_stops, toward_kinds = of_table
 
-        squared = hits * hits
-        elsewhere = squared.sum(1, keepdim=True) - squared  # what a miss would bring to light
-        asks = to_ask + hits * (2 * appetite + rivalry) + elsewhere * curiosity
-        toward_episodes = own.reshape(-1, EPISODES, _SEQUELS, _BY_EPISODE).transpose(1, 2)
+        # An ask is worth a curve in its chance of a hit, and what a miss would bring to light.
+        to_ask, appetite, bend, if_held, if_known = self.of_asks(read.pairs).split(1, 3)
+        asks = to_ask + hits * (2 * appetite + rivalry + bend * hits)
+        anywhere, squared = hits.sum(1, keepdim=True), (hits * hits).sum(1, keepdim=True)
+        asks = asks + if_held * anywhere + if_known * squared
+        places_and_lays = places_and_lays.transpose(2, 3).reshape(-1, 1 + PLANS, 2 * EPISODES)
+        stops = torch.cat([places_and_lays, other_stops.reshape(-1, 1 + PLANS, len(Effect))], 2)
+        effects, blends = (self.usual + self.scales * stops).split([1, PLANS], 1)
+        toward_episodes = toward_episodes.reshape(-1, EPISODES, PLANS, _BY_EPISODE).transpose(1, 2)
         by_episode = torch.cat([toward_episodes, away_from_episodes], 1).flatten(2)
-        by_kind = torch.cat([toward_kinds.reshape(-1, _SEQUELS, _BY_KIND), away_from_kinds], 1)
-        effects = _OF_A_PLACE * places.flatten(1), _OF_A_LAY * lays.flatten(1), _OF_A_STOP * stops
+        by_kind = torch.cat([toward_kinds.reshape(-1, PLANS, _BY_KIND), away_from_kinds], 1)
         holds_place = seen.pair_facts[..., :1]
         return Wants(
-            effects=torch.cat(effects, 1),
+            effects=effects.flatten(1),
+            blends=blends,
+            after_a_hit=self.after_a_hit,
             asks=_OF_A_CHOICE * asks.flatten(1),
             hits=hits.flatten(1),
             crows=_OF_A_CHOICE * crows.flatten(1),
@@ -202,11 +220,15 @@ class GraphNetwork(nn.Module):
             places = (seen.in_play[0].cumsum(0).long() - 1).clamp(min=0)  # notes skip the others
             noted = self.of_notes(notes).index_select(1, places).flatten(1)[:, None]
             odds = torch.cat([odds[:, :1], odds[:, 1:] * (4 * noted).clamp(-8, 8).exp()], 1)
-        return odds / odds.sum(1, keepdim=True).clamp(min=1e-6)
+        # Each card has one holder, and each holder has so many cards.
+        guess = odds / (odds.sum(1, keepdim=True) + 1e-6)
+        misfit = (seen.card_counts + 0.01) / (guess.sum(2, keepdim=True) + 0.01)
+        odds = guess * misfit**_FITTING
+        return odds / (odds.sum(1, keepdim=True) + 1e-9)
 
     def _read(self, seen: GraphInput, beliefs: Tensor) -> _Reading:
-        held = beliefs.sum(3), (beliefs * beliefs).sum(3), beliefs.amax(3)
-        summed = torch.stack(held, 3)
+        held = beliefs.sum(3, keepdim=True), (beliefs * beliefs).sum(3, keepdim=True)
+        summed = torch.cat([*held, beliefs.amax(3, keepdim=True)], 3)
         own = torch.cat([seen.episode_facts[:, None], summed[:, :1]], 3)
         for_pairs, alone = self.own_episodes(own).split(self.second_look.in_features, 3)
         theirs = self.their_episodes(torch.cat([seen.pair_facts, summed[:, 1:]], 3))
@@ -231,8 +253,30 @@ class GraphNetwork(nn.Module):
         to_episodes, to_rivals = self.hand_back(summary).split(self.second_look.in_features, 3)
         episodes = episodes + self.second_look(episodes).add_(to_episodes).relu_()
         rivals = rivals + self.rivals_again(rivals).add_(to_rivals).relu_()
-        pairs = (pairs + self.rivals_to_pairs(rivals)).relu_()
+        pairs = (
+            (pairs + self.rivals_to_pairs(rivals)).add_(self.episodes_to_pairs(episodes)).relu_()
+        )
         return _Reading(pairs, episodes, rivals, summary.flatten(1), claims, leads)
+
+
+def _stops_at_first() -> tuple[Tensor, Tensor, Tensor]:
+    """[worth and then blend, effect]: a head's scale, what it is added to, and what a hit adds.
+
+    The first plan is for any stop, the second for one that rolls again, and the third for an ask.
+    """
+    scales, usual, after_a_hit = torch.zeros(3, 1 + PLANS, 2 * EPISODES + len(Effect)).unbind()
+    places, lays = slice(EPISODES), slice(EPISODES, 2 * EPISODES)
+    scales[0], scales[0, places], scales[0, lays], scales[1:] = (
+        _OF_A_STOP,
+        _OF_A_PLACE,
+        _OF_A_LAY,
+        1,
+    )
+    # It starts with some sense: a place card is good, and to lay is better.
+    usual[0, places], usual[0, lays] = 3, 9
+    usual[1] = usual[2, lays] = usual[2, Effect.PLAY_AGAIN] = after_a_hit[3, Effect.ASK] = 1
+    scales[1:, Effect.JUMP] = usual[1:, Effect.JUMP] = 0  # no pawn stays on the lion
+    return scales.clone(), usual.clone(), after_a_hit[1:].clone()
 
 
 def chances_of(found: Appraisal, seen: GraphInput) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,9 @@
 """From what the network wants, to a score for every action and the score to expect.
 
-A square scores what stopping there does, plus its weighted prospects. One that leads to a choice
-(an exchange, the lion, the crow, a dog) scores what that choice will. Nothing here is learned.
+A square scores what stopping there does, plus its prospects under a blend of a few plans. The
+blend depends on the stop: a place card, for one, is followed by a walk to an exchange. A square
+that leads to a choice (an exchange, the lion, the crow, a dog) scores what that choice will.
+Nothing here is learned.
 """
 
 from typing import NamedTuple
@@ -15,6 +17,7 @@ from tapisserie_env.kernel.state import OPPONENTS
 from tapisserie_policies.features.choices import BARRED, Effect
 from tapisserie_training.graph.inputs import GraphInput
 
+PLANS = 3  # ways to weigh the prospects of the observer's own pawn
 _NEGLIGIBLE = -70.0  # a score so far below the best counts as this, which keeps sums above zero
 _AROUND_CHOICES = Effect.ASK.value, Effect.NOTHING - Effect.SEND  # the effects that lead to none
 
@@ -23,11 +26,13 @@ class Wants(NamedTuple):
     """Each has a first axis of rows."""
 
     effects: Tensor  # [effect]: the worth of each `Effect`, less that of any choice that follows
+    blends: Tensor  # [plan, effect]: how much each plan counts after such a stop
+    after_a_hit: Tensor  # [plan, effect], for all rows: what a sure hit adds to the blends
     asks: Tensor  # [opponent and card]
     hits: Tensor  # [opponent and card]: the chance that the ask gets its card
     crows: Tensor  # [opponent]
     dogs: Tensor  # [episode]
-    # [channel, prospect]: weights. The channels are the three `sequels`, and then each opponent's.
+    # [channel, prospect]: weights. The channels are the plans, and then each opponent's.
     toward: Tensor
 
 
@@ -40,7 +45,7 @@ class Scores(NamedTuple):
 def scores_of(wants: Wants, seen: GraphInput) -> Scores:
     by_square = seen.spread(wants.toward)
     by_square = by_square - by_square.mean(2, keepdim=True)
-    onward, standing = by_square[:, :3] * seen.sequels, by_square[:, 3:]
+    plans, standing = by_square[:, :PLANS], by_square[:, PLANS:]
     as_they_stand = standing.gather(2, seen.pawns)
     sends = standing - as_they_stand
     best_sends = sends.amax(2)
@@ -53,12 +58,12 @@ def scores_of(wants: Wants, seen: GraphInput) -> Scores:
         _total(_chances(best_sends) * best_sends),
     ]
     effects = wants.effects + pad(torch.cat(choices, 1), _AROUND_CHOICES)
-    anywhere, after_a_roll, after_an_ask = onward.unbind(1)
-    hit = _total(ask_chances * wants.hits)
-    stops = effects.gather(1, seen.effects) + anywhere + after_a_roll + hit * after_an_ask
-    # The lion's own square counts for nothing, since no pawn stays on it.
+    hit = _total(ask_chances * wants.hits)[..., None]
+    blends = wants.blends + hit * wants.after_a_hit
+    by_effect = seen.effects[:, None].expand(-1, PLANS, -1)
+    stops = effects.gather(1, seen.effects) + (blends.gather(2, by_effect) * plans).sum(1)
     jump = _total(_chances(stops + BARRED * seen.lions) * stops)
-    moves = (stops + seen.lions * (jump - anywhere))[:, None]
+    moves = (stops + seen.lions * jump)[:, None]
 
     # A softmax over the ends of each roll, from one exponential for each square.
     weights = (moves - moves.amax(2, keepdim=True)).detach().clamp(min=_NEGLIGIBLE).exp()

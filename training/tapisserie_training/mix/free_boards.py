@@ -5,19 +5,21 @@ import numpy as np
 from tapisserie_env.board.labels import REQUIRED_SQUARES, SQUARES
 from tapisserie_env.jit.structs import Bytes
 
-# How many of each the built-in board has, and how often a board has only 0 to 3 in place of that.
+# How many of each the built-in board has, and how often a board has none, or only one to three.
 USUAL = {"EXC": 24, "DRW": 17, "CRN": 5, "WLF": 4, "CRW": 3, "DG2": 3, "LIO": 1, "DG1": 1}
-SCARCE = np.array([0.05, 0.08, 0.2, 0.2, 0.2, 0.2, 0.5, 0.5])
-FEW = 0.25, 0.35, 0.25, 0.15  # the chances of those four counts
+ABSENT = np.array([0.01, 0.02, 0.06, 0.06, 0.08, 0.25, 0.15, 0.35])
+SCARCE = np.array([0.04, 0.06, 0.14, 0.14, 0.14, 0.14, 0.4, 0.35])
+FEW = 0.5, 0.3, 0.2  # the chances of those three counts
 SPREAD = 0.5  # of the logarithm of a kind's share, where it is not scarce
 LOOPS = 0.1, 0.8  # the least and the most of the spare passages that are opened
 
 
 def free_plan(rows: int, columns: int, chance: np.random.Generator) -> bytes:
     free = rows * columns - len(REQUIRED_SQUARES)
-    is_scarce = chance.random(len(USUAL)) < SCARCE
+    lots = chance.random(len(USUAL))
+    is_scarce = lots < ABSENT + SCARCE
     is_scarce[0] &= not is_scarce[1]  # something must fill the board
-    counts = is_scarce * chance.choice(len(FEW), len(USUAL), p=FEW)
+    counts = (is_scarce & (lots >= ABSENT)) * (1 + chance.choice(len(FEW), len(USUAL), p=FEW))
     counts = counts if counts.sum() <= free else counts.clip(max=1)
     shares = ~is_scarce * np.array([*USUAL.values()]) * chance.lognormal(0, SPREAD, len(USUAL))
     counts += chance.multinomial(free - counts.sum(), shares / shares.sum())
