@@ -99,7 +99,11 @@ class Graph:
 
 
 def graph_of(observations: ArrayLike, board: Board | None = None) -> Graph:
-    """For a batch of either view. `board` is for rows stored before they showed theirs."""
+    """Return the boards of a batch of observations, standard or compact.
+
+    Give `board` only for observations that were stored before version 0.4, which do not show a
+    board of your own.
+    """
     rows = np.asarray(observations)
     if rows.ndim != 2 or not len(rows):
         raise InputError(f"expected a row for each observation, not the shape {rows.shape}")

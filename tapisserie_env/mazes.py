@@ -39,8 +39,8 @@ class Fairness(NamedTuple):
     remoteness is the mean distance from all squares to those two, which counts later in a game.
     """
 
-    journey_gap: int  # the longest journey less the shortest
-    remoteness_ratio: float  # the greatest remoteness over the least
+    journey_gap: int  #: the longest journey less the shortest
+    remoteness_ratio: float  #: the greatest remoteness over the least
 
 
 def measure_fairness(board: Board) -> Fairness:

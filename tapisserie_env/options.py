@@ -75,7 +75,8 @@ class Option(NamedTuple):
 class Options:
     """The rules in force, checked and resolved. Build one with `make_options`.
 
-    With `mazes`, each game has its own board, and `board` is just the first of the range.
+    It has an attribute for each option of the rules. With `mazes`, each game has its own board, and
+    `board` is just the first of the range.
     """
 
     players: Annotated[int, Option(4, "seats at the table, 2 to 6", range(2, SEATS + 1))]
@@ -110,16 +111,16 @@ class Options:
 
     @cached_property
     def own_plan(self) -> bytes:
-        """What ends each observation on a board of one's own. It is empty on any other."""
+        """For our own code: what ends each observation on a board of one's own, or nothing."""
         return b"" if self.mazes or self.board == load_board() else plan_of(self.board)
 
     @cached_property
     def plan_bytes(self) -> int:
-        """How much longer an observation is for showing a maze, or a board of one's own."""
+        """For our own code: how much longer an observation is for showing its board."""
         return plan_bytes(self.board.size) if self.mazes else len(self.own_plan)
 
     def on(self, board: Board) -> "Options":
-        """The same rules on this one board."""
+        """For our own code: the same rules on this one board."""
         return dataclasses.replace(self, board=board, mazes=None, maze_size=MAZE_SIZE)
 
     def keywords(self) -> dict[str, Any]:

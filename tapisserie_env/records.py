@@ -77,9 +77,9 @@ class Record:
     checks: tuple[str, ...] = ()
     seats: tuple[Seat, ...] = ()
     finished: bool = False
-    language: str | None = None  # in which people played it
-    take_backs: int = 0  # how often a person took a move back
-    task: str | None = None  # whose settings its agents play under
+    language: str | None = None  #: in which people played it
+    take_backs: int = 0  #: how often a person took a move back
+    task: str | None = None  #: the task whose settings its agents play under
 
     def __post_init__(self) -> None:
         if self.language is not None and self.language not in LANGUAGES:

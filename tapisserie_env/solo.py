@@ -20,11 +20,12 @@ __all__ = ["SoloEnv"]
 
 
 class SoloEnv(gymnasium.Env[Observation, Any]):
-    """A step is one decision of the learner, and all that the others do before its next.
+    """What `gymnasium.make` builds: one learner plays one seat, and policies play the others.
 
-    `opponents` is a name, a path, an object with `act`, or a list of them: one for each other
-    seat, or else a pool to draw from. `seat=None` draws the learner's seat for each game.
-    The other keywords are those of `tapisserie_v0.env`, but `dtype` is float32 by default.
+    A step is one decision of the learner, and all that the others do before its next. `opponents`
+    is a name, a path, an object with `act`, or a list of them. `seat=None` draws the learner's seat
+    for each game. The other keywords are those of `tapisserie_v0.env`, but `dtype` is float32 by
+    default. It has the attributes `options` and `actions`.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 4}  # noqa: RUF012
@@ -45,7 +46,7 @@ class SoloEnv(gymnasium.Env[Observation, Any]):
 
     @classmethod
     def each_of(cls, games: SingleAgentGames, screen: Screen) -> list[Self]:
-        """A view of each game of a batch: what a list of single environments would hold."""
+        """For our own code: a view of each game of a batch, as a list of single ones has."""
         keywords = _with_versions(games.keywords()) | {"render_mode": screen.mode}
         spec = dataclasses.replace(
             gymnasium.spec(ENV_ID), kwargs=keywords, max_episode_steps=games.max_episode_steps

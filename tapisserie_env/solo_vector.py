@@ -25,7 +25,7 @@ BATCH_RENDER_MODES = ("ansi", "rgb_array")
 
 
 class SoloVectorEnv(VectorEnv):
-    """Stands in for a `SyncVectorEnv` of `SoloEnv`, with the opponents' moves batched.
+    """What `gymnasium.make_vec` builds, in place of a `SyncVectorEnv` of `SoloEnv`.
 
     By default a finished game restarts in the same step, so every mask allows an action.
     """

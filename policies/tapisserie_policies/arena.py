@@ -24,7 +24,7 @@ from tapisserie_policies.evaluation.arena_batch import (
     play_elsewhere,
     play_here,
 )
-from tapisserie_policies.evaluation.game_results import GameResult
+from tapisserie_policies.evaluation.game_results import GameResult, SeatResult
 from tapisserie_policies.evaluation.luck import (
     Reals,
     WithoutLuck,
@@ -36,7 +36,7 @@ from tapisserie_policies.evaluation.rated_game import rated_game
 from tapisserie_policies.evaluation.several_runs import margin_over_runs, runs_of, widened
 from tapisserie_policies.loader import build_policy
 
-__all__ = ["GameResult", "MeanResult", "Result", "WithoutLuck", "evaluate"]
+__all__ = ["GameResult", "MeanResult", "Result", "SeatResult", "WithoutLuck", "evaluate"]
 
 DEFAULT_GAMES = 1000
 MAX_GAMES = 100_000_000
@@ -57,15 +57,15 @@ class Result:
     games: int
     wins: int
     win_rate: float
-    low: float  # the ends of the 95% Wilson interval
-    high: float
-    truncated: int
+    low: float  #: the lower end of the 95% Wilson interval
+    high: float  #: its upper end
+    truncated: int  #: the games that were cut short
     mean_turns: float
-    seat_wins: tuple[int, ...]  # by absolute seat, whoever sat there
-    replaced: int = 0  # its unreadable or illegal moves, for which a random one was played
+    seat_wins: tuple[int, ...]  #: by absolute seat, whoever sat there
+    replaced: int = 0  #: its unreadable or illegal moves, for which a random one was played
     opponents_replaced: int = 0
-    game: str = ""  # in words, such as "2 players, the built-in board, episodes=3"
-    without_luck: WithoutLuck | None = None  # if the match had a judge
+    game: str = ""  #: in words, such as "2 players, the built-in board, episodes=3"
+    without_luck: WithoutLuck | None = None  #: if the match had a judge
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class MeanResult(Result):
     `low` and `high` bound the method's mean: they allow for the luck of training and of the games.
     """
 
-    runs: tuple[Result, ...] = ()
+    runs: tuple[Result, ...] = ()  #: the result of each run
 
 
 @dataclass
@@ -128,14 +128,16 @@ def evaluate(
     judge: Player = None,
     **game_options: Any,
 ) -> Result:
-    """Seat `policy` among copies of `opponent`. Game i has seed `seed + i` and seat `i % players`.
+    """Seat `policy` among copies of `opponent`, and count its wins.
 
-    `opponent` may be a list with a player for each other seat, in order of play after `policy`.
-    `map_tasks(function, tasks)` may run the batches elsewhere. Neither it, `threads` nor
-    `batch_size` changes the result. `progress` is told how many more games have finished, and
-    `on_game` gets each one, even if an error or Ctrl-C stops the rest. A list of policies, or a
-    folder of runs, gives a `MeanResult`. A `judge` is a policy with chances, by which the result
-    is also given without luck.
+    Game i has the seed `seed + i`, and the policy has seat `i % players`. `opponent` may be a list
+    with a player for each other seat, in order of play after `policy`. A list of policies, or a
+    folder of runs, gives a `MeanResult`. With a `judge`, which is a policy that estimates its
+    chance of winning, the result is also given without luck.
+
+    `progress` is told how many more games have finished, and `on_game` gets each one, even if an
+    error or Ctrl-C stops the rest. `map_tasks(function, tasks)` may run the batches elsewhere.
+    Neither it, `threads` nor `batch_size` changes the result.
     """
     schedule = Schedule(games, seed, batch_size, map_tasks, progress, on_game, threads, judge)
     sides = runs_of(policy), listed(opponent)

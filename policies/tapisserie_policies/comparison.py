@@ -33,7 +33,7 @@ __all__ = ["Comparison", "Difference", "compare"]
 
 @dataclass(frozen=True)
 class Difference:
-    """Of two win rates, with its 95% interval."""
+    """The difference of two win rates, with its 95% interval."""
 
     difference: float
     low: float
@@ -46,12 +46,12 @@ class Comparison:
 
     first: Result
     second: Result
-    difference: float  # the first's win rate less the second's
-    low: float  # the ends of its 95% interval
-    high: float
-    only_first: int  # games that the first won and the second did not; over runs, a mean
+    difference: float  #: the first's win rate less the second's
+    low: float  #: the lower end of its 95% interval
+    high: float  #: its upper end
+    only_first: int  #: games that the first won and the second did not; over runs, a mean
     only_second: int
-    without_luck: Difference | None = None  # if the matches had a judge
+    without_luck: Difference | None = None  #: if the matches had a judge
 
 
 def compare(

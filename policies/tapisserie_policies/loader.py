@@ -37,10 +37,10 @@ NAMES = (*_SCRIPTS, "champion", *CHAMPIONS, "search", "master", *LEVELS)
 def load_policy(
     name: str | os.PathLike[str], seed: int | None = 0, *, temperature: float = 1.0, **options: Any
 ) -> Policy:
-    """The policy of that name (such as "novice", "expert", "champion" or "master") or file.
+    """Return the policy of that name, such as "expert", or of that file or run's folder.
 
-    `options` are the game's, where they are not the defaults. With `memory` among them, a policy
-    that cannot read that observation is refused. Every failure is an InputError.
+    `options` are those of the game, where they are not the defaults. If `memory` is among them, a
+    policy that cannot read that observation is refused. Every failure is an InputError.
     """
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"a policy is a name or a path, not {quoted(name)}")

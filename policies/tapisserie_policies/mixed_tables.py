@@ -33,11 +33,11 @@ __all__ = ["MixedTable", "mixed_table"]
 
 @dataclass(frozen=True)
 class MixedTable:
-    """By policy. One that has several seats wins if any of them does."""
+    """The results of a mixed table. A policy with several seats wins if any of them does."""
 
-    seats: dict[str, int]
-    results: dict[str, Result]
-    attacks: dict[str, dict[str, dict[str, int]]]  # [kind][by whom][on whom], in all the games
+    seats: dict[str, int]  #: by policy: how many seats it had
+    results: dict[str, Result]  #: by policy
+    attacks: dict[str, dict[str, dict[str, int]]]  #: [kind][by whom][on whom], in all the games
 
     def attacks_a_game(self, kind: str) -> NDArray[np.float64]:
         games = next(iter(self.results.values())).games

@@ -28,16 +28,18 @@ _NO_STATE = np.zeros(0, np.float32)
 class Prediction(NamedTuple):
     """What a policy makes of a batch. Each array has a row for each observation."""
 
-    logits: NDArray[Any]  # by action; those of illegal actions are not read
-    state: State | None = None  # what the seat is to be given at its next decision
-    win_chance: NDArray[Any] | None = None
-    move_chances: NDArray[Any] | None = None  # by action: of winning, once it is played
+    logits: NDArray[Any]  #: by action; those of illegal actions are not read
+    state: State | None = None  #: what the seat is to be given at its next decision
+    win_chance: NDArray[Any] | None = None  #: the seat's chance of winning
+    move_chances: NDArray[Any] | None = None  #: by action: of winning, once it is played
 
 
 class Policy(ABC):
-    """A player. It samples from a softmax over the legal actions, with a stream of its own.
+    """The base class of players. A subclass writes `predict`.
 
-    It keeps nothing of a game. What it must remember is a state, which the caller keeps.
+    It samples from a softmax over the legal actions, with a random stream of its own. It keeps
+    nothing of a game: what it must remember is a state, which the caller keeps. Its attribute
+    `name` is what results call it.
     """
 
     memory: bool | None = True
@@ -127,6 +129,7 @@ class Policy(ABC):
     def probabilities_batch(
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
+        """`probabilities` for each row."""
         seen, legal = self._checked(observations, masks)
         return self._probabilities(self._predict(seen, legal, state, self._predict_to_play), legal)
 
@@ -148,6 +151,7 @@ class Policy(ABC):
     def win_chance_batch(
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
+        """`win_chance` for each row."""
         seen, legal = self._checked(observations, masks)
         chances = self._predict(seen, legal, state, self._predict_chances).win_chance
         if chances is None:
@@ -168,6 +172,7 @@ class Policy(ABC):
     def move_chances_batch(
         self, observations: ArrayLike, masks: ArrayLike, state: State | None = None
     ) -> NDArray[np.float64]:
+        """`move_chances` for each row."""
         seen, legal = self._checked(observations, masks)
         return self._move_chances(self._predict(seen, legal, state, self._predict_chances), legal)
 

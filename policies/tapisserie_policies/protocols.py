@@ -40,8 +40,8 @@ class Match:
     opponent: str
     players: int
     games: int
-    seed: int  # of the first game
-    mazes: int = 0  # how many, from the first of TEST_SEEDS
+    seed: int  #: of the first game
+    mazes: int = 0  #: how many, from the first of TEST_SEEDS
 
     def _games(self) -> list[dict[str, Any]]:
         """The keywords of the game on each of its boards."""
@@ -53,7 +53,7 @@ class Match:
 class Cell(Match):
     """Games on one test maze, of one length and under one set of rules."""
 
-    maze: int = TEST_SEEDS[0]  # its seed
+    maze: int = TEST_SEEDS[0]  #: its seed
     episodes: int = 11
     episodes_to_win: int | None = None
     exact_roll: bool = True
@@ -77,8 +77,8 @@ class Standing:
     """A protocol's results in fair shares: a win rate times the number of players."""
 
     mean: float
-    low: float  # the ends of its 95% interval
-    high: float
+    low: float  #: the lower end of its 95% interval
+    high: float  #: its upper end
     worst: Match
     worst_share: float
 

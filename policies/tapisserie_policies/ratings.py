@@ -66,6 +66,7 @@ class Tournament:
         return (*(rating.name for rating in self.ratings), *self.unrated)
 
     def win_rate(self, policy: str, opponent: str) -> float:
+        """That of `policy` among copies of `opponent`."""
         if (policy, opponent) in self.matches:
             return self.matches[policy, opponent].win_rate
         reverse = self.matches[opponent, policy]  # two players meet only once

@@ -31,10 +31,10 @@ class Board:
     Get one from `load_board`, `parse_board` or `generate_board`: the constructor checks nothing.
     """
 
-    kinds: tuple[Kind, ...]
-    episodes: tuple[int, ...]  # -1 on a square that is neither a place nor a zoom
-    cells: tuple[Cell, ...]  # (row, column)
-    neighbours: tuple[tuple[int, ...], ...]  # in rising order
+    kinds: tuple[Kind, ...]  #: by square
+    episodes: tuple[int, ...]  #: by square; -1 on one that is neither a place nor a zoom
+    cells: tuple[Cell, ...]  #: by square: its row and column
+    neighbours: tuple[tuple[int, ...], ...]  #: by square, in rising order
 
     @property
     def size(self) -> int:
@@ -85,7 +85,7 @@ class Board:
         return walks.door_table(self.neighbours)
 
     def fills(self, size: tuple[int, int]) -> bool:
-        """Whether it has so many rows and columns, with no gap."""
+        """For our own code: whether it has so many rows and columns, with no gap."""
         return (self.rows, self.columns) == size and self.size == self.rows * self.columns
 
     def label(self, square: int) -> str:
@@ -98,7 +98,7 @@ class Board:
         return tuple(self.all_walk_ends(exact_roll)[square, die - 1].nonzero()[0].tolist())
 
     def all_walk_ends(self, exact_roll: bool) -> NDArray[np.bool_]:
-        """The same as flags: [square, die - 1, end]. Do not write in it."""
+        """For our own code: `walk_ends` as flags, [square, die - 1, end]. Do not write in it."""
         if exact_roll not in self._ends_by_rule:
             self._ends_by_rule[exact_roll] = walks.walk_ends(self.doors, exact_roll)
         return self._ends_by_rule[exact_roll]

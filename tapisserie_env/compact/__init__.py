@@ -1,1 +1,1 @@
-"""The compact view: the standard observation rewritten for a network. See docs/environment.md."""
+"""The compact view: the standard observation rewritten for a network."""

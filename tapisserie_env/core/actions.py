@@ -25,18 +25,23 @@ class Actions:
 
     @property
     def size(self) -> int:
+        """The number of actions."""
         return self.dog(0) + EPISODES
 
     def ask(self, opponent: int, card: int) -> int:
+        """The action that asks an opponent, 0 to 4, for a card, 0 to 54."""
         return self.squares + CARDS * opponent + card
 
     def pick(self, opponent: int) -> int:
+        """The action that picks an opponent, for the crow or the two dogs."""
         return self.squares + CARDS * OPPONENTS + opponent
 
     def dog(self, episode: int) -> int:
+        """The action that returns an episode's place card to the table."""
         return self.pick(0) + OPPONENTS + episode
 
     def decode(self, action: int) -> Choice:
+        """What an action names."""
         action = whole_number(action, "an action", 0, self.size - 1)
         if action < self.squares:
             return Choice(square=action)

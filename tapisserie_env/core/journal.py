@@ -12,7 +12,10 @@ from tapisserie_env.jit.structs import Integers
 
 
 class SeatHistory(list[Event]):
-    """Every event as one seat saw it. `since_choice` begins with its last unforced move."""
+    """A list of every `Event` of a game, as one seat saw it.
+
+    Its attribute `since_choice` lists the latest events, from the seat's last unforced move on.
+    """
 
     def __init__(self, events: Iterable[Event] = (), chose_at: int = 0) -> None:
         super().__init__(events)

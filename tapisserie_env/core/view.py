@@ -16,34 +16,35 @@ Numbers = tuple[int, ...]
 
 @dataclass(frozen=True)
 class SeatView:
-    """Seats are absolute. An onlooker (`seat` None) has no hand, legal actions or notebook.
+    """What one seat may know of a position, as plain data.
 
-    `options` has the game's own board.
+    Seats are absolute. The fields from `may_hold` to `at_most` are the seat's notebook. For an
+    onlooker, `seat` is None, and there is no hand, notebook or legal action.
     """
 
-    options: Options
+    options: Options  #: the rules in force, with the game's own board
     seat: int | None
     to_act: int
-    phase: str
+    phase: str  #: one of `PHASES`
     die: int
-    target: int | None
+    target: int | None  #: the seat that the two dogs are sending, if any
     turn: int
-    positions: Numbers
-    skips: tuple[bool, ...]
+    positions: Numbers  #: by seat: its square
+    skips: tuple[bool, ...]  #: by seat: whether it will miss a turn
     hand_sizes: Numbers
     pile_size: int
-    places: tuple[int | None, ...]  # by episode: who holds its place card
-    taken: tuple[Numbers, ...]
-    laid: tuple[Numbers, ...]
+    places: tuple[int | None, ...]  #: by episode: who holds its place card
+    taken: tuple[Numbers, ...]  #: by seat: the episodes whose place card it has ever taken
+    laid: tuple[Numbers, ...]  #: by seat: the episodes that it has laid
     open_episodes: Numbers
     leader: int | None
     winner: int | None
-    hand: Numbers = ()
-    legal: Numbers = ()
-    may_hold: tuple[Numbers, ...] = ()  # by seat: cards
+    hand: Numbers = ()  #: the seat's cards
+    legal: Numbers = ()  #: its legal actions
+    may_hold: tuple[Numbers, ...] = ()  #: by seat: the cards that it may hold
     may_be_in_pile: Numbers = ()
-    at_least: tuple[Numbers, ...] = ()  # by seat, by episode
-    at_most: tuple[Numbers, ...] = ()
+    at_least: tuple[Numbers, ...] = ()  #: by seat and episode: a lower bound on its cards
+    at_most: tuple[Numbers, ...] = ()  #: an upper bound
     outcomes: Numbers = ()  # by square: the `Outcome` of stopping there
 
 

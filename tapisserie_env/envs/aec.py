@@ -41,7 +41,8 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
     """La Tapisserie de Bayeux, for 2 to 6 seats named `player_0`, `player_1`, and so on.
 
     The keywords are the options of the rules, the settings (such as `reward` and `observation`),
-    and `task`. It checks order and legality itself, and needs no wrapper.
+    and `task`. It checks order and legality itself, and needs no wrapper. Its attribute `options`
+    has the rules in force, and `actions` the arithmetic of action ids.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -56,7 +57,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
 
     @classmethod
     def under(cls, options: Options) -> Self:
-        """The same, for options that are checked already."""
+        """For our own code: a new one, from options that are checked already."""
         env = cls.__new__(cls)
         env._set_up(options, DEFAULT_SETTINGS, None)
         return env
@@ -232,7 +233,7 @@ class TapisserieEnv(AECEnv):  # type: ignore[misc]
         return self._history.events(self._played, None if seat is None else self._seat_of(seat))
 
     def history_text(self, seat: int | str | None, language: str = "en") -> str:
-        """The same in words, an event a line."""
+        """The seat's `history` in words, with a line for each event."""
         from tapisserie_env.text.words import event_text
 
         language = one_of(language, "language", LANGUAGES)

@@ -28,10 +28,14 @@ _NOT_COMPACT = np.empty((0, 0), np.int8), np.empty((0, 0), np.float32)
 
 
 class BatchEnv:
-    """`size` games under the keywords of `tapisserie_v0.env`.
+    """Many games that are stepped in one call.
 
-    Each restarts as soon as it ends, or with `autoreset=False` stays as it ended. Where a method
-    takes `games` (their numbers, or a flag for each), its arrays have a row for each of those.
+    It holds `size` games, and takes the keywords of `tapisserie_v0.env`. A game restarts as soon as
+    it ends, or with `autoreset=False` stays as it ended. Its attributes are `size`, `autoreset`,
+    `options`, `actions`, and the `observation_space` and `action_space` of one game.
+
+    Some methods take `games`, which is a list of game numbers or a flag for each game. Their arrays
+    then have a row for each of those games.
     """
 
     def __init__(
@@ -92,8 +96,8 @@ class BatchEnv:
     ) -> TimeStep:
         """Play one action in each game. `out`, an earlier result, is overwritten and returned.
 
-        One illegal action raises InputError and leaves every game as it was. That of a finished
-        game is ignored.
+        One illegal action raises InputError and leaves every game as it was. The action for a
+        finished game is ignored.
         """
         with self._lock:
             if games is None and self.autoreset:
@@ -136,8 +140,9 @@ class BatchEnv:
         games: ArrayLike | None = None,
         memory: bool | None = None,
     ) -> dict[str, NDArray[Any]]:
-        """What a seat sees of each game: one seat for all, one for each, or the seat to act.
+        """Return the `observation` and `action_mask` of one seat in each game.
 
+        `seats` is one seat for all games, or one for each. By default it is the seat to act.
         `memory` chooses the kind of observation, in place of the batch's own setting.
         """
         kind = self._settings.memory if memory is None else flag(memory, "memory")
@@ -146,9 +151,10 @@ class BatchEnv:
         return {"observation": present(seen, self.options, self._settings), "action_mask": masks}
 
     def holders(self, seats: ArrayLike | None = None, *, games: ArrayLike | None = None) -> Bytes:
-        """[game, card]: who truly has it, counted from the seat that `observe` would choose.
+        """Return who truly holds each card, as [game, card].
 
-        The pile is 6, and a card that is laid or not in the game is -1.
+        The holder is 0 for the seat that `observe` would choose, 1 to 5 for its opponents, and 6
+        for the pile. A card that is laid, or not in the game, has -1.
         """
         with self._lock:
             return self._started().holders(*self._observers(seats, games))

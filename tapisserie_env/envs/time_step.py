@@ -23,15 +23,19 @@ class Endings(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class TimeStep:
-    """A row per game. Where a game ended, rewards and flags are its own; the rest is the next's."""
+    """What `BatchEnv.step` returns. Each array has a row for each game.
 
-    observation: NDArray[Any]
-    action_mask: Bytes
-    to_act: Integers
-    rewards: NDArray[np.float64]  # games x players
-    terminated: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
-    illegal: NDArray[np.bool_]  # where illegal_action="random" replaced the action
+    If a game ended in this step, its rewards and flags are those of the old game, and the rest is
+    that of the game that was dealt in its place.
+    """
+
+    observation: NDArray[Any]  #: what the seat to act sees
+    action_mask: Bytes  #: 1 for each of its legal actions
+    to_act: Integers  #: the seat that must choose next
+    rewards: NDArray[np.float64]  #: [game, seat]
+    terminated: NDArray[np.bool_]  #: whether somebody won in this step
+    truncated: NDArray[np.bool_]  #: whether the game was cut short in this step
+    illegal: NDArray[np.bool_]  #: where illegal_action="random" replaced the action
     _endings: Endings | None = field(default=None, repr=False)
 
     def final_observation(self, game: int, seat: int) -> dict[str, NDArray[Any]]:

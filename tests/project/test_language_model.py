@@ -6,33 +6,13 @@ import runpy
 import signal
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from support.chat_server import chat_server
 from support.paths import ROOT
 
 EXAMPLE = str(ROOT / "examples" / "language_model.py")
-
-
-class Chat(BaseHTTPRequestHandler):
-    """The server's `reply` gives the status and finish reason for the request of that number."""
-
-    def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(asked)
-        status, reason = self.server.reply(len(self.server.requests))
-        message = {"role": "assistant", "content": "The second looks best.\nMove: 2"}
-        choice = {"index": 0, "finish_reason": reason, "message": message}
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After", "0.01")
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [choice]}).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
@@ -40,12 +20,10 @@ def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with HTTPServer(("127.0.0.1", 0), Chat) as server:
-        server.requests, url = [], f"http://127.0.0.1:{server.server_port}/v1"
+    with chat_server() as server:
+        url = f"http://127.0.0.1:{server.server_port}/v1"
         server.words = [url, "tiny", "--games", "1", "--opponent", "expert", "--transcript", "t"]
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -27,9 +27,12 @@ _UNSTEADY = nn.modules.dropout._DropoutNd, nn.modules.batchnorm._BatchNorm
 
 
 class ActorCritic(nn.Module):
-    """`forward(observations, masks, state) -> (Appraisal, state)`, on standard observations.
+    """The network that an algorithm trains, in one form whatever module it wraps.
 
-    An actor that gives only logits gets a `GraphNetwork` as its critic. Results are on the CPU.
+    `forward(observations, masks, state)` takes standard observations, and returns an `Appraisal` on
+    the CPU and the next state. `actor` is the module. If that gives only logits, `critic` is a
+    `GraphNetwork`, and otherwise None. `gives_chances` says whether the actor learns its chance of
+    winning.
     """
 
     def __init__(self, actor: nn.Module, options: Options, memory: bool) -> None:
@@ -87,6 +90,7 @@ class SeatStates:
         self._steps: list[list[Tensor]] = []
 
     def begin_rollout(self) -> None:
+        """Call it before the first step of a rollout."""
         self._first, self._steps = self._now, []
 
     def of(self, movers: Any) -> Tensor | None:

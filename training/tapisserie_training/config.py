@@ -80,7 +80,10 @@ def _setting(default: Any, meaning: str, **limits: Any) -> Any:
 
 
 class Config(BaseModel):
-    """A pair is a first and a last value, and one number stands for both."""
+    """The settings of a training run, each of which is a keyword and an attribute.
+
+    The manual's page on training explains them.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -175,10 +178,11 @@ class Config(BaseModel):
         return Mix(self.mix, {name: given[name] for name in given.keys() & OPTIONS})
 
     def settings(self) -> dict[str, Any]:
-        """All of them, as a run stores them."""
+        """For our own code: all of them, as a run stores them."""
         return {"format": FORMAT} | self.model_dump(mode="json", exclude_none=True)
 
     def to_toml(self) -> str:
+        """All the settings, as a file that `load_config` reads."""
         return tomli_w.dumps(self.settings(), multiline_strings=True)
 
 

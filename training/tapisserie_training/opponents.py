@@ -74,6 +74,7 @@ class Opponents:
         return {name: sum(results) / len(results) for name, results in self._results.items()}
 
     def add_snapshot(self, network: nn.Module, file: Path) -> None:
+        """Let the learner meet this copy of its network, if it meets snapshots at all."""
         if SNAPSHOTS in self._shares:
             self._meet(f"snapshot-{file.stem}", weights_of(network))
 

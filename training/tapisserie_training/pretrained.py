@@ -13,7 +13,10 @@ __all__ = ["load_actor"]
 
 
 def load_actor(source: str | os.PathLike[str], network: nn.Module | None = None) -> nn.Module:
-    """It scores as the policy file does. For a network of your own, pass a new one to fill."""
+    """Return the network of a champion, a run or a snapshot, as a torch module with its weights.
+
+    If the run trained a module of your own, pass a new one as `network`, to be filled.
+    """
     saved = read_saved(source)
     return sharpen(saved.actor(network), saved.sharpness).eval()
 

@@ -20,12 +20,16 @@ AT_ONCE = 3  # tables of a mix: more would make each call of the network too sma
 
 
 class Table(NamedTuple):
+    """A batch of games, with its other players and the learner's state in each seat."""
+
     games: BatchEnv
     opponents: Opponents
     states: SeatStates
 
 
 class Tables:
+    """Every `Table` of a run. To iterate over it gives each one."""
+
     def __init__(self, config: Config, memory: bool, seat: Callable[[BatchEnv], Table]) -> None:
         """`seat` deals a batch, and gives it its players."""
         shown: dict[str, Any] = {"memory": memory, "observation": "standard", "reward": "progress"}

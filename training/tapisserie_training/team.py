@@ -28,7 +28,11 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _GIGABYTE = -1, -3, 1 << 30  # settings of gli
 
 
 class Team:
-    """Every process must make the same calls in the same order. Alone, they cost nothing."""
+    """The processes that train together. Each must make the same calls in the same order.
+
+    `size` is their number, `rank` is this one's place among them, and `leads` is true for the
+    first.
+    """
 
     def __init__(self) -> None:
         is_joined = distributed.is_available() and distributed.is_initialized()
@@ -41,10 +45,11 @@ class Team:
         torch.manual_seed(int(np.random.SeedSequence([self.rank, *numbers]).generate_state(1)[0]))
 
     def total(self, count: int) -> int:
+        """The sum of every process's count."""
         return sum(self.gathered(count))
 
     def average_gradients(self, weights: Sequence[Tensor]) -> None:
-        """Sparse ones become dense too, for any optimiser."""
+        """Replace each gradient by its mean over the processes. Sparse ones become dense."""
         found = [torch.zeros_like(w) if w.grad is None else w.grad.to_dense() for w in weights]
         if self.size > 1:
             distributed.all_reduce(sums := parameters_to_vector(found).cpu())
@@ -54,21 +59,21 @@ class Team:
 
     @torch.no_grad()
     def share_weights(self, weights: Sequence[Tensor]) -> None:
-        """Processors round differently, so the same updates would drift apart."""
+        """Give every process the leader's weights, since rounding would let them drift apart."""
         if self.size > 1:
             distributed.broadcast(leaders := parameters_to_vector(weights).cpu(), 0)
             for each, new in zip(weights, _like(weights, leaders), strict=True):
                 each.copy_(new)
 
     def gathered(self, own: Value) -> list[Value]:
-        """Each process's, in order."""
+        """For our own code: each process's value, in order."""
         found = [own] * self.size
         if self.size > 1:
             distributed.all_gather_object(found, own)
         return found
 
     def from_leader(self, make: Callable[[], Value]) -> Value:
-        """Only the leader calls `make`, since only its machine may have the files."""
+        """For our own code. Only the leader calls `make`, since only it may have the files."""
         if self.size == 1:
             return make()
         made = make() if self.leads else None

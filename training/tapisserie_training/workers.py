@@ -43,7 +43,11 @@ class TaskRunner:
 
 @contextlib.contextmanager
 def task_runner(ray: str | None) -> Iterator[TaskRunner]:
-    """None runs tasks here; "local" starts Ray and stops it after; else a cluster's address."""
+    """A context manager whose value the arena takes as `map_tasks`.
+
+    `ray` is None to run the tasks here, "local" to start Ray and stop it afterwards, or the address
+    of a cluster.
+    """
     if ray is None:
         yield TaskRunner()
         return

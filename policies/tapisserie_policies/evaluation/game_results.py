@@ -27,8 +27,8 @@ class SeatResult(NamedTuple):
     hits: int
     draws: int
     lays: int
-    dogs: int  # place cards sent back to the table
-    two_dogs: int  # pawns sent elsewhere
+    dogs: int  #: place cards sent back to the table
+    two_dogs: int  #: pawns sent elsewhere
     crows: int
 
 
@@ -47,7 +47,7 @@ ATTACKS = {
 
 @dataclass(frozen=True)
 class GameResult:
-    """`seat` is that of the policy being measured. A truncated game has no winner."""
+    """One game of a match. `seat` is the measured policy's. A truncated game has no winner."""
 
     seed: int
     seat: int
@@ -56,8 +56,8 @@ class GameResult:
     seats: tuple[SeatResult, ...]
     actions: tuple[int, ...] = field(repr=False)
     options: Options = field(repr=False)
-    replaced: tuple[int, ...] = ()  # by seat: its illegal moves, for which another was played
-    luck: float | None = None  # that of `seat`, if the match had a judge
+    replaced: tuple[int, ...] = ()  #: by seat: its illegal moves, for which another was played
+    luck: float | None = None  #: that of `seat`, if the match had a judge
 
     def row(self) -> dict[str, Any]:
         """The result as flat columns, for a CSV file or a data frame."""
@@ -72,6 +72,7 @@ class GameResult:
         return game | {"winner": self.winner, "turns": self.turns} | by_seat | hidden | judged
 
     def record(self) -> Record:
+        """The game as a record, which can be saved and replayed."""
         seats = [Seat(f"player_{seat}", each.policy) for seat, each in enumerate(self.seats)]
         game = RecordedGame(self.options, self.seed, seats)
         for action in self.actions:

@@ -28,9 +28,9 @@ class WithoutLuck:
     """A win rate less the luck. It is unbiased, and so may fall outside 0 to 1 in a few games."""
 
     win_rate: float
-    low: float  # the ends of its 95% interval
-    high: float
-    judge: str  # its version, or its path
+    low: float  #: the lower end of its 95% interval
+    high: float  #: its upper end
+    judge: str  #: its version, or its path
 
     @property
     def margin(self) -> float:

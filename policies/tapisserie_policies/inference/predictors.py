@@ -23,10 +23,11 @@ CHUNK_ROWS = 208  # few enough for the cache, and no power of two, whose strides
 
 
 def beliefs(observations: ArrayLike, board: Board | None = None) -> Floats:
-    """[card, holder] for one observation, or with a first axis for a batch, of either view.
+    """Return the chance that each holder has each card, as [card, holder].
 
-    Holder 0 is the observer, 1 to 5 are its opponents, and 6 is the pile. A card that is laid or
-    not in the game has zeros. `board` is for rows that were stored before they showed theirs.
+    It takes one observation, standard or compact, or a batch, which adds a first axis. Holder 0 is
+    the observer, 1 to 5 are its opponents, and 6 is the pile. A card that is laid or not in the
+    game has zeros. Give `board` only for observations that were stored before version 0.4.
     """
     return _predicted(observations if board is None else with_board(observations, board), _learned)
 

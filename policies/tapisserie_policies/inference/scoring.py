@@ -30,14 +30,14 @@ LEAST_PROBABILITY = 1e-6  # so that one sure mistake does not make the loss infi
 
 @dataclass(frozen=True)
 class BeliefScore:
-    """Of the cards that are in an opponent's hand or in the pile."""
+    """How well a predictor guessed the cards in opponents' hands and in the pile."""
 
     games: int
     cards: int
-    log_loss: float  # in nats a card
-    low: float  # the ends of its 95% interval, which counts whole games
+    log_loss: float  #: in nats a card
+    low: float  #: the ends of its 95% interval, which counts whole games
     high: float
-    calibration_error: float  # the mean gap between probability and frequency, in ten bins
+    calibration_error: float  #: the mean gap between probability and frequency, in ten bins
 
 
 class Positions(NamedTuple):
@@ -56,10 +56,10 @@ def score_beliefs(
     seed: int = FIRST_SEED,
     **game_options: Any,
 ) -> BeliefScore:
-    """`predictor` is "counting", "expert", "learned", or a function like `beliefs`.
+    """Score a predictor of the hidden cards, in games that `opponent` plays in every seat.
 
-    It is given batches of the compact view, unless `observation` says otherwise. `opponent`, a
-    policy's name or path, plays every seat.
+    `predictor` is "counting", "expert", "learned", or a function like `beliefs`. It is given
+    batches of the compact view, unless `observation` says otherwise.
     """
     options, settings = split_keywords({"observation": "compact"} | game_options, to_rate=True)
     schedule = Schedule(games, seed)

@@ -35,7 +35,10 @@ DROPPED = -1e4  # the logit of every action but the chosen one
 
 
 class Search(Policy):
-    """It has `policy` judge about `budget` positions for a move, and none for an obvious one."""
+    """A player that looks one roll ahead, over `policy`, which is `champion` by default.
+
+    `policy` judges about `budget` positions for a move, and none for an obvious one.
+    """
 
     usual_budget = 300
 
@@ -95,7 +98,7 @@ class Search(Policy):
 
 
 class Master(Search):
-    """The same search, with more time."""
+    """`Search`, with a larger budget by default."""
 
     usual_budget = 1200
 

@@ -27,7 +27,7 @@ class CutOffError(Exception):
 
 @dataclass(frozen=True)
 class Exchange:
-    """One call. Without an `action`, the answer was unreadable or there was an `error`."""
+    """One call of a model. `action` is None after an unreadable answer or an `error`."""
 
     prompt: str
     answer: str | None
@@ -36,11 +36,14 @@ class Exchange:
 
 
 class TextAgent:
-    """After a second unreadable answer it gives no move, so that a random one is played.
+    """A player made from a `function` that takes a prompt and returns an answer.
 
-    It waits for a busy service, and asks again after one cut-off answer. Any other failure is an
-    `AgentError`. Up to `workers` threads call `function` at once. `calls`, `unreadable`, `cut_off`
-    and `errors` count on from game to game; so does `transcript`, if it is asked for.
+    After two unreadable answers it gives no move, so that a random one is played. It waits for a
+    busy service, and asks again after one cut-off answer. Any other failure is an `AgentError`. Up
+    to `workers` threads call `function` at once.
+
+    The attributes `calls`, `unreadable`, `cut_off` and `errors` count on from game to game. With
+    `transcript=True`, the attribute `transcript` lists each `Exchange`.
     """
 
     def __init__(
@@ -63,11 +66,13 @@ class TextAgent:
         self.transcript: list[Exchange] = []
 
     def decide(self, view: SeatView, history: Sequence[Event]) -> int | None:
+        """Ask for one move, and return its action, or None."""
         return self.decide_batch([view], [history])[0]
 
     def decide_batch(
         self, views: Sequence[SeatView], histories: Sequence[Sequence[Event]]
     ) -> list[int | None]:
+        """`decide` for several games at once."""
         shown = zip(views, histories, strict=True)
         return list(in_threads(lambda pair: self._converse(*pair), shown, self._workers))
 

@@ -103,7 +103,10 @@ class Experiment:
                 kept.restore(parts[name], state, name)
 
     def log(self, decisions: int, measures: Mapping[str, float]) -> None:
-        """Add a line to the logs. About once a minute it also saves the run."""
+        """Add a line to the logs. About once a minute it also saves the run.
+
+        A run that is stopped goes back to its last call of `log`.
+        """
         if not self._is_open:
             raise InputError(f"the run in {self._path} is closed: resume it in a new Experiment")
         if name := unsound({n: w for n, w in self._weights.named_parameters() if w.requires_grad}):

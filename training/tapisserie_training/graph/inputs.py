@@ -27,9 +27,10 @@ LIMIT = 80.0  # on what a hop is given, so that a sum of exponentials stays with
 
 
 class GraphInput:
-    """Its attributes are the compact view's fields, `action_mask`, and what the board shows.
+    """A batch of observations, standard or compact, with each input of a network as an attribute.
 
-    It takes either view. `board` is for observations that were stored before they showed theirs.
+    The guide to writing a network lists those attributes and their shapes. Give `board` only for
+    observations that were stored before version 0.4.
     """
 
     _tensors: dict[str, Tensor]
@@ -71,7 +72,10 @@ class GraphInput:
         return found[:, None].expand(-1, rows // found.shape[0], *found.shape[1:]).flatten(0, 1)
 
     def spread(self, weights: Tensor) -> Tensor:
-        """[row, channel, square]: each square's prospects, weighed by [row, channel, prospect]."""
+        """Weigh each square's prospects by `weights`, [row, channel, 96].
+
+        It returns the weighted sums, as [row, channel, square].
+        """
         if self._rows is not None and weights.is_cpu and weights.dtype == torch.float32:
             found: Tensor = CompiledSpread.apply(weights, self._boards)  # type: ignore[no-untyped-call]
             return found
@@ -80,9 +84,11 @@ class GraphInput:
         return (by_board @ prospects.transpose(1, 2)).reshape(*weights.shape[:2], -1)
 
     def hop(self, numbers: Tensor) -> Tensor:
-        """[row, square, channel]: what a roll from each square is worth, given each end's worth.
+        """Look one roll ahead. `numbers` and the result are [row, square, channel].
 
-        It is the mean over the faces of the log-sum-exp over their ends. A lion leads anywhere.
+        Given the worth of ending on each square, it returns the worth of a roll from each square:
+        the mean, over the die's faces, of the log-sum-exp over the squares that a face reaches. A
+        lion leads anywhere.
         """
         (rows, squares, channels), walks = numbers.shape, self._stored("walks")
         weights = numbers.transpose(1, 2).clamp(-LIMIT, LIMIT).exp()

@@ -35,9 +35,11 @@ _OF_A_PLACE, _OF_A_LAY, _OF_A_STOP, _OF_A_PROSPECT, _OF_A_CHOICE = 6.0, 12.0, 6.
 
 
 class Judgement(NamedTuple):
-    logits: Tensor  # [row, action]
-    value: Tensor  # [row]: for the observing seat
-    luck: Tensor  # [row]: what the die that was just rolled adds to it; its mean over faces is 0
+    """What a network returns if it is its own critic."""
+
+    logits: Tensor  #: [row, action]
+    value: Tensor  #: [row]: the return that the observing seat can expect
+    luck: Tensor  #: [row]: what the die just rolled adds to the value; zeros will do
 
 
 class Appraisal(NamedTuple):
@@ -46,13 +48,13 @@ class Appraisal(NamedTuple):
     logits: Tensor
     value: Tensor
     luck: Tensor
-    worths: Tensor  # [row, action]: less their mean under the policy, what each adds to the value
-    beliefs: Tensor  # [row, holder, card]: the holders are the pile, and then the opponents
-    claims: Tensor  # [row, seat, episode]: the chance that the seat lays it, or has
-    win_odds: Tensor  # [row]: the log-odds that the observing seat wins
-    odds_slope: Tensor  # [row]: what a logit adds to them
-    threats: Tensor  # [row, opponent]: the chance that it wins, if the observer does not
-    stakes: Tensor  # [row]: the size of the error to expect in the value
+    worths: Tensor  #: [row, action]: less their mean under the policy, what each adds to the value
+    beliefs: Tensor  #: [row, holder, card]: the holders are the pile, and then the opponents
+    claims: Tensor  #: [row, seat, episode]: the chance that the seat lays it, or has
+    win_odds: Tensor  #: [row]: the log-odds that the observing seat wins
+    odds_slope: Tensor  #: [row]: what a logit adds to them
+    threats: Tensor  #: [row, opponent]: the chance that it wins, if the observer does not
+    stakes: Tensor  #: [row]: the size of the error to expect in the value
 
 
 class _Reading(NamedTuple):
@@ -65,9 +67,11 @@ class _Reading(NamedTuple):
 
 
 class GraphNetwork(nn.Module):
-    """`forward(GraphInput) -> Judgement`. It is shown `hops` of the board's three horizons.
+    """Our network, which plays any game: `forward(GraphInput)` returns a `Judgement`.
 
-    With `notes`, `forward` also takes so many numbers for each card: [row, episode, card, note].
+    `width` is the number of units in a layer, and `hops` is how many of the board's three horizons
+    it is shown. `memory` says which observation it reads. With `notes`, `forward` also takes that
+    many numbers for each card, as [row, episode, card, note].
     """
 
     reads = "graph"
@@ -123,7 +127,7 @@ class GraphNetwork(nn.Module):
 
     @classmethod
     def shaped_like(cls, weights: Mapping[str, Tensor]) -> Self | None:
-        """A new one that these weights fit, if they are of such a network at all."""
+        """For our own code: a new one that these weights fit, if any does."""
         if not weights.keys() >= {"second_look.weight", "leanings", "sees"}:
             return None
         (hops, memory), notes = weights["sees"].tolist(), weights.get("of_notes.weight")
@@ -132,13 +136,14 @@ class GraphNetwork(nn.Module):
 
     @property
     def knows_its_chances(self) -> bool:
-        """Only a trainer that teaches `win_odds` moves these weights."""
+        """For our own code. Only a trainer that teaches `win_odds` moves these weights."""
         return bool(self.of_odds.weight.any())
 
     def forward(self, seen: GraphInput, notes: Tensor | None = None) -> Judgement:
         return Judgement(*self.appraise(seen, notes)[:3])
 
     def appraise(self, seen: GraphInput, notes: Tensor | None = None) -> Appraisal:
+        """What `forward` returns, with each action's worth and the network's forecasts."""
         if seen.shows_memory not in (None, self.memory):
             raise InputError(f"this GraphNetwork reads the view of memory={self.memory}")
         if (0 if notes is None else notes.shape[-1]) != self.notes:

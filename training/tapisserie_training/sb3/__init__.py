@@ -50,7 +50,7 @@ class GraphPolicy(MaskableMultiInputActorCriticPolicy):
         super().__init__(space, action_space, lr_schedule, **keywords)
 
     def obs_to_tensor(self, observation: Any) -> tuple[dict[str, Tensor], bool]:
-        """Of any board or table, since the network is tied to none."""
+        """For our own code: SB3's check of shapes would refuse other boards and tables."""
         tensors = {
             key: torch.as_tensor(np.atleast_2d(array), device=self.device)
             for key, array in observation.items()
