@@ -1,8 +1,13 @@
-"""The manual as a site. From the project's root: sphinx-build -W -c docs . site"""
+"""The manual as a site. From the project's root: sphinx-build -E -W -c docs . site"""
 
+import enum
 import importlib
 import inspect
 import pkgutil
+import re
+
+from numpy.typing import ArrayLike
+from sphinx.util.typing import stringify_annotation
 
 from tapisserie_env import __version__
 
@@ -19,7 +24,7 @@ add_module_names, toc_object_entries_show_parents = False, "hide"
 python_use_unqualified_type_names, maximum_signature_line_length = True, 90
 
 PACKAGES = "tapisserie_env", "tapisserie_policies", "tapisserie_training"
-NOT_PUBLIC = "For our own code", "Alias for field"  # how such a member's docstring begins
+NOT_PUBLIC = "For our own code"  # how such a member's docstring begins
 BUILT_OTHERWISE = "Options", "Config", "Graph", "Deck", "Board", "SeatHistory", "TimeStep"
 
 
@@ -32,7 +37,8 @@ def public_modules():
 
 def entry(name, value):
     if inspect.isclass(value) and value.__name__ == name:
-        return f".. autoclass:: {name}" + "()" * (name in BUILT_OTHERWISE)
+        members = "\n   :undoc-members:" * issubclass(value, enum.Enum)
+        return f".. autoclass:: {name}" + "()" * (name in BUILT_OTHERWISE) + members
     if inspect.isfunction(value):
         return f".. autofunction:: {name}"
     return f".. py:data:: {name}" + f"\n   :value: {value!r}" * (len(repr(value)) < 90)
@@ -51,6 +57,24 @@ def hide(app, kind, name, member, skip, options):
     return skip or str(getattr(member, "__doc__", "")).startswith(NOT_PUBLIC)
 
 
+def drop_filler(app, kind, name, member, options, lines):
+    lines[:] = [line for line in lines if not line.startswith("Alias for field")]
+
+
+def shorten(app, kind, name, member, options, *parts):
+    """NumPy's aliases would be spelled out over several lines."""
+
+    def short(part):
+        part = part.replace(stringify_annotation(ArrayLike, "smart"), "ArrayLike")
+        return re.sub(
+            r"~numpy\.ndarray\[tuple\[.*?\], ~numpy\.dtype\[(.*?)\]\]", r"NDArray[\1]", part
+        )
+
+    return tuple(part and short(part) for part in parts)
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", drop_filler)
+    app.connect("autodoc-process-signature", shorten)
     app.connect("source-read", write_reference)
     app.connect("autodoc-skip-member", hide)
