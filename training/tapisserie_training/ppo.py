@@ -163,7 +163,9 @@ def judge(rollout: Rollout, config: Config, progress: float) -> Targets:
     rivals_steps = (steps.sum(2, keepdim=True) - steps) / (seats - 1)
     rewards = wins + between(config.shaping, settled) * (steps - config.rivalry * rivals_steps)
     luck = config.cancel_luck * rollout.die_luck, config.cancel_luck * rollout.choice_luck
-    discount = between(config.discount, settled)
+    # It is stated for two seats. At a larger table a seat rolls less often, and with too little
+    # impatience a value that is too high for some stall can feed on itself.
+    discount = between(config.discount, settled) ** (seats / 2)
     returns, is_known = returns_of(
         rollout, rewards, rollout.values, *luck, discount, config.gae_lambda
     )

@@ -229,7 +229,7 @@ class GraphNetwork(nn.Module):
         guess = odds / (odds.sum(1, keepdim=True) + 1e-6)
         misfit = (seen.card_counts + 0.01) / (guess.sum(2, keepdim=True) + 0.01)
         odds = guess * misfit**_FITTING
-        return odds / (odds.sum(1, keepdim=True) + 1e-9)
+        return odds / odds.sum(1, keepdim=True).clamp(min=1e-9)
 
     def _read(self, seen: GraphInput, beliefs: Tensor) -> _Reading:
         held = beliefs.sum(3, keepdim=True), (beliefs * beliefs).sum(3, keepdim=True)
