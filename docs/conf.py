@@ -20,6 +20,7 @@ highlight_language, default_role, myst_heading_anchors = "text", "literal", 3
 
 autodoc_default_options = {"members": True, "show-inheritance": True}
 autodoc_member_order, autodoc_inherit_docstrings = "bysource", False
+autodoc_type_aliases = {"ArrayLike": "ArrayLike"}
 add_module_names, toc_object_entries_show_parents = False, "hide"
 python_use_unqualified_type_names, maximum_signature_line_length = True, 90
 

@@ -1,5 +1,7 @@
 """What every policy offers. A subclass writes `predict`, and gets the rest from it."""
 
+from __future__ import annotations  # so that the manual can keep the names of aliases
+
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -80,8 +80,8 @@ def test_train_for_your_board(follow):
 def test_compare_two_methods(follow):
     printed = follow("compare-methods")
     assert re.search(r"difference +[-+]\d", printed)
-    assert [load_config(f"runs/unshaped/{seed}/config.toml").seed for seed in (0, 1)] == [0, 1]
-    assert load_config("runs/unshaped/0/config.toml").shaping == (0, 0)
+    assert [load_config(f"runs/blind/{seed}/config.toml").seed for seed in (0, 1)] == [0, 1]
+    assert load_config("runs/blind/0/config.toml").hops == 0
     assert Path("methods.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -90,7 +90,7 @@ def test_rate_a_language_model(follow, monkeypatch):
     with chat_server() as server:
         printed = follow("rate-a-language-model", SHORTER | {"8080": str(server.server_port)})
     assert "Move: " in server.requests[0]["messages"][0]["content"]
-    assert re.search(r"won \d of 6 games against novice\n.*\n.*\n +replaced +0 ", printed)
+    assert re.search(r"won \d of 6 games against random\n.*\n.*\n +replaced +0 ", printed)
     rows = csv.DictReader(Path("games.csv").read_text(encoding="utf-8-sig").splitlines())
     assert len([*rows]) == len([*Path("games").glob("*.json")]) == 6
 

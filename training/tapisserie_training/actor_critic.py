@@ -94,14 +94,14 @@ class SeatStates:
         self._first, self._steps = self._now, []
 
     def of(self, movers: Any) -> Tensor | None:
-        """Call it before each step."""
+        """The state of the seat to act in each game. Call it before each step."""
         if self._now is None:
             return None
         self._steps.append([*map(torch.as_tensor, (*self._env.observe().values(), movers))])
         return self._now[torch.arange(len(movers)), movers]
 
     def move_on(self, movers: Any, after: Tensor | None, ended: Any) -> None:
-        """Call it after each step."""
+        """Store the movers' next states. Call it after each step."""
         if self._now is not None and after is not None:
             self._steps[-1].append(torch.as_tensor(ended))
             self._now = self._carried(

@@ -53,7 +53,7 @@ class Tables:
         return iter(self._tables)
 
     def parts(self) -> dict[str, Any]:
-        """By name, for a run to keep."""
+        """Each table's games, opponents and states by name, for `keep_for_each_process`."""
         return {
             f"{name}{number or ''}": part
             for number, table in enumerate(self)
@@ -61,7 +61,7 @@ class Tables:
         }
 
     def draw(self, decisions: int) -> list[Table]:
-        """Those to play now: the same in each process, so that none waits for another."""
+        """The tables to play after so many decisions. They are the same in each process."""
         lot = np.random.default_rng([self._seed, decisions]).random()
         marks = lot + np.arange(round(self._totals[-1]))
         return [self._tables[each] for each in self._totals[:-1].searchsorted(marks, "right")]

@@ -38,7 +38,8 @@ class Experiment:
     """Keeps a run's `settings`, measures, checkpoint and policy file in `folder`.
 
     `network` is a torch module or a Stable-Baselines3 model, and `game` has the env's keywords.
-    With `resume`, the network gets its saved weights, and `decisions` says how far it had come.
+    With `resume`, the network gets its saved weights. The attribute `decisions` says how far the
+    run has come, and the attribute `network` is what gets exported.
     However the program ends, the run is saved as it stood at the last `log`.
     """
 

@@ -87,7 +87,7 @@ def _draw_panel(axes: Any, bands: Sequence[Band]) -> None:
         ends = values.min(axis=0), values.max(axis=0)
         axes.fill_between(decisions / 1e6, *ends, color=lines[-1].get_color(), alpha=0.2)
         labels.append(
-            name if len(values) == 1 else f"{name}: mean and range of {len(values)} seeds"
+            name if len(values) == 1 else f"{name} and its other seeds ({len(values)} in all)"
         )
     axes.set_xlabel("million decisions")
     axes.set_title(printable(bands[0].measure), parse_math=False)
