@@ -119,7 +119,7 @@ class Config(BaseModel):
     fit_moves: bool = _setting(True, "whether returns teach each move's score, beside the value")
 
     discount: ShareRamp = _setting(
-        (0.994, 0.998), "what each roll leaves of later rewards; impatience stops stalling"
+        (0.994, 0.998), "what each roll of a duel leaves of later rewards; it stops stalling"
     )
     gae_lambda: Share = _setting(0.7, "at each roll, trust in what happened over the next value")
     shaping: Ramp = _setting((1.0, 0.5), "the weight of the progress reward beside a win")

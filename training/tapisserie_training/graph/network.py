@@ -105,13 +105,8 @@ class GraphNetwork(nn.Module):
         self.of_table = nn.Linear(wide, 5 + sum(_TABLES_WANTS))
         self.of_odds = nn.Linear(wide, 1)
         with torch.no_grad():
-            for head in (
-                self.of_episodes,
-                self.of_pairs,
-                self.of_asks,
-                self.of_rivals,
-                self.of_table,
-            ):
+            heads = self.of_episodes, self.of_pairs, self.of_asks, self.of_rivals, self.of_table
+            for head in heads:
                 head.weight.mul_(0.1)
                 head.bias.zero_()
             self.of_asks.bias[1] = 1  # it starts by liking a hit
@@ -258,25 +253,22 @@ class GraphNetwork(nn.Module):
         to_episodes, to_rivals = self.hand_back(summary).split(self.second_look.in_features, 3)
         episodes = episodes + self.second_look(episodes).add_(to_episodes).relu_()
         rivals = rivals + self.rivals_again(rivals).add_(to_rivals).relu_()
-        pairs = (
-            (pairs + self.rivals_to_pairs(rivals)).add_(self.episodes_to_pairs(episodes)).relu_()
-        )
+        pairs = pairs + self.rivals_to_pairs(rivals)
+        pairs = pairs.add_(self.episodes_to_pairs(episodes)).relu_()
         return _Reading(pairs, episodes, rivals, summary.flatten(1), claims, leads)
 
 
 def _stops_at_first() -> tuple[Tensor, Tensor, Tensor]:
-    """[worth and then blend, effect]: a head's scale, what it is added to, and what a hit adds.
+    """A scale for the heads, what they are added to, and what a hit adds to the blends.
 
-    The first plan is for any stop, the second for one that rolls again, and the third for an ask.
+    Each has a column for each effect. The first two have a row for its worth, and then for the
+    blend of each plan. Before training, the plans are for any stop, for a stop that rolls again,
+    and for an ask.
     """
     scales, usual, after_a_hit = torch.zeros(3, 1 + PLANS, 2 * EPISODES + len(Effect)).unbind()
     places, lays = slice(EPISODES), slice(EPISODES, 2 * EPISODES)
-    scales[0], scales[0, places], scales[0, lays], scales[1:] = (
-        _OF_A_STOP,
-        _OF_A_PLACE,
-        _OF_A_LAY,
-        1,
-    )
+    scales[0], scales[1:] = _OF_A_STOP, 1
+    scales[0, places], scales[0, lays] = _OF_A_PLACE, _OF_A_LAY
     # It starts with some sense: a place card is good, and to lay is better.
     usual[0, places], usual[0, lays] = 3, 9
     usual[1] = usual[2, lays] = usual[2, Effect.PLAY_AGAIN] = after_a_hit[3, Effect.ASK] = 1
