@@ -9,7 +9,7 @@ OURS, THEIRS = "#a8432f", "#5b7079"
 
 
 def as_markdown(results: dict[str, Any]) -> str:
-    lines = ["| Path | A second | Steps | Times as quick as |", "|---|--:|--:|---|"]
+    lines = ["| Path | A second | Relative cost | Times as quick as |", "|---|--:|--:|---|"]
     for name, rate in results["rates"].items():
         steps = _round(results["steps"][name]) if results["steps"] else ""
         ratios = (
