@@ -5,25 +5,31 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_env.utils.errors import InputError, printable
-from tapisserie_policies.policy_file.onnx_scan import names_another_file
+from tapisserie_policies.policy_file.onnx_scan import names_another_file, pruned
 
 _ZIP_MARK, _PICKLE_MARKS = b"PK\x03\x04", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _LOG_FATAL_ONLY = 4  # errors reach the caller as exceptions
 
 
 class OnnxModel:
-    """Every failure is an InputError."""
+    """Every failure is an InputError.
 
-    def __init__(self, data: bytes) -> None:
+    `plans_memory` keeps a plan for each shape of input, which saves a fifth of a small call.
+    """
+
+    def __init__(self, data: bytes, plans_memory: bool = False) -> None:
         _refuse_unsafe(data)
-        self._data = data
-        self._session = _open_session(data)
+        self._made_from = data, plans_memory
+        self._session = _open_session(data, plans_memory)
         self.metadata: dict[str, str] = dict(self._session.get_modelmeta().custom_metadata_map)
         self.inputs = {port.name: port for port in self._session.get_inputs()}
         self.outputs = {port.name: port for port in self._session.get_outputs()}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxModel, (self._data,)  # a session cannot be copied
+        return OnnxModel, self._made_from  # a session cannot be copied
+
+    def giving_only(self, outputs: list[str], plans_memory: bool) -> "OnnxModel":
+        return OnnxModel(pruned(self._made_from[0], outputs), plans_memory)
 
     def run(self, outputs: list[str], feed: dict[str, Any]) -> list[Any]:
         try:
@@ -45,12 +51,12 @@ def _refuse_unsafe(data: bytes) -> None:
         raise InputError("it keeps weights in another file (external data): save it as one file")
 
 
-def _open_session(data: bytes) -> Any:
+def _open_session(data: bytes, plans_memory: bool) -> Any:
     import onnxruntime
 
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = settings.inter_op_num_threads = 1
-    settings.enable_mem_pattern = False  # it keeps a plan for each shape, and candidates have many
+    settings.enable_mem_pattern = plans_memory
     settings.log_severity_level = _LOG_FATAL_ONLY
     settings.add_session_config_entry("session.load_model_format", "ONNX")
     # A second lock behind the scan: external weights are sought in a folder that cannot exist.
@@ -60,7 +66,11 @@ def _open_session(data: bytes) -> Any:
     )
     try:
         return onnxruntime.InferenceSession(
-            data, settings, providers=["CPUExecutionProvider"], enable_fallback=False
+            data,
+            settings,
+            providers=["CPUExecutionProvider"],
+            enable_fallback=False,
+            disabled_optimizers=["TransposeOptimizer"],  # it undoes those that are there for speed
         )
     except Exception as error:
         raise InputError(f"onnxruntime cannot load it: {_reason(error)}") from None

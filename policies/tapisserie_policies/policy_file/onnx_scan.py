@@ -1,6 +1,6 @@
 """Looking inside ONNX bytes before the runtime does, without the `onnx` package."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tapisserie_env.utils.errors import InputError
 
@@ -18,6 +18,7 @@ _NESTED = {
     "tensor": {},
 }
 _EXTERNAL_DATA = 13  # the field of a tensor that names a file
+_GRAPH, _NODE, _OUTPUT, _NAME, _NODE_OUTPUT, _ATTRIBUTE, _INNER_GRAPH = 7, 1, 12, 1, 2, 5, 6
 _VARINT, _SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _DAMAGED = "it is not an ONNX file, or it is cut short"
@@ -28,7 +29,7 @@ def names_another_file(model: bytes) -> bool:
     waiting, budget = [("model", memoryview(model))], MAX_FIELDS
     while waiting:
         kind, message = waiting.pop()
-        for number, content in _fields(message):
+        for number, content, _ in _fields(message):
             budget -= 1
             if budget < 0:
                 raise InputError(f"its graph is too large: the limit is {MAX_FIELDS:,} fields")
@@ -39,10 +40,41 @@ def names_another_file(model: bytes) -> bool:
     return False
 
 
-def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
-    """The number and bytes of each field of a protobuf message. An integer has no bytes."""
+def pruned(model: bytes, outputs: Collection[str]) -> bytes:
+    """A valid model with only these outputs: onnxruntime runs every node, whatever is asked for."""
+    needed, kept = {name.encode() for name in outputs}, []
+    wanted, whole = needed.copy(), memoryview(model)
+    parts = [field for graph in _found(whole, _GRAPH) for field in _fields(graph)]
+    for number, content, field in reversed(parts):  # a node comes after those that it reads
+        if number == _NODE:
+            if needed.isdisjoint(map(bytes, _found(content, _NODE_OUTPUT))):
+                continue
+            needed.update(_names_read(content))
+        if number != _OUTPUT or wanted.issuperset(map(bytes, _found(content, _NAME))):
+            kept.append(field)
+    graph = b"".join(reversed(kept))
+    size = bytes(len(graph) >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7))
+    others = (field for number, _, field in _fields(whole) if number != _GRAPH)
+    return b"".join([*others, bytes([8 * _GRAPH + _SIZED]), size, graph])
+
+
+def _names_read(node: memoryview) -> Iterator[bytes]:
+    """The branches and loops inside a node may read any name."""
+    yield from map(bytes, _found(node, _NAME))
+    for attribute in _found(node, _ATTRIBUTE):
+        for graph in _found(attribute, _INNER_GRAPH):
+            for inner in _found(graph, _NODE):
+                yield from _names_read(inner)
+
+
+def _found(message: memoryview, wanted: int) -> Iterator[memoryview]:
+    return (content for number, content, _ in _fields(message) if number == wanted)
+
+
+def _fields(message: memoryview) -> Iterator[tuple[int, memoryview, memoryview]]:
+    """The number, content and whole of each field of a message. An integer has no content."""
     at = 0
-    while at < len(message):
+    while (start := at) < len(message):
         tag, at = _varint(message, at)
         number, form = divmod(tag, 8)
         if form == _VARINT:
@@ -55,7 +87,7 @@ def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
             raise InputError(_DAMAGED)
         if not 0 < number < 2**29 or at + size > len(message):
             raise InputError(_DAMAGED)
-        yield number, message[at : at + size]
+        yield number, message[at : at + size], message[start : at + size]
         at += size
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ CHUNK_ROWS = 256  # more rows than this push a network's activations out of the 
 
 class Runner(ABC):
     """A subclass is made with some observations and masks, against which it checks the ports."""
+
+    _has_few_shapes = True  # of input
 
     def __init__(self, model: OnnxModel, ports: Ports) -> None:
         self._model, self.ports = model, ports
@@ -61,8 +64,13 @@ class Runner(ABC):
     def _outputs(self, offered: Inputs, chances: list[str]) -> dict[str, Any]:
         ports = self.ports
         feed = {name: offered[name].astype(kind, copy=False) for name, kind in ports.inputs.items()}
-        names = ports.outputs + chances
-        return dict(zip(names, self._model.run(names, feed), strict=True))
+        names, model = ports.outputs + chances, self._model if chances else self._player
+        return dict(zip(names, model.run(names, feed), strict=True))
+
+    @cached_property
+    def _player(self) -> OnnxModel:
+        """The model without its chances."""
+        return self._model.giving_only(self.ports.outputs, self._has_few_shapes)
 
 
 class FlatRunner(Runner):

@@ -55,6 +55,8 @@ def feature_metadata(version_name: str, record: Mapping[str, Any] | None) -> dic
 class FeatureRunner(Runner):
     """The model gives `scores`, one for each candidate, or on `features_v2` perhaps `WORTH`."""
 
+    _has_few_shapes = False  # since a batch may have any number of candidates
+
     def __init__(self, model: OnnxModel, metadata: Metadata, seen: Bytes, masks: Bytes) -> None:
         version = VERSIONS[known_version(model.metadata, "features", list(VERSIONS))]
         if not metadata.memory:

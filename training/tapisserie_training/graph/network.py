@@ -22,7 +22,7 @@ from tapisserie_policies.features import facts
 from tapisserie_policies.features.choices import BARRED, Effect
 from tapisserie_policies.features.prospects import FIRST_KIND, HORIZONS, TARGETS
 from tapisserie_training.graph.inputs import GraphInput
-from tapisserie_training.graph.scoring import PLANS, Wants, scores_of
+from tapisserie_training.graph.scoring import EFFECTS, PLANS, Wants, scores_of
 
 _BY_EPISODE, _BY_KIND = 2 * HORIZONS, (TARGETS - FIRST_KIND) * HORIZONS  # prospects
 ILLEGAL = BARRED  # the logit of an action that the mask forbids
@@ -60,10 +60,10 @@ class Appraisal(NamedTuple):
 class _Reading(NamedTuple):
     pairs: Tensor  # [row, opponent, episode, unit]
     episodes: Tensor  # [row, 1, episode, unit]
-    rivals: Tensor  # [row, opponent, 1, unit]
+    rivals: Tensor  # [row, opponent, unit]
     summary: Tensor  # [row, unit]
     claims: Tensor
-    leads: Tensor  # [row, opponent, 1, 1]: over the observer, in episodes, as it expects to end
+    leads: Tensor  # [row, opponent, 1]: over the observer, in episodes, as it expects to end
 
 
 class GraphNetwork(nn.Module):
@@ -115,10 +115,9 @@ class GraphNetwork(nn.Module):
         self.sees = nn.Buffer(torch.tensor([self.hops, self.memory]))  # which no shape tells
         shown = (torch.arange(HORIZONS) < hops).float().repeat(TARGETS)
         self.horizons = nn.Buffer(_OF_A_PROSPECT * shown, persistent=False)
-        scales, usual, after_a_hit = _stops_at_first()
+        scales, usual = _stops_at_first()
         self.scales = nn.Buffer(scales, persistent=False)
         self.usual = nn.Buffer(usual, persistent=False)
-        self.after_a_hit = nn.Buffer(after_a_hit, persistent=False)
 
     @classmethod
     def shaped_like(cls, weights: Mapping[str, Tensor]) -> Self | None:
@@ -145,14 +144,14 @@ class GraphNetwork(nn.Module):
             raise InputError(f"this GraphNetwork takes {self.notes} notes for each card")
         beliefs = self._beliefs(seen, notes)
         # Only the true hands teach them.
-        by_card = beliefs.detach().unflatten(2, (EPISODES, EPISODE_SIZE))
+        by_card = beliefs.detach().reshape(*beliefs.shape[:2], EPISODES, EPISODE_SIZE)
         read = self._read(seen, by_card)
 
         outlook = self.of_table(read.summary).split([1, 1, 1, 1, 1, *_TABLES_WANTS], 1)
         level, slope, stakes, own_strength, certainty, *of_table = outlook
-        strength, enmity, of_rivals = self.of_rivals(read.rivals).split([1, 1, 1 + _BY_KIND], 3)
-        strengths = strength + certainty.clamp(-3, 3).exp()[..., None, None] * read.leads
-        threats, odds = strengths.softmax(1), own_strength - strengths.logsumexp(1).flatten(1)
+        strength, enmity, of_rivals = self.of_rivals(read.rivals).split([1, 1, 1 + _BY_KIND], 2)
+        strengths = strength + certainty.clamp(-3, 3).exp()[:, None] * read.leads
+        threats, odds = strengths.softmax(1), own_strength - strengths.logsumexp(1)
         # To hinder a rival is worth more the likelier it is to win.
         enmity = (2 * enmity).sigmoid() * (0.5 + 3 * threats)
         wants = self._wants(seen, read, by_card[:, 1:], of_table, enmity * of_rivals, enmity)
@@ -183,48 +182,49 @@ class GraphNetwork(nn.Module):
         of_rivals: Tensor,
         enmity: Tensor,
     ) -> Wants:
-        is_open = seen.is_open[..., None]
-        of_episodes = self.of_episodes(read.episodes) * is_open
-        of_pairs = self.of_pairs(read.pairs) * (enmity * is_open)
+        of_episodes = self.of_episodes(read.episodes) * seen.is_open[..., None]
         places_and_lays, toward_episodes = of_episodes.split(_EPISODES_WANTS, 3)
-        rivalry, dogs, away_from_episodes = of_pairs.split([1, 1, _BY_EPISODE], 3)
-        crows, away_from_kinds = of_rivals[:, :, 0].split([1, _BY_KIND], 2)
+        of_pairs, *of_asks = _outputs_first(read.pairs, self.of_pairs, self.of_asks).split(
+            [2 + _BY_EPISODE] + [1] * _ASK_TERMS
+        )
+        rivalry, dogs, away = (of_pairs * (enmity * seen.is_open)).split([1, 1, _BY_EPISODE])
+        crows, away_from_kinds = of_rivals.split([1, _BY_KIND], 2)
         other_stops, toward_kinds = of_table
 
         # An ask is worth a curve in its chance of a hit, and what a miss would bring to light.
-        to_ask, appetite, bend, if_held, if_known = self.of_asks(read.pairs).split(1, 3)
-        asks = to_ask + hits * (2 * appetite + rivalry + bend * hits)
-        anywhere, squared = hits.sum(1, keepdim=True), (hits * hits).sum(1, keepdim=True)
-        asks = asks + if_held * anywhere + if_known * squared
+        (to_ask, appetite, bend, if_held, if_known), hit = of_asks, _last_first(hits)
+        asks = to_ask + hit * (appetite + appetite + rivalry + bend * hit)
+        asks += if_held * hit.sum(2, keepdim=True) + if_known * (hit * hit).sum(2, keepdim=True)
         places_and_lays = places_and_lays.transpose(2, 3).reshape(-1, 1 + PLANS, 2 * EPISODES)
         stops = torch.cat([places_and_lays, other_stops.reshape(-1, 1 + PLANS, len(Effect))], 2)
         effects, blends = (self.usual + self.scales * stops).split([1, PLANS], 1)
         toward_episodes = toward_episodes.reshape(-1, EPISODES, PLANS, _BY_EPISODE).transpose(1, 2)
-        by_episode = torch.cat([toward_episodes, away_from_episodes], 1).flatten(2)
+        by_episode = torch.cat([toward_episodes, away.permute(1, 2, 3, 0)], 1)
         by_kind = torch.cat([toward_kinds.reshape(-1, PLANS, _BY_KIND), away_from_kinds], 1)
-        holds_place = seen.pair_facts[..., :1]
+        toward = torch.cat([by_episode.reshape(*by_episode.shape[:2], -1), by_kind], 2)
+        holds_place = seen.pair_facts[..., 0]
         return Wants(
             effects=effects.flatten(1),
             blends=blends,
-            after_a_hit=self.after_a_hit,
-            asks=_OF_A_CHOICE * asks.flatten(1),
+            asks=_OF_A_CHOICE * asks.permute(1, 2, 3, 0).flatten(1),
             hits=hits.flatten(1),
             crows=_OF_A_CHOICE * crows.flatten(1),
-            dogs=_OF_A_CHOICE * (dogs * holds_place).sum(1).flatten(1),
-            toward=torch.cat([by_episode, by_kind], 2) * self.horizons,
+            dogs=_OF_A_CHOICE * (dogs * holds_place).sum((0, 2)),
+            toward=toward * self.horizons,
         )
 
     def _beliefs(self, seen: GraphInput, notes: Tensor | None) -> Tensor:
-        odds = seen.card_odds * (2 * self.leanings).exp()[seen.card_situations]
+        situations = seen.card_situations
+        leanings = (2 * self.leanings).exp().gather(0, situations.flatten())
+        odds = seen.card_odds * leanings.view_as(situations)
         if self.of_notes is not None and notes is not None:
             places = (seen.in_play[0].cumsum(0).long() - 1).clamp(min=0)  # notes skip the others
             noted = self.of_notes(notes).index_select(1, places).flatten(1)[:, None]
             odds = torch.cat([odds[:, :1], odds[:, 1:] * (4 * noted).clamp(-8, 8).exp()], 1)
         # Each card has one holder, and each holder has so many cards.
-        guess = odds / (odds.sum(1, keepdim=True) + 1e-6)
+        guess = _shared_among_holders(odds)
         misfit = (seen.card_counts + 0.01) / (guess.sum(2, keepdim=True) + 0.01)
-        odds = guess * misfit**_FITTING
-        return odds / odds.sum(1, keepdim=True).clamp(min=1e-9)
+        return _shared_among_holders(guess * misfit**_FITTING)
 
     def _read(self, seen: GraphInput, beliefs: Tensor) -> _Reading:
         held = beliefs.sum(3, keepdim=True), (beliefs * beliefs).sum(3, keepdim=True)
@@ -235,45 +235,60 @@ class GraphNetwork(nn.Module):
         pairs = theirs.add_(for_pairs).relu_()
         episodes = self.pairs_to_episodes(pairs.sum(1, keepdim=True)).add_(alone).relu_()
 
-        claims = torch.cat([self.own_claims(episodes), self.their_claims(pairs)], 1)[..., 0]
+        claims = torch.cat([self.own_claims(episodes), self.their_claims(pairs)], 1).squeeze(3)
         claims = (2 * claims).softmax(1) * seen.is_open + seen.has_laid
-        forecasts = claims.sum(2)[..., None, None]
-        leads = forecasts[:, 1:] - forecasts[:, :1]
-        of_rivals = seen.rival_facts[:, :, None], leads / 2, (2 * forecasts).softmax(1)[:, 1:]
-        rivals = self.rivals(torch.cat([*of_rivals, 0.3 * pairs.sum(2, keepdim=True)], 3)).relu_()
+        forecasts = claims.sum(2, keepdim=True)
+        leads = forecasts[:, 1:] - (own_forecast := forecasts[:, :1])
+        of_rivals = seen.rival_facts, leads / 2, (2 * forecasts).softmax(1)[:, 1:]
+        rivals = self.rivals(torch.cat([*of_rivals, 0.3 * pairs.sum(2)], 2)).relu_()
         pooled = [
-            seen.table_facts[:, None, None],
-            forecasts[:, :1] / 3,
-            *(0.3 * episodes.sum(2, keepdim=True), episodes.amax(2, keepdim=True)),
-            *(rivals.mean(1, keepdim=True), rivals.amax(1, keepdim=True)),
+            *(seen.table_facts, own_forecast.flatten(1) / 3),
+            *(0.3 * episodes.sum((1, 2)), episodes.amax((1, 2))),
+            *(rivals.mean(1), rivals.amax(1)),
         ]
-        summary = self.summary(torch.cat(pooled, 3)).relu_()
+        summary = self.summary(torch.cat(pooled, 1)).relu_()
         summary = summary + self.deeper(summary).relu_()
 
-        to_episodes, to_rivals = self.hand_back(summary).split(self.second_look.in_features, 3)
-        episodes = episodes + self.second_look(episodes).add_(to_episodes).relu_()
+        handed = self.hand_back(summary)[:, None]
+        to_episodes, to_rivals = handed.split(self.second_look.in_features, 2)
+        episodes = episodes + self.second_look(episodes).add_(to_episodes[:, None]).relu_()
         rivals = rivals + self.rivals_again(rivals).add_(to_rivals).relu_()
-        pairs = pairs + self.rivals_to_pairs(rivals)
+        pairs = pairs + self.rivals_to_pairs(rivals)[:, :, None]
         pairs = pairs.add_(self.episodes_to_pairs(episodes)).relu_()
-        return _Reading(pairs, episodes, rivals, summary.flatten(1), claims, leads)
+        return _Reading(pairs, episodes, rivals, summary, claims, leads)
 
 
-def _stops_at_first() -> tuple[Tensor, Tensor, Tensor]:
-    """A scale for the heads, what they are added to, and what a hit adds to the blends.
+def _shared_among_holders(odds: Tensor) -> Tensor:
+    """A card that none of them may hold has zeros."""
+    return odds / odds.sum(1, keepdim=True).clamp(min=1e-9)
 
-    Each has a column for each effect. The first two have a row for its worth, and then for the
-    blend of each plan. Before training, the plans are for any stop, for a stop that rolls again,
-    and for an ask.
+
+def _last_first(numbers: Tensor) -> Tensor:
+    """Arithmetic is several times slower where the last axis is as short as an episode."""
+    return numbers.permute(3, 0, 1, 2).contiguous()
+
+
+def _outputs_first(pairs: Tensor, *layers: nn.Linear) -> Tensor:
+    """Several small layers as one product: [output, row, opponent, episode]."""
+    weights, biases = (torch.cat([getattr(x, part) for x in layers]) for part in ("weight", "bias"))
+    return _last_first(pairs @ weights.T) + biases[:, None, None, None]
+
+
+def _stops_at_first() -> tuple[Tensor, Tensor]:
+    """A scale for the heads, and what they are added to.
+
+    Each has a column for each effect, and a row for its worth and then for the blend of each plan.
+    Before training, the plans are for any stop, for a stop that rolls again, and for an ask.
     """
-    scales, usual, after_a_hit = torch.zeros(3, 1 + PLANS, 2 * EPISODES + len(Effect)).unbind()
+    scales, usual = (torch.zeros(1 + PLANS, EFFECTS) for _ in range(2))
     places, lays = slice(EPISODES), slice(EPISODES, 2 * EPISODES)
     scales[0], scales[1:] = _OF_A_STOP, 1
     scales[0, places], scales[0, lays] = _OF_A_PLACE, _OF_A_LAY
     # It starts with some sense: a place card is good, and to lay is better.
     usual[0, places], usual[0, lays] = 3, 9
-    usual[1] = usual[2, lays] = usual[2, Effect.PLAY_AGAIN] = after_a_hit[3, Effect.ASK] = 1
+    usual[1] = usual[2, lays] = usual[2, Effect.PLAY_AGAIN] = 1
     scales[1:, Effect.JUMP] = usual[1:, Effect.JUMP] = 0  # no pawn stays on the lion
-    return scales.clone(), usual.clone(), after_a_hit[1:].clone()
+    return scales, usual
 
 
 def chances_of(found: Appraisal, seen: GraphInput) -> tuple[Tensor, Tensor]:

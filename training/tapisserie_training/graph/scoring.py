@@ -18,8 +18,11 @@ from tapisserie_policies.features.choices import BARRED, Effect
 from tapisserie_training.graph.inputs import GraphInput
 
 PLANS = 3  # ways to weigh the prospects of the observer's own pawn
+EFFECTS = 1 + max(Effect)
 _NEGLIGIBLE = -70.0  # a score so far below the best counts as this, which keeps sums above zero
 _AROUND_CHOICES = Effect.ASK.value, Effect.NOTHING - Effect.SEND  # the effects that lead to none
+_AFTER_A_HIT = torch.zeros(PLANS, EFFECTS)  # what a sure hit adds to the blends
+_AFTER_A_HIT[-1, Effect.ASK] = 1
 
 
 class Wants(NamedTuple):
@@ -27,7 +30,6 @@ class Wants(NamedTuple):
 
     effects: Tensor  # [effect]: the worth of each `Effect`, less that of any choice that follows
     blends: Tensor  # [plan, effect]: how much each plan counts after such a stop
-    after_a_hit: Tensor  # [plan, effect], for all rows: what a sure hit adds to the blends
     asks: Tensor  # [opponent and card]
     hits: Tensor  # [opponent and card]: the chance that the ask gets its card
     crows: Tensor  # [opponent]
@@ -59,7 +61,7 @@ def scores_of(wants: Wants, seen: GraphInput) -> Scores:
     ]
     effects = wants.effects + pad(torch.cat(choices, 1), _AROUND_CHOICES)
     hit = _total(ask_chances * wants.hits)[..., None]
-    blends = wants.blends + hit * wants.after_a_hit
+    blends = wants.blends + hit * _AFTER_A_HIT.to(hit.device)
     by_effect = seen.effects[:, None].expand(-1, PLANS, -1)
     stops = effects.gather(1, seen.effects) + (blends.gather(2, by_effect) * plans).sum(1)
     jump = _total(_chances(stops + BARRED * seen.lions) * stops)
