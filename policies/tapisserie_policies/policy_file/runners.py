@@ -15,7 +15,7 @@ from tapisserie_policies.policy import Prediction, State, joined
 from tapisserie_policies.policy_file.graph_inputs import Inputs, graph_calls, graph_inputs
 from tapisserie_policies.policy_file.metadata import Metadata
 from tapisserie_policies.policy_file.onnx_model import OnnxModel
-from tapisserie_policies.policy_file.outputs import prediction_of
+from tapisserie_policies.policy_file.outputs import floats_of, prediction_of
 from tapisserie_policies.policy_file.ports import Ports, input_shapes
 
 CHUNK_ROWS = 256  # more rows than this push a network's activations out of the cache
@@ -48,7 +48,9 @@ class Runner(ABC):
         """Just the logits of these rows, for a model without a state."""
         if len(rows):
             seen = observations.take(rows, 0), masks.take(rows, 0)
-            out[rows] = self.predict(*seen, np.empty((len(rows), 0), np.float32), []).logits
+            for part, offered in self._calls(*seen):
+                found = self._outputs(offered, [])
+                out[rows.take(part)] = floats_of(found, "logits", (len(part), out.shape[1]))
 
     @abstractmethod
     def _calls(self, observations: Bytes, masks: Bytes) -> Iterator[tuple[Integers, Inputs]]:

@@ -66,7 +66,7 @@ class Experiment:
         self._shared: dict[str, Any] = {}
         self._own: dict[str, Any] = {}
         self._stack, self._is_open, self._is_saved = contextlib.ExitStack(), False, True
-        self._iteration = self.decisions = 0
+        self._iteration, self.decisions, self._pause = 0, 0, 0.0
         self._states: dict[str, Any] = {}
         with self._stack:
             saved = self._team.from_leader(lambda: self._claim(resume))
@@ -94,13 +94,13 @@ class Experiment:
         """
         self._shared |= parts
         for name in parts.keys() & self._states:
-            kept.restore(parts[name], self._states[name], name)
+            kept.restore(parts[name], self._states.pop(name), name)
 
     def keep_for_each_process(self, **parts: Any) -> None:
         """The same, for what differs between the processes that train together."""
         self._own |= parts
         for name in parts.keys() & self._states:
-            for state in self._states[name][self._team.rank :][:1]:
+            for state in self._states.pop(name)[self._team.rank :][:1]:
                 kept.restore(parts[name], state, name)
 
     def log(self, decisions: int, measures: Mapping[str, float]) -> None:
@@ -123,8 +123,10 @@ class Experiment:
         self._iteration, self.decisions = self._iteration + 1, int(decisions)
         self._note_states()
         if self._team.leads and time.monotonic() - self._saved_at >= max(SAVE_SECONDS, self._pause):
+            started = time.monotonic()
             with best_effort("a checkpoint", OSError):  # the disk may have room next time
                 self._save()
+            self._pause = (time.monotonic() - started) / SAVING_SHARE
         if self.on_log is not None:
             self.on_log({"iteration": self._iteration, **line})
 
@@ -242,11 +244,10 @@ class Experiment:
             self._save_policy(self._policy_file(self._sharpness))
 
     def _save_checkpoint(self) -> None:
-        (counts, weights, states), started = self._noted, time.monotonic()
+        counts, weights, states = self._noted
         parts = {"network": weights, "kept": kept.packed(states)}
         save_checkpoint(self._folder.checkpoint, parts, self._header(*counts))
         self._saved_at, self._is_saved = time.monotonic(), True
-        self._pause = (self._saved_at - started) / SAVING_SHARE
 
     def _save_policy(self, policy: bytes) -> None:
         write_atomically(self._folder.policy, policy)

@@ -52,6 +52,7 @@ class Ports:
         arrays, open_axes = self.example()
         self.names, first = list(arrays), self.policy.initial_state()
         arrays |= {"state": np.stack(len(arrays[self.names[0]]) * [first])} if first.size else {}
+        arrays |= {"prospects": arrays["prospects"][:1]} if is_ours else {}  # see `spread`
         device = device_of(self.policy.network)
         inputs = {name: torch.as_tensor(array).to(device) for name, array in arrays.items()}
         outputs = [self.output, *["next_state"] * (first.size > 0)]

@@ -79,9 +79,11 @@ class GraphInput:
         if self._rows is not None and weights.is_cpu and weights.dtype == torch.float32:
             found: Tensor = CompiledSpread.apply(weights, self._boards)  # type: ignore[no-untyped-call]
             return found
-        prospects = self._stored("prospects")  # of one board for all rows, or of one for each
+        prospects = self._stored("prospects").transpose(1, 2)  # of one board, or of each row's
+        if not torch.compiler.is_exporting():  # which cannot leave open whether they broadcast
+            return weights @ prospects
         by_board = weights.reshape(prospects.shape[0], -1, PROSPECTS)
-        return (by_board @ prospects.transpose(1, 2)).reshape(*weights.shape[:2], -1)
+        return (by_board @ prospects).reshape(*weights.shape[:2], -1)
 
     def hop(self, numbers: Tensor) -> Tensor:
         """Look one roll ahead. `numbers` and the result are [row, square, channel].

@@ -215,7 +215,7 @@ class GraphNetwork(nn.Module):
 
     def _beliefs(self, seen: GraphInput, notes: Tensor | None) -> Tensor:
         situations = seen.card_situations
-        leanings = (2 * self.leanings).exp().gather(0, situations.flatten())
+        leanings = (2 * self.leanings).exp().gather(0, situations.reshape(-1))
         odds = seen.card_odds * leanings.view_as(situations)
         if self.of_notes is not None and notes is not None:
             places = (seen.in_play[0].cumsum(0).long() - 1).clamp(min=0)  # notes skip the others
@@ -230,7 +230,8 @@ class GraphNetwork(nn.Module):
         held = beliefs.sum(3, keepdim=True), (beliefs * beliefs).sum(3, keepdim=True)
         summed = torch.cat([*held, beliefs.amax(3, keepdim=True)], 3)
         own = torch.cat([seen.episode_facts[:, None], summed[:, :1]], 3)
-        for_pairs, alone = self.own_episodes(own).split(self.second_look.in_features, 3)
+        width = self.second_look.in_features
+        for_pairs, alone = (own @ half.T for half in self.own_episodes.weight.split(width))
         theirs = self.their_episodes(torch.cat([seen.pair_facts, summed[:, 1:]], 3))
         pairs = theirs.add_(for_pairs).relu_()
         episodes = self.pairs_to_episodes(pairs.sum(1, keepdim=True)).add_(alone).relu_()
@@ -249,8 +250,7 @@ class GraphNetwork(nn.Module):
         summary = self.summary(torch.cat(pooled, 1)).relu_()
         summary = summary + self.deeper(summary).relu_()
 
-        handed = self.hand_back(summary)[:, None]
-        to_episodes, to_rivals = handed.split(self.second_look.in_features, 2)
+        to_episodes, to_rivals = self.hand_back(summary)[:, None].split(width, 2)
         episodes = episodes + self.second_look(episodes).add_(to_episodes[:, None]).relu_()
         rivals = rivals + self.rivals_again(rivals).add_(to_rivals).relu_()
         pairs = pairs + self.rivals_to_pairs(rivals)[:, :, None]
