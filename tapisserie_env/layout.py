@@ -125,6 +125,9 @@ def offset_of(field: str) -> int:
     return offset_in(OBSERVATION, field)
 
 
+SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
+
+
 def observation_layout(memory: bool) -> np.dtype[np.void]:
     return OBSERVATION if memory else MEMORYLESS_OBSERVATION
 

@@ -18,15 +18,21 @@ from tapisserie_env.compact.layout import (
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import EPISODES
 from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import OBSERVATION, as_bytes, offset_of, plan_width, squares_shown
+from tapisserie_env.layout import (
+    OBSERVATION,
+    SEATED,
+    as_bytes,
+    offset_of,
+    plan_width,
+    squares_shown,
+)
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError
 
-_SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
 # An episode in play is open, or laid by one seat. So a game's code is a bit for each, under the
 # number of seats.
 _SHAPE_COLUMNS = np.r_[
-    _SEATED,
+    SEATED,
     offset_of("open") + np.arange(EPISODES),
     offset_of("laid") + np.arange(SEATS * EPISODES),
 ]

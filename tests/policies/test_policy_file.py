@@ -17,6 +17,8 @@ from support.onnx_models import (
     ACTIONS,
     OPTIONS,
     expected_logits,
+    model_of,
+    port,
     saved,
     slopes,
     tiny_model,
@@ -80,6 +82,36 @@ def test_a_batch_of_several_chunks_with_forced_rows_equals_its_rows():
     alone = [policy.act_batch(seen[[row]], masks[[row]], keys[[row]])[0] for row in keys]
     assert policy.act_batch(seen, masks, keys).tolist() == alone
     assert masks[keys, alone].all()
+
+
+def model_with_a_dear_chance():
+    """Its logits come from a branch, and its chance fails on more than two rows."""
+    product = helper.make_node("Mul", ["total", "slopes"], ["product"])
+    branch = helper.make_graph([product], "branch", [], [port("product", None)])
+    nodes = [
+        helper.make_node("Clip", ["observation", "", "top"], ["numbers"]),
+        helper.make_node("ReduceSum", ["numbers", "axis"], ["total"]),
+        helper.make_node("Shape", ["observation"], ["rows"], end=1),
+        helper.make_node("Cast", ["rows"], ["has_rows"], to=TensorProto.BOOL),
+        helper.make_node("If", ["has_rows"], ["logits"], then_branch=branch, else_branch=branch),
+        helper.make_node("Expand", ["halves", "rows"], ["win_chance"]),
+    ]
+    numbers = {"top": np.float32(999), "axis": np.array([1]), "halves": np.float32([0.5, 0.5])}
+    ports = [port("observation", ["batch", None])], [port("logits", None), port("win_chance", None)]
+    return model_of(nodes, *ports, numbers | {"slopes": slopes(ACTIONS)})
+
+
+@pytest.mark.parametrize("order", [list, reversed], ids=["in order", "out of order"])
+def test_a_move_runs_all_that_the_logits_need_and_none_of_the_chances(order):
+    model, (observations, masks) = model_with_a_dear_chance(), positions(5)
+    nodes = copy.deepcopy([*order(model.graph.node)])
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    policy = PolicyFile(model.SerializeToString(), OPTIONS)
+    expected = softmax(np.where(masks, expected_logits(observations), -np.inf), axis=1)
+    assert policy.probabilities_batch(observations, masks) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(InputError, match="fails to run"):
+        policy.win_chance_batch(observations, masks)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])

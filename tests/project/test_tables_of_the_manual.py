@@ -87,6 +87,22 @@ def test_every_input_of_a_network_is_listed_with_its_shape():
     assert listed == {name: getattr(seen, name).shape[1:] for name in names}
 
 
+def test_every_field_of_the_compact_view_without_memory_is_listed():
+    game = {"players": 4, "episodes": 7, "mazes": (0, 9), "maze_size": (8, 9)}
+    usual, forgetful = (
+        layout.fields(BatchEnv(1, observation="compact", memory=on, **game).reset().observation)
+        for on in (True, False)
+    )
+    own = set(forgetful.dtype.names) - set(usual.dtype.names) - {"events_lost"} | {"shown_held"}
+    listed = shapes_under(OBSERVATIONS, "The compact view without memory")
+    assert listed == {name: forgetful[name].shape[1:] for name in own}
+
+
+def test_every_field_of_a_board_is_named():
+    words = re.findall(r"\w+", str(first_table(OBSERVATIONS, "The board")))
+    assert {name for name in MAZE_FIELDS if name not in words} == set()
+
+
 def test_every_training_setting_is_listed_with_its_default():
     headings = "What is trained", "Returns", "Updates", "The result, and the machine"
     rows = [row for heading in headings for row in first_table(TRAINING, heading)]

@@ -87,7 +87,7 @@ def test_later_luck_is_taken_out_and_a_rivals_is_given_back():
 def test_a_rivals_luck_falls_on_those_who_could_otherwise_win():
     table = {"rewards": [[0.0] * 3] * 4, "claims": [[[0.5]] * 3] * 4, "movers": [0, 1, 0, 1]}
     luck = {"die_luck": [0, 1.0, 0, 0], "threats": [[0.75, 0.25]] * 4}
-    assert judged({"discount": 1}, **table, **luck)[0] == 4 + 0.25
+    assert judged(**table, **luck)[0] == pytest.approx(0.5**1.5 * 4 + 0.25)
 
 
 def test_a_roll_at_a_table_of_four_is_discounted_as_two_rolls_of_a_duel():

@@ -11,15 +11,14 @@ from tapisserie_env.jit.decorators import announced, entry
 from tapisserie_env.jit.structs import Bytes, dtype_of
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import OwnView, observation_at
-from tapisserie_env.kernel.state import HELD, SEATS
-from tapisserie_env.layout import OBSERVATION, fields, offset_of, plan_width
+from tapisserie_env.kernel.state import HELD
+from tapisserie_env.layout import OBSERVATION, SEATED, fields, plan_width
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.features.choices import Choices, blank_choices, lay_out
 from tapisserie_policies.features.facts import Facts, blank_facts, describe
 from tapisserie_policies.features.prospects import Boards, Shelved, planned
 
 BRIEFING = (*Facts._fields, *Choices._fields)
-SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
 _OWN_VIEW = dtype_of(OwnView).itemsize
 
 

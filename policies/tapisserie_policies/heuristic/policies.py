@@ -6,8 +6,7 @@ import numpy as np
 
 from tapisserie_env.envs.policy_adapter import Script
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_env.kernel.state import SEATS
-from tapisserie_env.layout import offset_of
+from tapisserie_env.layout import SEATED
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_policies.heuristic.autoplay import EXPERT, NOVICE, RANDOM, play_scripts
 from tapisserie_policies.heuristic.expert import expert_logits
@@ -15,8 +14,6 @@ from tapisserie_policies.heuristic.novice import novice_logits
 from tapisserie_policies.heuristic.reading import READING
 from tapisserie_policies.heuristic.weights import tuned_weights
 from tapisserie_policies.policy import Policy, Prediction, State
-
-_SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
 
 
 class _Script(Policy):
@@ -66,7 +63,7 @@ class Expert(_Script):
     """The best script: it plays the weights that were tuned for the table it sees."""
 
     def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
-        players = (observations[:, _SEATED] != 0).sum(axis=1, dtype=np.int64)
+        players = (observations[:, SEATED] != 0).sum(axis=1, dtype=np.int64)
         return weighted_logits(tuned_weights(), players, observations, masks)
 
 

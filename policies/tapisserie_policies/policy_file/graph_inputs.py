@@ -11,7 +11,8 @@ from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for
 from tapisserie_env.compact.view import shapes_in, to_compact
 from tapisserie_env.graphs import graph_of
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_policies.features.briefing import BRIEFING, SEATED, briefing, with_memory
+from tapisserie_env.layout import SEATED
+from tapisserie_policies.features.briefing import BRIEFING, briefing, with_memory
 from tapisserie_policies.features.prospects import Boards
 
 BY_BOARD = ("passages", "walks", "prospects")  # of one board for all rows, or of one for each

@@ -18,7 +18,10 @@ _NESTED = {
     "tensor": {},
 }
 _EXTERNAL_DATA = 13  # the field of a tensor that names a file
-_GRAPH, _NODE, _OUTPUT, _NAME, _NODE_OUTPUT, _ATTRIBUTE, _INNER_GRAPH = 7, 1, 12, 1, 2, 5, 6
+_GRAPH = 7  # of a model
+_NODE, _OUTPUT = 1, 12  # of a graph
+_NODE_INPUT, _NODE_OUTPUT, _ATTRIBUTE = 1, 2, 5  # of a node
+_INNER_GRAPH, _NAME = 6, 1  # of an attribute, and of an output
 _VARINT, _SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _DAMAGED = "it is not an ONNX file, or it is cut short"
@@ -42,17 +45,25 @@ def names_another_file(model: bytes) -> bool:
 
 def pruned(model: bytes, outputs: Collection[str]) -> bytes:
     """A valid model with only these outputs: onnxruntime runs every node, whatever is asked for."""
-    needed, kept = {name.encode() for name in outputs}, []
-    wanted, whole = needed.copy(), memoryview(model)
-    parts = [field for graph in _found(whole, _GRAPH) for field in _fields(graph)]
-    for number, content, field in reversed(parts):  # a node comes after those that it reads
-        if number == _NODE:
-            if needed.isdisjoint(map(bytes, _found(content, _NODE_OUTPUT))):
-                continue
-            needed.update(_names_read(content))
-        if number != _OUTPUT or wanted.issuperset(map(bytes, _found(content, _NAME))):
-            kept.append(field)
-    graph = b"".join(reversed(kept))
+    whole, wanted = memoryview(model), [name.encode() for name in outputs]
+    parts = [part for graph in _found(whole, _GRAPH) for part in _fields(graph)]
+    makers = {
+        bytes(name): node
+        for number, node, _ in parts
+        if number == _NODE
+        for name in _found(node, _NODE_OUTPUT)
+    }
+    waiting, needed = wanted.copy(), set()
+    while waiting:
+        if (node := makers.pop(waiting.pop(), None)) is not None:
+            needed.add(node)
+            waiting += filter(None, _names_read(node))  # an input that is left out has no name
+    graph = b"".join(
+        field
+        for number, content, field in parts
+        if (number != _NODE or content in needed)
+        and (number != _OUTPUT or next(_found(content, _NAME)) in wanted)
+    )
     size = bytes(len(graph) >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7))
     others = (field for number, _, field in _fields(whole) if number != _GRAPH)
     return b"".join([*others, bytes([8 * _GRAPH + _SIZED]), size, graph])
@@ -60,7 +71,7 @@ def pruned(model: bytes, outputs: Collection[str]) -> bytes:
 
 def _names_read(node: memoryview) -> Iterator[bytes]:
     """The branches and loops inside a node may read any name."""
-    yield from map(bytes, _found(node, _NAME))
+    yield from map(bytes, _found(node, _NODE_INPUT))
     for attribute in _found(node, _ATTRIBUTE):
         for graph in _found(attribute, _INNER_GRAPH):
             for inner in _found(graph, _NODE):

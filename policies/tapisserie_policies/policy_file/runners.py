@@ -72,6 +72,8 @@ class Runner(ABC):
     @cached_property
     def _player(self) -> OnnxModel:
         """The model without its chances."""
+        if not self.ports.chances:
+            return self._model
         return self._model.giving_only(self.ports.outputs, self._has_few_shapes)
 
 

@@ -14,10 +14,10 @@ from tapisserie_env.compact.layout import layout_shown
 from tapisserie_env.graphs import graph_of
 from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.kernel.state import FACES
-from tapisserie_env.layout import as_bytes, fields
+from tapisserie_env.layout import SEATED, as_bytes, fields
 from tapisserie_env.mazes import with_board
 from tapisserie_env.utils.errors import InputError
-from tapisserie_policies.features.briefing import BRIEFING, SEATED, briefing, with_memory
+from tapisserie_policies.features.briefing import BRIEFING, briefing, with_memory
 from tapisserie_policies.features.prospects import PROSPECTS, Boards
 from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, by_field, by_shape
 from tapisserie_policies.reading import check_rows
