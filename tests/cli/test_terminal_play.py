@@ -12,7 +12,7 @@ from support.hosted_games import hosted_game, is_over, play_until, wanderer
 from support.played_games import Typist
 from tapisserie_env.board import load_board
 from tapisserie_env.deck import load_deck
-from tapisserie_env.policy_names import fixed_name
+from tapisserie_env.policy_names import CHAMPION, fixed_name
 from tapisserie_env.records import load_record, replay
 
 DUEL = ("--seats", "human:Ann", "novice", "--episodes", "2", "--seed", "1")
@@ -37,7 +37,7 @@ def test_a_whole_short_game_through_a_pipe_in_ascii(tmp_path):
     record, output = load_record(save), done.stdout.decode("ascii")
     assert record.finished
     assert (len(record.options.episodes), record.options.episodes_to_win) == (6, 1)
-    assert [seat.policy for seat in record.seats] == [None, "level-1@champion-3"]
+    assert [seat.policy for seat in record.seats] == [None, f"level-1@{CHAMPION}"]
     assert "gagne la partie" in output
     assert "pose l'episode" in output
     assert "\x1b" not in output
@@ -183,7 +183,7 @@ def test_the_questions_can_seat_the_champion(terminal):
 
 def test_the_default_opponent_is_champion(terminal):
     assert terminal.play("--players", 2, answers=["h", "1", "1", "1"]) == 0
-    assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, "champion-3"]
+    assert [seat.policy for seat in load_record(terminal.saves[0]).seats] == [None, CHAMPION]
     assert "Your chance of winning" in terminal.output
 
 
@@ -191,7 +191,7 @@ def test_the_champion_is_the_default_on_another_board_too(terminal, tmp_path):
     board = tmp_path / "board.txt"
     board.write_text(load_board().text.replace("WLF", "CRN"))
     assert terminal.play("--board", board, "--players", 2) == 0
-    assert load_record(terminal.saves[0]).seats[1].policy == "champion-3"
+    assert load_record(terminal.saves[0]).seats[1].policy == CHAMPION
 
 
 @pytest.mark.parametrize(

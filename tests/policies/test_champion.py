@@ -8,6 +8,7 @@ from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.search.lookahead import chances_after
+from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_policies.stored.features_v2 import FeatureView
 
 
@@ -31,7 +32,7 @@ def test_a_move_that_wins_at_once_is_always_played_and_is_a_sure_thing(name, opt
     assert (policy.move_chances_batch(*seen)[wins] == 1).all()
 
 
-@pytest.mark.parametrize("name", ["champion-2", "champion-3"])
+@pytest.mark.parametrize("name", CHAMPIONS[1:])
 def test_a_position_has_the_chance_of_its_best_move(name):
     champion = load_policy(name)
     observations, masks = seen_by_movers(positions(players=3))
@@ -99,7 +100,7 @@ def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
         policy.move_chances_batch(*seen)
 
 
-@pytest.mark.parametrize("name", ["champion-2", "champion-3"])
+@pytest.mark.parametrize("name", CHAMPIONS[1:])
 def test_a_lookahead_that_has_won_counts_as_a_win(name):
     champion = load_policy(name)
     games = positions(steps=500, every=1, players=2, episodes_to_win=1)

@@ -18,6 +18,7 @@ from tapisserie_cli.main import main
 from tapisserie_configs import find_config
 from tapisserie_env import InputError, policy_names
 from tapisserie_env.options import make_options
+from tapisserie_env.policy_names import CHAMPION
 from tapisserie_env.records import Seat, load_record, save_record
 from tapisserie_env.solo import SoloEnv
 from tapisserie_policies import load_policy
@@ -25,7 +26,7 @@ from tapisserie_policies.arena import evaluate
 from tapisserie_policies.dataset import export_dataset
 from tapisserie_policies.loader import NAMES, lasting_name
 
-VERSIONS = ["champion-3", "master@champion-3", "level-3@champion-3"]
+VERSIONS = [CHAMPION, f"master@{CHAMPION}", f"level-3@{CHAMPION}"]
 SECOND = ["champion-2", "master@champion-2", "level-3@champion-2"]
 
 
@@ -72,7 +73,7 @@ def test_the_command_joins_what_the_shell_has_cut(capsys):
     assert main(words.split()) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["policy"], report["opponent"]) == ("level 3", "champion 1")
-    assert report["versions"] == {"level 3": "level-3@champion-3"}
+    assert report["versions"] == {"level 3": VERSIONS[2]}
 
 
 def test_presets_and_saves_are_found_as_they_are_typed(tmp_path):
@@ -148,7 +149,7 @@ def test_a_new_dataset_and_any_spec_name_versions(tmp_path, monkeypatch):
     moving = ["champion", "master", "level 3"]
     dataset = export_dataset("new-v0", "champion", moving, games=1, max_turns=2)
     assert dataset.env_spec.kwargs["opponents"] == VERSIONS
-    assert dataset.storage.metadata["algorithm_name"] == "champion-3"
+    assert dataset.storage.metadata["algorithm_name"] == CHAMPION
     assert gymnasium.make("Tapisserie-v0", opponents=moving).spec.kwargs["opponents"] == VERSIONS
 
 
@@ -158,7 +159,7 @@ def test_a_program_that_spells_out_every_keyword_gets_todays_champion(more):
     keywords |= {"memory": True, **make_options(players=2).to_json()}
     edited = dataclasses.replace(gymnasium.spec("Tapisserie-v0"), kwargs=keywords)
     for env in (gymnasium.make("Tapisserie-v0", **keywords), gymnasium.make(edited)):
-        assert env.spec.kwargs["opponents"] == [policy_names.CHAMPION]
+        assert env.spec.kwargs["opponents"] == [CHAMPION]
     for env in (SoloEnv(**keywords), gymnasium.make_vec("Tapisserie-v0", **keywords).envs[0]):
         assert env._games.keywords()["opponents"] == ["champion"]
 
@@ -168,4 +169,4 @@ def test_a_save_against_the_first_search_names_it_and_goes_on_against_todays(tmp
     (save := tmp_path / "old.json").write_text(written.replace("master@champion-3", "search"))
     assert load_record(save).seats[1].policy == policy_names.FIRST_SEARCH
     assert HostedGame.resume(save).record().seats == load_record(save).seats
-    assert load_policy(policy_names.FIRST_SEARCH).policy.name == policy_names.CHAMPION
+    assert load_policy(policy_names.FIRST_SEARCH).policy.name == CHAMPION

@@ -10,6 +10,7 @@ from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.records import load_record, record_game, replay, save_record
 from tapisserie_env.text.victory import ending_text
 from tapisserie_policies.arena import evaluate
+from tapisserie_policies.shipped import CHAMPIONS
 
 
 def stalled(hops=np.inf, steps=10**5, **options):
@@ -71,7 +72,7 @@ def test_a_record_replays_to_the_same_end(limit, tmp_path):
     assert end.snapshot() == env.snapshot()
 
 
-@pytest.mark.parametrize("name", ["expert", "champion-1", "champion-2", "champion-3"])
+@pytest.mark.parametrize("name", ["expert", *CHAMPIONS])
 def test_the_arena_returns_where_our_own_players_stall(name):
     result = evaluate(name, "expert", games=4, **ENDLESS | {"episodes": 11})
     assert result.truncated > 0

@@ -8,6 +8,7 @@ from support.paths import SAMPLES
 from support.text_damage import fuzz
 from tapisserie_env import InputError
 from tapisserie_env.mazes import generate_board
+from tapisserie_env.policy_names import CHAMPION
 from tapisserie_training.config import Config, load_config
 
 PLAIN = """format = 2
@@ -74,9 +75,9 @@ def test_files_are_found_beside_the_config_and_a_board_is_kept_in_it(read, tmp_p
 def test_policies_are_named_by_their_versions():
     config = Config(opponents=["Champion", "master=2", "level 3", "novice"])
     assert config.opponents == {
-        "champion-3": 1,
-        "master@champion-3": 2,
-        "level-3@champion-3": 1,
+        CHAMPION: 1,
+        f"master@{CHAMPION}": 2,
+        f"level-3@{CHAMPION}": 1,
         "novice": 1,
     }
 

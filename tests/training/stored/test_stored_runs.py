@@ -19,6 +19,7 @@ from support.tiny_runs import files_in, flat_weights, lines_of, tiny_config
 from tapisserie_env import InputError
 from tapisserie_env.options import make_options
 from tapisserie_policies import load_policy
+from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_training.config import Config, load_config
 from tapisserie_training.experiment import Experiment
 from tapisserie_training.experiment.saved import read_saved
@@ -153,7 +154,7 @@ def test_a_model_that_was_saved_with_the_earlier_graph_policy_plays_the_same_mov
 
 
 @pytest.mark.slow  # each is traced
-@pytest.mark.parametrize("name", ["champion-1", "champion-2", "champion-3"])
+@pytest.mark.parametrize("name", CHAMPIONS)
 def test_a_copy_of_a_champion_that_has_not_learned_plays_as_it_does(name, tmp_path):
     config = tiny_config(init=name, learning_rate=0, sharpness=read_saved(name).sharpness)
     copy, seen = load_policy(train(config, tmp_path)), positions(players=4)
