@@ -14,7 +14,8 @@ _LOG_FATAL_ONLY = 4  # errors reach the caller as exceptions
 class OnnxModel:
     """Every failure is an InputError.
 
-    `plans_memory` keeps a plan for each shape of input, which saves a fifth of a small call.
+    With `plans_memory`, onnxruntime keeps up to one plan for each shape of input. That can save a
+    fifth of a small call.
     """
 
     def __init__(self, data: bytes, plans_memory: bool = False) -> None:

@@ -64,6 +64,7 @@ def pruned(model: bytes, outputs: Collection[str]) -> bytes:
         if (number != _NODE or content in needed)
         and (number != _OUTPUT or next(_found(content, _NAME)) in wanted)
     )
+    # A varint may be padded, so five bytes serve for any size.
     size = bytes(len(graph) >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7))
     others = (field for number, _, field in _fields(whole) if number != _GRAPH)
     return b"".join([*others, bytes([8 * _GRAPH + _SIZED]), size, graph])

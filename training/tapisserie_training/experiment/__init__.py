@@ -104,7 +104,7 @@ class Experiment:
                 kept.restore(parts[name], state, name)
 
     def log(self, decisions: int, measures: Mapping[str, float]) -> None:
-        """Add a line to the logs. About once a minute it also saves the run.
+        """Add a line to the logs. It also saves the run, at most once a minute.
 
         A run that is stopped goes back to its last call of `log`.
         """

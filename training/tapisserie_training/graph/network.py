@@ -192,8 +192,9 @@ class GraphNetwork(nn.Module):
         other_stops, toward_kinds = of_table
 
         # An ask is worth a curve in its chance of a hit, and what a miss would bring to light.
-        (to_ask, appetite, bend, if_held, if_known), hit = of_asks, _last_first(hits)
-        asks = to_ask + hit * (appetite + appetite + rivalry + bend * hit)
+        to_ask, appetite, bend, if_held, if_known = of_asks
+        hit = _last_first(hits)  # [card, row, opponent, episode]
+        asks = to_ask + hit * (2 * appetite + rivalry + bend * hit)
         asks += if_held * hit.sum(2, keepdim=True) + if_known * (hit * hit).sum(2, keepdim=True)
         places_and_lays = places_and_lays.transpose(2, 3).reshape(-1, 1 + PLANS, 2 * EPISODES)
         stops = torch.cat([places_and_lays, other_stops.reshape(-1, 1 + PLANS, len(Effect))], 2)

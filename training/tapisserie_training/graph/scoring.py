@@ -61,7 +61,7 @@ def scores_of(wants: Wants, seen: GraphInput) -> Scores:
     ]
     effects = wants.effects + pad(torch.cat(choices, 1), _AROUND_CHOICES)
     hit = _total(ask_chances * wants.hits)[..., None]
-    blends = wants.blends + hit * _AFTER_A_HIT.to(hit.device)
+    blends = wants.blends + hit * _AFTER_A_HIT.to(hit)
     by_effect = seen.effects[:, None].expand(-1, PLANS, -1)
     stops = effects.gather(1, seen.effects) + (blends.gather(2, by_effect) * plans).sum(1)
     jump = _total(_chances(stops + BARRED * seen.lions) * stops)
