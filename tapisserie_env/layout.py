@@ -14,7 +14,7 @@ from tapisserie_env.board.generator import MIN_SIDE
 from tapisserie_env.board.plans import MIN_SQUARES, plan_bytes, squares_in
 from tapisserie_env.compact.layout import Shape, layout_for, layout_shown
 from tapisserie_env.core.actions import Actions
-from tapisserie_env.jit.structs import Bytes, dtype_of, offset_in
+from tapisserie_env.jit.structs import Bytes, Integers, dtype_of, offset_in
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.memory import MAX_CLUE
 from tapisserie_env.kernel.observation_layout import (
@@ -126,6 +126,12 @@ def offset_of(field: str) -> int:
 
 
 SEATED = slice(offset_of("seated"), offset_of("seated") + SEATS)
+
+
+def players_shown(observations: Bytes) -> Integers:
+    """At the table of each row."""
+    players: Integers = (observations[:, SEATED] != 0).sum(axis=1, dtype=np.int64)
+    return players
 
 
 def observation_layout(memory: bool) -> np.dtype[np.void]:

@@ -181,7 +181,7 @@ class Policy(ABC):
     def _probabilities(self, prediction: Prediction, legal: Bytes) -> NDArray[np.float64]:
         if not legal.any(axis=1).all():
             raise self._failure(no_legal_action=True)
-        probabilities = softmax(self._logits(prediction, legal), legal)
+        probabilities = softmax(self._logits(prediction.logits, legal), legal)
         if np.isnan(probabilities).any():
             raise self._failure(no_legal_action=False)
         return probabilities
@@ -207,13 +207,20 @@ class Policy(ABC):
         seen, legal = self._checked(observations, masks)
         chance = self._keys(keys, len(seen))
         prediction = self._predict(seen, legal, state, self._predict_to_play)
-        actions, scratch = np.empty(len(seen), np.int64), np.empty(legal.shape[1], np.int64)
-        failure = draw_actions(self._logits(prediction, legal), legal, chance, scratch, actions)
-        if failure < 0:
-            raise self._failure(failure == NO_LEGAL_ACTION)
+        actions = self._draw(prediction.logits, legal, chance)
         if state is None or not self.initial_state().size:
             return actions, state
         return actions, self._shaped(prediction.state, np.shape(state), "a state")
+
+    def _draw(self, logits: NDArray[Any], legal: Bytes, keys: Keys) -> Integers:
+        actions, scratch = np.empty(len(legal), np.int64), np.empty(legal.shape[1], np.int64)
+        failure = draw_actions(self._logits(logits, legal), legal, keys, scratch, actions)
+        if failure < 0:
+            raise self._failure(failure == NO_LEGAL_ACTION)
+        return actions
+
+    def _has_replaced_methods(self) -> bool:
+        return any(map(callable, vars(self).values()))
 
     def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         """What is needed to choose a move, where a subclass can get that for less."""
@@ -267,8 +274,8 @@ class Policy(ABC):
             )
         return given.astype(first.dtype)
 
-    def _logits(self, prediction: Prediction, legal: Bytes) -> Floats:
-        logits = self._shaped(prediction.logits, legal.shape, "logits")
+    def _logits(self, given: NDArray[Any], legal: Bytes) -> Floats:
+        logits = self._shaped(given, legal.shape, "logits")
         if logits.dtype != np.float32 or not logits.flags.carray:
             logits = np.array(logits, np.float32, order="C")
         return logits if self._temperature == 1 else tempered(logits, legal, self._temperature)

@@ -148,6 +148,10 @@ class Games:
         seats: Integers = self._to_act[rows]
         return seats
 
+    def phases(self, rows: Integers) -> Integers:
+        found: Integers = self._phase[rows]
+        return found
+
     def over(self, rows: Integers) -> NDArray[np.bool_]:
         ended: NDArray[np.bool_] = self._phase[rows] == _OVER
         return ended

@@ -5,7 +5,7 @@ import inspect
 import math
 import os
 import warnings
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,7 +17,8 @@ from tapisserie_env.core.games import Games, action_array
 from tapisserie_env.core.journal import Journal
 from tapisserie_env.envs.agents import can_act, decisions, is_agent
 from tapisserie_env.envs.thread_pool import ThreadPool
-from tapisserie_env.jit.structs import Bytes, Integers
+from tapisserie_env.jit.structs import Bytes, Floats, Integers
+from tapisserie_env.kernel.state import Phase
 from tapisserie_env.options import DEFAULT_SETTINGS, OBSERVATIONS, Options, Settings
 from tapisserie_env.utils.errors import InputError, printable, quoted
 from tapisserie_env.utils.plugins import plugin
@@ -42,6 +43,17 @@ class Script(NamedTuple):
 
     autoplay: Autoplay
     number: int
+
+
+class RollPlayer(NamedTuple):
+    """A policy whose logits for a move hold for most of the choices that the move leads to."""
+
+    logits: Callable[[Bytes, Bytes], Floats]  # of observations, for the actions that flags allow
+    draw: Callable[[Floats, Bytes, Keys], Integers]  # from logits and masks
+
+
+# By phase. The other two that follow a move, to rob and to place a pawn, reuse others' actions.
+_SAME_LOGITS = np.isin(range(len(Phase)), [Phase.ASK, Phase.LION, Phase.DOG, Phase.SEND_WHO])
 
 
 class OtherGameError(InputError):
@@ -72,8 +84,12 @@ class PolicyAdapter:
 
     @property
     def script(self) -> Script | None:
-        # From its class, so that a wrapper which hands on what it lacks is not taken for one.
-        found: Script | None = getattr(type(self.policy), "_as_script", lambda _: None)(self.policy)
+        found: Script | None = self._shortcut("_as_script")
+        return found
+
+    @property
+    def roll_player(self) -> RollPlayer | None:
+        found: RollPlayer | None = self._shortcut("_as_roll_player")
         return found
 
     def first_states(self, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -106,6 +122,10 @@ class PolicyAdapter:
 
     def blamed(self, error: InputError | str) -> InputError:
         return InputError(f"{self.name} cannot move: {error}")
+
+    def _shortcut(self, method: str) -> Any:
+        # From its class, so that a wrapper which hands on what it lacks is not passed over.
+        return getattr(type(self.policy), method, lambda _: None)(self.policy)
 
     def _pair(self, answer: Any) -> tuple[Any, Any]:
         if not isinstance(answer, tuple) or len(answer) != 2:
@@ -169,6 +189,27 @@ class SeatedPolicy:
             self.replaced[rows, seats] += replaced
         return legal
 
+    def moves(
+        self, games: Games, rows: Integers, keys: Keys, journal: Journal | None
+    ) -> Iterator[tuple[Integers, Integers]]:
+        """Rows and their actions, which the caller plays before it takes the next.
+
+        Each game gets one decision, or as many as one call of the policy decides. `keys` are by
+        game, and each grows by one with each decision.
+        """
+        if (player := self.adapter.roll_player) is None:
+            yield rows, self.choose(games, rows, _next_keys(keys, rows), journal)
+            return
+        seen, masks = games.observe(rows, games.to_act(rows))
+        logits = player.logits(seen, np.ones_like(masks))
+        while True:
+            yield rows, player.draw(logits, masks, _next_keys(keys, rows))
+            going_on = _SAME_LOGITS.take(games.phases(rows)).nonzero()[0]
+            if not len(going_on):
+                return
+            rows, logits = rows.take(going_on), logits.take(going_on, 0)
+            masks = games.observe(rows, games.to_act(rows))[1]
+
     def _ask_agent(self, journal: Journal, rows: Integers, seats: Integers) -> Integers:
         """Where it answers None, a random move is played and counted."""
         try:
@@ -203,6 +244,12 @@ class Lineup:
         if len(self._listed) == self._seats:
             return self._listed
         return self._listed[chance.integers(len(self._listed), size=self._seats)]
+
+
+def _next_keys(keys: Keys, rows: Integers) -> Keys:
+    taken = keys.take(rows)
+    keys[rows] = taken + np.uint64(1)
+    return taken
 
 
 def _resolved(policy: Any, options: Options) -> Any:

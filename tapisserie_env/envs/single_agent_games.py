@@ -256,9 +256,8 @@ class SingleAgentGames:
             for index, opponent in enumerate(opponents):
                 its_rows = rows if len(opponents) == 1 else rows[movers == index]
                 if len(its_rows) and numbers[index] == NO_SCRIPT:
-                    keys = self._keys[its_rows]
-                    self._keys[its_rows] = keys + np.uint64(1)
-                    self._play(its_rows, opponent.choose(games, its_rows, keys, self.journal))
+                    for move in opponent.moves(games, its_rows, self._keys, self.journal):
+                        self._play(*move)
 
 
 def _info(illegal_action: str, seat: Any, winner: Any, given: Any, played: Any) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """One network for any game, and the policy files of the compact view."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from tapisserie_cli.main import main
 from tapisserie_cli.web.offer import Offer
 from tapisserie_env import BatchEnv, InputError
 from tapisserie_env.board import Kind
+from tapisserie_env.envs.policy_adapter import PolicyAdapter, SeatedPolicy
 from tapisserie_env.kernel.state import Phase
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import determinize, load_policy
@@ -116,11 +119,35 @@ def test_a_file_has_chances_only_if_they_were_trained(tmp_path):
         policy.win_chance_batch(*in_play(2))
 
 
-def test_a_network_without_memory_exports_for_any_game_and_refuses_the_other_view(tmp_path):
+def restless(**settings):
+    """Its weights are large enough for any change in what it reads to show."""
     torch.manual_seed(0)
-    network = GraphNetwork(8, hops=1, memory=False)
+    network = GraphNetwork(8, **settings)
     for weights in network.parameters():
         nn.init.normal_(weights, std=0.2)
+    return network
+
+
+@pytest.mark.parametrize("memory", [True, False])
+def test_one_call_for_a_roll_plays_as_a_call_for_each_choice_does(memory, tmp_path):
+    policy = load_policy(export_policy(restless(memory=memory), tmp_path / "new.onnx"), players=3)
+    games = positions(steps=200, every=2, players=3)
+    seated = SeatedPolicy(PolicyAdapter(policy, games.options), len(games))
+    keys, followed, differences = games.rows.astype(np.uint64) << np.uint64(32), Counter(), 0
+    for _ in range(3):
+        rows = games.rows[~games.over(games.rows)]
+        for number, (moving, actions) in enumerate(seated.moves(games, rows, keys, None)):
+            seen = games.observe(moving, games.to_act(moving), memory)
+            differences += (actions != policy.act_batch(*seen, keys[moving] - 1)).sum()
+            followed.update(games.phases(moving).tolist() * (number > 0))
+            games.play(moving, actions)
+    assert differences <= 1  # which rounding may cause
+    common = {phase for phase, count in followed.items() if count > 20}
+    assert common == ({Phase.ASK, Phase.LION, Phase.DOG, Phase.SEND_WHO} if memory else set())
+
+
+def test_a_network_without_memory_exports_for_any_game_and_refuses_the_other_view(tmp_path):
+    network = restless(hops=1, memory=False)
     path = export_policy(network, tmp_path / "new.onnx", task="memory")
     for game in GAMES:
         seen = in_play(memory=False, **game)

@@ -105,16 +105,10 @@ class Batch:
             if journal and (others := ~are_agents[to_move]).any():
                 # An agent may be slow, and is asked only once every game waits for it.
                 waiting, to_move = waiting[others], to_move[others]
-            if self._luck:
-                self._luck.note(waiting)
-            actions = np.empty_like(waiting)
             for number, side in enumerate(self._seated):
-                if len(its := (to_move == number).nonzero()[0]):
-                    actions[its] = side.choose(games, waiting[its], keys[waiting[its]], journal)
-            (journal or games).play(waiting, actions)
-            keys[waiting] += np.uint64(1)
-            if sheet:
-                sheet.note(waiting, actions[:, None])
+                if len(its_rows := waiting[to_move == number]):
+                    for move in side.moves(games, its_rows, keys, journal):
+                        self._play(journal or games, *move)
             if (over := games.over(rows)).any():
                 self._ended[rows[over]], rows = True, rows[~over]
                 report(int(over.sum()))
@@ -136,6 +130,13 @@ class Batch:
                 if self._luck
                 else game
             )
+
+    def _play(self, games: Games | Journal, rows: Integers, actions: Integers) -> None:
+        if self._luck:
+            self._luck.note(rows)
+        games.play(rows, actions)
+        if self._sheet:
+            self._sheet.note(rows, actions[:, None])
 
     def _tally(self) -> Tally:
         games, judge, attacks = self._games, self._table.judge, None

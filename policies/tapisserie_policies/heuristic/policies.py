@@ -6,7 +6,7 @@ import numpy as np
 
 from tapisserie_env.envs.policy_adapter import Script
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_env.layout import SEATED
+from tapisserie_env.layout import players_shown
 from tapisserie_policies.features.route_lookup import ROUTE_LOOKUPS
 from tapisserie_policies.heuristic.autoplay import EXPERT, NOVICE, RANDOM, play_scripts
 from tapisserie_policies.heuristic.expert import expert_logits
@@ -26,7 +26,7 @@ class _Script(Policy):
 
     def _as_script(self) -> Script | None:
         """Unless a subclass, a temperature or a replaced method makes it play otherwise."""
-        is_plain = self.temperature == 1 and not any(map(callable, vars(self).values()))
+        is_plain = self.temperature == 1 and not self._has_replaced_methods()
         number = _NUMBERS.get(type(self)) if is_plain else None
         return None if number is None else Script(play_scripts, number)
 
@@ -63,8 +63,7 @@ class Expert(_Script):
     """The best script: it plays the weights that were tuned for the table it sees."""
 
     def _judge(self, observations: Bytes, masks: Bytes) -> Floats:
-        players = (observations[:, SEATED] != 0).sum(axis=1, dtype=np.int64)
-        return weighted_logits(tuned_weights(), players, observations, masks)
+        return weighted_logits(tuned_weights(), players_shown(observations), observations, masks)
 
 
 _NUMBERS = {RandomPolicy: RANDOM, Novice: NOVICE, Expert: EXPERT}

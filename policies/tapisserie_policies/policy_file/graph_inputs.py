@@ -11,7 +11,7 @@ from tapisserie_env.compact.layout import MAZE_FIELDS, CompactLayout, layout_for
 from tapisserie_env.compact.view import shapes_in, to_compact
 from tapisserie_env.graphs import graph_of
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
-from tapisserie_env.layout import SEATED
+from tapisserie_env.layout import players_shown
 from tapisserie_policies.features.briefing import BRIEFING, briefing, with_memory
 from tapisserie_policies.features.prospects import Boards
 
@@ -53,7 +53,7 @@ def reads_only_facts(read: Collection[str]) -> bool:
 
 
 def _briefed_calls(seen: Bytes, masks: Bytes, most: int) -> Iterator[tuple[Integers, Inputs]]:
-    tables = (seen[:, SEATED] != 0).sum(axis=1)
+    tables = players_shown(seen)
     for players in set(tables.tolist()):
         at_table = (tables == players).nonzero()[0]
         for start in range(0, len(at_table), step := min(most, PROSPECTED_ROWS)):

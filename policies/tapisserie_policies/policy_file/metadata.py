@@ -19,6 +19,7 @@ FORMAT = 4
 _STANDARD, FEATURES_FORMAT, _COMPACT, _WITH_BOARD = 1, 2, 3, 4
 VIEWS = ("standard", "compact", "graph")
 MAX_RECORD_LENGTH = 2**20
+WHOLE_ROLL = "tapisserie.whole_roll"
 
 
 class Metadata(NamedTuple):
@@ -26,6 +27,7 @@ class Metadata(NamedTuple):
     record: dict[str, Any]
     view: str | None  # None in format 2, whose models read features
     plan: bytes | None  # what must end its rows, where that is not what the game gives
+    whole_roll: bool  # whether it is a `RollPlayer`
 
 
 def policy_metadata(
@@ -93,7 +95,8 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
         )
     is_flat = view in ("standard", "compact")
     plan = _plan_read(metadata, options, number == _WITH_BOARD) if is_flat else None
-    return Metadata(_switch(metadata, "memory"), record_of(metadata), view, plan)
+    memory, whole_roll = _switch(metadata, "memory"), metadata.get(WHOLE_ROLL) == "true"
+    return Metadata(memory, record_of(metadata), view, plan, whole_roll)
 
 
 def record_of(metadata: dict[str, str]) -> dict[str, Any]:

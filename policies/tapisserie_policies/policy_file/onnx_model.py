@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tapisserie_env.utils.errors import InputError, printable
-from tapisserie_policies.policy_file.onnx_scan import names_another_file, pruned
+from tapisserie_policies.policy_file.onnx_pruning import pruned
+from tapisserie_policies.policy_file.onnx_scan import names_another_file
 
 _ZIP_MARK, _PICKLE_MARKS = b"PK\x03\x04", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _LOG_FATAL_ONLY = 4  # errors reach the caller as exceptions

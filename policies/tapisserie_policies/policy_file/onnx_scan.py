@@ -1,6 +1,6 @@
 """Looking inside ONNX bytes before the runtime does, without the `onnx` package."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from tapisserie_env.utils.errors import InputError
 
@@ -18,11 +18,7 @@ _NESTED = {
     "tensor": {},
 }
 _EXTERNAL_DATA = 13  # the field of a tensor that names a file
-_GRAPH = 7  # of a model
-_NODE, _OUTPUT = 1, 12  # of a graph
-_NODE_INPUT, _NODE_OUTPUT, _ATTRIBUTE = 1, 2, 5  # of a node
-_INNER_GRAPH, _NAME = 6, 1  # of an attribute, and of an output
-_VARINT, _SIZED = 0, 2
+_VARINT, SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _DAMAGED = "it is not an ONNX file, or it is cut short"
 
@@ -32,7 +28,7 @@ def names_another_file(model: bytes) -> bool:
     waiting, budget = [("model", memoryview(model))], MAX_FIELDS
     while waiting:
         kind, message = waiting.pop()
-        for number, content, _ in _fields(message):
+        for number, content, _ in fields_of(message):
             budget -= 1
             if budget < 0:
                 raise InputError(f"its graph is too large: the limit is {MAX_FIELDS:,} fields")
@@ -43,47 +39,7 @@ def names_another_file(model: bytes) -> bool:
     return False
 
 
-def pruned(model: bytes, outputs: Collection[str]) -> bytes:
-    """A valid model with only these outputs: onnxruntime runs every node, whatever is asked for."""
-    whole, wanted = memoryview(model), [name.encode() for name in outputs]
-    parts = [part for graph in _found(whole, _GRAPH) for part in _fields(graph)]
-    makers = {
-        bytes(name): node
-        for number, node, _ in parts
-        if number == _NODE
-        for name in _found(node, _NODE_OUTPUT)
-    }
-    waiting, needed = wanted.copy(), set()
-    while waiting:
-        if (node := makers.pop(waiting.pop(), None)) is not None:
-            needed.add(node)
-            waiting += filter(None, _names_read(node))  # an input that is left out has no name
-    graph = b"".join(
-        field
-        for number, content, field in parts
-        if (number != _NODE or content in needed)
-        and (number != _OUTPUT or next(_found(content, _NAME)) in wanted)
-    )
-    # A varint may be padded, so five bytes serve for any size.
-    size = bytes(len(graph) >> shift & 0x7F | 0x80 * (shift < 28) for shift in range(0, 35, 7))
-    others = (field for number, _, field in _fields(whole) if number != _GRAPH)
-    return b"".join([*others, bytes([8 * _GRAPH + _SIZED]), size, graph])
-
-
-def _names_read(node: memoryview) -> Iterator[bytes]:
-    """The branches and loops inside a node may read any name."""
-    yield from map(bytes, _found(node, _NODE_INPUT))
-    for attribute in _found(node, _ATTRIBUTE):
-        for graph in _found(attribute, _INNER_GRAPH):
-            for inner in _found(graph, _NODE):
-                yield from _names_read(inner)
-
-
-def _found(message: memoryview, wanted: int) -> Iterator[memoryview]:
-    return (content for number, content, _ in _fields(message) if number == wanted)
-
-
-def _fields(message: memoryview) -> Iterator[tuple[int, memoryview, memoryview]]:
+def fields_of(message: memoryview) -> Iterator[tuple[int, memoryview, memoryview]]:
     """The number, content and whole of each field of a message. An integer has no content."""
     at = 0
     while (start := at) < len(message):
@@ -91,7 +47,7 @@ def _fields(message: memoryview) -> Iterator[tuple[int, memoryview, memoryview]]
         number, form = divmod(tag, 8)
         if form == _VARINT:
             size, at = 0, _varint(message, at)[1]
-        elif form == _SIZED:
+        elif form == SIZED:
             size, at = _varint(message, at)
         elif form in _FIXED_SIZES:
             size = _FIXED_SIZES[form]

@@ -12,6 +12,7 @@ import numpy as np
 
 from tapisserie_env.compact.view import present
 from tapisserie_env.core.games import Games
+from tapisserie_env.envs.policy_adapter import RollPlayer
 from tapisserie_env.jit.structs import Bytes, Floats
 from tapisserie_env.options import Options, Settings
 from tapisserie_env.utils.errors import InputError, printable
@@ -32,6 +33,7 @@ class PolicyFile(Policy):
     """
 
     memory: bool
+    _decides_rolls = False
 
     def __init__(
         self,
@@ -54,6 +56,7 @@ class PolicyFile(Policy):
             self._rehearse(*openings)
             if self._takes_either_view and self.memory and reads_only_facts(model.inputs):
                 self.observation = "standard"  # from which they are worked out
+                self._decides_rolls = metadata.whole_roll
         except (InputError, UnicodeDecodeError) as error:  # onnxruntime decodes names when asked
             kind = type(error) if isinstance(error, InputError) else InputError
             raise kind(f"policy file {name or source}: {error}") from None
@@ -68,13 +71,23 @@ class PolicyFile(Policy):
 
     def _predict_to_play(self, observations: Bytes, masks: Bytes, state: State) -> Prediction:
         """Only the logits of legal actions. A forced move is run only if it changes a state."""
+        if not self._runner.ports.state_shape:
+            return Prediction(self._play_logits(observations, masks))
         with self._named():
-            if self._runner.ports.state_shape:
-                return self._runner.predict(observations, masks, state, [])
+            return self._runner.predict(observations, masks, state, [])
+
+    def _as_roll_player(self) -> RollPlayer | None:
+        """Unless a subclass or a replaced method makes it play otherwise."""
+        if self._decides_rolls and type(self) is PolicyFile and not self._has_replaced_methods():
+            return RollPlayer(self._play_logits, self._draw)
+        return None
+
+    def _play_logits(self, observations: Bytes, masks: Bytes) -> Floats:
+        with self._named():
             logits, choices = np.empty(masks.shape, np.float32), np.empty(len(masks), np.int64)
             choices = choices[: settle_forced(masks, logits, choices)]
             self._runner.write_logits(observations, masks, choices, logits)
-        return Prediction(logits)
+        return logits
 
     @contextlib.contextmanager
     def _named(self) -> Iterator[None]:

@@ -20,7 +20,6 @@ from tapisserie_policies.policy_file import PolicyFile
 from tapisserie_training.export.ports import ports_of
 from tapisserie_training.export.sb3_models import as_module
 from tapisserie_training.export.tracing import with_weights
-from tapisserie_training.graph import GraphNetwork
 from tapisserie_training.modules import NetworkPolicy, is_flushing_denormals, memory_of, uncompiled
 
 __all__ = ["export_policy"]
@@ -65,15 +64,14 @@ class Exporter:
         module = uncompiled(given)
         original = NetworkPolicy(module, self._options, self._memory)
         original.temperature = 1 / sharpness
-        is_ours = type(module) is GraphNetwork and not module._forward_hooks
         with _evaluating(module):
             original.predict(*self._positions, self._first_states(original))  # names any fault
             ports = ports_of(original, *self._positions)
             metadata, flat = ports.metadata(record), ports.flat(sharpness)
-            if self._trace is not None and not is_ours:
+            if self._trace is not None and not ports.is_ours:
                 with contextlib.suppress(InputError):
                     return self._checked(with_weights(self._trace, flat, metadata), original)
-            self._trace = ports.trace(flat, is_ours)
+            self._trace = ports.trace(flat)
             return self._checked(with_weights(self._trace, flat, metadata), original)
 
     def _first_states(self, policy: Policy) -> Any:

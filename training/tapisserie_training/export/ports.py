@@ -13,6 +13,7 @@ from tapisserie_env.jit.structs import Bytes
 from tapisserie_env.utils.errors import InputError
 from tapisserie_policies.policy_file import policy_metadata
 from tapisserie_policies.policy_file.graph_inputs import BY_BOARD, graph_inputs
+from tapisserie_policies.policy_file.metadata import WHOLE_ROLL
 from tapisserie_training.export.tracing import traced, traced_quickly
 from tapisserie_training.graph import GraphInput, GraphNetwork
 from tapisserie_training.graph.network import chances_of, logits_of
@@ -37,28 +38,35 @@ class Ports:
         self.names: list[str] = []  # of the inputs, once they are known
 
     @property
+    def is_ours(self) -> bool:
+        network = self.policy.network
+        return type(network) is GraphNetwork and not network._forward_hooks
+
+    @property
     def gives_chances(self) -> bool:
         network = self.policy.network
         return type(network) is GraphNetwork and network.knows_its_chances
 
     def metadata(self, record: Mapping[str, Any] | None) -> dict[str, str]:
         reads, memory, _ = self.policy.interface
-        return policy_metadata(self.policy.options, memory=memory, record=record, view=reads)
+        entries = policy_metadata(self.policy.options, memory=memory, record=record, view=reads)
+        # Without memory it reads the latest events, which each choice changes.
+        return entries | ({WHOLE_ROLL: "true"} if self.is_ours and memory else {})
 
     def flat(self, sharpness: float) -> nn.Module:
         return _Flat(self, sharpness)
 
-    def trace(self, flat: nn.Module, is_ours: bool) -> onnx.ModelProto:
+    def trace(self, flat: nn.Module) -> onnx.ModelProto:
         arrays, open_axes = self.example()
         self.names, first = list(arrays), self.policy.initial_state()
         arrays |= {"state": np.stack(len(arrays[self.names[0]]) * [first])} if first.size else {}
-        arrays |= {"prospects": arrays["prospects"][:1]} if is_ours else {}  # see `spread`
         device = device_of(self.policy.network)
         inputs = {name: torch.as_tensor(array).to(device) for name, array in arrays.items()}
         outputs = [self.output, *["next_state"] * (first.size > 0)]
         outputs += ["win_chance", "move_chances"] * self.gives_chances
         optional = self.names if len(self.names) > 2 else ()
-        return (traced_quickly if is_ours else traced)(flat, inputs, outputs, optional, open_axes)
+        tracer = traced_quickly if self.is_ours else traced
+        return tracer(flat, inputs, outputs, optional, open_axes)
 
     def example(self) -> tuple[Arrays, dict[str, list[int]] | None]:
         """Inputs to trace with, and the axes of each that stay open if more than the first do."""
@@ -95,10 +103,11 @@ class _GraphPorts(Ports):
         return True
 
     def _arrays(self, game: dict[str, Any]) -> Arrays:
-        """Two boards with five rows each."""
+        """Ten rows, on two boards. The quick tracer needs one, which `spread` then broadcasts."""
         arrays = graph_inputs(*(part[[0] * 10] for part in self._openings(game)))
+        boards = [0] if self.is_ours else [0, 0]
         return {
-            name: np.array(array[[0, 0]] if name in BY_BOARD else array)
+            name: np.array(array[boards] if name in BY_BOARD else array)
             for name, array in arrays.items()
         }
 
