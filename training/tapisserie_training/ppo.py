@@ -30,9 +30,8 @@ __all__ = ["learn"]
 WARM_UP = 4  # iterations, over which the learning rate rises from nothing
 LAST_RATE = 0.03  # the share of it that is left at the end
 WEIGHT_DECAY = 0.02
-SETTLING = (
-    6  # the discount and the shaping are for beginners, and so ramp this much faster at first
-)
+SETTLING = 6  # the discount and the shaping are for beginners, and ramp this much faster at first
+DELAY_COST = 5e-4  # to each seat, of anyone's roll, at a very large table
 LEVELLING = 0.5  # errors are divided by this power of the stakes, or endgames would drown the rest
 WIN_WEIGHT, CLAIM_WEIGHT = 0.3, 50.0  # of those losses, beside the value's
 LEAST_SURPRISE = 0.2  # so that any decision may be learned from
@@ -162,6 +161,10 @@ def judge(rollout: Rollout, config: Config, progress: float) -> Targets:
     steps = rollout.rewards - wins
     rivals_steps = (steps.sum(2, keepdim=True) - steps) / (seats - 1)
     rewards = wins + between(config.shaping, settled) * (steps - config.rivalry * rivals_steps)
+    # Beyond two seats, those who trail can block the leader for ever, unless that is worse than
+    # losing. In a duel the cost would only weaken the play.
+    has_rolled = rollout.phases[..., None] == PHASES.index("move")
+    rewards -= DELAY_COST * (1 - 2 / seats) * has_rolled
     luck = config.cancel_luck * rollout.die_luck, config.cancel_luck * rollout.choice_luck
     # It is stated for two seats. At a larger table a seat rolls less often, and with too little
     # impatience a value that is too high for some stall can feed on itself.
