@@ -23,6 +23,7 @@ from tapisserie_training.tables import Table
 
 PLAIN = {"discount": 0.5, "gae_lambda": 0.5, "shaping": 1, "rivalry": 0}
 MOVE, ASK = PHASES.index("move"), PHASES.index("ask")
+FOUR_SEATS = {"rewards": [[0.0] * 4] * 4, "claims": [[[0.5]] * 4] * 4, "threats": [[0.0] * 3] * 4}
 
 
 def hindsight(settings=None, **changes):
@@ -87,12 +88,19 @@ def test_later_luck_is_taken_out_and_a_rivals_is_given_back():
 def test_a_rivals_luck_falls_on_those_who_could_otherwise_win():
     table = {"rewards": [[0.0] * 3] * 4, "claims": [[[0.5]] * 3] * 4, "movers": [0, 1, 0, 1]}
     luck = {"die_luck": [0, 1.0, 0, 0], "threats": [[0.75, 0.25]] * 4}
-    assert judged(**table, **luck)[0] == pytest.approx(0.5**1.5 * 4 + 0.25)
+    assert judged(**table, **luck)[0] == pytest.approx(0.5**1.5 * 4 + 0.25 - 2 * 0.0005 / 3)
 
 
 def test_a_roll_at_a_table_of_four_is_discounted_as_two_rolls_of_a_duel():
-    table = {"rewards": [[0.0] * 4] * 4, "claims": [[[0.5]] * 4] * 4, "threats": [[0.0] * 3] * 4}
-    assert judged(**table)[:2] == [0.5**2 * 4, 0.5**2 * 8]
+    expected = [0.5**2 * 4 - 2 * 0.00025, 0.5**2 * 8 - 2 * 0.00025]
+    assert judged(**FOUR_SEATS)[:2] == pytest.approx(expected)
+
+
+def test_beyond_two_seats_each_roll_costs_everyone_and_a_choice_costs_nothing():
+    stall = {"values": [0.0] * 4, "movers": [0, 1, 1, 0], "phases": [MOVE, MOVE, ASK, MOVE]}
+    assert judged(**stall)[0] == 0
+    assert judged(**stall, **FOUR_SEATS)[0] == pytest.approx(-2 * 0.00025)
+    assert hindsight(**stall, **FOUR_SEATS).win_chances[0] == 0.5
 
 
 def test_an_onlooker_gets_its_own_return_and_leaves_the_movers_alone():
