@@ -32,6 +32,7 @@ def hindsight(settings=None, **changes):
     steps = {
         "movers": movers,
         "observers": movers,
+        "turns": [0] * 4,
         "phases": [MOVE] * 4,
         "values": [1.0, 2.0, 4.0, 8.0],
         "die_luck": [0.0] * 4,
@@ -96,10 +97,11 @@ def test_a_roll_at_a_table_of_four_is_discounted_as_two_rolls_of_a_duel():
     assert judged(**FOUR_SEATS)[:2] == pytest.approx(expected)
 
 
-def test_beyond_two_seats_each_roll_costs_everyone_and_a_choice_costs_nothing():
+def test_each_roll_costs_everyone_beyond_two_seats_and_in_a_long_game():
     stall = {"values": [0.0] * 4, "movers": [0, 1, 1, 0], "phases": [MOVE, MOVE, ASK, MOVE]}
     assert judged(**stall)[0] == 0
     assert judged(**stall, **FOUR_SEATS)[0] == pytest.approx(-2 * 0.00025)
+    assert judged(**stall, turns=[500, 501, 501, 502])[0] == pytest.approx(-0.001)
     assert hindsight(**stall, **FOUR_SEATS).win_chances[0] == 0.5
 
 

@@ -32,6 +32,7 @@ LAST_RATE = 0.03  # the share of it that is left at the end
 WEIGHT_DECAY = 0.02
 SETTLING = 6  # the discount and the shaping are for beginners, and ramp this much faster at first
 DELAY_COST = 5e-4  # to each seat, of anyone's roll, at a very large table
+STALL_COST, LONG_GAME = 1e-3, 500  # what it costs besides, after so many turns
 LEVELLING = 0.5  # errors are divided by this power of the stakes, or endgames would drown the rest
 WIN_WEIGHT, CLAIM_WEIGHT = 0.3, 50.0  # of those losses, beside the value's
 LEAST_SURPRISE = 0.2  # so that any decision may be learned from
@@ -48,6 +49,7 @@ class Rollout(NamedTuple):
     holders: Tensor  # where each card truly was, which only the beliefs' loss reads
     movers: Tensor
     is_ours: Tensor  # whether the learner moved, and no opponent
+    turns: Tensor
     phases: Tensor  # indices of PHASES
     actions: Tensor
     log_probs: Tensor
@@ -128,7 +130,8 @@ def play(model: ActorCritic, table: Table, steps: int) -> Rollout:
         drawn = torch.searchsorted(totals, (1 - torch.rand(len(env), 1)) * totals[:, -1:])[:, 0]
         actions, is_ours = opponents.with_their_moves(drawn)
         phases = fields(observations)["phase"].argmax(1)
-        chosen = movers, is_ours, phases, actions, chances.gather(1, actions[:, None])[:, 0].log()
+        log_probs = chances.gather(1, actions[:, None])[:, 0].log()
+        chosen = movers, is_ours, env.turns, phases, actions, log_probs
         # A choice's luck has a mean of zero only if our own policy drew it.
         judged = found.value, found.luck, is_ours * gain_of(actions, chances, found)
         foreseen = found.win_odds.sigmoid(), found.claims, found.threats, found.stakes
@@ -161,10 +164,10 @@ def judge(rollout: Rollout, config: Config, progress: float) -> Targets:
     steps = rollout.rewards - wins
     rivals_steps = (steps.sum(2, keepdim=True) - steps) / (seats - 1)
     rewards = wins + between(config.shaping, settled) * (steps - config.rivalry * rivals_steps)
-    # Beyond two seats, those who trail can block the leader for ever, unless that is worse than
-    # losing. In a duel the cost would only weaken the play.
-    has_rolled = rollout.phases[..., None] == PHASES.index("move")
-    rewards -= DELAY_COST * (1 - 2 / seats) * has_rolled
+    # Those who trail can often block the leader for ever, so a stall must be worse than a loss.
+    # In a duel that is rare, and a cost on games of the usual length would weaken the play.
+    costs = DELAY_COST * (1 - 2 / seats) + STALL_COST * (rollout.turns > LONG_GAME)
+    rewards -= (costs * (rollout.phases == PHASES.index("move")))[..., None]
     luck = config.cancel_luck * rollout.die_luck, config.cancel_luck * rollout.choice_luck
     # It is stated for two seats. At a larger table a seat rolls less often, and with too little
     # impatience a value that is too high for some stall can feed on itself.
