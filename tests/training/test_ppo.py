@@ -1,5 +1,6 @@
 """The algorithm: its returns, that it learns from what it played, and forks of it."""
 
+import math
 import runpy
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from tapisserie_policies.arena import evaluate
 from tapisserie_training import ppo
 from tapisserie_training.actor_critic import ActorCritic, SeatStates
 from tapisserie_training.config import Config
+from tapisserie_training.graph import GraphNetwork
 from tapisserie_training.modules import NetworkPolicy
 from tapisserie_training.opponents import Opponents
 from tapisserie_training.pretrained import load_actor
@@ -132,6 +134,13 @@ def test_the_luck_of_choices_is_nothing_on_average():
     assert not rollout.choice_luck[~rollout.is_ours].any()
     for luck in (rollout.choice_luck, rollout.die_luck):
         assert luck.mean().abs() < 4 * luck.std() / luck.numel() ** 0.5
+
+
+def test_an_opponent_may_play_what_the_network_never_would(tmp_path, no_export):
+    network = GraphNetwork(4)
+    torch.nn.init.normal_(network.of_table.bias, std=100)
+    train(tiny_config(opponents=["random"], games=200), tmp_path, network=network)
+    assert all(math.isfinite(line["policy_loss"]) for line in lines_of(tmp_path))
 
 
 @pytest.mark.parametrize(

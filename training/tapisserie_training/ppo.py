@@ -130,7 +130,8 @@ def play(model: ActorCritic, table: Table, steps: int) -> Rollout:
         drawn = torch.searchsorted(totals, (1 - torch.rand(len(env), 1)) * totals[:, -1:])[:, 0]
         actions, is_ours = opponents.with_their_moves(drawn)
         phases = fields(observations)["phase"].argmax(1)
-        log_probs = chances.gather(1, actions[:, None])[:, 0].log()
+        # An opponent may play what the network never would.
+        log_probs = chances.gather(1, actions[:, None])[:, 0].clamp(min=1e-30).log()
         chosen = movers, is_ours, env.turns, phases, actions, log_probs
         # A choice's luck has a mean of zero only if our own policy drew it.
         judged = found.value, found.luck, is_ours * gain_of(actions, chances, found)
