@@ -126,7 +126,7 @@ def test_a_network_for_one_game_is_refused(tmp_path):
         train(tiny_config(mix=RULES), tmp_path, network=Flat())
 
 
-def test_the_champions_preset_starts_from_nothing_and_meets_only_itself():
+def test_the_champions_preset_starts_from_nothing_and_meets_no_other_network():
     config = load_config("champion")
-    assert (config.init, config.network, config.opponents) == (None, None, {"self": 1})
+    assert (config.init, config.network, *config.opponents) == (None, None, "self", "expert")
     assert sum(share for _, share in config.drawn.tables()) == pytest.approx(1)
