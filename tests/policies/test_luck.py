@@ -78,7 +78,10 @@ def test_a_judge_with_a_state_follows_the_game():
     luck = Luck(PolicyAdapter(Counting(state=1), games.options), games)
     for _ in range(3):
         luck.note(games.rows)
+        luck.follow(games.rows)
     assert luck.by_seat[0, 0] == pytest.approx((0 + 1 + 2) * 2.5 / 1000)
+    judged = evaluate("expert", "novice", games=4, judge=Counting(state=1), **SHORT)
+    assert judged.without_luck.win_rate != judged.win_rate
 
 
 def test_a_judge_changes_no_game_and_its_luck_is_each_games():

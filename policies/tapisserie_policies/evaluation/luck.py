@@ -63,11 +63,13 @@ def check_judge(judge: PolicyAdapter) -> None:
     games = Games(1, judge.options)
     games.seed(0)
     games.deal(games.rows)
-    Luck(judge, games).note(games.rows)
+    luck = Luck(judge, games)
+    luck.note(games.rows)
+    luck.follow(games.rows)
 
 
 class Luck:
-    """That of the dice in some games. Call `note` before each of their decisions."""
+    """That of the dice in some games. Call `note` at each roll, then `follow` at each decision."""
 
     def __init__(self, judge: PolicyAdapter, games: Games) -> None:
         self._judge, self._games = SeatedPolicy(judge, len(games)), games
@@ -76,15 +78,18 @@ class Luck:
 
     def note(self, rows: Integers) -> None:
         games = self._games
-        if len(rolled := rows[games.records["phase"][rows] == Phase.MOVE]):
+        if len(rolled := rows[games.phases(rows) == Phase.MOVE]):
             by_face = self._by_face(rolled)
             usual = by_face.mean(axis=1)
             self._credit(
                 rolled, by_face[range(len(rolled)), games.records["die"][rolled] - 1] - usual
             )
             self._chances[rolled, games.to_act(rolled)] = usual
-        if self._judge.states is not None and len(rows):  # it follows the game from every seat
-            self._judge.choose(games, rows, np.zeros(len(rows), np.uint64))
+
+    def follow(self, rows: Integers) -> None:
+        """A judge with a state keeps one for every seat."""
+        if self._judge.states is not None:
+            self._judge.choose(self._games, rows, np.zeros(len(rows), np.uint64))
 
     def _by_face(self, rows: Integers) -> Reals:
         """[game, face]: the chance of the seat that rolled, as it would see that face."""

@@ -32,7 +32,7 @@ def chances_after(actions: Integers, deals: Games, policy: Policy) -> Floats:
 
 def _finish_rolls(games: Games, policy: Policy) -> None:
     """Make the choices that follow a stop, such as an ask, until the die is rolled again."""
-    while len(rows := np.flatnonzero(~np.isin(games.records["phase"], (Phase.MOVE, Phase.OVER)))):
+    while len(rows := games.rows[~np.isin(games.phases(games.rows), (Phase.MOVE, Phase.OVER))]):
         _play(games, rows, policy)
 
 
