@@ -181,6 +181,11 @@ class Games:
         entries.observe_rows(self.rules_array, self.data, rows, seats, memory, observations, masks)
         return observations, masks
 
+    def masks(self, rows: Integers) -> Bytes:
+        """Of the seats to act."""
+        out = np.empty((0, 0), np.int8), np.empty((len(rows), self.actions.size), np.int8)
+        return self.observe(rows, self.to_act(rows), out=out)[1]
+
     def observe_one(
         self, row: int, seat: int, memory: bool = True, settings: Settings = DEFAULT_SETTINGS
     ) -> dict[str, NDArray[Any]]:

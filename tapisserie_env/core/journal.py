@@ -40,7 +40,7 @@ class Journal:
 
     def play(self, rows: Integers, actions: Integers) -> NDArray[np.float64]:
         games, seats = self.games, self.games.to_act(rows)
-        chooses = np.count_nonzero(games.observe(rows, seats)[1], axis=1) > 1
+        chooses = np.count_nonzero(games.masks(rows), axis=1) > 1
         self._chose_at[rows[chooses], seats[chooses]] = games.records["logged"][rows[chooses]]
         rewards = games.play(rows, actions)
         for row in rows.tolist():

@@ -208,7 +208,7 @@ class SeatedPolicy:
             if not len(going_on):
                 return
             rows, logits = rows.take(going_on), logits.take(going_on, 0)
-            masks = games.observe(rows, games.to_act(rows))[1]
+            masks = games.masks(rows)
 
     def _ask_agent(self, journal: Journal, rows: Integers, seats: Integers) -> Integers:
         """Where it answers None, a random move is played and counted."""

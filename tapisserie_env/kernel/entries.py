@@ -70,9 +70,11 @@ def observe_rows(
     observations: Bytes,
     masks: Bytes,
 ) -> None:
+    """Only the masks, if `observations` is empty."""
     for index in range(len(rows)):
         rules, game = _rules_of(rules_array, rows[index]), game_at(games, rows[index])
-        observe(rules, game, seats[index], memory, observations, index)
+        if len(observations):
+            observe(rules, game, seats[index], memory, observations, index)
         write_mask(rules, game, seats[index], masks[index])
 
 
