@@ -156,6 +156,7 @@ REFUSED = {
     "another board": with_metadata(board="0" * 16),
     "observation of 'tapisserie_v9'": with_metadata(observation="tapisserie_v9"),
     "tapisserie.memory must be": with_metadata(memory="maybe"),
+    "tapisserie.whole_roll must be": with_metadata(whole_roll="maybe"),
     "observation must have the shape": with_metadata(memory="false"),
     "record, line 1": with_metadata(record="{"),
     "must be a JSON object": with_metadata(record="[]"),

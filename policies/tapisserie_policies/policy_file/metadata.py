@@ -95,8 +95,8 @@ def read_metadata(metadata: dict[str, str], options: Options) -> Metadata:
         )
     is_flat = view in ("standard", "compact")
     plan = _plan_read(metadata, options, number == _WITH_BOARD) if is_flat else None
-    memory, whole_roll = _switch(metadata, "memory"), metadata.get(WHOLE_ROLL) == "true"
-    return Metadata(memory, record_of(metadata), view, plan, whole_roll)
+    whole_roll = WHOLE_ROLL in metadata and _switch(metadata, "whole_roll")
+    return Metadata(_switch(metadata, "memory"), record_of(metadata), view, plan, whole_roll)
 
 
 def record_of(metadata: dict[str, str]) -> dict[str, Any]:
