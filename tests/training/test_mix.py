@@ -128,5 +128,6 @@ def test_a_network_for_one_game_is_refused(tmp_path):
 
 def test_the_champions_preset_starts_from_nothing_and_meets_no_other_network():
     config = load_config("champion")
-    assert (config.init, config.network, *config.opponents) == (None, None, "self", "expert")
+    assert (config.init, config.network) == (None, None)
+    assert config.opponents == {"self": 3, "expert": 1}
     assert sum(share for _, share in config.drawn.tables()) == pytest.approx(1)

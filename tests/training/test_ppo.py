@@ -11,7 +11,6 @@ from support.networks import Flat, Recurrent, WithAValue
 from support.paths import SAMPLES
 from support.tiny_runs import lines_of, outcome, tiny_config
 from tapisserie_env import BatchEnv
-from tapisserie_env.layout import PHASES
 from tapisserie_policies.arena import evaluate
 from tapisserie_training import ppo
 from tapisserie_training.actor_critic import ActorCritic, SeatStates
@@ -24,7 +23,7 @@ from tapisserie_training.recipes import train
 from tapisserie_training.tables import Table
 
 PLAIN = {"discount": 0.5, "gae_lambda": 0.5, "shaping": 1, "rivalry": 0}
-MOVE, ASK = PHASES.index("move"), PHASES.index("ask")
+MOVE, ASK = True, False
 FOUR_SEATS = {"rewards": [[0.0] * 4] * 4, "claims": [[[0.5]] * 4] * 4, "threats": [[0.0] * 3] * 4}
 
 
@@ -35,7 +34,7 @@ def hindsight(settings=None, **changes):
         "movers": movers,
         "observers": movers,
         "turns": [0] * 4,
-        "phases": [MOVE] * 4,
+        "has_rolled": [MOVE] * 4,
         "values": [1.0, 2.0, 4.0, 8.0],
         "die_luck": [0.0] * 4,
         "choice_luck": [0.0] * 4,
@@ -73,7 +72,7 @@ def test_a_win_on_any_move_reaches_each_seat_and_nothing_crosses_from_the_next_g
 
 
 def test_no_time_passes_between_a_roll_and_the_choices_that_follow_it():
-    assert judged(movers=[0, 0, 1, 0], phases=[MOVE, ASK, MOVE, MOVE])[:2] == [4, 4]
+    assert judged(movers=[0, 0, 1, 0], has_rolled=[MOVE, ASK, MOVE, MOVE])[:2] == [4, 4]
 
 
 def test_shaping_weighs_progress_less_a_share_of_the_rivals():
@@ -100,7 +99,7 @@ def test_a_roll_at_a_table_of_four_is_discounted_as_two_rolls_of_a_duel():
 
 
 def test_each_roll_costs_everyone_beyond_two_seats_and_in_a_long_game():
-    stall = {"values": [0.0] * 4, "movers": [0, 1, 1, 0], "phases": [MOVE, MOVE, ASK, MOVE]}
+    stall = {"values": [0.0] * 4, "movers": [0, 1, 1, 0], "has_rolled": [MOVE, MOVE, ASK, MOVE]}
     assert judged(**stall)[0] == 0
     assert judged(**stall, **FOUR_SEATS)[0] == pytest.approx(-2 * 0.00025)
     assert judged(**stall, turns=[500, 501, 501, 502])[0] == pytest.approx(-0.001)

@@ -50,7 +50,7 @@ class Rollout(NamedTuple):
     movers: Tensor
     is_ours: Tensor  # whether the learner moved, and no opponent
     turns: Tensor
-    phases: Tensor  # indices of PHASES
+    has_rolled: Tensor  # whether it is a move, and no choice that follows one
     actions: Tensor
     log_probs: Tensor
     values: Tensor
@@ -129,10 +129,10 @@ def play(model: ActorCritic, table: Table, steps: int) -> Rollout:
         totals = chances.cumsum(1)  # far quicker than torch.multinomial
         drawn = torch.searchsorted(totals, (1 - torch.rand(len(env), 1)) * totals[:, -1:])[:, 0]
         actions, is_ours = opponents.with_their_moves(drawn)
-        phases = fields(observations)["phase"].argmax(1)
+        has_rolled = fields(observations)["phase"][:, PHASES.index("move")] == 1
         # An opponent may play what the network never would.
         log_probs = chances.gather(1, actions[:, None])[:, 0].clamp(min=1e-30).log()
-        chosen = movers, is_ours, env.turns, phases, actions, log_probs
+        chosen = movers, is_ours, env.turns, has_rolled, actions, log_probs
         # A choice's luck has a mean of zero only if our own policy drew it.
         judged = found.value, found.luck, is_ours * gain_of(actions, chances, found)
         foreseen = found.win_odds.sigmoid(), found.claims, found.threats, found.stakes
@@ -168,7 +168,7 @@ def judge(rollout: Rollout, config: Config, progress: float) -> Targets:
     # Those who trail can often block the leader for ever, so a stall must be worse than a loss.
     # In a duel that is rare, and a cost on games of the usual length would weaken the play.
     costs = DELAY_COST * (1 - 2 / seats) + STALL_COST * (rollout.turns > LONG_GAME)
-    rewards -= (costs * (rollout.phases == PHASES.index("move")))[..., None]
+    rewards -= (costs * rollout.has_rolled)[..., None]
     luck = config.cancel_luck * rollout.die_luck, config.cancel_luck * rollout.choice_luck
     # It is stated for two seats. At a larger table a seat rolls less often, and with too little
     # impatience a value that is too high for some stall can feed on itself.
@@ -193,7 +193,7 @@ def returns_of(
 
     Luck is nothing on average, so to take later luck out of a return removes only noise.
     """
-    seats, has_rolled = rewards.shape[2], rollout.phases == PHASES.index("move")
+    seats, has_rolled = rewards.shape[2], rollout.has_rolled
     ahead = torch.zeros_like(rewards[0])  # [game, seat]: the return from here on
     has_sequel = torch.zeros_like(ahead, dtype=torch.bool)
     returns, is_known = torch.zeros_like(values), torch.zeros_like(rollout.truncated)
