@@ -103,6 +103,7 @@ def test_each_roll_costs_everyone_beyond_two_seats_and_in_a_long_game():
     assert judged(**stall)[0] == 0
     assert judged(**stall, **FOUR_SEATS)[0] == pytest.approx(-2 * 0.00025)
     assert judged(**stall, turns=[500, 501, 501, 502])[0] == pytest.approx(-0.001)
+    assert judged({"shaping": 0}, **stall, **FOUR_SEATS, turns=[501] * 4)[0] == 0
     assert hindsight(**stall, **FOUR_SEATS).win_chances[0] == 0.5
 
 

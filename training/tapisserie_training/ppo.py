@@ -168,7 +168,7 @@ def judge(rollout: Rollout, config: Config, progress: float) -> Targets:
     # Those who trail can often block the leader for ever, so a stall must be worse than a loss.
     # In a duel that is rare, and a cost on games of the usual length would weaken the play.
     costs = DELAY_COST * (1 - 2 / seats) + STALL_COST * (rollout.turns > LONG_GAME)
-    rewards -= (costs * rollout.has_rolled)[..., None]
+    rewards -= (any(config.shaping) * costs * rollout.has_rolled)[..., None]
     luck = config.cancel_luck * rollout.die_luck, config.cancel_luck * rollout.choice_luck
     # It is stated for two seats. At a larger table a seat rolls less often, and with too little
     # impatience a value that is too high for some stall can feed on itself.
