@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-CHAMPION = "champion-3"
+CHAMPION = "champion-4"
 FIRST_SEARCH = "search@expert"  # what a bare `search` in a file means. Today's plays in its place
 _NUMBERED = re.compile(r"(level|niveau|champion)[\s_-]*0*(\d{1,9})")
 _BUILT_ON_A_CHAMPION = re.compile(r"search|master|level-\d+")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tapisserie_env.policy_names import fixed_name, plain_name
 
-CHAMPIONS = ("champion-1", "champion-2", "champion-3")
+CHAMPIONS = ("champion-1", "champion-2", "champion-3", "champion-4")
 
 
 def champion_named(name: object) -> str | None:

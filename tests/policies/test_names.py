@@ -30,6 +30,10 @@ VERSIONS = [CHAMPION, f"master@{CHAMPION}", f"level-3@{CHAMPION}"]
 SECOND = ["champion-2", "master@champion-2", "level-3@champion-2"]
 
 
+def test_the_champion_is_the_fourth():
+    assert load_policy("champion").name == "champion-4"
+
+
 def policies_in(path):
     return [seat.policy for seat in load_record(path).seats]
 

@@ -40,6 +40,14 @@ def full_disk(*_arguments):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
+def test_a_policy_file_names_no_folder_of_its_author(tmp_path):
+    settings = {"init": tmp_path / "first", "rivals": {f"{tmp_path}/old.onnx": 1}, "note": "a/b"}
+    file = opened(tmp_path, **settings).finish()
+    assert tmp_path.name.encode() not in file.read_bytes()
+    recorded = load_policy(file).record["settings"]
+    assert recorded == {"init": "first", "rivals": {"old.onnx": 1}, "note": "a/b"}
+
+
 def test_it_plays_from_its_first_save_and_finishing_leaves_the_module_as_it_was(tmp_path):
     run, step = opened(tmp_path, rate=0.1, nothing=None), BatchEnv(4, task="mini").reset(seed=0)
     seen = step.observation, step.action_mask

@@ -11,6 +11,7 @@ from tapisserie_env import BatchEnv, InputError, fields
 from tapisserie_env.board import Kind, load_board, parse_board
 from tapisserie_env.board.plans import board_from
 from tapisserie_env.mazes import board_of
+from tapisserie_policies import load_policy
 from tapisserie_training.config import Config, config_from, load_config
 from tapisserie_training.mix.free_boards import free_plan
 from tapisserie_training.mix.games import MixedEnv
@@ -126,8 +127,14 @@ def test_a_network_for_one_game_is_refused(tmp_path):
         train(tiny_config(mix=RULES), tmp_path, network=Flat())
 
 
-def test_the_champions_preset_starts_from_nothing_and_meets_no_other_network():
-    config = load_config("champion")
+@pytest.mark.parametrize("preset", ["champion", "finish"])
+def test_the_champions_presets_have_no_teacher_and_meet_no_other_network(preset):
+    config = load_config(preset)
     assert (config.init, config.network) == (None, None)
-    assert config.opponents == {"self": 3, "expert": 1}
+    assert config.opponents.keys() == {"self", "expert"}
     assert sum(share for _, share in config.drawn.tables()) == pytest.approx(1)
+
+
+def test_the_champion_was_trained_last_with_the_preset_finish():
+    recorded = Config(**load_policy("champion").record["settings"])
+    assert recorded == load_config("finish").model_copy(update={"init": recorded.init})

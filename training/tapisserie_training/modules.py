@@ -1,7 +1,8 @@
 """How any torch module is called: what it reads, its state, and its weights."""
 
+import contextlib
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -110,12 +111,23 @@ def fill(module: nn.Module, weights: Mapping[str, Tensor], whose: str) -> None:
 
 def sharpen(module: nn.Module, sharpness: float) -> nn.Module:
     """From now on, whatever the module is, its logits are so many times as large."""
-    unsharpen(module)
-    module.register_forward_hook(_Sharpening(sharpness))
+    _unsharpen(module)
+    if sharpness != 1:
+        module.register_forward_hook(_Sharpening(sharpness))
     return module
 
 
-def unsharpen(module: nn.Module) -> float:
+@contextlib.contextmanager
+def unsharpened(module: nn.Module) -> Iterator[float]:
+    """For a while it gives its plain logits. This yields the sharpness that it had."""
+    sharpness = _unsharpen(module)
+    try:
+        yield sharpness
+    finally:
+        sharpen(module, sharpness)
+
+
+def _unsharpen(module: nn.Module) -> float:
     """Undo `sharpen`, and return the sharpness that it had given."""
     for key, hook in module._forward_hooks.items():
         if isinstance(hook, _Sharpening):

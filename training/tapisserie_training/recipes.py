@@ -1,5 +1,6 @@
 """`train`: it gathers what a run needs, in each process, and hands that to the algorithm."""
 
+import contextlib
 import copy
 import inspect
 import itertools
@@ -28,9 +29,8 @@ from tapisserie_training.modules import (
     NetworkPolicy,
     interface_of,
     memory_of,
-    sharpen,
     uncompiled,
-    unsharpen,
+    unsharpened,
 )
 from tapisserie_training.opponents import Matchmaker, Opponents
 from tapisserie_training.tables import Table, Tables, turn_limit
@@ -61,16 +61,12 @@ def train(
     A resume takes from the run each setting that `config` leaves out. `network` is a module of your
     own, which is trained in place. `on_iteration` gets each iteration's measures.
     """
-    sharpness = unsharpen(network) if isinstance(network, nn.Module) else 1
-    try:
-        with joined_by_torchrun(), torch.random.fork_rng(devices=[]):
-            prepare = partial(_prepared, config or Config(), user_path(out), resume, network)
-            config, actor, resume = Team().from_leader(prepare)
-            work = partial(_work, config, actor, out, resume, matchmaker, _Leaders(on_iteration))
-            return run_together(work, config.processes)
-    finally:
-        if network is not None and sharpness != 1:
-            sharpen(network, sharpness)
+    plain = unsharpened(network) if isinstance(network, nn.Module) else contextlib.nullcontext()
+    with plain, joined_by_torchrun(), torch.random.fork_rng(devices=[]):
+        prepare = partial(_prepared, config or Config(), user_path(out), resume, network)
+        config, actor, resume = Team().from_leader(prepare)
+        work = partial(_work, config, actor, out, resume, matchmaker, _Leaders(on_iteration))
+        return run_together(work, config.processes)
 
 
 class _Leaders:

@@ -75,7 +75,7 @@ def plain_copy(size: int) -> Workload:
 
 
 def vector(make: Callable[..., Any], **options: Any) -> Workload:
-    """A random learner among `expert`. Counts the learner's steps."""
+    """A random learner, by default among `expert`. Counts the learner's steps."""
     env = make(**options)
     is_gymnasium = isinstance(env, gymnasium.vector.VectorEnv)
     seen: Any = env.reset(seed=0)[0] if is_gymnasium else (env.seed(0), env.reset())[1]
@@ -191,9 +191,9 @@ def training(task: str) -> Workload:
     return work
 
 
-def batch_of_moves(name: str) -> Workload:
+def batch_of_moves(name: str, **options: Any) -> Workload:
     """`act_batch` on positions from all stages of that policy's own games."""
-    policy, env = load_policy(name), BatchEnv(BATCH_SIZE // 16)
+    policy, env = load_policy(name, **options), BatchEnv(BATCH_SIZE // 16, **options)
     step, positions = env.reset(seed=0), []
     for _ in range(16 * 25):
         positions.append((step.observation.copy(), step.action_mask.copy()))
@@ -214,6 +214,13 @@ def moves(name: str) -> Workload:
     return lambda: len([policy.act(choice) for choice in itertools.islice(endless, 20)])
 
 
+OF_A_PLAYER: dict[str, Callable[[str], Workload]] = {
+    "{}, one move": moves,
+    "{}, 1024 rows": batch_of_moves,
+    "{}, 1024 rows, mazes": partial(batch_of_moves, mazes=(0, 999)),
+    "VecEnv among {}, duel": lambda name: vector(vec_env, task="duel", opponents=name),
+    "VecEnv among {}, mazes": lambda name: vector(vec_env, task="mazes", opponents=name),
+}
 PORTABLE: dict[str, Callable[..., Workload]] = {
     "AEC": lambda: aec(tapisserie_v0.env()),
     "AEC, duel": lambda: aec(tapisserie_v0.env(task="duel")),
@@ -234,7 +241,6 @@ PORTABLE: dict[str, Callable[..., Workload]] = {
     "beliefs, duel": partial(guesses, "duel"),
     "beliefs, mazes": partial(guesses, "mazes"),
     "new mazes": new_mazes,
-    "champion-2, 1024 rows": partial(batch_of_moves, "champion-2"),
-    "champion, 1024 rows": partial(batch_of_moves, "champion"),
+    **{row.format("champion"): partial(make, "champion") for row, make in OF_A_PLAYER.items()},
 }
 """Those that the latest release can run too."""

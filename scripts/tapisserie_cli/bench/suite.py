@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from tapisserie_cli.bench import ours, peers, probes
 from tapisserie_cli.bench.timing import Workload, ratio, time_in_turns
 from tapisserie_env.kernel.state import GAME
+from tapisserie_policies.shipped import CHAMPIONS
 
 STEP = "BatchEnv(1024)"  # one of its decisions is the unit of cost
+FORMER = CHAMPIONS[-2]
 WORKLOADS: dict[str, Callable[..., Workload]] = {
     **ours.PORTABLE,
     "PettingZoo connect_four_v3": peers.connect_four,
@@ -25,8 +27,7 @@ WORKLOADS: dict[str, Callable[..., Workload]] = {
     "DummyVecEnv, duel": lambda: ours.vector(ours.dummy_vec_env, task="duel"),
     "training, duel": lambda: ours.training("duel"),
     "training, mazes": lambda: ours.training("mazes"),
-    "champion moves": lambda: ours.moves("champion"),
-    "champion-2 moves": lambda: ours.moves("champion-2"),
+    **{row.format(FORMER): partial(make, FORMER) for row, make in ours.OF_A_PLAYER.items()},
 }
 
 
@@ -47,8 +48,7 @@ COMPARISONS = (
     Comparison("BatchEnv(1024), 2 threads", STEP),
     Comparison("SB3 VecEnv, duel", "DummyVecEnv, duel"),
     Comparison("SB3 VecEnv, four, 2 threads", "SB3 VecEnv, four"),
-    Comparison("champion moves", "champion-2 moves"),
-    Comparison("champion, 1024 rows", "champion-2, 1024 rows"),
+    *(Comparison(row.format("champion"), row.format(FORMER)) for row in ours.OF_A_PLAYER),
 )
 LIBRARIES = ("tapisserie", "numba", "numpy", "pettingzoo", "open-spiel", "pgx", "jax")
 

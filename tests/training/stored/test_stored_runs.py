@@ -24,6 +24,7 @@ from tapisserie_training.config import Config, load_config
 from tapisserie_training.experiment import Experiment
 from tapisserie_training.experiment.saved import read_saved
 from tapisserie_training.experiment.seed_bands import read_bands
+from tapisserie_training.export import export_policy
 from tapisserie_training.modules import NetworkPolicy
 from tapisserie_training.pretrained import load_actor
 from tapisserie_training.recipes import train
@@ -55,11 +56,21 @@ def test_an_actor_plays_as_its_file_does(source):
     [None, "EXC DRW", "LIO EXC DRW LIO CRN CRN DG1 DG2 CRW", "EXC " + "DRW " * 200],
     ids=["built in", "no lion, dog or crow", "two lions", "long"],
 )
-def test_the_third_champions_actor_plays_as_its_file_does(others, tmp_path):
+@pytest.mark.parametrize("name", CHAMPIONS[2:])
+def test_a_champions_actor_plays_as_its_file_does_on_any_board(name, others, tmp_path):
     (tmp_path / "board.txt").write_text("-".join(["STA", *PLACES, *(others or "").split()]))
     game = {"board": tmp_path / "board.txt"} if others else {}
     seen = seen_by_movers(games_in_play(steps=100, every=50, players=3, **game))
-    assert_plays_as(load_actor("champion-3"), load_policy("champion-3", **game), seen)
+    assert_plays_as(load_actor(name), load_policy(name, **game), seen)
+
+
+def test_the_champions_actor_exports_as_the_champion(tmp_path):
+    actor, champion, seen = load_actor("champion"), load_policy("champion"), positions(players=4)
+    copy = load_policy(export_policy(actor, tmp_path / "copy.onnx"))
+    assert_plays_as(actor, champion, seen)
+    assert_plays_as(actor, copy, seen)
+    expected = champion.move_chances_batch(*seen)
+    np.testing.assert_allclose(copy.move_chances_batch(*seen), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

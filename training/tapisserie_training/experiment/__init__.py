@@ -19,7 +19,13 @@ from tapisserie_policies.loader import RESUMED
 from tapisserie_policies.policy_file import PolicyFile
 from tapisserie_training.experiment import kept, stopping
 from tapisserie_training.experiment.checkpoints import save_checkpoint, unsound
-from tapisserie_training.experiment.folder import MAY_CHANGE, RunFolder, differences, versions
+from tapisserie_training.experiment.folder import (
+    MAY_CHANGE,
+    RunFolder,
+    differences,
+    versions,
+    without_folders,
+)
 from tapisserie_training.experiment.logs import MetricsLog, TensorBoardLog, best_effort
 from tapisserie_training.experiment.saved import Saved, read_saved
 from tapisserie_training.export import Exporter
@@ -259,7 +265,8 @@ class Experiment:
         return {"config": self._settings, "game": self._game, "facts": facts, "hops": hops}
 
     def _policy_file(self, sharpness: float, finished_at: int | None = None) -> bytes:
-        record = {"settings": self._settings, "game": self._game, "versions": versions()}
+        settings = without_folders(self._settings)
+        record = {"settings": settings, "game": self._game, "versions": versions()}
         record |= {"decisions": finished_at or self.decisions, "unfinished": finished_at is None}
         return self._exporter.policy_file(as_module(self.network), record, sharpness)
 

@@ -71,6 +71,16 @@ def versions() -> dict[str, str]:
     return ours | {name: version(name) for name in LIBRARIES}
 
 
+def without_folders(settings: Any) -> Any:
+    """For a file that is handed on: a full path would give away its author's folders."""
+    if isinstance(settings, dict):
+        return dict(map(without_folders, settings.items()))
+    if isinstance(settings, list | tuple):
+        return [without_folders(each) for each in settings]
+    is_a_path = isinstance(settings, str) and Path(settings).is_absolute()
+    return Path(settings).name if is_a_path else settings
+
+
 def differences(saved: Any, given: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
     """The innermost settings that differ, since a message would cut a long list short."""
     if saved == given:

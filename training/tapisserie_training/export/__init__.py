@@ -20,7 +20,13 @@ from tapisserie_policies.policy_file import PolicyFile
 from tapisserie_training.export.ports import ports_of
 from tapisserie_training.export.sb3_models import as_module
 from tapisserie_training.export.tracing import with_weights
-from tapisserie_training.modules import NetworkPolicy, is_flushing_denormals, memory_of, uncompiled
+from tapisserie_training.modules import (
+    NetworkPolicy,
+    is_flushing_denormals,
+    memory_of,
+    uncompiled,
+    unsharpened,
+)
 
 __all__ = ["export_policy"]
 
@@ -63,8 +69,9 @@ class Exporter:
         """With its logits multiplied by `sharpness`."""
         module = uncompiled(given)
         original = NetworkPolicy(module, self._options, self._memory)
-        original.temperature = 1 / sharpness
-        with _evaluating(module):
+        with _evaluating(module), unsharpened(module) as its_own:
+            sharpness *= its_own
+            original.temperature = 1 / sharpness
             original.predict(*self._positions, self._first_states(original))  # names any fault
             ports = ports_of(original, *self._positions)
             metadata, flat = ports.metadata(record), ports.flat(sharpness)

@@ -36,16 +36,9 @@ class Ports:
     def __init__(self, policy: NetworkPolicy, observations: Bytes, masks: Bytes) -> None:
         self.policy, self.positions = policy, (observations, masks)
         self.names: list[str] = []  # of the inputs, once they are known
-
-    @property
-    def is_ours(self) -> bool:
-        network = self.policy.network
-        return type(network) is GraphNetwork and not network._forward_hooks
-
-    @property
-    def gives_chances(self) -> bool:
-        network = self.policy.network
-        return type(network) is GraphNetwork and network.knows_its_chances
+        network = policy.network
+        self.is_ours = type(network) is GraphNetwork and not network._forward_hooks
+        self.gives_chances = self.is_ours and bool(network.knows_its_chances)
 
     def metadata(self, record: Mapping[str, Any] | None) -> dict[str, str]:
         reads, memory, _ = self.policy.interface

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tapisserie_env.utils.files import write_atomically
 from tapisserie_training.experiment.checkpoints import read_checkpoint, save_checkpoint
-from tapisserie_training.experiment.folder import RunFolder
+from tapisserie_training.experiment.folder import RunFolder, without_folders
 
 
 def ship(run: Path, name: Path) -> None:
     folder = RunFolder.at(run)
     parts, header = read_checkpoint(folder.checkpoint)
+    header["config"] = without_folders(header["config"])
     save_checkpoint(Path(f"{name}.safetensors"), {"network": parts["network"]}, header)
     write_atomically(f"{name}.onnx", folder.policy.read_bytes())
 
