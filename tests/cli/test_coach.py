@@ -47,10 +47,12 @@ BEASTS = (Outcome.JUMP, Outcome.FREE_PLACE, Outcome.SEND)
 @pytest.fixture(scope="module")
 def blunder(tmp_path_factory):
     """A game played as the champion advises, but for one walk past the win. And that move."""
-    folder = tmp_path_factory.mktemp("blunder")
-    hosted = hosted_game(folder, "human:Ada", "hard", episodes=4, episodes_to_win=1)
-    hosted.hint_policy = JUDGE
-    play_until(hosted, may(Outcome.LAY))
+    for seed in range(1, 10):  # until Ada is the first who can win
+        folder, game = tmp_path_factory.mktemp("blunder"), {"episodes": 4, "episodes_to_win": 1}
+        hosted = hosted_game(folder, "human:Ada", "hard", seed=seed, **game)
+        hosted.hint_policy = JUDGE
+        if not play_until(hosted, lambda hosted: hosted.over or may(Outcome.LAY)(hosted)).over:
+            break
     move, lay, worst = hosted.moves + 1, square_for(hosted, Outcome.LAY), hosted.hint()[-1].action
     hosted.play(worst)
     return play_until(hosted, is_over), move, worst, lay

@@ -60,13 +60,14 @@ def test_each_seats_chance_foresees_who_wins_whether_or_not_it_is_to_act(champio
 
 
 def test_not_to_lay_an_episode_costs_more_than_other_moves_do(champion):
-    seen = seen_by_movers(positions(players=2, every=1))
+    seen = seen_by_movers(positions(players=2, every=1, games=32, steps=400))
     found, chances = FeatureView()(*seen), champion.move_chances_batch(*seen)
     targets = found.move_links[:, 0]
     can_lay = np.isin(
         range(len(chances)), found.rows[: len(targets)][(targets >= 11) & (targets < 22)]
     )
     spread = np.nanmax(chances, axis=1) - np.nanmin(chances, axis=1)
+    assert can_lay.sum() > 100
     assert spread[can_lay].mean() > 1.5 * spread[~can_lay].mean() > 0
 
 

@@ -31,7 +31,7 @@ SECOND = ["champion-2", "master@champion-2", "level-3@champion-2"]
 
 
 def test_the_champion_is_the_fourth():
-    assert load_policy("champion").name == "champion-4"
+    assert lasting_name("champion") == "champion-4"
 
 
 def policies_in(path):

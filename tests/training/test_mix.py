@@ -136,5 +136,5 @@ def test_the_champions_presets_have_no_teacher_and_meet_no_other_network(preset)
 
 
 def test_the_champion_was_trained_last_with_the_preset_finish():
-    recorded = Config(**load_policy("champion").record["settings"])
+    recorded = config_from(load_policy("champion").record["settings"])
     assert recorded == load_config("finish").model_copy(update={"init": recorded.init})
