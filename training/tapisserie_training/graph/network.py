@@ -26,6 +26,7 @@ from tapisserie_training.graph.scoring import EFFECTS, PLANS, Wants, scores_of
 
 _BY_EPISODE, _BY_KIND = 2 * HORIZONS, (TARGETS - FIRST_KIND) * HORIZONS  # prospects
 ILLEGAL = BARRED  # the logit of an action that the mask forbids
+OWN_STRENGTH = 3  # the output of `of_table` that moves the chance of winning, and no score
 _OF_BELIEFS, _ASK_TERMS = 3, 5
 _FITTING = 1.5  # above 1, so that one step does what several of proportional fitting would
 _EPISODES_WANTS = [2 * (1 + PLANS), PLANS * _BY_EPISODE]

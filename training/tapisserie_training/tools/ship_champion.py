@@ -1,4 +1,4 @@
-"""Turn a finished run into the files of a champion.
+"""Turn a finished run with a mix into the files of a champion, with its chances calibrated.
 
 NAME.onnx belongs in `tapisserie_policies/data`, and NAME.safetensors in `tapisserie_training/data`.
 """
@@ -6,17 +6,25 @@ NAME.onnx belongs in `tapisserie_policies/data`, and NAME.safetensors in `tapiss
 import argparse
 from pathlib import Path
 
-from tapisserie_env.utils.files import write_atomically
+from tapisserie_policies import load_policy
+from tapisserie_policies.policy_file.policy import record_in
+from tapisserie_training.config import config_from
 from tapisserie_training.experiment.checkpoints import read_checkpoint, save_checkpoint
 from tapisserie_training.experiment.folder import RunFolder, without_folders
+from tapisserie_training.export import export_policy
+from tapisserie_training.graph import GraphNetwork
+from tapisserie_training.pretrained import load_actor
+from tapisserie_training.tools.calibrate import calibrate
 
 
 def ship(run: Path, name: Path) -> None:
-    folder = RunFolder.at(run)
-    parts, header = read_checkpoint(folder.checkpoint)
+    folder, network = RunFolder.at(run), load_actor(run)
+    assert isinstance(network, GraphNetwork), "a champion is a GraphNetwork"
+    header = read_checkpoint(folder.checkpoint)[1]
     header["config"] = without_folders(header["config"])
-    save_checkpoint(Path(f"{name}.safetensors"), {"network": parts["network"]}, header)
-    write_atomically(f"{name}.onnx", folder.policy.read_bytes())
+    calibrate(network, load_policy(folder.policy), config_from(header["config"]).drawn)
+    save_checkpoint(Path(f"{name}.safetensors"), {"network": network.state_dict()}, header)
+    export_policy(network, f"{name}.onnx", record=record_in(folder.policy))
 
 
 def main() -> None:
