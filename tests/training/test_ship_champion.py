@@ -23,17 +23,17 @@ def total_chance(policy, games):
 
 
 def test_shipping_cures_too_much_hope_and_changes_no_move(tmp_path, monkeypatch):
-    hopeful, games = load_actor("champion"), positions(players=3)
+    hopeful, games = load_actor("champion"), positions(players=3, episodes=3)
     assert total_chance(load_policy("champion"), games) == pytest.approx(1, abs=0.04)
     with torch.no_grad():
         hopeful.of_table.bias[OWN_STRENGTH] += 1
-    config = Config(mix={"players": {3: 1}}, games=3, decisions=1, learning_rate=0, ratings=0)
+    mix = {"players": {3: 1}, "episodes": {3: 1}}
+    config = Config(mix=mix, games=3, decisions=1, learning_rate=0, ratings=0)
     trained = load_policy(train(config, tmp_path / "run", network=hopeful))
     assert total_chance(trained, games) > 1.3
 
-    monkeypatch.setattr(
-        ship_champion, "calibrate", functools.partial(calibrate, games=32, steps=300)
-    )
+    monkeypatch.setattr("tapisserie_training.tools.calibrate.MIX", mix)
+    monkeypatch.setattr(ship_champion, "calibrate", functools.partial(calibrate, games=200))
     ship_champion.ship(tmp_path / "run", tmp_path / "new")
     stored = export_policy(load_actor(tmp_path / "new.onnx"), tmp_path / "again.onnx")
     seen = seen_by_movers(games)

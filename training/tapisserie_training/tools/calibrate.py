@@ -1,41 +1,55 @@
-"""Makes the seats' chances of winning add up to 1, and changes none of a network's moves.
+"""Fits a network's chance of winning to its games against itself, and changes none of its moves.
 
 A network that also met weaker players in training cannot tell them from itself, so against itself
-every seat is too hopeful. No game's result is needed to put that right.
+every seat is too hopeful.
 """
 
+import math
+from collections.abc import Iterator
+
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from tapisserie_env import BatchEnv
 from tapisserie_policies import Policy
+from tapisserie_training.config import config_from
 from tapisserie_training.graph import GraphInput, GraphNetwork
 from tapisserie_training.graph.network import OWN_STRENGTH
 from tapisserie_training.mix.games import MixedEnv
-from tapisserie_training.mix.shares import Mix
+from tapisserie_training.tables import turn_limit
 
 FIRST_SEED = 2**60  # apart from those that people type
-EVERY = 40  # steps, from one sampled position of a game to the next
-RIDGE = 3e-3  # which keeps the weights near those that were learned
+# Mostly short games: people begin with those, and each gives few positions.
+MIX = {
+    "players": {2: 16, 3: 1, 4: 3, 6: 1},
+    "board": {"built-in": 2, "maze": 1},
+    "episodes": {11: 1, 6: 3, 4: 1},
+    "episodes_to_win": {"none": 3, 1: 4, 2: 1},
+}
+SAMPLED = 0.02  # the share of positions
+RIDGE = 1e-3  # a game's result is noisy, so the weights must stay near those that were learned
 
 
-def calibrate(
-    network: GraphNetwork, player: Policy, mix: Mix, games: int = 128, steps: int = 1200
-) -> None:
-    """In place. `player` is its policy file, which plays so many games at each table of the mix."""
-    tables = []
-    for options, _ in mix.tables():
-        env = MixedEnv(games, mix, **options.keywords())
-        tables.append(_judged(network, player, env, steps))
+def calibrate(network: GraphNetwork, player: Policy, games: int = 20_000) -> None:
+    """In place. `player` is its policy file."""
+    config = config_from({"mix": MIX})
+    parts: list[tuple[Tensor, ...]] = []
+    for table, (options, share) in enumerate(config.drawn.tables()):
+        game = options.keywords() | turn_limit(config, options.players)
+        env = MixedEnv(math.ceil(games * share), config.drawn, autoreset=False, **game)
+        env.reset(seed=FIRST_SEED + table * games)
+        parts += _outcomes(network, player, env)
+    summaries, odds, won = map(torch.cat, zip(*parts, strict=True))
     layer = network.of_table
     weights, bias = (torch.zeros_like(x[0], requires_grad=True) for x in (layer.weight, layer.bias))
     optimiser = torch.optim.LBFGS([weights, bias], max_iter=100, line_search_fn="strong_wolfe")
 
     def loss() -> float:
         optimiser.zero_grad()
-        totals = [(odds + summary @ weights + bias).sigmoid().sum(1) for summary, odds in tables]
-        error = (torch.cat(totals) - 1).square().mean() + RIDGE * weights.square().sum()
-        torch.autograd.backward(error)
+        error = binary_cross_entropy_with_logits(odds + summaries @ weights + bias, won.float())
+        torch.autograd.backward(error := error + RIDGE * weights.square().sum())
         return error.item()
 
     optimiser.step(loss)
@@ -44,18 +58,18 @@ def calibrate(
 
 
 @torch.no_grad()
-def _judged(
-    network: GraphNetwork, player: Policy, env: BatchEnv, steps: int
-) -> tuple[Tensor, Tensor]:
-    """By position and seat: the summary that `of_table` reads, and the log-odds of winning."""
-    step, seats, summaries, odds = env.reset(seed=FIRST_SEED), env.options.players, [], []
+def _outcomes(network: GraphNetwork, player: Policy, env: BatchEnv) -> Iterator[tuple[Tensor, ...]]:
+    """For each seat at some positions: what `of_table` reads, the log-odds, and whether it won."""
+    chance, players, judged, summaries = np.random.default_rng(0), env.options.players, [], []
     with network.of_table.register_forward_pre_hook(lambda _, given: summaries.append(given[0])):
-        for number in range(steps):
-            for seat in range(0 if number % EVERY else seats):
-                seen = env.observe(seat)
-                found = network.appraise(GraphInput(seen["observation"], seen["action_mask"]))
-                odds.append(found.win_odds)
-            step = env.step(player.act_batch(step.observation, step.action_mask))
-    by_seat = (torch.stack(each).unflatten(0, (-1, seats)) for each in (summaries, odds))
-    summary, log_odds = (each.transpose(1, 2).flatten(0, 1) for each in by_seat)
-    return summary, log_odds
+        while len(going := np.flatnonzero(~env.over)):
+            if len(some := going[chance.random(len(going)) < SAMPLED]):
+                rows, seats = some.repeat(players), np.tile(range(players), len(some))
+                observations, masks = env.observe(seats, games=rows).values()
+                odds = network.appraise(GraphInput(observations, masks)).win_odds
+                judged.append((rows, seats, odds))
+            env.step(player.act_batch(*env.observe(games=going).values()), games=going)
+    for (rows, seats, odds), summary in zip(judged, summaries, strict=True):
+        winners = env.winners[rows]
+        columns = summary, odds, torch.from_numpy(winners == seats)
+        yield tuple(column[winners >= 0] for column in columns)

@@ -1,4 +1,4 @@
-"""Turn a finished run with a mix into the files of a champion, with its chances calibrated.
+"""Turn a finished run into the files of a champion, with its chances calibrated.
 
 NAME.onnx belongs in `tapisserie_policies/data`, and NAME.safetensors in `tapisserie_training/data`.
 """
@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tapisserie_policies import load_policy
 from tapisserie_policies.policy_file.policy import record_in
-from tapisserie_training.config import config_from
 from tapisserie_training.experiment.checkpoints import read_checkpoint, save_checkpoint
 from tapisserie_training.experiment.folder import RunFolder, without_folders
 from tapisserie_training.export import export_policy
@@ -22,7 +21,7 @@ def ship(run: Path, name: Path) -> None:
     assert isinstance(network, GraphNetwork), "a champion is a GraphNetwork"
     header = read_checkpoint(folder.checkpoint)[1]
     header["config"] = without_folders(header["config"])
-    calibrate(network, load_policy(folder.policy), config_from(header["config"]).drawn)
+    calibrate(network, load_policy(folder.policy))
     save_checkpoint(Path(f"{name}.safetensors"), {"network": network.state_dict()}, header)
     export_policy(network, f"{name}.onnx", record=record_in(folder.policy))
 
