@@ -70,6 +70,6 @@ def _outcomes(network: GraphNetwork, player: Policy, env: BatchEnv) -> Iterator[
                 judged.append((rows, seats, odds))
             env.step(player.act_batch(*env.observe(games=going).values()), games=going)
     for (rows, seats, odds), summary in zip(judged, summaries, strict=True):
-        winners = env.winners[rows]
-        columns = summary, odds, torch.from_numpy(winners == seats)
+        winners = torch.from_numpy(env.winners[rows])
+        columns = summary, odds, winners == torch.from_numpy(seats)
         yield tuple(column[winners >= 0] for column in columns)
