@@ -197,9 +197,10 @@ class Policy(ABC):
         return chances
 
     def _chances(self, given: NDArray[Any], what: str) -> NDArray[np.float64]:
-        if not ((given >= 0) & (given <= 1)).all():
+        chances: NDArray[np.float64] = given.astype(np.float64).clip(0, 1)
+        if not (abs(given - chances) < 1e-6).all():  # onnxruntime's sigmoid can give 1.0000001
             raise InputError(f"{self.name} gave a {what} that is not from 0 to 1")
-        return given.astype(np.float64)
+        return chances
 
     def _act(
         self, observations: ArrayLike, masks: ArrayLike, state: State | None, keys: ArrayLike | None

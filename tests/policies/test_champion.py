@@ -96,9 +96,11 @@ def test_only_the_chances_of_legal_moves_must_be_from_0_to_1():
     policy, seen = Boastful(), seen_by_movers(positions(steps=1))
     policy.claim = 0.5
     assert np.nanmax(policy.move_chances_batch(*seen)) == 0.5
-    policy.claim = 1.5
-    with pytest.raises(InputError, match="not from 0 to 1"):
-        policy.move_chances_batch(*seen)
+    policy.claim = np.nextafter(np.float32(1), np.float32(2))  # as a sigmoid may round
+    assert np.nanmax(policy.move_chances_batch(*seen)) == 1
+    for policy.claim in (1.5, -0.01, np.nan, np.inf):
+        with pytest.raises(InputError, match="not from 0 to 1"):
+            policy.move_chances_batch(*seen)
 
 
 @pytest.mark.parametrize("name", CHAMPIONS[1:])
