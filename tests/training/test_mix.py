@@ -127,11 +127,11 @@ def test_a_network_for_one_game_is_refused(tmp_path):
         train(tiny_config(mix=RULES), tmp_path, network=Flat())
 
 
-@pytest.mark.parametrize("preset", ["champion", "finish"])
-def test_the_champions_presets_have_no_teacher_and_meet_no_other_network(preset):
+@pytest.mark.parametrize(("preset", "own_games"), [("champion", 3), ("finish", 4)])
+def test_the_champions_presets_have_no_teacher_and_meet_no_other_network(preset, own_games):
     config = load_config(preset)
     assert (config.init, config.network) == (None, None)
-    assert config.opponents.keys() == {"self", "expert"}
+    assert config.opponents == {"self": own_games, "expert": 1}
     assert sum(share for _, share in config.drawn.tables()) == pytest.approx(1)
 
 
