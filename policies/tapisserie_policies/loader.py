@@ -17,7 +17,7 @@ from tapisserie_policies.policy import Policy
 from tapisserie_policies.shipped import CHAMPIONS, shipped_file
 
 POLICY = "policy.onnx"  # in a run's folder
-RESUMED = "resumed"  # the folder in which an earlier release's run goes on, inside its own
+RESUMED = "resumed"  # inside a run's folder: where a second stage, or an old run, goes on
 _SCRIPTS: dict[str, type[Policy]] = {"random": RandomPolicy, "novice": Novice, "expert": Expert}
 _NOISY = {
     fixed_name(level, network): (noise, network)

@@ -98,7 +98,7 @@ def test_a_file_wins_over_a_preset_of_its_name(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["shrot", "elsewhere/short.toml", ""])
 def test_an_unknown_name_lists_the_presets(name):
-    with pytest.raises(InputError, match=r"the presets are champion, finish, short, strict"):
+    with pytest.raises(InputError, match=r"the presets are champion, short, strict"):
         find_config(name)
 
 

@@ -12,7 +12,7 @@ from tapisserie_env.board import Kind, load_board, parse_board
 from tapisserie_env.board.plans import board_from
 from tapisserie_env.mazes import board_of
 from tapisserie_policies import load_policy
-from tapisserie_training.config import Config, config_from, load_config
+from tapisserie_training.config import Config, config_from, load_config, second_stage
 from tapisserie_training.mix.free_boards import free_plan
 from tapisserie_training.mix.games import MixedEnv
 from tapisserie_training.recipes import train
@@ -127,14 +127,15 @@ def test_a_network_for_one_game_is_refused(tmp_path):
         train(tiny_config(mix=RULES), tmp_path, network=Flat())
 
 
-@pytest.mark.parametrize(("preset", "own_games"), [("champion", 3), ("finish", 4)])
-def test_the_champions_presets_have_no_teacher_and_meet_no_other_network(preset, own_games):
-    config = load_config(preset)
+def test_the_champions_preset_has_no_teacher_and_meets_no_other_network():
+    config = load_config("champion")
     assert (config.init, config.network) == (None, None)
-    assert config.opponents == {"self": own_games, "expert": 1}
+    assert config.opponents == {"self": 3, "expert": 1}
+    assert config.then["opponents"] == {"self": 4, "expert": 1}
     assert sum(share for _, share in config.drawn.tables()) == pytest.approx(1)
 
 
-def test_the_champion_was_trained_last_with_the_preset_finish():
+def test_the_champion_records_the_last_stage_of_its_preset():
     recorded = config_from(load_policy("champion").record["settings"])
-    assert recorded == load_config("finish").model_copy(update={"init": recorded.init})
+    own = {"init": recorded.init, "width": recorded.width}
+    assert recorded == config_from(second_stage(load_config("champion").settings()) | own)

@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from support.paths import SAMPLES
 from support.stored_moves import positions
 from support.tiny_runs import (
+    SHORT_GAME,
     at_iteration,
     fail,
     files_in,
@@ -31,7 +32,7 @@ from tapisserie_env.mazes import generate_board
 from tapisserie_env.policy_names import CHAMPION
 from tapisserie_policies import load_policy
 from tapisserie_training import ppo
-from tapisserie_training.config import Config, load_config
+from tapisserie_training.config import Config, config_from, load_config
 from tapisserie_training.experiment.folder import RunFolder
 from tapisserie_training.graph import GraphInput
 from tapisserie_training.pretrained import load_actor
@@ -185,7 +186,48 @@ def test_a_run_starts_from_any_run_or_snapshot_and_resumes_without_it(tmp_path, 
     for name, weights in enumerate(expected):
         train(Config(decisions=100), tmp_path / str(name), resume=True)
         torch.testing.assert_close(flat_weights(actor := load_actor(tmp_path / str(name))), weights)
-        assert actor.hops == 1
+        recorded = load_config(tmp_path / str(name) / "config.toml")
+        assert (actor.width, actor.hops) == (recorded.width, recorded.hops) == (4, 1)
+
+
+SECOND = {"decisions": 280, "learning_rate": 1e-3, "game": {"max_turns": 9}}
+
+
+def test_a_second_stage_is_a_run_that_starts_from_the_first(tmp_path, no_export):
+    policy = train(tiny_config(width=4, then=SECOND), both := tmp_path / "both")
+    train(tiny_config(width=4), first := tmp_path / "first")
+    by_hand = SECOND | {"game": SHORT_GAME | SECOND["game"], "init": first}
+    train(config_from(tiny_config().settings() | by_hand), tmp_path / "second")
+    assert outcome(both) == outcome(tmp_path / "second") != outcome(first)
+    assert policy == RunFolder.at(both).policy
+
+
+@pytest.mark.parametrize("stopped_after", [2, 5, 6])
+@pytest.mark.parametrize("repeats_its_config", [False, True])
+def test_a_run_in_two_stages_resumes_in_either(
+    stopped_after, repeats_its_config, tmp_path, no_export
+):
+    config, seen = tiny_config(then=SECOND), []
+    train(config, tmp_path / "unbroken")
+
+    def count(measures):
+        seen.append(measures)
+        return len(seen) == stopped_after and fail()
+
+    with pytest.raises(ArithmeticError):
+        train(config, tmp_path / "run", on_iteration=count)
+    train(config if repeats_its_config else None, tmp_path / "run", resume=True)
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
+
+
+def test_a_flag_holds_in_both_stages(tmp_path, no_export):
+    preset = tmp_path / "two.toml"
+    preset.write_text("[then]\ndecisions = 1e9\nseed = 3\nclip = 0.3\ngame.max_turns = 9")
+    flags = ["--decisions=1", "--max-turns=7", "--set=seed=5", "--set=then.game.hand_size=2"]
+    assert main([*WORDS, str(tmp_path / "run"), str(preset), *flags]) == 0
+    last = load_config(RunFolder.at(tmp_path / "run").config)
+    assert (last.decisions, last.seed, last.clip, last.then) == (1, 5, 0.3, {})
+    assert last.game == {"max_turns": 7, "hand_size": 2}
 
 
 def test_the_bare_name_is_todays_champion():
@@ -205,6 +247,8 @@ def test_the_bare_name_is_todays_champion():
         ("--network nowhere.py:Net", "nowhere.py"),
         ("--algorithm nowhere.py:learn", "nowhere.py"),
         ("--resume", "needs --out"),
+        ("--set then.width=8", "a second stage cannot change width"),
+        ("--set then.clip=-1", "then: clip"),
     ],
 )
 def test_a_refused_run_leaves_no_folder(words, cause, tmp_path, monkeypatch, capsys):

@@ -37,6 +37,7 @@ MAX_ROLLOUT = 2**22  # decisions, at about 2 KB each
 SELF, SNAPSHOTS = "self", "snapshots"
 # Trained weights need neither large steps nor much exploring.
 FINE_TUNING = {"learning_rate": 5e-4, "entropy": 0.004, "discount": 0.998, "shaping": 0.5}
+_OF_BOTH_STAGES = {"width", "hops", "network", "network_arguments", "init", "then"}
 
 
 def _whole(value: Any) -> Any:
@@ -106,6 +107,7 @@ class Config(BaseModel):
     network_arguments: dict[str, Any] = _setting({}, "the keywords that it is built with")
     init: str | None = _setting(None, "a champion, run or snapshot whose weights it starts from")
     algorithm: str = _setting("tapisserie_training.ppo:learn", "your copy of it, as FILE.py:NAME")
+    then: dict[str, Any] = _setting({}, "the settings that change for a second stage, if any")
 
     games: Whole = _setting(500, "played at once, in each process", ge=1, le=100_000)
     steps: Whole = _setting(40, "decisions in each game between two rounds of updates", ge=2)
@@ -166,6 +168,10 @@ class Config(BaseModel):
             tomli_w.dumps(json.loads(json.dumps(self.network_arguments, allow_nan=False)))
         except (TypeError, ValueError):
             raise InputError("network_arguments takes numbers, text, lists and tables") from None
+        if fixed := sorted(self.then.keys() & _OF_BOTH_STAGES):
+            raise InputError(f"then: a second stage cannot change {fixed[0]}")
+        if self.then:
+            config_from(second_stage(self.settings()), "then")
         return self
 
     @cached_property
@@ -223,6 +229,21 @@ def config_from(settings: dict[str, Any], source: str | None = None) -> Config:
         raise InputError(f"{source}: {faults}" if source else faults) from None
 
 
+def with_changes(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """The game and the mix change line by line. A change holds in the second stage too."""
+    changed = settings | changes
+    for name in settings.keys() & changes.keys() & {"game", "mix"}:
+        if isinstance(settings[name], dict) and isinstance(changes[name], dict):
+            changed[name] = settings[name] | changes[name]
+    if isinstance(then := settings.get("then"), dict) and "then" not in changes:
+        changed["then"] = with_changes(then, {key: changes[key] for key in changes if key in then})
+    return changed
+
+
+def second_stage(settings: dict[str, Any]) -> dict[str, Any]:
+    return with_changes(settings | {"then": {}}, settings.get("then", {}))
+
+
 def _plain(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
@@ -240,11 +261,16 @@ def _override(document: dict[str, Any], override: str) -> None:
     table = document.setdefault(_plain(first), {}) if dot else document
     if not equals or not isinstance(table, dict):
         raise InputError(f"an override looks like seed=3 or game.players=2, not {quoted(override)}")
+    if dot and _plain(first) == "then":
+        _override(table, f"{inner}={text}")
+        return
     try:
         value = parse_toml(f"value = {text}", source="value")["value"]
     except InputError:
         value = text.strip()  # a word, which the shell has robbed of its quotes
     table[inner.strip() if dot else _plain(first)] = value
+    if isinstance(then := document.get("then"), dict) and _plain(first) in then:
+        _override(then, override)
 
 
 def _found_from(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
@@ -256,6 +282,8 @@ def _found_from(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
         file, _, name = str(document[key]).strip().rpartition(":")
         if file.endswith(".py"):
             document[key] = f"{(folder / user_path(file)).absolute()}:{name}"
+    if isinstance(then := document.get("then"), dict):
+        document["then"] = _found_from(folder, _respelled(then))
     if isinstance(document.get("init"), str | os.PathLike):
         document["init"] = _policy(folder, document["init"])
     if isinstance(shares := _shares(document.get("opponents")), dict):

@@ -19,8 +19,9 @@ from tapisserie_env.options import Settings, split_keywords
 from tapisserie_env.utils.errors import InputError, printable
 from tapisserie_env.utils.files import user_path
 from tapisserie_env.utils.plugins import named_object
+from tapisserie_policies.loader import RESUMED
 from tapisserie_training.actor_critic import ActorCritic, SeatStates
-from tapisserie_training.config import FINE_TUNING, Config, config_from
+from tapisserie_training.config import FINE_TUNING, Config, config_from, second_stage, with_changes
 from tapisserie_training.experiment import Experiment
 from tapisserie_training.experiment.folder import RunFolder
 from tapisserie_training.experiment.saved import Saved, read_saved
@@ -63,10 +64,16 @@ def train(
     """
     plain = unsharpened(network) if isinstance(network, nn.Module) else contextlib.nullcontext()
     with plain, joined_by_torchrun(), torch.random.fork_rng(devices=[]):
-        prepare = partial(_prepared, config or Config(), user_path(out), resume, network)
-        config, actor, resume = Team().from_leader(prepare)
-        work = partial(_work, config, actor, out, resume, matchmaker, _Leaders(on_iteration))
-        return run_together(work, config.processes)
+        config, out = config or Config(), user_path(out)
+        while True:
+            prepare = partial(_prepared, config, out, resume, network)
+            config, actor, resume = Team().from_leader(prepare)
+            work = partial(_work, config, actor, out, resume, matchmaker, _Leaders(on_iteration))
+            policy = run_together(work, config.processes)
+            if not config.then:
+                return policy
+            config = config_from(second_stage(config.settings()) | {"init": out})
+            out, resume = out / RESUMED, False
 
 
 class _Leaders:
@@ -85,7 +92,7 @@ def _prepared(
     """The whole config, the actor with its first weights, and whether a run goes on."""
     saved = read_saved(out) if resume and RunFolder.at(out).is_started else None
     if saved is not None:
-        config = _resumed(config, saved)
+        config = _resumed(config, saved, has_moved_on=RunFolder.at(out).path != out)
     elif resume and not config.model_fields_set:
         raise InputError(f"{printable(str(out))} holds no run to resume")
     else:  # a kill may have come before the first save
@@ -99,24 +106,30 @@ def _prepared(
         actor = network
     else:
         actor = GraphNetwork(config.width, config.hops, _settings(config).memory)
-    is_built_here = network is None and not config.init
-    for name in () if is_built_here or saved else config.model_fields_set & {"width", "hops"}:
-        if getattr(config, name) != Config.model_fields[name].default:
+    return config if saved else _with_shape_of(actor, config), actor, resume
+
+
+def _with_shape_of(actor: nn.Module, config: Config) -> Config:
+    """So that the run records the network that it trains."""
+    shape = {"width": actor.width, "hops": actor.hops} if isinstance(actor, GraphNetwork) else {}
+    for name in ("width", "hops"):
+        if getattr(config, name) not in (Config.model_fields[name].default, shape.get(name)):
             raise InputError(f"{name} is for a new network of ours, and not for init or network")
-    return config, actor, resume
+    return config.model_copy(update=shape)
 
 
-def _resumed(given: Config, saved: Saved) -> Config:
+def _resumed(given: Config, saved: Saved, has_moved_on: bool) -> Config:
     if (stored := saved.trainers_settings) is None:
         raise InputError(
             f"{saved.name} was trained by a script: resume it there, or use it as init"
         )
     changes = given.model_dump(exclude_unset=True)
+    changes = second_stage(changes) if has_moved_on else changes
     knows_its_game = bool(stored.keys() & {"task", "game"})
     if not (knows_its_game or changes.keys() & {"task", "game"}):
         raise InputError(f"{saved.name} does not say which game it played: give its task")
     gently = FINE_TUNING if saved.is_earlier else {}
-    config = config_from(gently | stored | changes | {"game": stored.get("game", {}) | given.game})
+    config = config_from(with_changes(gently | stored, changes))
     if knows_its_game and config.options != config_from(stored).options:
         raise InputError(f"{saved.name} played another game: a resume cannot change its game")
     return config
@@ -125,7 +138,7 @@ def _resumed(given: Config, saved: Saved) -> Config:
 def _work(
     config: Config,
     actor: nn.Module,
-    out: str | os.PathLike[str],
+    out: Path,
     resume: bool,
     matchmaker: Matchmaker | None,
     on_iteration: _Leaders,
@@ -157,7 +170,7 @@ def _work(
         Experiment(out, average, config.settings(), resume=resume, **game) as run,
     ):
         run.on_log = on_iteration.function if team.leads else None
-        if run.decisions >= config.decisions and team.leads:
+        if run.decisions >= config.decisions and team.leads and not config.then:
             warnings.warn("the run has spent its budget: give more decisions", stacklevel=2)
         learn(config, model, tables, run)
         return run.finish(config.sharpness)

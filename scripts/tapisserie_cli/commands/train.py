@@ -14,7 +14,7 @@ from tapisserie_env.utils.errors import InputError
 from tapisserie_env.utils.files import user_path
 
 RUNS = Path("runs")
-WITHOUT_A_FLAG = ("task", "game", "mix", "network_arguments")  # the game's flags or --set give them
+WITHOUT_A_FLAG = ("task", "game", "mix", "network_arguments", "then")  # the game's flags, or --set
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,16 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with needs_train_extra():
-        from tapisserie_training.config import Config, config_from, read_settings
+        from tapisserie_training.config import Config, config_from, read_settings, with_changes
         from tapisserie_training.experiment.folder import RunFolder
         from tapisserie_training.recipes import train
         from tapisserie_training.team import is_launched
 
     settings, game = read_settings(arguments.config, arguments.overrides), game_keywords(arguments)
     flags = {name: vars(arguments).get(name) for name in Config.model_fields}
-    settings |= {k: v for k, v in flags.items() if v is not None and k not in WITHOUT_A_FLAG}
-    settings |= {"game": settings.get("game", {}) | game} if game else {}
-    config = config_from(settings, arguments.config)
+    flags = {k: v for k, v in flags.items() if v is not None and k not in WITHOUT_A_FLAG}
+    flags |= {"game": game} if game else {}
+    config = config_from(with_changes(settings, flags), arguments.config)
     if arguments.out is None and (arguments.resume or is_launched()):
         raise InputError("a resume, or a run under torchrun, needs --out, the folder of the run")
     out = arguments.out or _new_folder(Path(arguments.config or "run").stem)

@@ -18,7 +18,7 @@ LIBRARIES = ("torch", "pytorch-optimizer", "numba", "numpy", "sb3-contrib", "onn
 HOUSEKEEPING = ("device", "processes", "ratings")
 MAY_CHANGE = (
     *HOUSEKEEPING,
-    *("decisions", "sharpness", "snapshots", "opponents"),
+    *("decisions", "sharpness", "snapshots", "opponents", "then"),
     *("network", "algorithm", "init"),  # whose files may move
 )
 
@@ -39,7 +39,7 @@ class RunFolder:
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        """An earlier release's run goes on in a folder inside its own, which stays as it is."""
+        """A second stage, or an earlier release's run, goes on in a folder inside the run's own."""
         inner = cls(path / RESUMED)
         return inner if inner.is_started else cls(path)
 

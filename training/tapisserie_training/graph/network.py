@@ -80,6 +80,7 @@ class GraphNetwork(nn.Module):
     def __init__(self, width: int = 32, hops: int = 3, memory: bool = True, notes: int = 0) -> None:
         super().__init__()
         width, wide = whole_number(width, "width", 1, 4096), 3 * width
+        self.width = width
         self.hops, self.memory = whole_number(hops, "hops", 0, HORIZONS), flag(memory, "memory")
         self.notes = whole_number(notes, "notes", 0, 4096)
         self.leanings = nn.Parameter(torch.zeros(facts.SITUATIONS))
@@ -232,7 +233,7 @@ class GraphNetwork(nn.Module):
         held = beliefs.sum(3, keepdim=True), (beliefs * beliefs).sum(3, keepdim=True)
         summed = torch.cat([*held, beliefs.amax(3, keepdim=True)], 3)
         own = torch.cat([seen.episode_facts[:, None], summed[:, :1]], 3)
-        width = self.second_look.in_features
+        width = self.width
         for_pairs, alone = (own @ half.T for half in self.own_episodes.weight.split(width))
         theirs = self.their_episodes(torch.cat([seen.pair_facts, summed[:, 1:]], 3))
         pairs = theirs.add_(for_pairs).relu_()
