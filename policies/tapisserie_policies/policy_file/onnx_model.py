@@ -10,6 +10,8 @@ from tapisserie_policies.policy_file.onnx_scan import names_another_file
 
 _ZIP_MARK, _PICKLE_MARKS = b"PK\x03\x04", (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _LOG_FATAL_ONLY = 4  # errors reach the caller as exceptions
+# These passes would undo the transposes that a network makes for speed.
+_UNDO_TRANSPOSES = ["TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"]
 
 
 class OnnxModel:
@@ -72,7 +74,7 @@ def _open_session(data: bytes, plans_memory: bool) -> Any:
             settings,
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
-            disabled_optimizers=["TransposeOptimizer"],  # it undoes those that are there for speed
+            disabled_optimizers=_UNDO_TRANSPOSES,
         )
     except Exception as error:
         raise InputError(f"onnxruntime cannot load it: {_reason(error)}") from None

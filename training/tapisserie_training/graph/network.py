@@ -197,7 +197,8 @@ class GraphNetwork(nn.Module):
         to_ask, appetite, bend, if_held, if_known = of_asks
         hit = _last_first(hits)  # [card, row, opponent, episode]
         asks = to_ask + hit * (2 * appetite + rivalry + bend * hit)
-        asks += if_held * hit.sum(2, keepdim=True) + if_known * (hit * hit).sum(2, keepdim=True)
+        held, known = (_last_first(each.sum(1, keepdim=True)) for each in (hits, hits * hits))
+        asks += if_held * held + if_known * known
         places_and_lays = places_and_lays.transpose(2, 3).reshape(-1, 1 + PLANS, 2 * EPISODES)
         stops = torch.cat([places_and_lays, other_stops.reshape(-1, 1 + PLANS, len(Effect))], 2)
         effects, blends = (self.usual + self.scales * stops).split([1, PLANS], 1)
