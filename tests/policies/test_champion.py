@@ -5,11 +5,33 @@ import pytest
 
 from support.games_in_play import positions, seen_by_movers, wins_at_once
 from tapisserie_env import BatchEnv, InputError, fields
+from tapisserie_env.board import parse_board
 from tapisserie_policies import Policy, Prediction, load_policy
 from tapisserie_policies.arena import evaluate
 from tapisserie_policies.search.lookahead import chances_after
 from tapisserie_policies.shipped import CHAMPIONS
 from tapisserie_policies.stored.features_v2 import FeatureView
+
+TEN_CROWS = """\
+format = 1
+EXC-CRW-Z01-WLF-EXC-EXC-LIO-Z09 P09
+ |   |   |   |   |       |   |   |
+P00-DRW-DRW-EXC-Z06-DRW-DRW-EXC-Z05
+ |   |   |   |   |   |   |   |   |
+Z03-DG1-EXC-P05-WLF-EXC-Z00-EXC-EXC
+ |   |   |   |   |   |   |   |   |
+EXC-Z02-CRW EXC-EXC-P01-CRW-EXC-EXC
+ |   |           |   |   |   |   |
+DRW-DRW-DRW-Z10-EXC-Z07-CRW-CRW-DRW
+ |   |   |   |   |   |       |   |
+CRW-WLF DRW P06-EXC-CRW-LIO-EXC-CRW
+ |       |   |   |   |       |   |
+Z04-P03-STA CRW-P04-DRW-P02-EXC-EXC
+ |   |   |   |       |   |   |   |
+P10-WLF-DRW-DRW-CRW-Z08 P08 P07-WLF
+ |   |   |   |   |   |   |   |   |
+DRW-WLF-DRW-DRW-EXC-EXC-CRN-EXC-EXC
+"""
 
 
 @pytest.fixture(scope="module")
@@ -134,6 +156,11 @@ def test_chances_cost_no_search(champion, monkeypatch):
     seen, searcher = seen_by_movers(positions(steps=50)), load_policy("master")
     assert (searcher.win_chance_batch(*seen) == champion.win_chance_batch(*seen)).all()
     np.testing.assert_equal(searcher.move_chances_batch(*seen), champion.move_chances_batch(*seen))
+
+
+def test_it_does_not_rob_for_ever_where_crows_abound():
+    played = evaluate("champion", "champion", games=16, players=2, board=parse_board(TEN_CROWS))
+    assert played.truncated == 0
 
 
 def test_the_third_champion_wins_the_short_maze_game_that_the_second_loses():

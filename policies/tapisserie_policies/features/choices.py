@@ -15,7 +15,7 @@ from tapisserie_env.jit.intrinsics import lowest, on_stack
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
-from tapisserie_env.kernel.state import FACES, Kind, Phase
+from tapisserie_env.kernel.state import FACES, OPPONENTS, Kind, Phase
 from tapisserie_policies.features.facts import can_lay, cards_held, is_on_table, pawn_of
 from tapisserie_policies.features.prospects import TARGETS, Planned
 
@@ -132,7 +132,7 @@ def _find_effects(seen: Observation, found: Integers, choices: Choices, row: int
         has_place, may_take, may_free = has_place | is_mine, may_take | takes, may_free | is_theirs
 
     must_wait = seen.draw_needs_place != 0 and may_take and not has_place
-    crow = Effect.ROB.value if has_victim else nothing
+    crow = Effect.ROB.value if has_victim and not _is_deadlocked(seen) else nothing
     if seen.crow_robs_self:
         crow = Effect.LOSE_CARD.value if seen.hand_size[0] else nothing
     at = 2 * EPISODES - Kind.EXCHANGE.value
@@ -145,6 +145,19 @@ def _find_effects(seen: Observation, found: Integers, choices: Choices, row: int
     found[at + Kind.DOG.value] = Effect.FREE_PLACE.value if may_free else nothing
     found[at + Kind.TWO_DOGS.value] = Effect.SEND.value
     found[at + Kind.TWO_DOGS.value + 1] = nothing  # the start
+
+
+@inlined
+def _is_deadlocked(seen: Observation) -> bool:
+    """Whether a rival has drawn the deck twice over, so that it is time to stop robbing.
+
+    Where crows abound, it pays each side to rob for ever. Nothing else shows a game's age.
+    """
+    most_drawn = 0
+    for opponent in range(OPPONENTS):
+        for card in range(CARDS):
+            most_drawn = max(most_drawn, seen.clues[opponent, card])
+    return most_drawn >= 2 * CARDS
 
 
 @inlined
