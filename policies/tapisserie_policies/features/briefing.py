@@ -71,5 +71,5 @@ def _recalled(seen: Bytes, compact: NDArray[Any]) -> Bytes:
 def _brief(seen: Bytes, masks: Bytes, boards: Shelved, facts: Facts, choices: Choices) -> None:
     for row in range(len(seen)):
         board = planned(boards, row, choices.lions.shape[1])
-        is_last = describe(observation_at(seen, row), board, facts, row)
-        lay_out(observation_at(seen, row), masks[row], board, is_last, choices, row)
+        is_last, most_drawn = describe(observation_at(seen, row), board, facts, row)
+        lay_out(observation_at(seen, row), masks[row], board, is_last, most_drawn, choices, row)

@@ -15,14 +15,16 @@ from tapisserie_env.jit.intrinsics import lowest, on_stack
 from tapisserie_env.jit.structs import Bytes, Floats, Integers
 from tapisserie_env.kernel.cards import CARDS, EPISODE_SIZE, EPISODES
 from tapisserie_env.kernel.observation_layout import Observation
-from tapisserie_env.kernel.state import FACES, OPPONENTS, Kind, Phase
+from tapisserie_env.kernel.state import FACES, Kind, Phase
 from tapisserie_policies.features.facts import can_lay, cards_held, is_on_table, pawn_of
 from tapisserie_policies.features.prospects import TARGETS, Planned
 
 BARRED = -1e8
-WINS = (
-    1e3  # the bar of an action that wins at once, which no score makes up for; the lion's is half
-)
+# The bar of an action that wins at once, which no score makes up for. The lion's is half.
+WINS = 1e3
+# Where crows abound, it pays each side to rob for ever. So robbing stops once a rival has drawn so
+# many cards: nothing else in a view shows a game's age.
+DEADLOCK = 2 * CARDS
 _effects_buffer = on_stack(int64, TARGETS)
 
 
@@ -76,11 +78,17 @@ def blank_choices(rows: int, opponents: int, squares: int, actions: int) -> Choi
 
 @inlined
 def lay_out(
-    seen: Observation, mask: Bytes, board: Planned, is_last: bool, choices: Choices, row: int
+    seen: Observation,
+    mask: Bytes,
+    board: Planned,
+    is_last: bool,
+    most_drawn: int,
+    choices: Choices,
+    row: int,
 ) -> None:
-    """`is_last` says that to lay one more episode would win."""
+    """`is_last` and `most_drawn` are what `describe` returns."""
     by_target, squares = _effects_buffer(), len(board.targets)
-    _find_effects(seen, by_target, choices, row)
+    _find_effects(seen, most_drawn >= DEADLOCK, by_target, choices, row)
     effects, bars, has_lay = choices.effects[row], choices.action_bars[row], False
     for square in range(squares):
         effects[square] = by_target[board.targets[square]]
@@ -108,7 +116,9 @@ def lay_out(
 
 
 @inlined
-def _find_effects(seen: Observation, found: Integers, choices: Choices, row: int) -> None:
+def _find_effects(
+    seen: Observation, is_deadlocked: bool, found: Integers, choices: Choices, row: int
+) -> None:
     """That of a stop on each target. It also bars the asks, crows and dogs that could follow."""
     nothing = Effect.NOTHING.value
     has_victim = has_place = may_ask = may_take = may_free = False
@@ -132,7 +142,7 @@ def _find_effects(seen: Observation, found: Integers, choices: Choices, row: int
         has_place, may_take, may_free = has_place | is_mine, may_take | takes, may_free | is_theirs
 
     must_wait = seen.draw_needs_place != 0 and may_take and not has_place
-    crow = Effect.ROB.value if has_victim and not _is_deadlocked(seen) else nothing
+    crow = Effect.ROB.value if has_victim and not is_deadlocked else nothing
     if seen.crow_robs_self:
         crow = Effect.LOSE_CARD.value if seen.hand_size[0] else nothing
     at = 2 * EPISODES - Kind.EXCHANGE.value
@@ -145,19 +155,6 @@ def _find_effects(seen: Observation, found: Integers, choices: Choices, row: int
     found[at + Kind.DOG.value] = Effect.FREE_PLACE.value if may_free else nothing
     found[at + Kind.TWO_DOGS.value] = Effect.SEND.value
     found[at + Kind.TWO_DOGS.value + 1] = nothing  # the start
-
-
-@inlined
-def _is_deadlocked(seen: Observation) -> bool:
-    """Whether a rival has drawn the deck twice over, so that it is time to stop robbing.
-
-    Where crows abound, it pays each side to rob for ever. Nothing else shows a game's age.
-    """
-    most_drawn = 0
-    for opponent in range(OPPONENTS):
-        for card in range(CARDS):
-            most_drawn = max(most_drawn, seen.clues[opponent, card])
-    return most_drawn >= 2 * CARDS
 
 
 @inlined

@@ -85,8 +85,11 @@ def can_lay(seen: Observation, episode: int) -> bool:
 
 
 @inlined
-def describe(seen: Observation, board: Planned, facts: Facts, row: int) -> bool:
-    """Into blank facts. Returns whether the observer would win by laying one more episode."""
+def describe(seen: Observation, board: Planned, facts: Facts, row: int) -> tuple[bool, int]:
+    """Into blank facts.
+
+    Returns whether one more lay would win, and the most cards that a rival is known to have drawn.
+    """
     players, scores, still_open = facts.has_laid.shape[1], _seats_buffer(), 0
     for seat in range(players):
         scores[seat] = 0
@@ -105,9 +108,10 @@ def describe(seen: Observation, board: Planned, facts: Facts, row: int) -> bool:
             places += seen.places[0, episode]
             for card in range(EPISODE_SIZE * episode, EPISODE_SIZE * (episode + 1)):
                 facts.card_odds[row, 0, card] = seen.may_be_in_pile[card] * seen.pile_size
-    never = _seats_buffer()
+    never, most_drawn = _seats_buffer(), 0
     for seat in range(1, players):
         never[seat] = _describe_rival(seen, board, seat, facts, row)
+        most_drawn = max(most_drawn, never[seat])
         rival, lead = facts.rival_facts[row, seat - 1], scores[seat] - scores[0]
         theirs = _lays_to_win(seen, scores, players, still_open, seat)
         rival[0], rival[1], rival[2], rival[3] = lead / 2, lead * ending, 1 / theirs, theirs == 1
@@ -137,7 +141,7 @@ def describe(seen: Observation, board: Planned, facts: Facts, row: int) -> bool:
         for horizon in range(2):
             usual = board.usual[HORIZONS * (FIRST_KIND + kind) + horizon]
             table[19 + 2 * kind + horizon] = 2 * STEP * usual - 1
-    return needed == 1
+    return needed == 1, most_drawn
 
 
 @compiled
