@@ -3,8 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Collection, Iterable
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -209,15 +209,12 @@ def read_settings(
             document = _respelled(parse_toml(text, source=str(path)))
             check_format(document.pop("format", FORMAT), newest=FORMAT, source="format")
         if path is not None and is_earlier_config(document):
-            for override in overrides:
-                _override(document, override)
+            document = reduce(_overridden, overrides, document)
             return _found_from(path.parent, upgraded_config(document, path))
         document = _found_from(path.parent, document) if path else document
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-    for override in overrides:
-        _override(document, override)
-    return document
+    return reduce(_overridden, overrides, document)
 
 
 def config_from(settings: dict[str, Any], source: str | None = None) -> Config:
@@ -229,14 +226,17 @@ def config_from(settings: dict[str, Any], source: str | None = None) -> Config:
         raise InputError(f"{source}: {faults}" if source else faults) from None
 
 
-def with_changes(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """The game and the mix change line by line. A change holds in the second stage too."""
+def with_changes(
+    settings: dict[str, Any], changes: dict[str, Any], tables: Collection[str] = ("game", "mix")
+) -> dict[str, Any]:
+    """The `tables` change line by line. A change holds in the second stage too."""
     changed = settings | changes
-    for name in settings.keys() & changes.keys() & {"game", "mix"}:
+    for name in settings.keys() & changes.keys() & set(tables):
         if isinstance(settings[name], dict) and isinstance(changes[name], dict):
             changed[name] = settings[name] | changes[name]
     if isinstance(then := settings.get("then"), dict) and "then" not in changes:
-        changed["then"] = with_changes(then, {key: changes[key] for key in changes if key in then})
+        repeated = {key: changes[key] for key in changes if key in then}
+        changed["then"] = with_changes(then, repeated, tables)
     return changed
 
 
@@ -255,22 +255,21 @@ def _respelled(document: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _override(document: dict[str, Any], override: str) -> None:
+def _overridden(document: dict[str, Any], override: str) -> dict[str, Any]:
     name, equals, text = override.partition("=")
     first, dot, inner = name.partition(".")
-    table = document.setdefault(_plain(first), {}) if dot else document
-    if not equals or not isinstance(table, dict):
+    key = _plain(first)
+    if not equals or (dot and not isinstance(document.get(key, {}), dict)):
         raise InputError(f"an override looks like seed=3 or game.players=2, not {quoted(override)}")
-    if dot and _plain(first) == "then":
-        _override(table, f"{inner}={text}")
-        return
+    if dot and key == "then":
+        return document | {key: _overridden(document.get(key, {}), f"{inner}={text}")}
     try:
         value = parse_toml(f"value = {text}", source="value")["value"]
     except InputError:
         value = text.strip()  # a word, which the shell has robbed of its quotes
-    table[inner.strip() if dot else _plain(first)] = value
-    if isinstance(then := document.get("then"), dict) and _plain(first) in then:
-        _override(then, override)
+    if dot:
+        return with_changes(document, {key: {inner.strip(): value}}, tables=[key])
+    return with_changes(document, {key: value}, tables=[])
 
 
 def _found_from(folder: Path, given: dict[str, Any]) -> dict[str, Any]:

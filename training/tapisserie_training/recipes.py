@@ -130,6 +130,8 @@ def _resumed(given: Config, saved: Saved, has_moved_on: bool) -> Config:
         raise InputError(f"{saved.name} does not say which game it played: give its task")
     gently = FINE_TUNING if saved.is_earlier else {}
     config = config_from(with_changes(gently | stored, changes))
+    if saved.is_earlier and config.then:  # both would go on in the same inner folder
+        raise InputError(f"{saved.name} is too old to gain a second stage: use it as init")
     if knows_its_game and config.options != config_from(stored).options:
         raise InputError(f"{saved.name} played another game: a resume cannot change its game")
     return config

@@ -105,6 +105,13 @@ def test_a_run_goes_on_under_the_one_trainer_and_its_files_stay(name, tmp_path, 
     assert read_bands([run], "decisions")[0].values.max() > saved.decisions
 
 
+def test_an_earlier_run_is_refused_a_second_stage_before_it_trains(tmp_path):
+    files = files_in(run := shutil.copytree(SAMPLES / "graph_run_v3", tmp_path / "run"))
+    with pytest.raises(InputError, match="second stage: use it as init"):
+        train(Config(then={"decisions": 1}), run, resume=True)
+    assert files_in(run) == files
+
+
 @pytest.mark.parametrize(
     ("name", "meant"),
     [("league_run_v1", ["champion-1"]), ("episodes_run_v2", ["champion-2", "level-3@champion-2"])],
