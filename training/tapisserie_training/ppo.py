@@ -8,7 +8,7 @@ import itertools
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
@@ -74,7 +74,16 @@ class Targets(NamedTuple):
     is_known: Tensor  # whether the rollout goes on far enough to say
 
 
-def learn(config: Config, model: ActorCritic, tables: Tables, run: Experiment) -> None:
+ExtraLoss = Callable[[Appraisal, "Minibatch"], Tensor]  # for each decision
+
+
+def learn(
+    config: Config,
+    model: ActorCritic,
+    tables: Tables,
+    run: Experiment,
+    extra_loss: ExtraLoss | None = None,
+) -> None:
     """Train until the run has made its decisions. `run.network` follows the actor."""
     team = Team()
     parts = (model.actor, config.learning_rate), (model.critic, config.critic_learning_rate)
@@ -101,7 +110,7 @@ def learn(config: Config, model: ActorCritic, tables: Tables, run: Experiment) -
             for table, rollout in played.items()
         ]
         in_turns = itertools.chain.from_iterable(zip(*by_table, strict=True))
-        measures = update(model, optimiser, team, in_turns, config, progress)
+        measures = update(model, optimiser, team, in_turns, config, progress, extra_loss)
         for average, latest in zip(trained(run.network), trained(model.actor), strict=True):
             average.data.lerp_(latest.data, 1 - config.weight_ema)
 
@@ -265,6 +274,7 @@ def update(
     batches: Iterable[Minibatch],
     config: Config,
     progress: float,
+    extra_loss: ExtraLoss | None,
 ) -> dict[str, float]:
     measures = []
     for batch in batches:
@@ -280,6 +290,9 @@ def update(
                 + CLAIM_WEIGHT * terms["claim_loss"]
                 + terms["stakes_loss"]
             )
+            if extra_loss is not None:
+                terms["extra_loss"] = extra_loss(appraisal, batch)
+                loss += terms["extra_loss"]
             (batch.weights @ loss).backward()
             measures.append({name: float(batch.weights @ terms[name].detach()) for name in terms})
         measures.append({"value_error": float(batch.spread)})
