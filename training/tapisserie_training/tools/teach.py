@@ -1,6 +1,6 @@
 """PPO that also draws a network's duels toward two teachers: its own start, and `champion-3`.
 
-The mean of their scores plays better than either. The method is kickstarting (Schmitt et al., 2018).
+The mean of their scores plays better than either. This is kickstarting (Schmitt et al., 2018).
 """
 
 from functools import partial
@@ -20,7 +20,8 @@ from tapisserie_training.graph import Appraisal
 from tapisserie_training.graph.network import ILLEGAL
 from tapisserie_training.tables import Tables
 
-ELDER, ELDERS_SCALE = "champion-3", 21.0  # its logits are about so many times those of a learner
+ELDER = "champion-3"
+ELDERS_SCALE = 21.0  # its logits are about so many times as large as a learner's
 TAUGHT_SHARE = 1 / 3  # of decisions, since the elder is slow
 
 
@@ -36,7 +37,7 @@ def disagreement(teachers: dict[Policy, float], found: Appraisal, batch: ppo.Min
     """For each decision, an estimate of the KL divergence from the teachers' blend."""
     played, losses = batch.played, torch.zeros(len(batch.weights))
     rows = played.masks.any(1) & (torch.rand(len(losses)) < TAUGHT_SHARE)
-    if batch.table.games.options.players > 2 or not rows.any():  # it teaches only duels
+    if batch.table.games.options.players > 2 or not rows.any():  # ours is the stronger there
         return losses
     observations, masks = played.observations[rows].numpy(), played.masks[rows].numpy()
     no_state = np.zeros((len(masks), 0), np.float32)
