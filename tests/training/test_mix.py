@@ -12,7 +12,7 @@ from tapisserie_env.board import Kind, load_board, parse_board
 from tapisserie_env.board.plans import board_from
 from tapisserie_env.mazes import board_of
 from tapisserie_policies import load_policy
-from tapisserie_training.config import Config, config_from, load_config, second_stage
+from tapisserie_training.config import Config, config_from, load_config
 from tapisserie_training.mix.free_boards import free_plan
 from tapisserie_training.mix.games import MixedEnv
 from tapisserie_training.recipes import train
@@ -135,7 +135,7 @@ def test_the_champions_preset_has_no_teacher_and_meets_no_other_network():
     assert sum(share for _, share in config.drawn.tables()) == pytest.approx(1)
 
 
-def test_the_champion_records_the_last_stage_of_its_preset():
+def test_the_champion_records_its_last_preset_and_the_width_of_its_first():
     recorded = config_from(load_policy("champion").record["settings"])
-    own = {"init": recorded.init, "width": recorded.width}
-    assert recorded == config_from(second_stage(load_config("champion").settings()) | own)
+    first = {"init": "untaught.onnx", "width": load_config("champion").width}
+    assert recorded == config_from(load_config("taught").settings() | first)
