@@ -13,7 +13,7 @@ LEVELS = tuple(f"level-{number}" for number in range(1, 16))
 NOISE = {
     "champion-2": (700, 504, 384, 303, 245, 201, 168, 138, 113, 93, 74, 56, 39, 23),
     "champion-3": (2300, 1550, 1160, 902, 749, 620, 503, 419, 349, 283, 220, 170, 127, 74),
-    "champion-4": (550, 347, 256, 204, 175, 151, 132, 115, 99, 84, 70, 56, 42, 27),
+    "champion-4": (429, 305, 236, 193, 165, 145, 127, 111, 96, 82, 68, 54, 41, 27),
 }
 CONSIDERED = 12  # or the lion's eighty poor squares would drown its one good one
 
