@@ -274,7 +274,7 @@ def update(
     batches: Iterable[Minibatch],
     config: Config,
     progress: float,
-    extra_loss: ExtraLoss | None,
+    extra_loss: ExtraLoss | None = None,
 ) -> dict[str, float]:
     measures = []
     for batch in batches:
