@@ -23,7 +23,7 @@ from tapisserie_env.jit.structs import CACHE_LINE, Bytes, Integers, aligned_rows
 from tapisserie_env.kernel import entries
 from tapisserie_env.kernel.cards import CARDS
 from tapisserie_env.kernel.chance import scramble
-from tapisserie_env.kernel.log import VALUE
+from tapisserie_env.kernel.log import KIND, VALUE
 from tapisserie_env.kernel.state import (
     ANYWHERE,
     GAME,
@@ -32,6 +32,7 @@ from tapisserie_env.kernel.state import (
     PILE,
     RULES,
     SHOWN_RULES,
+    Happening,
     Phase,
 )
 from tapisserie_env.layout import PHASES, STATE, observation_length
@@ -40,7 +41,7 @@ from tapisserie_env.utils.errors import InputError, quoted
 
 LAY_REWARD = 0.1
 STEP_REWARD = 1 / 32  # a power of two, so that sums are exact
-_OVER = Phase.OVER.value
+_OVER, _CRANE = Phase.OVER.value, Happening.CRANE.value
 _MAZE_SALT = np.uint64(int.from_bytes(b"labyrint"))
 
 
@@ -155,6 +156,12 @@ class Games:
     def over(self, rows: Integers) -> NDArray[np.bool_]:
         ended: NDArray[np.bool_] = self._phase[rows] == _OVER
         return ended
+
+    def rolled_after_crane(self, rows: Integers) -> NDArray[np.bool_]:
+        """Whether the last action stopped on a crane, and so changed only the pawn and the die."""
+        before_roll = (self.records["logged"][rows] - 2) % LOG_LENGTH
+        found: NDArray[np.bool_] = self.records["log"][rows, before_roll, KIND] == _CRANE
+        return found & ~self.over(rows)
 
     def is_over(self, row: int) -> bool:
         return bool(self._phase.item(row) == _OVER)

@@ -46,7 +46,7 @@ class Script(NamedTuple):
 
 
 class RollPlayer(NamedTuple):
-    """A policy whose logits for a move hold for most of the choices that the move leads to."""
+    """A policy whose logits for a move hold for most choices that follow, and after a crane."""
 
     logits: Callable[[Bytes, Bytes], Floats]  # of observations, for the actions that flags allow
     draw: Callable[[Floats, Bytes, Keys], Integers]  # from logits and masks
@@ -204,8 +204,8 @@ class SeatedPolicy:
         logits = player.logits(seen, np.ones_like(masks))
         while True:
             yield rows, player.draw(logits, masks, _next_keys(keys, rows))
-            going_on = _SAME_LOGITS.take(games.phases(rows)).nonzero()[0]
-            if not len(going_on):
+            is_same = _SAME_LOGITS.take(games.phases(rows)) | games.rolled_after_crane(rows)
+            if not len(going_on := is_same.nonzero()[0]):
                 return
             rows, logits = rows.take(going_on), logits.take(going_on, 0)
             masks = games.masks(rows)

@@ -78,7 +78,6 @@ def test_a_judge_with_a_state_follows_the_game():
     luck = Luck(PolicyAdapter(Counting(state=1), games.options), games)
     for _ in range(3):
         luck.note(games.rows)
-        luck.follow(games.rows)
     assert luck.by_seat[0, 0] == pytest.approx((0 + 1 + 2) * 2.5 / 1000)
     judged = evaluate("expert", "novice", games=4, judge=Counting(state=1), **SHORT)
     assert judged.without_luck.win_rate != judged.win_rate
@@ -92,6 +91,18 @@ def test_a_judge_changes_no_game_and_its_luck_is_each_games():
     assert evaluate("expert", "novice", batch_size=7, threads=2, **keywords) == judged
     expected = plain.win_rate - np.mean([game.luck for game in games])
     assert judged.without_luck.win_rate == pytest.approx(expected)
+
+
+def test_every_roll_is_judged_when_one_call_of_a_policy_plays_several():
+    class MoveByMove:
+        act_batch = load_policy("champion").act_batch
+
+    def luck_of(policy):
+        games = []
+        evaluate(policy, "expert", games=6, judge=Superstitious(), on_game=games.append, **SHORT)
+        return {game.seed: game.luck for game in games}
+
+    assert luck_of("champion") == pytest.approx(luck_of(MoveByMove()))
 
 
 def test_the_champion_takes_most_of_the_variance_out_of_a_short_race():

@@ -23,6 +23,7 @@ from tapisserie_env.kernel.state import Phase
 from tapisserie_env.mazes import generate_board
 from tapisserie_policies import determinize, load_policy
 from tapisserie_policies.arena import evaluate
+from tapisserie_policies.features.choices import Effect
 from tapisserie_policies.protocols import PROTOCOLS, Match, score
 from tapisserie_training.export import export_policy
 from tapisserie_training.graph import GraphInput, GraphNetwork
@@ -130,7 +131,9 @@ def restless(**settings):
 
 @pytest.mark.parametrize("memory", [True, False])
 def test_one_call_for_a_roll_plays_as_a_call_for_each_choice_does(memory, tmp_path):
-    policy = load_policy(export_policy(restless(memory=memory), tmp_path / "new.onnx"), players=3)
+    network = restless(memory=memory)
+    network.usual[0, Effect.PLAY_AGAIN] = 30  # so that it stops on cranes
+    policy = load_policy(export_policy(network, tmp_path / "new.onnx"), players=3)
     games = positions(steps=200, every=2, players=3)
     seated = SeatedPolicy(PolicyAdapter(policy, games.options), len(games))
     keys, followed, differences = games.rows.astype(np.uint64) << np.uint64(32), Counter(), 0
@@ -143,7 +146,8 @@ def test_one_call_for_a_roll_plays_as_a_call_for_each_choice_does(memory, tmp_pa
             games.play(moving, actions)
     assert differences <= 1  # which rounding may cause
     common = {phase for phase, count in followed.items() if count > 20}
-    assert common == ({Phase.ASK, Phase.LION, Phase.DOG, Phase.SEND_WHO} if memory else set())
+    reusing = {Phase.MOVE, Phase.ASK, Phase.LION, Phase.DOG, Phase.SEND_WHO}
+    assert common == (reusing if memory else set())
 
 
 def test_a_network_without_memory_exports_for_any_game_and_refuses_the_other_view(tmp_path):

@@ -105,8 +105,6 @@ class Batch:
             if journal and (others := ~are_agents[to_move]).any():
                 # An agent may be slow, and is asked only once every game waits for it.
                 waiting, to_move = waiting[others], to_move[others]
-            if self._luck:
-                self._luck.note(waiting)
             for number, side in enumerate(self._seated):
                 if len(its_rows := waiting[to_move == number]):
                     for move in side.moves(games, its_rows, keys, journal):
@@ -135,7 +133,7 @@ class Batch:
 
     def _play(self, games: Games | Journal, rows: Integers, actions: Integers) -> None:
         if self._luck:
-            self._luck.follow(rows)
+            self._luck.note(rows)
         games.play(rows, actions)
         if self._sheet:
             self._sheet.note(rows, actions[:, None])

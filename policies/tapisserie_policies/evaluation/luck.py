@@ -63,13 +63,11 @@ def check_judge(judge: PolicyAdapter) -> None:
     games = Games(1, judge.options)
     games.seed(0)
     games.deal(games.rows)
-    luck = Luck(judge, games)
-    luck.note(games.rows)
-    luck.follow(games.rows)
+    Luck(judge, games).note(games.rows)
 
 
 class Luck:
-    """That of the dice in some games. Call `note` at each roll, then `follow` at each decision."""
+    """That of the dice in some games. Call `note` before each decision is played."""
 
     def __init__(self, judge: PolicyAdapter, games: Games) -> None:
         self._judge, self._games = SeatedPolicy(judge, len(games)), games
@@ -85,11 +83,8 @@ class Luck:
                 rolled, by_face[range(len(rolled)), games.records["die"][rolled] - 1] - usual
             )
             self._chances[rolled, games.to_act(rolled)] = usual
-
-    def follow(self, rows: Integers) -> None:
-        """A judge with a state keeps one for every seat."""
-        if self._judge.states is not None:
-            self._judge.choose(self._games, rows, np.zeros(len(rows), np.uint64))
+        if self._judge.states is not None:  # it keeps one for every seat
+            self._judge.choose(games, rows, np.zeros(len(rows), np.uint64))
 
     def _by_face(self, rows: Integers) -> Reals:
         """[game, face]: the chance of the seat that rolled, as it would see that face."""

@@ -68,7 +68,6 @@ class Review:
                 self._judge(game)
             if self.judged:  # the replay has checked that move by now
                 self._luck.note(self._games.rows)
-                self._luck.follow(self._games.rows)
                 self._games.play(self._games.rows, np.array([self._actions[self.judged - 1]]))
             self.judged += 1
         if self.judged == self.positions:
