@@ -19,7 +19,6 @@ BY_BOARD = ("passages", "walks", "prospects")  # of one board for all rows, or o
 OWN_RUN = 4  # rows on one board, from which it is quicker to run them by themselves
 MIXED_ROWS = 16  # the walks of more boards than this outgrow the cache
 SHARED_ROWS = 64  # and so do the plans of more rows than this
-PROSPECTED_ROWS = 128
 _OF_OUR_NETWORK = frozenset([*BRIEFING, "prospects"])
 
 Inputs = dict[str, NDArray[Any]]
@@ -56,8 +55,8 @@ def _briefed_calls(seen: Bytes, masks: Bytes, most: int) -> Iterator[tuple[Integ
     tables = players_shown(seen)
     for players in set(tables.tolist()):
         at_table = (tables == players).nonzero()[0]
-        for start in range(0, len(at_table), step := min(most, PROSPECTED_ROWS)):
-            rows = at_table[start : start + step]
+        for start in range(0, len(at_table), most):
+            rows = at_table[start : start + most]
             boards = Boards(part := seen.take(rows, 0))
             yield (
                 rows,
@@ -80,8 +79,7 @@ def by_shape(seen: NDArray[Any]) -> Iterator[tuple[Integers, NDArray[Any], Float
 
 
 def _in_order(rows: int, most: int) -> Iterator[tuple[Integers | slice, Inputs]]:
-    step = min(most, PROSPECTED_ROWS)
-    return ((slice(start, start + step), {}) for start in range(0, rows, step))
+    return ((slice(start, start + most), {}) for start in range(0, rows, most))
 
 
 def _with_graphs(
